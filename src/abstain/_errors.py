@@ -1,0 +1,87 @@
+"""What the library raises and warns, and helpers that word it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, Literal
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class InputError(ValueError):
+    """An argument, a row or a file is wrong. The message names the cause and the place."""
+
+
+class InfeasibleError(Exception):
+    """No rule meets the goal on these rows.
+
+    Attributes:
+        reason: `"unreachable"` if the model is too weak, or `"too_few_rows"` if more rows
+            could certify the goal.
+        best: The best value that can be reached for each limit, by the limit's name.
+        rows_needed: About how many rows it would take, or `None` where more would not help.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        reason: Literal["unreachable", "too_few_rows"] = "unreachable",
+        best: Mapping[str, float | None] | None = None,
+        rows_needed: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.best = dict(best or {})
+        self.rows_needed = rows_needed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rebuild = partial(
+            type(self), reason=self.reason, best=self.best, rows_needed=self.rows_needed
+        )
+        return rebuild, self.args
+
+
+def warn(message: str) -> None:
+    """Issue a `UserWarning` that points at the caller's line, however deep we are."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def shown(value: object) -> str:
+    """Quote a user's value for a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    """Quote the first few of a user's values for a message."""
+    values = list(values)
+    text = ", ".join(shown(value) for value in values[:most])
+    return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
+
+
+def unknown(what: str, name: object, known: Iterable[object], where: str = "") -> InputError:
+    """The error for a name that is not among `known`, suggesting the nearest."""
+    from difflib import get_close_matches
+
+    known = list(known)
+    folded = {str(option).casefold(): option for option in known}
+    near = get_close_matches(str(name).casefold()[:200], folded, n=1)
+    hint = f" Did you mean {shown(folded[near[0]])}?" if near else ""
+    place = f" in {where}" if where else ""
+    return InputError(f"Unknown {what} {shown(name)}{place}.{hint} Choose from {listed(known)}.")
+
+
+def missing_extra(package: str, extra: str) -> ImportError:
+    """The error for an optional dependency that is not installed."""
+    return ImportError(
+        f'This needs {package}. Install it with: pip install ".[{extra}]" in a checkout of '
+        f"abstain, or: pip install {package}"
+    )
