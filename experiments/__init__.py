@@ -1,0 +1,1 @@
+"""The experiments of the two papers that the library builds on. See docs/papers/."""
