@@ -1,0 +1,25 @@
+"""Sizes past which a file is refused. docs/files.md states them."""
+
+from __future__ import annotations
+
+from abstain._errors import InputError
+
+LINE_LENGTH = 4_000_000
+COLUMNS = 50_000
+WORKBOOK_BYTES = 1_000_000_000
+WORKBOOK_CELLS = 50_000_000
+JSON_DEPTH = 100
+
+
+def too_long(place: str) -> InputError:
+    """The error for a row past `LINE_LENGTH`."""
+    return InputError(
+        f"The row at {place} is longer than the limit of {LINE_LENGTH:,} characters. "
+        "Is a quote left open, or is this not a table?"
+    )
+
+
+def check_columns(count: int, name: str) -> None:
+    """Refuse a table that is wider than `COLUMNS`."""
+    if count > COLUMNS:
+        raise InputError(f"{name} has {count:,} columns; the limit is {COLUMNS:,}.")

@@ -1,0 +1,87 @@
+"""The SQL that turns columns into `n0, n1, ...` (DOUBLE) and `l0, l1, ...` (raw labels).
+
+It accepts plain numbers only and fails on anything else, which Python then reads or refuses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abstain._sources.files.workspace import literal
+from abstain._types import Floats, Ints
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "?", "\\N")
+_FEW_LABELS = 32
+_UNUSUAL = "error('not a plain number')"
+
+
+def number_from_text(column: str, mark: str | None) -> str:
+    """SQL for the number in a text column."""
+    # DuckDB alone would take 1_000, nan(1) and +-1.
+    odd = ["_", "(", "+-", "."] if mark == "," else ["_", "(", "+-"]
+    tests = " OR ".join(f"contains({column}, {literal(text)})" for text in odd)
+    digits = f"replace({column}, ',', '.')" if mark == "," else column
+    missing = ", ".join(map(literal, _MISSING))
+    return (
+        f"CASE WHEN {tests} THEN {_UNUSUAL} ELSE coalesce(TRY_CAST({digits} AS DOUBLE), "
+        f"CASE WHEN {column} NOT IN ({missing}) THEN {_UNUSUAL} END) END"
+    )
+
+
+def from_scan(scan: str, marks: Sequence[str | None], labels: int) -> str:
+    """The query over text columns `c0, c1, ...`: one for each mark, then the labels."""
+    count = len(marks) + labels
+    numbers = [number_from_text(f"c{at}", mark) for at, mark in enumerate(marks)]
+    # Whether a row is blank depends on the columns that are not read here.
+    others = "".join(
+        f" AND NOT regexp_matches(coalesce(c{at}, ''), '\\w')" for at in range(1, count)
+    )
+    numbers[0] = f"CASE WHEN coalesce(c0, '') = ''{others} THEN {_UNUSUAL} ELSE {numbers[0]} END"
+    return select(numbers, [f"c{at}" for at in range(len(marks), count)], f"({scan})")
+
+
+def select(numbers: Sequence[str], labels: Sequence[str], source: str) -> str:
+    """Name expressions as numbers and labels."""
+    chosen = [f"{sql} AS n{at}" for at, sql in enumerate(numbers)]
+    chosen += [f"{sql} AS l{at}" for at, sql in enumerate(labels)]
+    return f"SELECT {', '.join(chosen)} FROM {source}"
+
+
+def without_nan(number: str) -> str:
+    """SQL for a number, with NULL in place of NaN."""
+    return f"CASE WHEN NOT isnan({number}) THEN {number} END"
+
+
+def fetch(
+    connection: DuckDBPyConnection, source: str, numbers: int, labels: int
+) -> tuple[list[Floats], list[tuple[Ints, list[Any]]]]:
+    """Each number column, and each label column as codes into its distinct raw values."""
+    chosen = [f"coalesce(n{at}, 'nan'::DOUBLE) AS n{at}" for at in range(numbers)]
+    distinct: list[list[Any]] = []
+    parameters: list[Any] = []
+    for at in range(labels):
+        rows = connection.sql(f"SELECT DISTINCT l{at} FROM {source} ORDER BY 1").fetchall()
+        raw = [value for (value,) in rows if value is not None and value == value]
+        distinct.append([*raw, None])
+        if 0 < len(raw) <= _FEW_LABELS:
+            cases = " ".join(f"WHEN l{at} = ? THEN {code}" for code in range(len(raw)))
+            chosen.append(f"(CASE {cases} ELSE {len(raw)} END)::TINYINT AS l{at}")
+            parameters += raw
+        elif raw:
+            chosen.append(f"coalesce(list_position(?, l{at}) - 1, {len(raw)})::INTEGER AS l{at}")
+            parameters.append(raw)
+        else:
+            chosen.append(f"0::TINYINT AS l{at}")
+    arrays = connection.execute(
+        f"SELECT {', '.join(chosen)} FROM {source}", parameters
+    ).fetchnumpy()
+    return (
+        [np.asarray(arrays[f"n{at}"], np.float64) for at in range(numbers)],
+        [(np.asarray(arrays[f"l{at}"]), distinct[at]) for at in range(labels)],
+    )

@@ -1,0 +1,262 @@
+"""An open file as a `Table`."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from abstain._errors import InputError, listed, shown, unknown
+from abstain._sources.files.cells import is_blank, text_of
+from abstain._sources.files.labels import text_labels
+from abstain._sources.files.numbers import NumberColumn
+from abstain._sources.files.options import option
+from abstain._sources.files.source import Batch, Source
+from abstain._sources.files.workspace import Workspace
+from abstain._sources.table import Coded, Columns
+from abstain._types import Floats, Ints
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+    from abstain._sources.files.parquet import Parquet
+
+_Read = tuple[list[Floats], list[tuple[Ints, list[Any]]]]
+
+
+def folded(name: str) -> str:
+    """A key that is equal for names that differ only in letter case and spaces."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+class FileTable:
+    """Named columns of a file, whatever its format."""
+
+    def __init__(self, source: Source, workspace: Workspace) -> None:
+        self.source, self.workspace, self.file = source, workspace, source.file
+        self._stored: dict[tuple[tuple[int, ...], tuple[int, ...]], str] = {}
+        self._row_per_line = False
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.source.columns
+
+    @property
+    def estimated_rows(self) -> int:
+        """About how many rows there are, without reading them."""
+        return self.source.estimate_rows()
+
+    @property
+    def parquet(self) -> Parquet | None:
+        """The source, if it is Parquet."""
+        return cast("Parquet", self.source) if hasattr(self.source, "kinds") else None
+
+    def examples(self) -> dict[str, list[str]]:
+        """A few distinct values from the top of each column."""
+        examples = {}
+        for index, column in enumerate(self.columns):
+            cells = (row[index] for row in self.source.sample if not is_blank(row[index]))
+            examples[column] = list(dict.fromkeys(text_of(cell).strip() for cell in cells))[:4]
+        return examples
+
+    def resolve(self, column: str) -> str:
+        return self.columns[self.index(column)]
+
+    def index(self, column: str) -> int:
+        """The position of a column: the one with that name, else with it in another case."""
+        column = str(column)
+        found = self._matches(column)
+        if not found:
+            self.source.find_all_columns()
+            found = self._matches(column)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(
+                f"{shown(column)} could be any of the columns {listed(at + 1 for at in found)} "
+                f"of {self.name}: {listed(self.columns[at] for at in found)}. Rename all but one."
+            )
+        message = str(unknown("column", column, self.columns, self.name))
+        if self.source.header_line == 0 and self.file.header is None:
+            message += f" No header was found; if there is one, give {option('header', ...)}."
+        elif self.source.header_line and self.file.header is None and "Did you" not in message:
+            message += (
+                f" These names are from {self.source.unit} {self.source.header_line}; if that is "
+                f"not the header, give {option('header', ...)} or --no-header."
+            )
+        raise InputError(message)
+
+    def _matches(self, column: str) -> list[int]:
+        headings, columns = self.source.headings, self.columns
+        return (
+            [at for at, name in enumerate(headings) if name == column and name]
+            or [at for at, name in enumerate(columns) if name == column]
+            or [at for at, name in enumerate(columns) if folded(name) == folded(column)]
+        )
+
+    def place(self, row: int) -> str:
+        if self.parquet:
+            return self.source.place(row + 1)
+        if self._row_per_line:
+            return self.source.place((self.source.first_line or 1) + row)
+        for line, _ in islice(self.source.records(), row, None):
+            return self.source.place(line)
+        return f"row {row + 1} of {self.name}"
+
+    def batches(self, numbers: Sequence[int]) -> Iterator[tuple[Batch, list[Floats]]]:
+        """Stream every cell, with the columns at these positions parsed as numbers."""
+        parsers = [NumberColumn(self.source, index) for index in numbers]
+        rows, total, last = 0, 0.0, None
+        for batch in self.source.batches():
+            values = [
+                parser.parse(batch.cells[index], batch.lines)
+                for parser, index in zip(parsers, numbers, strict=True)
+            ]
+            if values:
+                with np.errstate(all="ignore"):
+                    rows, total = rows + len(values[0]), total + float(np.nansum(values[0]))
+                last = batch, float(values[0][-1])
+            yield batch, values
+        if last and rows > 3 and self.source.hand_made and self.file.footer is None:
+            self._refuse_sum(*last, total, numbers[0])
+
+    def _refuse_sum(self, batch: Batch, last: float, total: float, index: int) -> None:
+        """A totals row with no word in it: the sum of those above, beside a new blank cell."""
+        above = self.source.sample[:3]
+        gap = any(
+            is_blank(cells[-1]) and not any(is_blank(row[at]) for row in above)
+            for at, cells in enumerate(batch.cells)
+        )
+        if gap and abs(total - 2 * last) < 1e-3 * abs(last) and abs(last) > 1:
+            evidence = f"{last:g} in column {shown(self.columns[index])} is the sum of the rest"
+            raise self.source.totals_error(batch.lines[-1], evidence)
+
+    def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
+        number_at, label_at = [*map(self.index, numbers)], [*map(self.index, labels)]
+        if not number_at and not label_at:
+            return Columns({}, {})
+        values, raw = self._read_fast(number_at, label_at) or self._read_rows(number_at, label_at)
+        coded = {name: self._coded(name, *each) for name, each in zip(labels, raw, strict=True)}
+        return Columns(dict(zip(numbers, values, strict=True)), coded)
+
+    def _read_rows(self, numbers: Sequence[int], labels: Sequence[int]) -> _Read:
+        parts: list[list[Floats]] = [[np.empty(0)] for _ in numbers]
+        codes: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in labels]
+        seen: list[dict[Any, int]] = [{} for _ in labels]
+        for batch, values in self.batches(numbers):
+            for part, each in zip(parts, values, strict=True):
+                part.append(each)
+            for index, column, known in zip(labels, codes, seen, strict=True):
+                cells = batch.cells[index]
+                if self.source.typed and self._label_kind(index) != "typed":
+                    cells = [text_of(cell) for cell in cells]  # else True and 1 are one key
+                for cell in dict.fromkeys(cells):
+                    known.setdefault(cell, len(known))
+                column.append(np.fromiter(map(known.__getitem__, cells), np.int32, len(cells)))
+        raw = [(np.concatenate(c), list(known)) for c, known in zip(codes, seen, strict=True)]
+        return [np.concatenate(part) for part in parts], raw
+
+    def _read_fast(self, numbers: Sequence[int], labels: Sequence[int]) -> _Read | None:
+        from abstain._sources.files.queries import fetch
+
+        stored = self._query(numbers, labels, on_disk=False)
+        if stored is None:
+            return None
+        connection = self.workspace.connection
+        if self.parquet:
+            with self.parquet.reading():
+                return fetch(connection, stored, len(numbers), len(labels))
+        result = fetch(connection, stored, len(numbers), len(labels))
+        connection.sql(f"DROP TABLE {stored}")
+        return result
+
+    def _query(self, numbers: Sequence[int], labels: Sequence[int], *, on_disk: bool) -> str | None:
+        """SQL that names these columns as DuckDB has read them, or `None` if it cannot."""
+        if self.parquet:
+            from abstain._sources.files.engine import parquet_query
+
+            query = parquet_query(self.parquet, numbers, labels)
+            return query and f"({query})"
+        if not numbers or self.file.missing or not (scan := self.source.scan([*numbers, *labels])):
+            return None
+        from abstain._sources.files.engine import store_scan
+
+        stored = store_scan(
+            self.source, scan, numbers, len(labels), self.workspace, on_disk=on_disk
+        )
+        self._row_per_line = stored is not None
+        return stored
+
+    def _label_kind(self, index: int) -> str:
+        """`text` if the file leaves the type open, `string` if it says text, else `typed`."""
+        parquet = self.parquet
+        if parquet is None or parquet.headings[index] in parquet.partitions:
+            return "text"
+        if parquet.kinds[index] == "decimal":
+            return "text"
+        as_text = parquet.kinds[index] == "varchar" or parquet.cell_sql(index) != f"f{index}"
+        return "string" if as_text else "typed"
+
+    def labels_from_text(self, column: str) -> bool:
+        """Whether a user's label should match this column's by `spelling`."""
+        return self._label_kind(self.index(column)) != "typed"
+
+    def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
+        """The label for each of a column's distinct raw values; `None` for a missing one."""
+        kind = self._label_kind(self.index(column))
+        if kind != "typed":
+            return text_labels(raw, self.file.missing, retype=kind == "text")
+        declared = text_labels(raw, self.file.missing or ())
+        return [
+            None if value != value or named is None else value
+            for value, named in zip(raw, declared, strict=True)
+        ]
+
+    def _coded(self, column: str, codes: Ints, raw: list[Any]) -> Coded:
+        labels = self.label_values(column, raw)
+        values = tuple(sorted({label for label in labels if label is not None}))
+        position = {label: at for at, label in enumerate(values)}
+        size = np.int8 if len(values) < 128 else np.int32
+        recode = np.array([position.get(label, -1) for label in labels], size)
+        return Coded(recode[codes], values, self.labels_from_text(column))
+
+    def relation(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> DuckDBPyRelation:
+        """A relation of `n0, n1, ...` (DOUBLE, NULL if missing) and raw labels `l0, l1, ...`.
+
+        Parquet is read in place. Any other file is checked and parsed by this call, once and in
+        bounded memory, into a scratch file, so a fault in it is raised here with its line.
+        """
+        key = tuple(map(self.index, numbers)), tuple(map(self.index, labels))
+        if key not in self._stored:
+            self._stored[key] = self._query(*key, on_disk=True) or self._store_rows(*key)
+        return self.workspace.connection.sql(f"FROM {self._stored[key]}")
+
+    def _store_rows(self, numbers: Sequence[int], labels: Sequence[int]) -> str:
+        from abstain._sources.files.engine import store_batches
+
+        parquet = self.parquet
+        types = [
+            parquet.kinds[index] if parquet and self._label_kind(index) == "typed" else "VARCHAR"
+            for index in labels
+        ]
+        batches = (
+            (values, [batch.cells[index] for index in labels])
+            for batch, values in self.batches(numbers)
+        )
+        return store_batches(batches, len(numbers), types, self.workspace)
+
+    def explain(self, error: Exception, numbers: Sequence[str] = ()) -> InputError:
+        """The error to raise when running a `relation` fails.
+
+        Cells were checked when the relation was made, so what is left is a damaged file.
+        """
+        if self.parquet:
+            return self.parquet.damaged(error)
+        return InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}")
