@@ -1,0 +1,1 @@
+"""The `abstain` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""From the user's arguments to a rule, and from a rule to what it delivers."""

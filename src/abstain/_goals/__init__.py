@@ -1,0 +1,1 @@
+"""What the user wants from a rule: `Costs`, `Budget` or `Target`."""

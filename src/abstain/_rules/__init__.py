@@ -1,0 +1,1 @@
+"""Rules: small immutable values that decide, save themselves and write themselves as SQL."""

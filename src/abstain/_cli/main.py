@@ -1,0 +1,84 @@
+"""The entry point: finds the subcommand, and turns errors into messages and exit statuses."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import warnings
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from abstain import __version__
+from abstain._errors import InfeasibleError, InputError
+from abstain._text import printable
+
+COMMANDS = {
+    "demo": "Fit a rule on bundled data, to see what abstain does.",
+    "fit": "Find the best rule for a file of scores and labels.",
+    "apply": "Add a rule's decisions to a file.",
+    "evaluate": "Measure a rule on labelled rows.",
+    "report": "Write an HTML page that explains a rule.",
+    "export": "Write a rule as an SQL expression.",
+    "compare": "Say which of several models to use at which costs.",
+}
+"""Each is the `command` of the module with its name, imported only when it is run."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"abstain._cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
+            try:
+                return super().invoke(ctx)
+            except InputError as error:
+                _say("Error", error)
+                ctx.exit(2)
+            except InfeasibleError as error:
+                _say("Error", error)
+                ctx.exit(3)
+            except KeyboardInterrupt:
+                _say("Stopped", "no file was changed.")
+                ctx.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="abstain")
+def cli() -> None:
+    """Turn a model's scores into the best three-way rule: negative, abstain, positive.
+
+    Exit status: 0 done, 2 bad input or usage, 3 the goal cannot be met.
+    """
+
+
+def main() -> None:
+    """Run the command."""
+    signal.signal(signal.SIGTERM, _terminate)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads only slow the start
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    cli(prog_name="abstain")
+
+
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise SystemExit(128 + number)  # unwinds, so that scratch files are removed
+
+
+def _say(kind: str, message: object) -> None:
+    click.echo(f"{kind}: " + "\n".join(map(printable, str(message).split("\n"))), err=True)

@@ -1,0 +1,46 @@
+"""A fit that has been read and checked, and can be repeated on other rows or for another goal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from abstain._errors import unknown
+from abstain._goals.limits import Goal
+from abstain._rules.rule import Rule
+from abstain._sources.rows import Rows
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every kind of fit comes down to. Vary it with `dataclasses.replace`.
+
+    Attributes:
+        learn: Fits the rule, and records its shares, digits and notes. It holds the options that
+            only its kind has.
+        methods: The methods that `learn` accepts.
+    """
+
+    rows: Rows
+    goal: Goal
+    learn: Callable[[Problem], Rule]
+    method: str = "exact"
+    methods: Sequence[str] = ("exact",)
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in self.methods:
+            raise unknown("method", self.method, self.methods)
+
+    def solve(self) -> Rule:
+        """The rule, remembering how it was fitted."""
+        rows = self.rows
+        return self.learn(self)._with(
+            rows.score_columns,
+            goal=self.goal,
+            method=self.method,
+            label_columns=rows.label_columns,
+            rows=len(rows),
+            weighted=rows.weight is not None,
+            prevalence=rows.prevalence,
+        )

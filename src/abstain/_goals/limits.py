@@ -1,0 +1,147 @@
+"""Goals that put a limit on abstention, or on the quality of the answers."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+
+from abstain._errors import InputError, shown
+from abstain._goals import checks
+from abstain._goals.costs import Costs, call_text, given
+
+
+@dataclass(frozen=True, repr=False)
+class Budget:
+    """Abstain on at most a share of the (weighted) rows, and do the best within it.
+
+    If `costs` prices abstention, the best is the least total cost. Otherwise it is the least
+    misclassification cost per answered row. `Budget(0, costs=...)` is the best single threshold.
+
+    Args:
+        max_abstention: The share, from 0 to 1.
+        costs: The prices; by default every wrong answer costs 1.
+        confidence: A level such as 0.95 at which the share is certified for new rows.
+
+    Examples:
+        >>> Budget(0.05)
+        Budget(max_abstention=0.05)
+    """
+
+    max_abstention: float
+    _: KW_ONLY
+    costs: Costs | None = None
+    confidence: float | None = None
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+    def __repr__(self) -> str:
+        return call_text(self)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Target:
+    """Abstain as little as possible while meeting every limit given.
+
+    With only `npv` or `fnr` the rule is a rule-out, which never answers positive. With only
+    `ppv` or `fpr` it is a rule-in, which never answers negative.
+
+    Args:
+        error: The most wrong answers, as a share of the answered rows.
+        cost_per_answer: The most misclassification cost per answered row.
+        improvement: The least share by which the cost per answered row falls below that of the
+            best single threshold (Pietraszek's f).
+        ppv: The least share of positive answers that are right.
+        npv: The least share of negative answers that are right.
+        fnr: The most positives called negative, as a share of all positives.
+        fpr: The most negatives called positive, as a share of all negatives.
+        costs: The prices behind `cost_per_answer` and `improvement`; by default every wrong
+            answer costs 1.
+        confidence: A level such as 0.95 at which the limits are certified for new rows.
+
+    Examples:
+        >>> Target(npv=0.99, ppv=0.9)
+        Target(ppv=0.9, npv=0.99)
+    """
+
+    error: float | None = None
+    cost_per_answer: float | None = None
+    improvement: float | None = None
+    ppv: float | None = None
+    npv: float | None = None
+    fnr: float | None = None
+    fpr: float | None = None
+    costs: Costs | None = None
+    confidence: float | None = None
+
+    def __post_init__(self) -> None:
+        _check(self)
+        if not self._limits:
+            raise InputError(
+                "Target needs at least one limit: error, cost_per_answer, improvement, ppv, "
+                "npv, fnr or fpr."
+            )
+        if self.error is not None and self.costs is not None and self._limits_cost:
+            raise InputError(
+                "A limit on error cannot be solved exactly together with cost_per_answer or "
+                "improvement under other costs. Keep one of them; ppv, npv, fnr and fpr "
+                "combine with either."
+            )
+
+    @property
+    def _limits(self) -> dict[str, float]:
+        return {name: limit for name in LIMITS if (limit := getattr(self, name)) is not None}
+
+    @property
+    def _limits_cost(self) -> bool:
+        return self.cost_per_answer is not None or self.improvement is not None
+
+    def __repr__(self) -> str:
+        return call_text(self)
+
+
+Goal = Costs | Budget | Target
+LIMITS = ("error", "cost_per_answer", "improvement", "ppv", "npv", "fnr", "fpr")
+
+
+def checked_goal(goal: object) -> Goal:
+    """`goal`, if it is one."""
+    if not isinstance(goal, Goal):
+        raise InputError(f"goal must be a Costs, a Budget or a Target, not {shown(goal)}.")
+    if isinstance(goal, Costs) and not goal._prices_abstention:
+        raise InputError(
+            "These costs do not price abstention. Give abstain (--abstain-cost), or make them "
+            "part of a Budget: Budget(0, costs=...) (--budget 0) is the best single threshold."
+        )
+    return goal
+
+
+def checked_costs(costs: object) -> Costs | None:
+    """`costs`, if it is a `Costs` or absent."""
+    if costs is None or isinstance(costs, Costs):
+        return costs
+    raise InputError(f"costs must be a Costs, not {shown(costs)}.")
+
+
+def costs_of(goal: Goal | None) -> Costs | None:
+    """The prices that a goal states, if any."""
+    return goal if goal is None or isinstance(goal, Costs) else goal.costs
+
+
+def confidence_of(goal: Goal | None) -> float | None:
+    """The level at which a goal asks to be certified, if any."""
+    return None if goal is None or isinstance(goal, Costs) else goal.confidence
+
+
+def seeks_total_cost(goal: Goal) -> bool:
+    """Whether the goal minimises the cost over all rows, abstentions included."""
+    if isinstance(goal, Budget):
+        return not goal.max_abstention or bool(goal.costs and goal.costs._prices_abstention)
+    return isinstance(goal, Costs)
+
+
+def _check(goal: Budget | Target) -> None:
+    special = {"confidence": checks.open_share, "cost_per_answer": checks.price}
+    checked_costs(goal.costs)
+    for name, value in given(goal).items():
+        if name != "costs":
+            object.__setattr__(goal, name, special.get(name, checks.share)(name, value))

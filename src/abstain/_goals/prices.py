@@ -1,0 +1,119 @@
+"""Costs laid out as a table for given classes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from abstain._errors import InputError, listed
+from abstain._goals.costs import Cost, Costs, given
+from abstain._goals.expression import Linear, parse
+from abstain._goals.limits import Goal, Target, costs_of, seeks_total_cost
+from abstain._types import Floats, Ints
+
+UNIT_COSTS = Costs(error=1)
+
+
+@dataclass(frozen=True)
+class Prices:
+    """`cells[c][a]` is the cost of action a on a row of class c. The last action abstains.
+
+    With two classes, 0 is negative and 1 is positive. Abstention that has no price costs 0.
+    """
+
+    cells: tuple[tuple[Linear, ...], ...]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the costs read; none if they are the same for every row."""
+        return tuple({c: 0 for row in self.cells for cell in row for c, _ in cell.terms})
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """The constant part of each cell, which is all of it when there are no `columns`."""
+        return np.array([[cell.constant for cell in row] for row in self.cells])
+
+    def by_row(self, truth: Ints, columns: Mapping[str, Floats]) -> Floats:
+        """The cost of each action (first axis) on each row, given the rows' classes."""
+        costs: Floats = self.matrix.T.take(truth, axis=1)
+        for index, row in enumerate(self.cells):
+            for action, cell in enumerate(row):
+                if cell.terms:
+                    np.copyto(costs[action], cell.value(columns), where=truth == index)
+        return costs
+
+
+def prices_of(costs: Costs | None, classes: Sequence[Any]) -> Prices:
+    """The table for these classes. Without costs, every wrong answer costs 1."""
+    return _table(costs or UNIT_COSTS, tuple(classes))
+
+
+def prices_for(goal: Goal, classes: Sequence[Any]) -> Prices:
+    """The table that a solver works with to meet `goal`."""
+    if isinstance(goal, Target) and not goal._limits_cost:
+        return prices_of(None, classes)
+    prices = prices_of(costs_of(goal), classes)
+    if not seeks_total_cost(goal) and any(row[c] for c, row in enumerate(prices.cells)):
+        raise InputError(
+            "A goal on the cost per answered row cannot price correct answers. Leave out "
+            "true_positive and true_negative, or price abstention to minimise the total cost."
+        )
+    return prices
+
+
+def cost_columns(costs: Costs | None) -> tuple[str, ...]:
+    """The columns that `costs` reads, whatever the classes."""
+    return prices_of(costs, costs._classes or (0, 1)).columns if costs else ()
+
+
+def expressions(costs: Costs | None) -> dict[str, Linear]:
+    """The costs that vary by row, by the text that the user wrote."""
+    if costs is None:
+        return {}
+    written = [*given(costs).values(), *(cell for row in costs._matrix for cell in row)]
+    return {text: _linear(text) for text in written if isinstance(text, str)}
+
+
+@lru_cache(maxsize=64)
+def _table(costs: Costs, classes: tuple[Any, ...]) -> Prices:
+    if costs._matrix:
+        if set(classes) != set(costs._classes):
+            raise InputError(
+                f"The cost matrix is for the classes {listed(costs._classes)}, but the labels "
+                f"are {listed(classes)}."
+            )
+        order = [costs._classes.index(label) for label in classes]
+        rows = [[_linear(costs._matrix[r][c]) for c in (*order, -1)] for r in order]
+        return Prices(tuple(map(tuple, rows)))
+
+    size = len(classes)
+    if size == 2:
+        wrong = [_linear(c, costs.error) for c in (costs.false_positive, costs.false_negative)]
+        right = [_linear(costs.true_negative), _linear(costs.true_positive)]
+        by_class = (costs.abstain_on_negative, costs.abstain_on_positive)
+        review = [_linear(c, costs.abstain) for c in by_class]
+    elif binary := set(given(costs)) - {"error", "abstain", "reviewer_error"}:
+        raise InputError(
+            f"{' and '.join(sorted(binary))} can only price two classes, and there are {size}. "
+            "Use error and abstain, or Costs.from_matrix."
+        )
+    else:
+        wrong, right, review = ([_linear(c)] * size for c in (costs.error, 0, costs.abstain))
+    return Prices(
+        tuple(
+            (
+                *(right[c] if answer == c else wrong[c] for answer in range(size)),
+                review[c] + wrong[c] * costs.reviewer_error,
+            )
+            for c in range(size)
+        )
+    )
+
+
+def _linear(cost: Cost | None, otherwise: Cost | None = None) -> Linear:
+    cost = otherwise if cost is None else cost
+    return parse("a cost", cost) if isinstance(cost, str) else Linear(float(cost or 0))

@@ -1,0 +1,78 @@
+"""A rule's decisions, held so that an abstention cannot be mistaken for a class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from abstain._goals.costs import plain
+from abstain._rules.ops import ABSTAIN
+from abstain._types import Array, Bools, Ints
+
+
+class Decisions:
+    """What a rule decided for each row: one of its labels, or to abstain.
+
+    This is deliberately not an array, because any array would let a metric count abstentions as
+    a class. Say what should stand for them, with `fill` or `to_list`.
+
+    Examples:
+        >>> from abstain import Window
+        >>> decisions = Window(3, 7).decide([2, 3, 6, 7])
+        >>> decisions.to_list()
+        [0, None, None, 1]
+        >>> decisions.fill(-1)
+        array([ 0, -1, -1,  1])
+    """
+
+    __slots__ = ("_actions", "_labels", "_missing")
+    __array_ufunc__ = None
+    __pandas_priority__ = 5000
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, actions: Ints, labels: Sequence[Any], missing: int = 0) -> None:
+        self._actions, self._labels, self._missing = actions, tuple(labels), missing
+
+    @property
+    def abstained(self) -> Bools:
+        """For each row, whether the rule abstained."""
+        return np.equal(self._actions, ABSTAIN)
+
+    @property
+    def missing(self) -> int:
+        """How many of the abstentions are on rows that lack a score."""
+        return self._missing
+
+    def fill(self, label: Any) -> Array:
+        """The decisions as an array, with `label` for an abstention. Labels keep their type."""
+        options = [*self._labels, plain(label)]
+        kinds = set(map(type, options))
+        if kinds in ({bool}, {str}) or kinds <= {int, float}:
+            return np.array(options)[self._actions]
+        return np.fromiter(options, dtype=object)[self._actions]
+
+    def to_list(self) -> list[Any]:
+        """The decisions as a list, with `None` for an abstention."""
+        return self.fill(None).tolist()  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return len(self._actions)
+
+    def __repr__(self) -> str:
+        names = [*map(repr, self._labels), "abstained"]
+        counts = np.bincount(self._actions % len(names), minlength=len(names))
+        parts = [f"{name}: {count:,}" for name, count in zip(names, counts, strict=True)]
+        if self._missing:
+            parts[-1] += f" ({self._missing:,} with no score)"
+        return f"<Decisions on {len(self):,} rows; {', '.join(parts)}>"
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "Decisions is not an array, so that abstentions are never counted as a class. Use "
+            ".abstained for a mask, .fill(label) for an array, or .to_list() for a list with None."
+        )
+
+    __array__ = __bool__ = __iter__ = __getitem__ = _refuse
+    __eq__ = __ne__ = _refuse

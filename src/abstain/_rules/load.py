@@ -1,0 +1,117 @@
+"""Reading a rule file."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from importlib import import_module
+from typing import Any, NoReturn
+
+from abstain._errors import InputError, shown, unknown
+from abstain._goals import checks
+from abstain._rules.fields import Fields, each, label, record, text
+from abstain._rules.record import Record
+from abstain._rules.rule import FORMAT, Rule
+
+MAX_BYTES = 16 * 2**20
+MAX_NESTING = 20
+
+KINDS = {
+    "window": "Window",
+    "mixture": "Mixture",
+    "expected_cost": "ExpectedCost",
+    "gate": "Gate",
+    "class_gates": "ClassGates",
+    "ensemble": "Ensemble",
+    "cascade": "Cascade",
+}
+"""The class of each kind, which lives in the module named after the kind."""
+
+
+def load(path: str | os.PathLike[str]) -> Rule:
+    """Read a rule that `Rule.save` or `abstain fit` wrote, in this or any earlier release.
+
+    Raises:
+        InputError: The file is absent, damaged, or from a later format.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"load takes the path of a rule file, not {shown(path)}.")
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        return from_dict(_parsed(content))
+    except (OSError, InputError) as error:
+        reason = f"{error.strerror}." if isinstance(error, OSError) else error
+        raise InputError(f"Cannot load the rule file {os.fspath(path)}: {reason}") from None
+
+
+def from_dict(content: Any) -> Rule:
+    """The rule whose `to_dict` gave `content`."""
+    fields = Fields("", content)
+    version = fields.take("format", lambda path, value: checks.whole(path, value, 1))
+    if version > FORMAT:
+        raise InputError(
+            f"it has format {version}, and this release reads up to {FORMAT}. Upgrade abstain."
+        )
+    kind = fields.take("kind", text)
+    if kind not in KINDS:
+        raise unknown("kind of rule", kind, KINDS)
+    cls: type[Rule] = getattr(import_module(f"abstain._rules.{kind}"), KINDS[kind])
+    labels = fields.take("labels", each(label))
+    rule = cls._from_fields(fields, labels)
+    columns = fields.maybe("score_columns", each(text)) or ()
+    fitted = fields.maybe("fitted", record(Record.read)) or Record()
+    fields.done()
+    for key, found, right in (
+        ("labels", labels, len(rule.labels)),
+        ("score_columns", columns, rule._width),
+        ("fitted.shares", fitted.shares, len(rule.labels) + 1),
+    ):
+        if found and len(found) != right:
+            raise InputError(f"{key} has {len(found)} entries, but this rule needs {right}.")
+    return rule._remembering(columns, fitted)
+
+
+def _parsed(content: bytes) -> Any:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB.")
+    try:
+        source = content.decode(json.detect_encoding(content))
+        _check_nesting(source)
+        return json.loads(
+            source, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=_unrepeated
+        )
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"it is not valid JSON ({error.msg}, {place}).") from None
+    except InputError:
+        raise
+    except ValueError:  # not text at all, or an integer of thousands of digits
+        raise InputError("it is not valid JSON.") from None
+
+
+def _check_nesting(source: str) -> None:
+    depth = 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.?)*+"?|[][{}]', source):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth > MAX_NESTING:
+            raise InputError(f"it nests deeper than the limit of {MAX_NESTING}.")
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise InputError(f'{constant} is not a JSON number. Infinite bounds are "inf" and "-inf".')
+
+
+def _finite(digits: str) -> float:
+    number = float(digits)
+    return number if number - number == 0 else _refuse(shown(digits))
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result:
+            raise InputError(f"the key {shown(key)} appears twice.")
+        result[key] = value
+    return result

@@ -1,0 +1,140 @@
+"""A random choice among windows."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from abstain._errors import InputError
+from abstain._goals import checks
+from abstain._rules import fields as json_fields
+from abstain._rules.decisions import Decisions
+from abstain._rules.ops import Ops
+from abstain._rules.rule import Rule
+from abstain._rules.window import Window
+from abstain._sources.table import Coded, spelling
+from abstain._text import percent
+from abstain._types import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Mixture(Rule):
+    """Gives each row to one of several windows, by lot.
+
+    The lot is drawn from a hash of the row's id, so a decision can be repeated. Limits on such a
+    rule hold in expectation, and `evaluate` reports expected values.
+
+    Attributes:
+        windows: The windows.
+        probabilities: The chance of each.
+        models: The index of the score column that each reads.
+        random_state: Hashed with each id, so that two rules can draw independently.
+    """
+
+    _kind: ClassVar[str] = "mixture"
+    windows: tuple[Window, ...]
+    probabilities: tuple[float, ...]
+    models: tuple[int, ...]
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        sizes = {len(self.windows), len(self.probabilities), len(self.models)}
+        if len(sizes) > 1 or not math.isclose(sum(self.probabilities), 1):
+            raise InputError("A mixture needs a probability for each window, and a total of 1.")
+        self.__dict__["labels"] = self.windows[0].labels
+
+    def decide(self, y_score: Any = None, *, data: Any = None, row_id: Any = None) -> Decisions:
+        """Decide each row. `row_id` gives each an id of its own, or names a column of `data`."""
+        return self._decide(y_score, data, row_id)
+
+    @property
+    def _width(self) -> int:
+        return max(self.models) + 1
+
+    @property
+    def _members(self) -> Sequence[tuple[float, Rule]]:
+        return [
+            (chance, Mixture((window,), (1.0,), (model,)))
+            for window, chance, model in self._parts()
+        ]
+
+    @property
+    def _thresholds(self) -> dict[str, float]:
+        return self.windows[int(np.argmax(self.probabilities))]._thresholds
+
+    def _parts(self) -> list[tuple[Window, float, int]]:
+        return list(zip(self.windows, self.probabilities, self.models, strict=True))
+
+    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+        if len(self.windows) > 1:
+            raise InputError(
+                "A randomized rule draws from a hash of each row's id, which neither SQL nor "
+                "assign can do. Use decide(..., row_id=...) or abstain apply --row-id, or fit "
+                "with another method."
+            )
+        return self.windows[0]._act(ops, [scores[self.models[0]]], columns)
+
+    def _actions(
+        self,
+        scores: Sequence[Floats],
+        columns: Mapping[str, Floats],
+        row_id: Coded | None = None,
+    ) -> Ints:
+        if len(self.windows) == 1:
+            return super()._actions(scores, columns)
+        if row_id is None:
+            raise InputError(
+                "A randomized rule needs row_id (--row-id), an id for each row, so that its "
+                "decisions can be repeated."
+            )
+        if (absent := row_id.codes < 0).any():
+            raise InputError(f"row_id is missing at row {absent.argmax()} (counting from 0).")
+        lots = np.array([self._lot(value) for value in row_id.values])[row_id.codes]
+        chosen = np.cumsum(self.probabilities[:-1]).searchsorted(lots, side="right")
+        options = np.array([w._actions([scores[m]], columns) for w, _, m in self._parts()])
+        return options[chosen, np.arange(len(chosen))]
+
+    def _lot(self, row_id: object) -> float:
+        """A number in [0, 1) that is the same for 17, 17.0 and "17"."""
+        text = f"{self.random_state}:{spelling(row_id)}"
+        digest = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+        return int.from_bytes(digest[:6]) / 2**48
+
+    def _sentence(self) -> str:
+        if len(self.windows) == 1:
+            return (
+                self.windows[0]
+                ._remembering([self._score_name(self.models[0])], self._record)
+                ._sentence()
+            )
+        return "\n".join(
+            f"With probability {percent(chance)}, {window._clause(self._score_name(model), self)}."
+            for window, chance, model in self._parts()
+        )
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "windows": [
+                {"probability": chance, "model": model, **window._to_fields()}
+                for window, chance, model in self._parts()
+            ],
+            "random_state": self.random_state,
+        }
+
+    @classmethod
+    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        def part(fields: json_fields.Fields) -> tuple[Window, float, int]:
+            return (
+                Window._from_fields(fields, labels),
+                fields.take("probability", checks.share),
+                fields.take("model", checks.whole),
+            )
+
+        parts = fields.take("windows", json_fields.each(json_fields.record(part)))
+        windows, chances, models = zip(*parts, strict=True) if parts else ((), (), ())
+        return cls(windows, chances, models, fields.take("random_state", checks.whole))

@@ -1,0 +1,74 @@
+"""The few operations that a rule is written in, so that one definition runs everywhere.
+
+A rule's `_act` builds its decision from these and from Python's operators (`+ - * /`,
+comparisons, `&` and `|`). Given arrays it computes the decisions; given another `Ops` it yields
+SQL or an engine's expression. A comparison with a missing value never holds, in any of them.
+There is no negation, since SQL and numpy disagree about it on missing values.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from abstain._types import LARGEST
+
+ABSTAIN = -1
+"""The action that gives no answer. As an index, it is the last column of any table of actions."""
+
+
+class Ops(ABC):
+    """One way of running a rule."""
+
+    @abstractmethod
+    def answer(self, action: int) -> Any:
+        """The outcome for an index into the rule's labels, or for `ABSTAIN`."""
+
+    @abstractmethod
+    def missing(self, value: Any) -> Any:
+        """Whether a value is missing."""
+
+    @abstractmethod
+    def log(self, value: Any) -> Any:
+        """The natural logarithm. Guard it with `case`: SQL fails at zero."""
+
+    @abstractmethod
+    def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any: ...
+
+    def case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
+        """The value of the first (condition, value) that holds. Values are numbers or answers."""
+        live = [(condition, value) for condition, value in branches if condition is not False]
+        return self._case(live, otherwise) if live else otherwise
+
+    def under(self, score: Any, bound: float) -> Any:
+        """score < bound, where an infinite score counts as the largest finite one."""
+        if bound <= -LARGEST:
+            return False
+        return score == score if bound > LARGEST else score < bound
+
+    def at_least(self, score: Any, bound: float) -> Any:
+        """score >= bound, where an infinite score counts as the largest finite one."""
+        if bound > LARGEST:
+            return False
+        return score == score if bound <= -LARGEST else score >= bound
+
+
+class ArrayOps(Ops):
+    """Runs a rule on float64 arrays, giving each row's action."""
+
+    def answer(self, action: int) -> Any:
+        return np.int32(action)
+
+    def missing(self, value: Any) -> Any:
+        return np.isnan(value)
+
+    def log(self, value: Any) -> Any:
+        return np.log(value)
+
+    def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
+        for condition, value in reversed(branches):
+            otherwise = np.where(condition, value, otherwise)
+        return otherwise

@@ -1,0 +1,83 @@
+"""What a rule remembers of its fitting. None of it changes a decision."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from abstain._goals import checks
+from abstain._goals.limits import Goal
+from abstain._rules.certificate import Certificate
+from abstain._rules.fields import Fields, boolean, each, record, text
+from abstain._rules.goal_format import goal_to_dict, read_goal
+
+EXACT_DIGITS = 17
+
+
+@dataclass(frozen=True)
+class Record:
+    """The circumstances of a fit. A rule made by hand has the defaults.
+
+    Attributes:
+        shares: The weighted share of the rows given each label, then the share abstained on.
+        weighted: Whether the rows had weights of their own.
+        digits: Significant digits with which the printed thresholds still give every fitted row
+            its action.
+    """
+
+    goal: Goal | None = None
+    method: str | None = None
+    label_columns: tuple[str, ...] = ()
+    rows: int = 0
+    weighted: bool = False
+    prevalence: float | None = None
+    shares: tuple[float, ...] = ()
+    digits: int = EXACT_DIGITS
+    notes: tuple[str, ...] = ()
+    certificate: Certificate | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "goal": self.goal and goal_to_dict(self.goal),
+            "method": self.method,
+            "label_columns": list(self.label_columns),
+            "rows": self.rows,
+            "weighted": self.weighted,
+            "prevalence": self.prevalence,
+            "shares": list(self.shares),
+            "digits": self.digits,
+            "notes": list(self.notes),
+            "certificate": self.certificate and self.certificate.to_dict(),
+        }
+
+    @classmethod
+    def read(cls, fields: Fields) -> Record:
+        return cls(
+            fields.maybe("goal", read_goal),
+            fields.maybe("method", text),
+            fields.take("label_columns", each(text)),
+            fields.take("rows", checks.whole),
+            fields.take("weighted", boolean),
+            fields.maybe("prevalence", checks.open_share),
+            fields.take("shares", each(checks.share)),
+            fields.take("digits", lambda path, value: checks.whole(path, value, 1)),
+            fields.take("notes", each(text)),
+            fields.maybe("certificate", record(Certificate._read)),
+        )
+
+    def show(self, threshold: float) -> str:
+        """A threshold as the rule's sentence gives it."""
+        return repr(rounded(threshold, self.digits)).removesuffix(".0")
+
+
+def rounded(value: float, digits: int) -> float:
+    """`value` to so many significant digits."""
+    return value if digits >= EXACT_DIGITS else float(f"{value:.{digits}g}")
+
+
+def digits_for(gaps: list[tuple[float, float, float]]) -> int:
+    """The fewest digits, from 6, that keep each (a, threshold, b) strictly inside its gap."""
+    for digits in range(6, EXACT_DIGITS):
+        if all(a < rounded(threshold, digits) < b for a, threshold, b in gaps):
+            return digits
+    return EXACT_DIGITS

@@ -1,0 +1,116 @@
+"""Two thresholds on one score."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+from abstain._errors import InputError, shown
+from abstain._goals import checks
+from abstain._goals.costs import plain
+from abstain._rules import fields as json_fields
+from abstain._rules.ops import ABSTAIN, Ops
+from abstain._rules.rule import Rule
+from abstain._sources.arrays import is_missing
+
+
+@dataclass(frozen=True, repr=False)
+class Window(Rule):
+    """Negative if `score < lower`, positive if `score >= upper`, and otherwise abstain.
+
+    Equal bounds make an ordinary threshold. Infinite bounds rule an answer out.
+
+    Args:
+        lower: The lowest score that is not called negative.
+        upper: The lowest score that is called positive.
+        labels: The negative and the positive label.
+        lower_is_positive: Swap the two answers: scores under `lower` are then positive, and
+            those from `upper` up negative.
+
+    Examples:
+        >>> print(Window(0.2, 0.8, labels=("ok", "fraud")))
+        Answer 'ok' if score < 0.2, 'fraud' if score >= 0.8, and otherwise abstain.
+    """
+
+    _kind: ClassVar[str] = "window"
+    lower: float
+    upper: float
+    _: KW_ONLY
+    labels: tuple[Any, ...] = (0, 1)
+    lower_is_positive: bool = False
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(
+            lower=checks.number("lower", self.lower),
+            upper=checks.number("upper", self.upper),
+            labels=checked_labels(self.labels, 2),
+            lower_is_positive=checks.flag("lower_is_positive", self.lower_is_positive),
+        )
+        if self.lower > self.upper:
+            raise InputError(f"lower ({self.lower!r}) must not be above upper ({self.upper!r}).")
+
+    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+        low = int(self.lower_is_positive)
+        return ops.case(
+            [
+                (ops.under(scores[0], self.lower), ops.answer(low)),
+                (ops.at_least(scores[0], self.upper), ops.answer(1 - low)),
+            ],
+            ops.answer(ABSTAIN),
+        )
+
+    def _sentence(self) -> str:
+        clause = self._clause(self._score_name(), self)
+        return f"{clause[0].upper()}{clause[1:]}."
+
+    def _clause(self, score: str, owner: Rule) -> str:
+        """The window in words, as part of the sentence of the rule that owns it."""
+        low, high = map(shown, self.labels[:: -1 if self.lower_is_positive else 1])
+        if self.lower == math.inf or self.upper == -math.inf:
+            return f"always answer {low if self.lower > 0 else high}, whatever {score} is"
+        show = owner._record.show
+        sides = [f"{low} if {score} < {show(self.lower)}"] * (self.lower > -math.inf)
+        sides += [f"{high} if {score} >= {show(self.upper)}"] * (self.upper < math.inf)
+        if not sides:
+            return f"always abstain, whatever {score} is"
+        if self.lower == self.upper:
+            return f"answer {' and '.join(sides)}"
+        return f"answer {', '.join(sides)}, and otherwise abstain"
+
+    @property
+    def _thresholds(self) -> dict[str, float]:
+        return {"lower": self.lower, "upper": self.upper}
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "lower": json_fields.bound_to_json(self.lower),
+            "upper": json_fields.bound_to_json(self.upper),
+            "lower_is_positive": self.lower_is_positive,
+        }
+
+    @classmethod
+    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        return cls(
+            fields.take("lower", json_fields.bound),
+            fields.take("upper", json_fields.bound),
+            labels=labels,
+            lower_is_positive=fields.take("lower_is_positive", json_fields.boolean),
+        )
+
+    def __repr__(self) -> str:
+        labels = "" if repr(self.labels) == "(0, 1)" else f", labels={self.labels!r}"
+        flag = ", lower_is_positive=True" * self.lower_is_positive
+        return f"Window(lower={self.lower!r}, upper={self.upper!r}{labels}{flag})"
+
+
+def checked_labels(labels: Any, count: int) -> tuple[Any, ...]:
+    """`labels` as a tuple of `count` different values, none of which looks like an abstention."""
+    try:
+        values = () if isinstance(labels, str) else tuple(map(plain, labels))
+        if len(set(values)) == len(values) == count and not any(map(is_missing, values)):
+            return values
+    except TypeError:
+        pass
+    raise InputError(f"labels must be {count} different values, none missing: {shown(labels)}.")

@@ -1,0 +1,105 @@
+"""Arguments that are each an array or the name of a column, gathered in one read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from abstain._errors import InputError, listed, shown
+from abstain._sources.arrays import Named, Place, as_array, as_labels, as_numbers, name_of, position
+from abstain._sources.frames import FrameTable
+from abstain._sources.table import Coded, Columns, Table
+from abstain._types import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Columns of one length, by the key that they were asked for under.
+
+    `names` has the name of each one's column, where it has one.
+    """
+
+    numbers: dict[str, Floats]
+    labels: dict[str, Coded]
+    names: dict[str, str | None]
+    place: Place
+
+    def __len__(self) -> int:
+        return next(iter(self.lengths().values()), 0)
+
+    def lengths(self) -> dict[str, int]:
+        return {key: len(column.codes) for key, column in self.labels.items()} | {
+            key: len(column) for key, column in self.numbers.items()
+        }
+
+    def take(self, kept: Ints) -> Inputs:
+        """Some of the rows, which keep their places in messages."""
+        return Inputs(
+            {key: column[kept] for key, column in self.numbers.items()},
+            {key: replace(c, codes=c.codes[kept]) for key, c in self.labels.items()},
+            self.names,
+            lambda row: self.place(int(kept[row])),
+        )
+
+    def what(self, key: str) -> str:
+        """What a message calls one of the columns."""
+        name = self.names[key]
+        return key if name is None else f"Column {shown(name)}"
+
+
+def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str, Any]) -> Inputs:
+    """Read the arguments, keyed by what a message should call them. Scores may stay float32."""
+    named = {k: v for k, v in {**numbers, **labels}.items() if table and isinstance(v, str)}
+    read, place = Columns({}, {}), position
+    if table is not None and named:
+        named = {key: table.resolve(column) for key, column in named.items()}
+        read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))
+        place = table.place
+    inputs = Inputs(
+        {
+            k: read.numbers[named[k]] if k in named else as_numbers(v, k, narrow=k == "y_score")
+            for k, v in numbers.items()
+        },
+        {k: read.labels[named[k]] if k in named else as_labels(v, k) for k, v in labels.items()},
+        {k: named.get(k) or name_of(v) for k, v in {**numbers, **labels}.items()},
+        place,
+    )
+    lengths = inputs.lengths()
+    if len(set(lengths.values())) > 1:
+        sizes = ", ".join(f"{key} has {size:,}" for key, size in lengths.items())
+        raise InputError(f"The inputs have unequal numbers of rows: {sizes}.")
+    return inputs
+
+
+def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, Any]:
+    """The columns of a rows x columns array or frame, or a list of column names, for `gather`.
+
+    If columns are `expected` by name, they are taken from a frame by name, never by position.
+    """
+    columns: list[Any]
+    if isinstance(values, str):
+        columns = [values]
+    elif isinstance(values, list | tuple) and values and all(isinstance(v, str) for v in values):
+        columns = list(values)
+    elif isinstance(values, Mapping) or hasattr(type(values), "columns"):
+        frame = FrameTable(values)
+        columns = [Named(name, frame.column(name)) for name in expected or frame.columns]
+    else:
+        array = as_array(values, what)
+        if array.ndim != 2:
+            raise InputError(f"{what} must be rows x columns, but its shape is {array.shape}.")
+        columns = list(array.T)
+    return {f"{what}[:, {index}]": column for index, column in enumerate(columns)}
+
+
+def cost_inputs(table: Table | None, columns: Sequence[str]) -> dict[str, str]:
+    """The columns that cost expressions read, for `gather`."""
+    if columns and table is None:
+        raise InputError(f"The costs read the columns {listed(columns)}, so pass data= too.")
+    return {cost_key(column): column for column in columns}
+
+
+def cost_key(column: str) -> str:
+    """The key of a cost column in `Inputs`."""
+    return f"the cost column {column!r}"

@@ -1,0 +1,56 @@
+"""Numbers and tables as people read them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+
+def percent(share: float | None) -> str:
+    """Three digits, and more rather than show 100% for something short of it."""
+    if share is None:
+        return "n/a"
+    digits = 3
+    while share < 1 and float(f"{100 * share:.{digits}g}") >= 100 and digits < 12:
+        digits += 1
+    return f"{amount(100 * share, digits)}%"
+
+
+def amount(value: float | None, digits: int = 4) -> str:
+    """A cost or a weight to a few digits, with no exponent unless it is extreme."""
+    if value is None:
+        return "n/a"
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def printable(text: str) -> str:
+    """A user's text with control characters spelt out, so that a terminal does not obey them."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Aligned columns: the first to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    )
+
+
+def html_table(rows: Sequence[Sequence[str]]) -> str:
+    """The same for a notebook. The first row is the header, and every cell stays text."""
+    from html import escape
+
+    lines = (
+        "".join(
+            f"<{tag}>{escape(cell)}</{tag}>"
+            for c, cell in enumerate(row)
+            for tag in ["td" if r and c else "th"]
+        )
+        for r, row in enumerate(rows)
+    )
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
