@@ -1,0 +1,36 @@
+"""`abstain demo`."""
+
+from __future__ import annotations
+
+import shlex
+
+import click
+
+from abstain._atomic import write_text
+from abstain._cli import fit
+
+_FLAGS = (
+    "--label diagnosis --score risk --positive malignant --fn-cost 10 --fp-cost 3 --abstain-cost 1"
+)
+_STORY = """\
+A weak model has scored 569 breast tumours (the Wisconsin data of Wolberg, Street and
+Mangasarian). Suppose that a missed cancer costs 10, a false alarm 3, and a second opinion 1.
+Which cases should go for that second opinion?
+"""
+
+
+@click.command("demo")
+@click.option("-o", "--output", metavar="FILE", help="Also save the demo's scores as CSV.")
+@click.pass_context
+def command(ctx: click.Context, output: str | None) -> None:
+    """Fit a rule on bundled scores for 569 breast tumours. Needs no files."""
+    from abstain.datasets import _BREAST_CANCER
+
+    if output is not None:
+        write_text(output, _BREAST_CANCER.read_text())
+    click.echo(f"{_STORY}\n$ abstain fit {shlex.quote(output or 'scores.csv')} {_FLAGS}\n")
+    arguments = [output or str(_BREAST_CANCER), *_FLAGS.split()]
+    with fit.command.make_context("fit", arguments, parent=ctx) as context:
+        fit.command.invoke(context)
+    if output is None:
+        click.echo("To try other goals on these scores: abstain demo -o scores.csv")

@@ -1,0 +1,77 @@
+"""`abstain fit`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from abstain._cli.options import echo_json, goal_options, json_option, row_options
+from abstain._cli.outputs import refuse_overwriting
+from abstain._cli.progress import progress
+from abstain._cli.reading import reading_options, require_columns
+from abstain._errors import InputError
+
+if TYPE_CHECKING:
+    from abstain._goals.limits import Goal
+    from abstain._sources.files import File
+
+_NO_GOAL = """\
+Say what the rule should achieve, in one of three ways:
+
+  --fn-cost 5 --fp-cost 1 --abstain-cost 0.3    the least total cost
+  --budget 5%                                   the fewest errors, reviewing at most 5%
+  --max-error 2%  (or --min-npv, --min-ppv...)  the fewest reviews that meet the limits"""
+
+
+@click.command("fit")
+@click.option("--label", multiple=True, metavar="COLUMN", help="The column of true labels.")
+@click.option("--score", multiple=True, metavar="COLUMN", help="The column of scores.")
+@click.option("-o", "--output", metavar="FILE", help="Save the rule here, as JSON.")
+@row_options
+@click.option("--lower-is-positive", is_flag=True, help="Low scores mean positive.")
+@goal_options
+@click.option(
+    "--method",
+    type=click.Choice(["exact", "randomized", "bagged", "smooth", "expected_cost"]),
+    help="How to fit (default exact).",
+)
+@click.option("--random-state", type=int, metavar="SEED", help="Seeds all draws (default 0).")
+@json_option
+@reading_options
+def command(
+    file: File,
+    label: tuple[str, ...],
+    score: tuple[str, ...],
+    output: str | None,
+    common: dict[str, Any],
+    lower_is_positive: bool,
+    goal: Goal | None,
+    method: str | None,
+    random_state: int | None,
+    as_json: bool,
+) -> None:
+    """Find the best rule for the scores and labels in FILE ("-" for standard input).
+
+    The goal is a set of costs, a --budget, or limits such as --max-error. Shares are written
+    0.05 or 5%.
+    """
+    from abstain._cli.summary import Summary
+    from abstain._fitting.fit import pose
+    from abstain._sources.files import open_table
+
+    refuse_overwriting(output, file.path)
+    chosen = {"lower_is_positive": lower_is_positive or None, "method": method}
+    chosen |= {"random_state": random_state}
+    common |= {name: value for name, value in chosen.items() if value is not None}
+    with progress("Fitting"), open_table(file) as table:
+        require_columns(table, "fit", label=label, score=score)
+        if goal is None:
+            raise InputError(_NO_GOAL)
+        summary = Summary.of(pose(label[0], score[0], goal, data=table, **common))
+    if output is not None:
+        summary.rule.save(output)
+    if as_json:
+        echo_json(summary.to_dict())
+    else:
+        click.echo(f"{summary}\n" + (f"\nSaved the rule to {output}." if output else ""))

@@ -1,0 +1,208 @@
+"""Flags that several commands share. Each decorator hands the command one ready value."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Callable, Mapping
+from decimal import Decimal, InvalidOperation
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from abstain._errors import InputError, shown, warn
+
+if TYPE_CHECKING:
+    from abstain._goals.costs import Costs
+    from abstain._goals.limits import Goal
+
+Command = Callable[..., Any]
+
+
+class _Share(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> float:
+        text = str(value).strip()
+        try:
+            number = Decimal(text.removesuffix("%"))
+            share = float(number / 100 if text.endswith("%") else number)
+        except (ArithmeticError, InvalidOperation, ValueError):
+            self.fail(f"{shown(text)} is not a share. Write it as 0.05 or 5%.", param, ctx)
+        if not 0 <= share <= 1:
+            hint = f" Write {text}% or {share / 100:g}." if share <= 100 and "%" not in text else ""
+            self.fail(f"{text} is not a share from 0 to 1.{hint * (share > 1)}", param, ctx)
+        if text == "1" and param is not None:
+            warn(f"{param.opts[0]} 1 means 100%. For one in a hundred, write 1%.")
+        return share
+
+
+SHARE = _Share()
+
+_COSTS = {
+    "false_negative": ("--fn-cost", "Cost of a false negative: a number, or e.g. 'amount + 10'."),
+    "false_positive": ("--fp-cost", "Cost of a false positive."),
+    "error": ("--error-cost", "Cost of any wrong answer, in place of the two above."),
+    "abstain": ("--abstain-cost", "Cost of handing a case over."),
+    "true_positive": ("--tp-cost", "Cost of a true positive (default 0)."),
+    "true_negative": ("--tn-cost", "Cost of a true negative (default 0)."),
+    "abstain_on_positive": ("--abstain-on-positive", "Cost of handing over a positive case."),
+    "abstain_on_negative": ("--abstain-on-negative", "Cost of handing over a negative case."),
+}
+_LIMITS = {
+    "error": ("--max-error", "Most errors among the answered rows."),
+    "cost_per_answer": ("--max-cost-per-answer", "Most cost per answered row."),
+    "improvement": ("--min-improvement", "Least fall in that cost from the best threshold's."),
+    "ppv": ("--min-ppv", "Least share of positive answers that are right."),
+    "npv": ("--min-npv", "Least share of negative answers that are right."),
+    "fnr": ("--max-fnr", "Most positives called negative."),
+    "fpr": ("--max-fpr", "Most negatives called positive."),
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def cost_options(command: Command) -> Command:
+    """Add the cost flags. The command receives `costs`, a `Costs` or `None`."""
+
+    @functools.wraps(command)
+    def with_costs(reviewer_error: float | None, cost_matrix: str | None, **given: Any) -> Any:
+        prices = {name: given.pop(f"cost_{name}") for name in _COSTS}
+        prices = _present(prices | {"reviewer_error": reviewer_error})
+        return command(costs=_costs(prices, cost_matrix), **given)
+
+    return _decorated(
+        with_costs,
+        *(
+            click.option(flag, f"cost_{name}", metavar="COST", help=text)
+            for name, (flag, text) in _COSTS.items()
+        ),
+        click.option("--reviewer-error", type=SHARE, help="How often the reviewer is wrong."),
+        click.option(
+            "--cost-matrix",
+            metavar="FILE",
+            help="All costs as a table: a row for each true class, named in the first column; a "
+            "column for each answer; and a last column for abstention.",
+        ),
+    )
+
+
+def goal_options(command: Command) -> Command:
+    """Add the cost, budget and target flags. The command receives `goal`, or `None`."""
+
+    @functools.wraps(command)
+    def with_goal(
+        costs: Costs | None, budget: float | None, confidence: float | None, **given: Any
+    ) -> Any:
+        limits = _present({name: given.pop(f"limit_{name}") for name in _LIMITS})
+        return command(goal=_goal(costs, budget, limits, confidence), **given)
+
+    return cost_options(
+        _decorated(
+            with_goal,
+            click.option("--budget", type=SHARE, help="Abstain on at most this share, e.g. 5%."),
+            *(
+                click.option(flag, f"limit_{name}", type=kind, help=text)
+                for name, (flag, text) in _LIMITS.items()
+                for kind in [click.FLOAT if name == "cost_per_answer" else SHARE]
+            ),
+            click.option(
+                "--confidence",
+                type=SHARE,
+                help="Certify the budget or the limits for new rows at this level, e.g. 95%.",
+            ),
+        )
+    )
+
+
+def row_options(command: Command) -> Command:
+    """Add --positive, --weight and --prevalence.
+
+    The command receives `common`, those that were given, under the library's argument names.
+    """
+
+    @functools.wraps(command)
+    def with_common(positive: Any, weight: Any, prevalence: Any, **given: Any) -> Any:
+        common = {"pos_label": positive, "sample_weight": weight, "prevalence": prevalence}
+        return command(common=_present(common), **given)
+
+    return _decorated(
+        with_common,
+        click.option(
+            "--positive",
+            metavar="LABEL",
+            help="The positive label. Needed unless labels are true/false, 0/1 or -1/+1.",
+        ),
+        click.option("--weight", metavar="COLUMN", help="How much each row counts."),
+        click.option("--prevalence", type=SHARE, help="Reweight to this share of positives."),
+    )
+
+
+def echo_json(value: Any) -> None:
+    """Print strict JSON. A label that JSON has no type for is written as text."""
+    click.echo(json.dumps(value, indent=2, allow_nan=False, default=str))
+
+
+def _decorated(command: Command, *options: Callable[[Command], Command]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _present(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _costs(prices: Mapping[str, Any], matrix: str | None) -> Costs | None:
+    from abstain._goals.costs import Costs
+
+    if matrix is not None:
+        if prices:
+            raise InputError("--cost-matrix holds every cost, so give no other cost flag.")
+        return _matrix(matrix)
+    if not prices:
+        return None
+    sides = sum(name in prices for name in ("false_negative", "false_positive"))
+    if sides != (0 if "error" in prices else 2):
+        raise InputError("Give either --error-cost, or both --fn-cost and --fp-cost.")
+    return Costs(**prices)
+
+
+def _matrix(path: str) -> Costs:
+    from abstain._goals.costs import Costs
+    from abstain._sources.files import File, open_table
+    from abstain._sources.table import spelling
+
+    with open_table(File(path, header=1)) as table:
+        first, *actions = table.columns
+        read = table.read(actions, [first])
+    names = read.labels[first]
+    classes = [names.values[code] if code >= 0 else "" for code in names.codes]
+    by_label = {spelling(action): read.numbers[action] for action in actions[:-1]}
+    if sorted(by_label) != sorted(map(spelling, classes)):
+        raise InputError(
+            f"The cost matrix {path} needs a column named after the class of each row "
+            f"({shown(classes)}) and then one for abstention, but has {shown(actions)}."
+        )
+    columns = [*(by_label[spelling(label)] for label in classes), read.numbers[actions[-1]]]
+    return Costs.from_matrix(list(zip(*columns, strict=True)), classes)
+
+
+def _goal(
+    costs: Costs | None, budget: float | None, limits: dict[str, Any], confidence: float | None
+) -> Goal | None:
+    from abstain._goals.limits import Budget, Target
+
+    if budget is not None and limits:
+        flags = " and ".join(_LIMITS[name][0] for name in limits)
+        raise InputError(
+            f"--budget and {flags} are different goals: one fixes the abstention and the other "
+            "minimises it. Fit to the limits, and see whether the abstention is within budget."
+        )
+    if budget is not None:
+        return Budget(budget, costs=costs, confidence=confidence)
+    if limits:
+        return Target(**limits, costs=costs, confidence=confidence)
+    if confidence is not None:
+        raise InputError("--confidence certifies --budget or a limit such as --max-error.")
+    return costs
