@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abstain._errors import InputError
 from abstain._fitting.problem import Problem
 from abstain._fitting.remarks import warn_about
 from abstain._fitting.windows import best_window, random_windows
@@ -18,7 +17,9 @@ def learn_binary(lower_is_positive: bool, problem: Problem) -> Rule:
     """Fit by the problem's method."""
     rows, goal = problem.rows, problem.goal
     if confidence_of(goal) is not None:
-        raise InputError("confidence is not available.")
+        from abstain._fitting.certified import learn_certified
+
+        return learn_certified(lower_is_positive, problem)
     prices = prices_for(goal, rows.classes)
     sample = rows.sample(prices)
     exact = problem.method == "exact"
