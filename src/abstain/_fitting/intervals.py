@@ -30,28 +30,27 @@ def rate_interval(hits: Floats, others: Floats, confidence: float) -> Interval |
     )
 
 
-def cost_interval(sums: Floats, confidence: float) -> Interval | None:
+def cost_interval(sums: Floats, confidence: float, dearest: float = 0.0) -> Interval | None:
     """An approximate interval for the mean cost, from the five sums of `Outcomes`.
 
     Costs are skewed by rare, dear errors, so the total is treated as a weighted sum of counts
-    (Fay and Feuer's gamma interval) rather than as a normal variable.
+    (Fay and Feuer's gamma interval) rather than as a normal variable. The upper end allows for
+    one more row at the `dearest` cost that the rule can incur, which the sample may have missed.
     """
     from scipy.special import gammaincinv
 
     weight, squares, cost, cross, cost_squares = map(float, sums)
-    if not cost:
+    if not weight or not (cost or dearest):
         return None
-    mean = cost / weight
-    variance = max(cost_squares - 2 * mean * cross + mean**2 * squares, 0.0)
+    mean, tail = cost / weight, (1 - confidence) / 2
+    variance = cost_squares - 2 * mean * cross + mean**2 * squares
     if variance <= 1e-12 * cost_squares:
-        return mean, mean
-    # The upper end allows for one more row, of the size that dominates the variance.
-    step, tail = math.sqrt(variance / cost_squares) * cost_squares / cost, (1 - confidence) / 2
-    low, high = (
-        float(gammaincinv(total**2 / spread, level)) * spread / total / weight
-        for total, spread, level in (
-            (cost, variance, tail),
-            (cost + step, variance + step**2, 1 - tail),
-        )
-    )
-    return low, high
+        variance = 0.0
+    step = max(variance / cost if cost else 0.0, (dearest - mean) * squares / weight)
+
+    def end(total: float, spread: float, level: float) -> float:
+        if spread <= (1e-9 * total) ** 2:
+            return total / weight
+        return float(gammaincinv(total**2 / spread, level)) * spread / total / weight
+
+    return end(cost, variance, tail), end(cost + step, variance + step**2, 1 - tail)

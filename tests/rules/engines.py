@@ -1,0 +1,61 @@
+"""Run SQL expressions over rows on each real engine."""
+
+import math
+import sqlite3
+
+import duckdb
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def on_connection(connection, mark, types):
+    def select(expressions, columns, kind="double"):
+        cursor = connection.cursor()
+        definitions = ", ".join(f"{quoted(name)} {types[kind]}" for name in columns)
+        cursor.execute("DROP TABLE IF EXISTS cases")
+        cursor.execute(f"CREATE TABLE cases (position_ INTEGER, {definitions})")
+        rows = [(at, *row) for at, row in enumerate(zip(*columns.values(), strict=True))]
+        cursor.executemany(f"INSERT INTO cases VALUES ({', '.join([mark] * len(rows[0]))})", rows)
+        cursor.execute(f"SELECT {', '.join(expressions)} FROM cases ORDER BY position_")
+        return [list(column) for column in zip(*cursor.fetchall(), strict=True)]
+
+    return select
+
+
+TYPES = {"double": "DOUBLE PRECISION", "float": "REAL", "integer": "BIGINT", "text": "TEXT"}
+
+
+def sqlite():
+    return on_connection(sqlite3.connect(":memory:", isolation_level=None), "?", TYPES)
+
+
+def duck():
+    select = on_connection(duckdb.connect(), "?", TYPES)
+
+    def as_text(value):  # a bound NaN can arrive as NULL, and the text cannot
+        return "NaN" if isinstance(value, float) and math.isnan(value) else value
+
+    return lambda expressions, columns, kind="double": select(
+        expressions, {name: [*map(as_text, values)] for name, values in columns.items()}, kind
+    )
+
+
+def postgresql(connection):
+    return on_connection(connection, "%s", TYPES)
+
+
+def spark(session):
+    import pyarrow as pa
+
+    types = {"double": pa.float64(), "float": pa.float32(), "integer": pa.int64()}
+
+    def select(expressions, columns, kind="double"):
+        table = pa.table([pa.array(v, types[kind]) for v in columns.values()], names=list(columns))
+        named = (f"{expression} AS c{at}" for at, expression in enumerate(expressions))
+        session.createDataFrame(table).createOrReplaceTempView("cases")
+        rows = session.sql(f"SELECT {', '.join(named)} FROM cases").collect()
+        return [list(column) for column in zip(*rows, strict=True)]
+
+    return select

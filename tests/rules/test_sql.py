@@ -1,0 +1,149 @@
+"""`to_sql` gives the action that `decide` does, on each real engine."""
+
+import os
+import sqlite3
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from abstain import InputError, Window
+from tests.rules import engines
+
+SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
+POSTGRESQL = pytest.param("postgresql", marks=pytest.mark.xdist_group("postgresql"))
+
+
+@pytest.fixture(scope="module", params=["duckdb", "sqlite", POSTGRESQL, SPARK])
+def engine(request, absent):
+    """The dialect, and a function from expressions and columns to a list for each expression."""
+    dialect = request.param
+    if dialect == "postgresql":
+        if not os.environ.get("ABSTAIN_POSTGRES"):
+            absent("no PostgreSQL server; run scripts/with_postgres.sh make test")
+        import psycopg
+
+        with psycopg.connect(os.environ["ABSTAIN_POSTGRES"]) as connection:
+            connection.autocommit = True
+            connection.execute("SET search_path TO pg_temp")
+            yield dialect, engines.postgresql(connection)
+    elif dialect == "spark":
+        yield dialect, engines.spark(request.getfixturevalue("spark"))
+    else:
+        yield dialect, engines.duck() if dialect == "duckdb" else engines.sqlite()
+
+
+def examples(dialect):
+    return settings(max_examples=12 if dialect == "spark" else 80)
+
+
+def assert_same(engine, rules, columns, kind="double"):
+    dialect, select = engine
+    names = [rule.score_columns or list(columns) for rule in rules]
+    sql = [rule.to_sql(name, dialect=dialect) for rule, name in zip(rules, names, strict=True)]
+    for rule, name, found in zip(rules, names, select(sql, columns, kind), strict=True):
+        expected = rule.decide(list(name), data=columns).to_list()
+        assert found == expected, repr(rule)
+        if dialect != "sqlite" or not isinstance(rule.labels[0], bool):  # it has no booleans
+            assert [*map(type, found)] == [*map(type, expected)]
+
+
+@pytest.mark.parametrize("kind", ["double", "float", "integer"])
+def test_the_bounds_themselves(engine, kind):
+    dialect, select = engine
+    sql = Window(3, 7).to_sql("p", dialect=dialect)
+    assert select([sql], {"p": [2, 3, 6, 7, None]}, kind) == [[0, None, None, 1, None]]
+
+
+LARGEST = sys.float_info.max
+bounds = st.one_of(
+    st.floats(allow_nan=False),
+    st.floats(0, 1),
+    st.floats(0, 1, width=32),
+    st.integers(-9999, 9999).map(lambda n: n / 1000),
+    st.sampled_from([np.inf, -np.inf, LARGEST, -LARGEST, 5e-324, -0.0]),
+)
+windows = st.builds(
+    lambda a, b, flag: Window(min(a, b), max(a, b), lower_is_positive=flag),
+    bounds,
+    bounds,
+    st.booleans(),
+)
+
+
+@pytest.mark.parametrize("kind", ["double", "float"])
+def test_every_row_gets_the_same_action(engine, kind):
+    @examples(engine[0])
+    @given(st.lists(windows, min_size=6, max_size=6))
+    def check(rules):
+        with np.errstate(over="ignore"):
+            edges = np.array([[rule.lower, rule.upper] for rule in rules], dtype=kind[0]).ravel()
+            near = [edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)]
+        scores = [*np.concatenate(near).tolist(), None, np.nan, np.inf, -np.inf, 0.0, -0.0]
+        assert_same(engine, rules, {"p": scores}, kind)
+
+    check()
+
+
+HOSTILE = [
+    "'",
+    '"',
+    "`",
+    "\\",
+    "--",
+    "/*",
+    ";",
+    "${env:HOME}",
+    "%s",
+    "?",
+    ":x",
+    "\n",
+    " ",
+    "é",
+    "a.b",
+]
+texts = st.lists(st.sampled_from([*HOSTILE, "select", "NULL"]), min_size=1, max_size=4).map("".join)
+
+
+def test_names_and_labels_stay_text(engine):
+    dialect = engine[0]
+
+    @examples(dialect)
+    @given(
+        texts.filter(lambda name: dialect != "spark" or "${" not in name),
+        st.lists(st.tuples(texts, texts).filter(lambda p: p[0] != p[1]), min_size=4, max_size=4),
+    )
+    def check(name, pairs):
+        assert_same(engine, [Window(1, 2, labels=p) for p in pairs], {name: [0.0, 1.0, 2.0]})
+
+    check()
+
+
+def test_labels_keep_their_type(engine):
+    pairs = [(False, True), (-1, 1), (0.1, 2.0), ("0", "007"), ("", "x"), (0, 2**40)]
+    assert_same(engine, [Window(1, 2, labels=pair) for pair in pairs], {"p": [0.0, 1.0, 2.0]})
+
+
+def test_sqlite_abstains_on_an_empty_cell_and_refuses_an_unknown_column():
+    select, rule = engines.sqlite(), Window(0.2, 0.8)
+    cells = {"p": ["", "n/a", None, "0.1", "0.9"]}
+    assert select([rule.to_sql("p", dialect="sqlite")], cells, "text") == [[None, None, None, 0, 1]]
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        select([rule.to_sql("q", dialect="sqlite")], cells, "text")
+
+
+@pytest.mark.parametrize(
+    ("rule", "column", "dialect", "message"),
+    [
+        (Window(0, 1), "p", "postgres", "Did you mean 'postgresql'"),
+        (Window(0, 1), None, "duckdb", "name one"),
+        (Window(0, 1), "a\0", "duckdb", "cannot hold"),
+        (Window(0, 1), "${x}", "spark", "Rename"),
+        (Window(0, 1, labels=(0, "a")), "p", "duckdb", "cannot hold the labels"),
+    ],
+)
+def test_what_sql_cannot_say_is_refused(rule, column, dialect, message):
+    with pytest.raises(InputError, match=message):
+        rule.to_sql(column, dialect=dialect)

@@ -1,0 +1,72 @@
+"""Each layer imports only from those above it, and the plain path stays light."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import abstain
+
+ROOT = Path(abstain.__file__).parent
+LAYERS = [
+    {"_errors", "_types", "_text"},
+    {"_atomic"},
+    {"_goals"},
+    {"_solve"},
+    {"_sources"},
+    {"_rules"},
+    {"_fitting"},
+    {"curves", "bounds", "datasets"},
+    {"plot", "_report", "sklearn"},
+    {"__init__"},
+    {"_cli"},
+    {"__main__"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+HEAVY = {"scipy", "duckdb", "narwhals", "rich", "jinja2", "pandas", "sklearn", "matplotlib"}
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for package, _, rest in (name.partition(".") for name in names):
+            if package == "abstain":
+                part = rest.partition(".")[0]
+                yield part if part in DEPTH else "__init__"
+
+
+def test_imports_point_upward():
+    upside_down = [
+        f"{path.relative_to(ROOT)} imports {part}"
+        for path in ROOT.rglob("*.py")
+        for own in [path.relative_to(ROOT).parts[0].removesuffix(".py")]
+        for part in imported_parts(path)
+        if part != own and DEPTH[part] >= DEPTH[own]
+    ]
+    assert not upside_down
+
+
+@pytest.mark.parametrize(
+    ("code", "also_unwanted"),
+    [
+        (
+            "import abstain as a\n"
+            "r = a.fit([0, 1, 0, 1], [1, 2, 3, 4], a.Costs(error=4, abstain=1))\n"
+            "r.decide([1]), str(r), a.evaluate(r, [0, 1], [1, 2]).cost",
+            {"click"},
+        ),
+        ("from abstain._cli.main import cli; cli(['--help'], standalone_mode=False)", {"numpy"}),
+    ],
+)
+def test_nothing_heavy_is_loaded(code, also_unwanted):
+    script = f"{code}\nimport sys; print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not set(done.stdout.splitlines()[-1].split()) & (HEAVY | also_unwanted)
