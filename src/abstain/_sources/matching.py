@@ -1,0 +1,71 @@
+"""A column of right and wrong, named as `truth == prediction` where a table has only those two."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from abstain._errors import InputError, listed, shown, warn
+from abstain._sources.table import Coded, Columns, Table, spelling
+
+
+def with_matches(table: Table | None) -> Table | None:
+    """The table, in which a label may also be named `a == b`: whether two columns agree."""
+    return table if table is None or isinstance(table, _Matching) else _Matching(table)
+
+
+class _Matching:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.pairs: dict[str, list[str]] = {}
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.table.columns
+
+    def place(self, row: int) -> str:
+        return self.table.place(row)
+
+    def resolve(self, column: str) -> str:
+        if column.count("==") != 1 or column in self.columns:
+            return self.table.resolve(column)
+        pair = [self.table.resolve(side.strip()) for side in column.split("==")]
+        self.pairs[name := " == ".join(pair)] = pair
+        return name
+
+    def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
+        needed = {side: 0 for name in labels for side in self.pairs.get(name, [name])}
+        read = self.table.read(numbers, list(needed))
+        matches = {
+            name: _agreement(name, *(read.labels[side] for side in self.pairs[name]))
+            for name in labels
+            if name in self.pairs
+        }
+        return Columns(read.numbers, read.labels | matches)
+
+
+def _agreement(name: str, left: Coded, right: Coded) -> Coded:
+    """Whether each row's two labels are the same; missing if either is."""
+    loosely = left.from_text or right.from_text
+    index: dict[Any, int] = {}
+    ours, theirs = (
+        np.array([index.setdefault(spelling(v) if loosely else v, len(index)) for v in c.values])
+        for c in (left, right)
+    )
+    known = (left.codes >= 0) & (right.codes >= 0)
+    if not known.any():
+        raise InputError(f"No row has both of the labels in {shown(name)}.")
+    if not np.isin(ours, theirs).any():
+        warn(
+            f"The two sides of {shown(name)} have no label in common, so every answer counts as "
+            f"wrong: {listed(left.values, 4)} against {listed(right.values, 4)}."
+        )
+    same = ours[left.codes] == theirs[right.codes]
+    values = np.unique(same[known])
+    return Coded(np.where(known, values.searchsorted(same), -1), tuple(values.tolist()))
