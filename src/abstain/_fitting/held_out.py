@@ -1,0 +1,138 @@
+"""Results on held-out rows, kept row by row so that two rules can be compared in pairs.
+
+Every measure is a ratio R = sum(w*top) / sum(w*bottom). To first order, a row moves it by its
+*influence* w*(top - R*bottom) / sum(w*bottom), and the variance of R is the sum of the squared
+influences of independent units: rows, or groups of rows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abstain._fitting.evaluation import MEASURES, Evaluation
+from abstain._fitting.intervals import Interval
+from abstain._fitting.outcomes import outcomes_of
+from abstain._goals.costs import Costs
+from abstain._rules.rule import Rule
+from abstain._sources.rows import Rows
+from abstain._types import Floats, Ints
+
+
+class Part(NamedTuple):
+    """A fold's rows, and the rule that decides them, unless it `always` takes one action."""
+
+    where: Ints
+    rule: Rule
+    always: int | None = None
+
+
+class HeldOut(Evaluation):
+    """The pooled evaluation of each fold's rule on the rows that it was not fitted on."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        parts: Sequence[Part],
+        costs: Costs | None,
+        confidence: float,
+        groups: Ints | None,
+    ) -> None:
+        self._rows, self._parts, self._groups = rows, parts, groups
+        outcomes = (
+            outcomes_of(rule, rows.take(where), rule._prices(costs), always)
+            for where, rule, always in parts
+        )
+        super().__init__(parts[0].rule, reduce(add, outcomes), costs, confidence)
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval | None]:
+        """An approximate two-sided interval for each measure, by name."""
+
+        def interval(name: str) -> Interval | None:
+            sums = self._outcomes.sums.copy()
+            sums[[1, 3, 4]] *= self._design_effect(name)  # the sums that hold w^2
+            outcomes = replace(self._outcomes, sums=sums)
+            return Evaluation(self._rule, outcomes, self._costs, self.confidence).intervals[name]
+
+        return {name: interval(name) for name in MEASURES}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The evaluation as JSON values."""
+        return super().to_dict() | {"exact_intervals": False}
+
+    def _footnotes(self) -> list[str]:
+        return ["These are held-out rows of several rules, so the intervals are approximate."]
+
+    def _saving(
+        self, other: HeldOut, measure: str, confidence: float
+    ) -> tuple[float, Interval] | None:
+        """How much lower a measure is here than under other rules on the same rows."""
+        mine, theirs = getattr(self, measure), getattr(other, measure)
+        if mine is None or theirs is None:
+            return None
+        change = self._by_unit(other._influence(measure) - self._influence(measure))
+        # A saving rests on a few dear rows, so allow for one more of the size that dominates.
+        unit = float(np.abs(change).max()) or 1.0
+        squares = (change / unit) ** 2
+        variance = squares.sum() + (squares @ squares) / (squares.sum() or 1.0)
+        reach = _quantile(len(change), confidence) * unit * math.sqrt(variance)
+        saving = theirs - mine
+        return saving, (saving - reach, saving + reach)
+
+    def _design_effect(self, measure: str) -> float:
+        """How many times the groups raise a measure's variance, with an allowance for few."""
+        if self._groups is None or getattr(self, measure) is None:
+            return 1.0
+        influence = self._influence(measure)
+        units = self._by_unit(influence)
+        alone = float(influence @ influence)
+        # A rate of 0 or 1 shows no spread, so assume the worst: a group is as good as one row.
+        effect = float(units @ units) / alone if alone else len(influence) / len(units)
+        few = _quantile(len(units), self.confidence) / _quantile(len(influence), self.confidence)
+        return max(effect * few**2, 1.0)
+
+    def _by_unit(self, influence: Floats) -> Floats:
+        if self._groups is None:
+            return influence
+        return np.bincount(self._groups, influence).astype(np.float64)
+
+    def _influence(self, measure: str) -> Floats:
+        row, weight, truth, action, cost = self._ledger
+        if measure.startswith("cost"):
+            bottom = (action >= 0) | (measure == "cost")
+            top = cost * bottom
+        else:
+            hits, others = self._cells[measure]
+            top, bottom = hits[truth, action], (hits | others)[truth, action]
+        moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom)
+        return np.bincount(row, moves, len(self._rows)).astype(np.float64)
+
+    @cached_property
+    def _ledger(self) -> list[Any]:
+        """Row, weight, class, action and cost, once for each member of a randomized rule."""
+        entries = []
+        for where, rule, always in self._parts:
+            rows, prices = self._rows.take(where), rule._prices(self._costs)
+            for chance, member in rule._members if always is None else [(1.0, rule)]:
+                if always is None:
+                    actions = member._actions(rows.scores, rows.columns)
+                else:
+                    actions = np.full(len(rows), always)
+                truth = rule._class_of(rows.truth, actions).astype(np.intp)
+                cost = prices.by_row(truth, rows.columns)[actions, np.arange(len(rows))]
+                entries.append((where, chance * rows.full_weight(), truth, actions, cost))
+        return [np.concatenate(column) for column in zip(*entries, strict=True)]
+
+
+def _quantile(units: int, confidence: float) -> float:
+    """Student's two-sided quantile, with the correction for a mean taken from the same units."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(units - 1, (1 + confidence) / 2)) * math.sqrt(units / (units - 1))
