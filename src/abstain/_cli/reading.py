@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from abstain._errors import InputError
+from abstain._text import printable
 
 if TYPE_CHECKING:
     from abstain._sources.files import FileTable
@@ -76,7 +77,7 @@ def require_columns(table: FileTable, command: str, **given: object) -> None:
     shown = list(examples.items())[:_SHOWN_COLUMNS]
     width = min(30, max(len(name) for name, _ in shown))
     lines = [
-        f"  {_printable(name):<{width}}  {', '.join(_printable(value[:24]) for value in values)}"
+        f"  {printable(name):<{width}}  {', '.join(printable(value[:24]) for value in values)}"
         for name, values in shown
     ]
     if len(examples) > len(shown):
@@ -92,7 +93,7 @@ def require_columns(table: FileTable, command: str, **given: object) -> None:
     raise InputError(
         f"Say which column to use with {' and '.join(map(_flag, absent))}. "
         f"The columns of {table.name}, with examples:\n\n" + "\n".join(lines) + "\n\n"
-        f"For example, if these are the right ones:\n\n  {_printable(shlex.join(words))} ..."
+        f"For example, if these are the right ones:\n\n  {printable(shlex.join(words))} ..."
     )
 
 
@@ -131,7 +132,3 @@ def _likely(role: str, examples: dict[str, list[str]]) -> str:
         return named, len(examples[name]) == 2, "label" in name.lower(), not as_score(name)[1]
 
     return max(examples, key=as_score if role == "score" else as_label, default="COLUMN")
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

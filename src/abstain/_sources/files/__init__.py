@@ -1,8 +1,8 @@
 """The one reader behind every command and `data=path`.
 
 Each format is a `Source` that yields rows with their line numbers, in Python. That reading is
-the definition. DuckDB takes over only for Parquet and for large text that it provably reads the
-same way; on any surprise the Python reading decides, and words the error.
+the definition. DuckDB takes over only for Parquet and for large text with one plain row on each
+line; on any surprise the Python reading decides, and words the error.
 """
 
 from __future__ import annotations

@@ -66,13 +66,18 @@ _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
 }
 
 
+def narrow(text: str) -> str:
+    """Text with full-width letters, typographic signs and special spaces as ASCII."""
+    return text if text.isascii() else text.translate(_TO_ASCII)
+
+
 def number_in(text: str, mark: str) -> float | None:
     """The number that `text` spells with this decimal mark, or `None`.
 
     >>> number_in("1.234,5", ","), number_in("7.1 %", "."), number_in("0,5", ".")
     (1234.5, 0.071, None)
     """
-    text = (text if text.isascii() else text.translate(_TO_ASCII)).strip()
+    text = narrow(text).strip()
     match = _PATTERNS[mark].fullmatch(text)
     if match is None:
         return float(text) if _INFINITY.fullmatch(text) else None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from abstain._errors import InputError, listed, warn
 from abstain._sources.files import limits
@@ -15,6 +16,8 @@ from abstain._sources.files.options import File, option
 from abstain._sources.files.source import SAMPLE_CHARACTERS, SAMPLE_ROWS, Record, Scan, Source
 from abstain._sources.files.text import Text, split_lines
 from abstain._sources.files.workspace import exact_path, literal
+
+_COMMENT = re.compile(r"#( |#|$)")
 
 
 class Delimited(Source):
@@ -35,7 +38,7 @@ class Delimited(Source):
         self._line_length = sum(map(len, head)) / len(head)
         records = self._first_records(head)
         limits.check_columns(max((len(cells) for _, cells in records), default=0), self.name)
-        header = find_header(records, self)
+        header, records = self._find_header(records)
         self.header_line = header[0] if header else 0
         body = [record for record in records if record[0] > self.header_line and filled(record[1])]
         self.first_line = body[0][0] if body else 0
@@ -76,6 +79,23 @@ class Delimited(Source):
         except csv.Error as error:
             raise self._unreadable(line, error) from None
         return records
+
+    def _find_header(self, records: list[Record]) -> tuple[Record | None, list[Record]]:
+        """The header, and the records without opening comments. numpy's header is a comment."""
+        comments = list(takewhile(lambda r: not r[1] or _COMMENT.match(r[1][0]), records))
+        rest = records[len(comments) :]
+        comments = [record for record in comments if record[1]]
+        if self.file.header or not comments or not any(filled(cells) for _, cells in rest):
+            return find_header(records, self), records
+        if header := find_header(rest, self):
+            return header, rest
+        line, names = comments[-1]
+        width = usual_width([cells for _, cells in rest])
+        if any(len(cells) == width and any(map(is_number, cells)) for _, cells in comments):
+            return find_header(records, self), records  # these could be data
+        if self._dialect.separator == " " and names[0] == "#":
+            names = names[1:]
+        return (line, names) if len(names) == width and self.file.header is None else None, rest
 
     def _headings(self, names: list[str], rows: list[Sequence[str]], quoted: bool) -> list[str]:
         """Line the names up with the rows, which may have row names or a last, empty field."""
@@ -154,7 +174,7 @@ class Delimited(Source):
     def _check_swallowed(self, line: int, cells: list[str]) -> None:
         """Two stray quotes make one valid row of all the rows from one to the other."""
         mark = self._dialect.separator
-        rows = [text.split(mark) for text in mark.join(cells).splitlines()]
+        rows = [text.split(mark) for text in re.split("\r\n?|\n", mark.join(cells))]
         if self._numeric and all(
             len(row) == self._width
             and all(is_number(row[i]) for i in self._numeric if i < len(row))

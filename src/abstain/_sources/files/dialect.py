@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 from abstain._sources.files import limits
 from abstain._sources.files.cells import is_number
 from abstain._sources.files.layout import usual_width
+from abstain._sources.files.text import split_lines
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 _CANDIDATES = "\t;|, "  # in a tie the first wins: text and decimals hold commas and spaces
 _STATED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_QUOTED = re.compile(r'(?<![^\t;|, \r\n])"((?:[^"]++|"")*+)"(?![^\t;|, \r\n])')
 _DECIMAL_COMMA = re.compile(r"\s*([-+]?\d+(,\d+)?([eE][-+]?\d+)? ?%?|NA)?\s*")
 
 
@@ -42,9 +44,10 @@ class Dialect:
 
 
 def _trimmed(lines: Iterable[str]) -> Iterator[str]:
-    """Drop the spaces that end a line, unless they are inside quotes."""
+    """Drop the spaces that end a line outside quotes, and undo R's way of escaping a quote."""
     inside = False
     for line in lines:
+        line = line.replace('\\"', '""')
         inside ^= line.count('"') % 2 == 1
         yield line if inside else line.rstrip() + "\n"
 
@@ -59,16 +62,22 @@ def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
     """The dialect under which the most rows have one width and hold a number."""
     separator = separator or stated_separator(lines[0])
     if separator is None:
-        fits = {mark: _fit(lines, mark) for mark in _CANDIDATES}
+        bare = list(split_lines(_QUOTED.sub(_masked, "".join(lines))))
+        fits = {mark: _fit(bare, mark) for mark in _CANDIDATES}
         separator = max(fits, key=fits.__getitem__)
-        if _is_one_column(lines, fits[separator][0]):
-            return Dialect("\t" if not any("\t" in line for line in lines) else ",")
+        if _is_one_column(bare, fits[separator][0]):
+            return Dialect("\t" if not any("\t" in line for line in bare) else ",")
     dialect = Dialect(separator)
     if separator == "\t" and not _parses(lines, dialect):
         return replace(dialect, quoted=False)  # many programs never quote between tabs
     rows = [row for row in dialect.reader(lines, strict=False) if len(row) > 1]
     spaced = sum(all(cell.startswith(" ") for cell in row[1:]) for row in rows)
     return replace(dialect, padded=2 * spaced > len(rows))
+
+
+def _masked(field: re.Match[str]) -> str:
+    """A quoted field without the marks in it, which say nothing of the separator."""
+    return '"0"' if is_number(field[1]) else '"text"'
 
 
 def _fit(lines: Sequence[str], separator: str) -> tuple[int, int]:

@@ -2,66 +2,98 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 
 from abstain._sources.files import queries
 from abstain._sources.files.cells import text_of
+from abstain._sources.files.limits import LINE_LENGTH
 from abstain._sources.files.numbers import NumberColumn
-from abstain._sources.files.parquet import FLOATS, INTEGERS, Parquet
 from abstain._sources.files.source import Scan, Source
 from abstain._sources.files.workspace import Workspace, exact_path, literal
-from abstain._types import Floats
+from abstain._types import Floats, Ints
+
+_PAIRS = (("0", "1"), ("-1", "1"), ("0.0", "1.0"), ("false", "true"), ("False", "True"))
 
 
-def parquet_query(source: Parquet, numbers: Sequence[int], labels: Sequence[int]) -> str | None:
-    """A direct query, if every number column has a numeric type."""
-    chosen = []
-    for index in numbers:
-        kind = source.kinds[index]
-        if source.file.missing or kind not in {*FLOATS, *INTEGERS, "decimal"}:
-            return None
-        # By way of its digits, a decimal becomes the nearest float, as it does in Python.
-        number = f"CAST({source.cell_sql(index)} AS DOUBLE)"
-        chosen.append(queries.without_nan(number) if kind in FLOATS else number)
-    return queries.select(chosen, [source.cell_sql(index) for index in labels], source.sql)
+def read_scan(
+    source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int], workspace: Workspace
+) -> queries.Fetched | None:
+    """Parse text into arrays, or give up.
+
+    Here and in `store_scan` the result counts only if it has one row for each line, which rules
+    out skipped, merged and invented rows.
+    """
+    query, connection = _scan_query(source, scan, numbers, labels), workspace.connection
+    foreseen = [_foreseen(source, index) for index in labels]
+    if all(0 < len(raw) <= queries.FEW_LABELS for raw in foreseen):
+        with _attempt():
+            cases = [queries.coded(f"l{at}", raw) for at, raw in enumerate(foreseen)]
+            values, codes = queries.arrays(connection, f"({query})", len(numbers), cases)
+            coded = [_occurring(*each) for each in zip(codes, foreseen, strict=True)]
+            return (values, coded) if len(values[0]) == scan.rows else None
+    with _attempt():
+        statement = f"CREATE OR REPLACE TEMP TABLE parsed AS {query}"
+        whole = connection.execute(statement).fetchall() == [(scan.rows,)]
+        fetched = queries.fetch(connection, "parsed", len(numbers), len(labels)) if whole else None
+        connection.sql("DROP TABLE parsed")
+        return fetched
+    return None
 
 
 def store_scan(
-    source: Source,
-    scan: Scan,
-    numbers: Sequence[int],
-    labels: int,
-    workspace: Workspace,
-    *,
-    on_disk: bool,
+    source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int], workspace: Workspace
 ) -> str | None:
-    """Parse text once, into memory or a scratch file. Returns its SQL name, or `None` to give up.
+    """Parse text into a scratch file and return its SQL name, or give up."""
+    query = queries.select(
+        [queries.without_nan(f"n{at}") for at in range(len(numbers))],
+        [f"l{at}" for at in range(len(labels))],
+        f"({_scan_query(source, scan, numbers, labels)})",
+    )
+    with _attempt():
+        stored, rows = _store(query, workspace)
+        return stored if rows == scan.rows else None
+    return None
 
-    The result counts only if it has one row for each line, which rules out skipped, merged and
-    invented rows.
-    """
-    marks = [NumberColumn(source, index).mark for index in numbers]
-    query = queries.from_scan(scan.sql, marks, labels)
-    path = workspace.scratch("columns.parquet")
-    if on_disk:
-        numbered = [queries.without_nan(f"n{at}") for at in range(len(numbers))]
-        query = queries.select(numbered, [f"l{at}" for at in range(labels)], f"({query})")
-        statement = f"COPY ({query}) TO {literal(path)} (FORMAT parquet)"
-    else:
-        statement = f"CREATE OR REPLACE TEMP TABLE parsed AS {query}"
+
+@contextmanager
+def _attempt() -> Iterator[None]:
+    """Carry on after the block if DuckDB fails in it."""
     try:
-        [(rows,)] = workspace.connection.execute(statement).fetchall()
+        yield
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error:
-        return None
-    if rows != scan.rows:
-        return None
-    return f"read_parquet({exact_path(path)}, hive_partitioning = false)" if on_disk else "parsed"
+        pass
+
+
+def _scan_query(source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int]) -> str:
+    marks = [NumberColumn(source, index).mark for index in numbers]
+    return queries.from_scan(scan.sql, marks, len(labels))
+
+
+def _foreseen(source: Source, index: int) -> list[str]:
+    """The labels to expect, commonest first. Knowing them saves holding the column as text."""
+    seen = Counter(text_of(row[index]) for row in source.sample)
+    raw = [text for text, _ in seen.most_common()]
+    if len(raw) == 1:  # the other class is rare, or the file is sorted
+        raw += [text for pair in _PAIRS if raw[0] in pair for text in pair if text != raw[0]]
+    return list(dict.fromkeys(raw)) if len(raw) > 1 else []
+
+
+def _occurring(codes: Ints, raw: list[str]) -> tuple[Ints, list[Any]]:
+    return codes, [text if (codes == at).any() else None for at, text in enumerate(raw)]
+
+
+def _store(query: str, workspace: Workspace) -> tuple[str, int]:
+    path = workspace.scratch("columns.parquet")
+    statement = f"COPY ({query}) TO {literal(path)} (FORMAT parquet)"
+    [(rows,)] = workspace.connection.execute(statement).fetchall()
+    return f"read_parquet({exact_path(path)}, hive_partitioning = false)", rows
 
 
 def store_batches(
@@ -71,33 +103,32 @@ def store_batches(
     workspace: Workspace,
 ) -> str:
     """Save what Python has read to a scratch file. Returns its SQL name."""
-    types = {f"n{at}": "DOUBLE" for at in range(numbers)}
-    types |= {f"l{at}": kind for at, kind in enumerate(label_types)}
-    lines, path = workspace.scratch("columns.jsonl"), workspace.scratch("columns.parquet")
-    template = "{{" + ",".join(f'"{name}":{{}}' for name in types) + "}}\n"
-    with open(lines, "w", encoding="ascii") as stream:
-        for values, labels in batches:
-            texts = [[f'"{x!r}"' if x == x else "null" for x in each.tolist()] for each in values]
-            texts += [
-                ["null" if cell is None else json.dumps(text_of(cell)) for cell in cells]
-                for cells in labels
-            ]
-            stream.writelines(map(template.format, *texts))
-    copy_json(lines, types, path, workspace)
-    return f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+    columns = ([*(each.tolist() for each in values), *labels] for values, labels in batches)
+    query = queries.select(
+        [queries.without_nan(f"CAST(c{at} AS DOUBLE)") for at in range(numbers)],
+        [f"CAST(c{at} AS {kind})" for at, kind in enumerate(label_types, numbers)],
+        save_texts(columns, numbers + len(label_types), workspace),
+    )
+    return _store(query, workspace)[0]
 
 
-def read_json(path: str, types: Sequence[str]) -> str:
-    """SQL that reads a scratch file of objects with the keys `types` gives, all as text."""
-    columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in types)
+def save_texts(batches: Iterable[Sequence[Sequence[Any]]], width: int, workspace: Workspace) -> str:
+    """Hand columns of cells to DuckDB as text `c0, c1, ...`. Returns their SQL name."""
+    path = workspace.scratch("cells.csv")
+    with open(path, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+        for columns in batches:
+            rows = zip(*map(_fields, columns), strict=True)
+            stream.write("\n".join(map(",".join, rows)) + "\n")
+    types = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(width))
     return (
-        f"read_json({exact_path(path)}, auto_detect = false, format = 'newline_delimited', "
-        f"records = true, columns = {{{columns}}}, hive_partitioning = false)"
+        f"read_csv({exact_path(path)}, auto_detect = false, header = false, columns = {{{types}}}, "
+        "delim = ',', quote = '\"', escape = '\"', new_line = '\\n', allow_quoted_nulls = false, "
+        f"max_line_size = {4 * LINE_LENGTH}, buffer_size = {4 * LINE_LENGTH}, "
+        "hive_partitioning = false)"
     )
 
 
-def copy_json(lines: str, types: dict[str, str], path: str, workspace: Workspace) -> None:
-    """Turn a scratch file of objects into Parquet with these column types."""
-    chosen = ", ".join(f"CAST({name} AS {kind}) AS {name}" for name, kind in types.items())
-    query = f"SELECT {chosen} FROM {read_json(lines, list(types))}"
-    workspace.connection.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet)").fetchall()
+def _fields(cells: Sequence[Any]) -> Iterable[str]:
+    if set(map(type, cells)) <= {int, float}:
+        return map(str, cells)
+    return ("" if cell is None else '"' + text_of(cell).replace('"', '""') + '"' for cell in cells)

@@ -112,7 +112,11 @@ class JsonLines(Source):
             try:
                 value, end = _DECODER.raw_decode(text, at)
             except (ValueError, RecursionError) as error:
-                if len(text) - at > limits.LINE_LENGTH or not (more := next(chunks, "")):
+                if len(text) - at > limits.LINE_LENGTH:
+                    if getattr(error, "pos", 0) < len(text) - 99 and "Unterm" not in str(error):
+                        raise self._invalid(line, text[at:], error) from None
+                    raise limits.too_long(self.place(line)) from None
+                if not (more := next(chunks, "")):
                     raise self._invalid(line, text[at:], error) from None
                 text, at = text[at:] + more, 0
                 continue

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from abstain._errors import shown, warn
-from abstain._sources.files.cells import MISSING, number_in, text_of
+from abstain._sources.files.cells import MISSING, narrow, number_in, text_of
 from abstain._sources.table import spelling
 
 _PADDED = re.compile(r"[-+]?0\d")
@@ -21,7 +22,7 @@ def text_labels(
     """The label that each distinct cell stands for, or `None` where it stands for none.
 
     Labels become integers or booleans only if all of them can. Spellings of one label merge
-    into the one that sorts first, so that the result does not depend on the order of the rows.
+    into the one whose letter case most labels share, whatever the order of the rows.
 
     >>> text_labels(["1.0", " 0", "NA", "1"], None)
     [1, 0, None, 1]
@@ -29,14 +30,23 @@ def text_labels(
     ['None', 'Severe', 'Severe', None]
     """
     texts = [unicodedata.normalize("NFC", text_of(cell).strip()) for cell in raw]
-    keys = [spelling(text) for text in texts]
+    keys = [spelling(narrow(text)) for text in texts]
+    styles = Counter(style for key, style in set(zip(keys, map(_style, texts), strict=True)) if key)
     names: dict[str, str] = {}
-    for key, text in sorted(zip(keys, texts, strict=True)):
+    for *_, text, key in sorted(
+        (-styles[_style(text)], _style(text), len(text), text, key)
+        for key, text in zip(keys, texts, strict=True)
+    ):
         names.setdefault(key, text)
     absent = _absent(names, missing) if retype or missing is not None else {""}
     names = {key: text for key, text in names.items() if key not in absent}
     values = (_typed(names) if retype else None) or names
     return [values.get(key) for key in keys]
+
+
+def _style(text: str) -> int:
+    """0 for lower case, 1 for mixed and 2 for upper."""
+    return 0 if text == text.lower() else 2 if text == text.upper() else 1
 
 
 def _typed(names: dict[str, str]) -> dict[str, Any] | None:

@@ -45,7 +45,7 @@ def find_header(records: Sequence[Record], source: Source) -> Record | None:
 
     numeric = _numeric_columns([cells for _, cells in rows])
     if not numeric:
-        return _fullest(rows)
+        return _fullest(rows, set())
     is_data = [_is_data(cells, numeric, rows[-1][1]) for _, cells in rows]
     start = is_data.index(True) if True in is_data else len(rows)
     # "Rows: 600" above a gap is about the table, though it has the shape of data.
@@ -61,9 +61,12 @@ def find_header(records: Sequence[Record], source: Source) -> Record | None:
         ):
             return rows[at]
     if start == 0:
+        *numbered, last = map(text_of, rows[0][1])
+        if last == "decision" and numbered == [str(at + 1) for at in range(len(numbered))]:
+            return rows[0]  # what `apply` makes of a file without a header
         _refuse_numbered_header(rows, source)
         return None
-    return _fullest(rows[:start])
+    return _fullest(rows[:start], {key for _, cells in rows[start:] for key in _key(cells)})
 
 
 def _key(cells: Sequence[Any]) -> list[str]:
@@ -89,11 +92,11 @@ def _is_data(cells: Sequence[Any], numeric: Sequence[int], last: Sequence[Any]) 
     )
 
 
-def _fullest(rows: Sequence[Record]) -> Record:
+def _fullest(rows: Sequence[Record], values: set[str]) -> Record:
     """The first of the rows that name the most columns, unless a gap sets it apart as a title."""
 
     def named(cells: Sequence[Any]) -> int:
-        return filled(cells[1:]) - len(cells) * text_of(cells[0]).startswith(("# ", "```"))
+        return filled(cells[1:])
 
     wordy = [record for record in rows if not any(map(is_number, record[1]))]
     # Dirty data is not a better header than the words above it.
@@ -103,7 +106,7 @@ def _fullest(rows: Sequence[Record]) -> Record:
     best, *later = [record for record in rows if named(record[1]) == most]
     lines = {line for line, _ in rows}
     for record in later:
-        if record[0] - 1 not in lines and not set(_key(record[1])) & set(_key(best[1])):
+        if record[0] - 1 not in lines and not set(_key(record[1])) & {*values, *_key(best[1])}:
             best = record
     return best
 
@@ -116,7 +119,8 @@ def _refuse_numbered_header(rows: Sequence[Record], source: Source) -> None:
         is_word(cell) and any(index < len(row) and row[index] == cell for _, row in rows[1:])
         for index, cell in enumerate(cells)
     )
-    if numbers and numbers == [str(number) for number in range(len(numbers))] and not recurs:
+    first = 1 if len(numbers) > 1 and numbers[0] == "1" else 0
+    if numbers and numbers == [str(first + at) for at in range(len(numbers))] and not recurs:
         raise InputError(
             f"The first row, {source.place(line)}, could be column names or data: "
             f"{listed(cells)}. Give {option('header', line)} or {option('header', False)}."

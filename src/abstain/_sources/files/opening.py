@@ -116,8 +116,7 @@ def _open_many(file: File, path: str, name: str, workspace: Workspace) -> Source
             f"Only Parquet files can be read as one table, and {name} includes "
             f"{listed(others, 3)}. Name one file, or a pattern such as '*.parquet'."
         )
-    partitions = {part.split("=")[0] for each in paths for part in parts[each][:-1] if "=" in part}
-    return _open_parquet(file, paths, name, workspace, partitions)
+    return _open_parquet(file, paths, name, workspace, root or ".")
 
 
 def _is_bookkeeping(part: str) -> bool:
@@ -130,17 +129,17 @@ def _raise_if_unreadable(error: OSError) -> None:
 
 
 def _open_parquet(
-    file: File, paths: list[str], name: str, workspace: Workspace, partitions: set[str]
+    file: File, paths: list[str], name: str, workspace: Workspace, root: str | None
 ) -> Source:
     from abstain._sources.files.parquet import Parquet
 
     _refuse_options(file, name, "Parquet", "sheet separator encoding header footer")
-    return Parquet(file, paths, name, workspace, partitions)
+    return Parquet(file, paths, name, workspace, root)
 
 
 def _open_one(file: File, path: str, name: str, workspace: Workspace) -> Source:
     if _is_parquet(path):
-        return _open_parquet(file, [path], name, workspace, set())
+        return _open_parquet(file, [path], name, workspace, None)
     text = Text(path, name, file.encoding)
     if text.head.startswith(_ZIP) and not text.gzipped:
         from abstain._sources.files.workbook import Workbook

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from abstain._errors import InputError
-from abstain._sources.files import limits
+from abstain._sources.files import limits, queries
 from abstain._sources.files.cells import Numeral
 from abstain._sources.files.options import File
 from abstain._sources.files.source import SAMPLE_ROWS, Record, Source
-from abstain._sources.files.workspace import Workspace, exact_path
+from abstain._sources.files.workspace import Workspace, exact_path, literal
 
-INTEGERS = frozenset(
+_INTEGERS = frozenset(
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
 )
-FLOATS = frozenset({"float", "double"})
-_NATIVE = INTEGERS | FLOATS | {"boolean", "varchar", "date"}
+_FLOATS = frozenset({"float", "double"})
+_NATIVE = _INTEGERS | _FLOATS | {"boolean", "varchar", "date"}
+_PATH = "abstain_file_path"
 _NESTED = frozenset({"list", "array", "struct", "map"})
 
 
@@ -31,29 +34,37 @@ class Parquet(Source):
 
     Attributes:
         kinds: DuckDB's name for each column's type.
-        partitions: The columns that come from folder names such as `year=2024`, as text.
+        partitions: The columns that come from folder names below `root`, such as `year=2024`.
     """
 
     unit = "row"
 
     def __init__(
-        self, file: File, paths: list[str], name: str, workspace: Workspace, partitions: set[str]
+        self, file: File, paths: list[str], name: str, workspace: Workspace, root: str | None
     ) -> None:
         super().__init__(file, name)
-        self._paths, self._workspace, self.partitions = paths, workspace, partitions
+        self._paths, self._workspace = paths, workspace
         # Without union_by_name, later files are cast to the first one's types, with rounding.
-        self._reader = (
+        # With hive_partitioning, a folder called p=9 above the table would replace column p.
+        reader = (
             f"read_parquet([{', '.join(map(exact_path, paths))}], "
-            f"union_by_name = {len(paths) > 1}, hive_partitioning = {bool(partitions)}"
-            f"{', hive_types_autocast = false' if partitions else ''})"
+            f"union_by_name = {len(paths) > 1}, hive_partitioning = false"
         )
         with self.reading():
-            relation = workspace.connection.sql(f"FROM {self._reader}")
-            self.headings = list(relation.columns)
-            self.kinds = [str(kind.id) for kind in relation.types]
+            relation = workspace.connection.sql(f"FROM {reader})")
+            stored, self.kinds = list(relation.columns), [str(kind.id) for kind in relation.types]
+        folders = [Path(path).absolute().parent for path in paths if root is not None]
+        parts = [part for each in folders for part in Path(os.path.relpath(each, root)).parts]
+        keys = dict.fromkeys(part.partition("=")[0] for part in parts if "=" in part)
+        self.partitions = [key for key in keys if key not in stored]
+        self.headings = stored + self.partitions
+        self.kinds += ["varchar"] * len(self.partitions)
         limits.check_columns(len(self.headings), name)
+        if self.partitions:
+            values = ", ".join(_partition(key, root or "") for key in self.partitions)
+            reader = f"(SELECT * EXCLUDE ({_PATH}), {values} FROM {reader}, filename = '{_PATH}')"
         aliases = ", ".join(f"f{index}" for index in range(len(self.headings)))
-        self.sql = f"{self._reader} AS t({aliases})"
+        self.sql = f"{reader}) AS t({aliases})"
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -99,6 +110,18 @@ class Parquet(Source):
             return f"f{index}"
         return f"CAST({f'to_json(f{index})' if kind in _NESTED else f'f{index}'} AS VARCHAR)"
 
+    def query(self, numbers: Sequence[int], labels: Sequence[int]) -> str | None:
+        """SQL that reads these columns in place, if every number column has a numeric type."""
+        chosen = []
+        for index in numbers:
+            kind = self.kinds[index]
+            if self.file.missing or kind not in {*_FLOATS, *_INTEGERS, "decimal"}:
+                return None
+            # By way of its digits, a decimal becomes the nearest float, as it does in Python.
+            number = f"CAST({self.cell_sql(index)} AS DOUBLE)"
+            chosen.append(queries.without_nan(number) if kind in _FLOATS else number)
+        return f"({queries.select(chosen, [self.cell_sql(index) for index in labels], self.sql)})"
+
     def records(self) -> Iterator[Record]:
         return self._fetch("")
 
@@ -118,6 +141,14 @@ class Parquet(Source):
                     [_decode(row, decoded) for row in rows] if decoded else rows, line
                 )
                 line += len(rows)
+
+
+def _partition(key: str, root: str) -> str:
+    """SQL for the value in a folder's name `key=value`, below `root`."""
+    below = f"substr({_PATH}, {len(os.path.abspath(root)) + 1})"
+    pattern = literal(rf"[/\\]{re.escape(key)}=([^/\\]*)[/\\]")
+    value = f"url_decode(regexp_extract({below}, {pattern}, 1))"
+    return f"nullif({value}, '__HIVE_DEFAULT_PARTITION__')"
 
 
 def _decode(row: Sequence[Any], decoders: dict[int, Any]) -> Sequence[Any]:

@@ -6,7 +6,7 @@ It accepts plain numbers only and fails on anything else, which Python then read
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from abstain._types import Floats, Ints
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+Fetched: TypeAlias = "tuple[list[Floats], list[tuple[Ints, list[Any]]]]"
+"""Each number column, and each label column as codes into its raw values."""
+
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "?", "\\N")
-_FEW_LABELS = 32
+FEW_LABELS = 32
 _UNUSUAL = "error('not a plain number')"
 
 
@@ -58,30 +61,42 @@ def without_nan(number: str) -> str:
     return f"CASE WHEN NOT isnan({number}) THEN {number} END"
 
 
-def fetch(
-    connection: DuckDBPyConnection, source: str, numbers: int, labels: int
-) -> tuple[list[Floats], list[tuple[Ints, list[Any]]]]:
-    """Each number column, and each label column as codes into its distinct raw values."""
-    chosen = [f"coalesce(n{at}, 'nan'::DOUBLE) AS n{at}" for at in range(numbers)]
+def coded(column: str, raw: Sequence[str]) -> str:
+    """SQL for the position of a text in `raw`. It fails on any other text."""
+    cases = " ".join(f"WHEN {column} = {literal(text)} THEN {at}" for at, text in enumerate(raw))
+    return f"(CASE {cases} ELSE error('an unforeseen label') END)::TINYINT"
+
+
+def fetch(connection: DuckDBPyConnection, source: str, numbers: int, labels: int) -> Fetched:
+    """The columns of a source that is cheap to scan more than once."""
+    codes: list[str] = []
     distinct: list[list[Any]] = []
     parameters: list[Any] = []
     for at in range(labels):
         rows = connection.sql(f"SELECT DISTINCT l{at} FROM {source} ORDER BY 1").fetchall()
         raw = [value for (value,) in rows if value is not None and value == value]
         distinct.append([*raw, None])
-        if 0 < len(raw) <= _FEW_LABELS:
+        if 0 < len(raw) <= FEW_LABELS:
             cases = " ".join(f"WHEN l{at} = ? THEN {code}" for code in range(len(raw)))
-            chosen.append(f"(CASE {cases} ELSE {len(raw)} END)::TINYINT AS l{at}")
+            codes.append(f"(CASE {cases} ELSE {len(raw)} END)::TINYINT")
             parameters += raw
         elif raw:
-            chosen.append(f"coalesce(list_position(?, l{at}) - 1, {len(raw)})::INTEGER AS l{at}")
+            codes.append(f"coalesce(list_position(?, l{at}) - 1, {len(raw)})::INTEGER")
             parameters.append(raw)
         else:
-            chosen.append(f"0::TINYINT AS l{at}")
-    arrays = connection.execute(
-        f"SELECT {', '.join(chosen)} FROM {source}", parameters
-    ).fetchnumpy()
-    return (
-        [np.asarray(arrays[f"n{at}"], np.float64) for at in range(numbers)],
-        [(np.asarray(arrays[f"l{at}"]), distinct[at]) for at in range(labels)],
-    )
+            codes.append("0::TINYINT")
+    values, columns = arrays(connection, source, numbers, codes, parameters)
+    return values, list(zip(columns, distinct, strict=True))
+
+
+def arrays(
+    connection: DuckDBPyConnection,
+    source: str,
+    numbers: int,
+    codes: Sequence[str],
+    parameters: Sequence[Any] = (),
+) -> tuple[list[Floats], list[Ints]]:
+    """The numbers, and integer expressions. NULL becomes NaN first, so that no mask is needed."""
+    query = select([f"coalesce(n{at}, 'nan'::DOUBLE)" for at in range(numbers)], codes, source)
+    columns = [*map(np.asarray, connection.execute(query, parameters).fetchnumpy().values())]
+    return columns[:numbers], columns[numbers:]

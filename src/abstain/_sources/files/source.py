@@ -85,6 +85,10 @@ class Source(ABC):
     def find_all_columns(self) -> None:  # noqa: B027
         """Extend `headings` with those that only later rows have."""
 
+    def is_whole_file(self) -> bool:
+        """Whether the file holds nothing but the table."""
+        return not self.file.footer and (self.header_line or 0) <= 1
+
     @property
     def columns(self) -> list[str]:
         """The names that columns are asked for by: one without a heading goes by its number."""
@@ -113,10 +117,18 @@ class Source(ABC):
                 len(rows) < most and self.characters - start < _BATCH_CHARACTERS
             ):
                 rows += ahead
-            if not ahead and (word := self.totals_word(rows[-1][1])):
-                raise self.totals_error(rows[-1][0], word)
+            if not ahead:
+                self._refuse_totals(rows)
             lines, cells = zip(*rows, strict=True)
             yield Batch(lines, list(zip(*cells, strict=True)))
+
+    def _refuse_totals(self, rows: Sequence[Record]) -> None:
+        """Look at the last row, and above it for as long as the rows are mere notes."""
+        for count, (line, cells) in enumerate(rows[:-10:-1], 1):
+            if evidence := self.totals_word(cells):
+                raise self.totals_error(line, evidence, count)
+            if sum(not is_blank(cell) for cell in cells) > 1:
+                return
 
     def totals_word(self, last: Sequence[Any]) -> str | None:
         """What marks the last row as a row of totals, if anything does."""
@@ -130,11 +142,11 @@ class Source(ABC):
                     return f"it has {shown(cell)} in column {shown(self.columns[index])}"
         return None
 
-    def totals_error(self, line: int, evidence: str) -> InputError:
+    def totals_error(self, line: int, evidence: str, rows: int = 1) -> InputError:
         """The error for a last row that sums up the others."""
         return InputError(
-            f"The last row, {self.place(line)}, looks like a row of totals: {evidence}. "
-            f"Leave it out with {option('footer', 1)}, or keep it with --footer 0."
+            f"The row on {self.place(line)} looks like a row of totals: {evidence}. "
+            f"Leave it out with {option('footer', rows)}, or keep it with --footer 0."
         )
 
 

@@ -14,7 +14,8 @@ from abstain._sources.files.cells import is_blank, text_of
 from abstain._sources.files.labels import text_labels
 from abstain._sources.files.numbers import NumberColumn
 from abstain._sources.files.options import option
-from abstain._sources.files.source import Batch, Source
+from abstain._sources.files.queries import Fetched, fetch
+from abstain._sources.files.source import Batch, Scan, Source
 from abstain._sources.files.workspace import Workspace
 from abstain._sources.table import Coded, Columns
 from abstain._types import Floats, Ints
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from abstain._sources.files.parquet import Parquet
-
-_Read = tuple[list[Floats], list[tuple[Ints, list[Any]]]]
 
 
 def folded(name: str) -> str:
@@ -99,6 +98,7 @@ class FileTable:
             [at for at, name in enumerate(headings) if name == column and name]
             or [at for at, name in enumerate(columns) if name == column]
             or [at for at, name in enumerate(columns) if folded(name) == folded(column)]
+            or [at for at, name in enumerate(columns) if name == f"# {column}"]
         )
 
     def place(self, row: int) -> str:
@@ -113,7 +113,7 @@ class FileTable:
     def batches(self, numbers: Sequence[int]) -> Iterator[tuple[Batch, list[Floats]]]:
         """Stream every cell, with the columns at these positions parsed as numbers."""
         parsers = [NumberColumn(self.source, index) for index in numbers]
-        rows, total, last = 0, 0.0, None
+        total, terms, last = 0.0, 0, None
         for batch in self.source.batches():
             values = [
                 parser.parse(batch.cells[index], batch.lines)
@@ -121,10 +121,11 @@ class FileTable:
             ]
             if values:
                 with np.errstate(all="ignore"):
-                    rows, total = rows + len(values[0]), total + float(np.nansum(values[0]))
+                    total += float(np.nansum(values[0]))
+                terms += int(np.count_nonzero(np.abs(values[0]) > 0))
                 last = batch, float(values[0][-1])
             yield batch, values
-        if last and rows > 3 and self.source.hand_made and self.file.footer is None:
+        if last and terms > 4 and self.source.hand_made and self.file.footer is None:
             self._refuse_sum(*last, total, numbers[0])
 
     def _refuse_sum(self, batch: Batch, last: float, total: float, index: int) -> None:
@@ -146,7 +147,7 @@ class FileTable:
         coded = {name: self._coded(name, *each) for name, each in zip(labels, raw, strict=True)}
         return Columns(dict(zip(numbers, values, strict=True)), coded)
 
-    def _read_rows(self, numbers: Sequence[int], labels: Sequence[int]) -> _Read:
+    def _read_rows(self, numbers: Sequence[int], labels: Sequence[int]) -> Fetched:
         parts: list[list[Floats]] = [[np.empty(0)] for _ in numbers]
         codes: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in labels]
         seen: list[dict[Any, int]] = [{} for _ in labels]
@@ -154,45 +155,39 @@ class FileTable:
             for part, each in zip(parts, values, strict=True):
                 part.append(each)
             for index, column, known in zip(labels, codes, seen, strict=True):
-                cells = batch.cells[index]
-                if self.source.typed and self._label_kind(index) != "typed":
-                    cells = [text_of(cell) for cell in cells]  # else True and 1 are one key
-                for cell in dict.fromkeys(cells):
-                    known.setdefault(cell, len(known))
-                column.append(np.fromiter(map(known.__getitem__, cells), np.int32, len(cells)))
+                column.append(self._codes(batch, index, known))
         raw = [(np.concatenate(c), list(known)) for c, known in zip(codes, seen, strict=True)]
         return [np.concatenate(part) for part in parts], raw
 
-    def _read_fast(self, numbers: Sequence[int], labels: Sequence[int]) -> _Read | None:
-        from abstain._sources.files.queries import fetch
+    def _codes(self, batch: Batch, index: int, known: dict[Any, int]) -> Ints:
+        """Number a column's raw values, adding the new ones to `known`."""
+        cells = batch.cells[index]
+        if self.source.typed and self._label_kind(index) != "typed":
+            cells = [text_of(cell) for cell in cells]  # else True and 1 are one key
+        for cell in dict.fromkeys(cells):
+            known.setdefault(cell, len(known))
+        return np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
 
-        stored = self._query(numbers, labels, on_disk=False)
-        if stored is None:
-            return None
-        connection = self.workspace.connection
-        if self.parquet:
+    def coded(self, batch: Batch, index: int) -> Coded:
+        """One batch of a column, as labels."""
+        known: dict[Any, int] = {}
+        codes = self._codes(batch, index, known)
+        return self._coded(self.columns[index], codes, list(known))
+
+    def _read_fast(self, numbers: Sequence[int], labels: Sequence[int]) -> Fetched | None:
+        if self.parquet and (query := self.parquet.query(numbers, labels)):
             with self.parquet.reading():
-                return fetch(connection, stored, len(numbers), len(labels))
-        result = fetch(connection, stored, len(numbers), len(labels))
-        connection.sql(f"DROP TABLE {stored}")
-        return result
+                return fetch(self.workspace.connection, query, len(numbers), len(labels))
+        if scan := self._scan(numbers, labels):
+            from abstain._sources.files.engine import read_scan
 
-    def _query(self, numbers: Sequence[int], labels: Sequence[int], *, on_disk: bool) -> str | None:
-        """SQL that names these columns as DuckDB has read them, or `None` if it cannot."""
-        if self.parquet:
-            from abstain._sources.files.engine import parquet_query
+            fetched = read_scan(self.source, scan, numbers, labels, self.workspace)
+            self._row_per_line = fetched is not None
+            return fetched
+        return None
 
-            query = parquet_query(self.parquet, numbers, labels)
-            return query and f"({query})"
-        if not numbers or self.file.missing or not (scan := self.source.scan([*numbers, *labels])):
-            return None
-        from abstain._sources.files.engine import store_scan
-
-        stored = store_scan(
-            self.source, scan, numbers, len(labels), self.workspace, on_disk=on_disk
-        )
-        self._row_per_line = stored is not None
-        return stored
+    def _scan(self, numbers: Sequence[int], labels: Sequence[int]) -> Scan | None:
+        return self.source.scan([*numbers, *labels]) if numbers and not self.file.missing else None
 
     def _label_kind(self, index: int) -> str:
         """`text` if the file leaves the type open, `string` if it says text, else `typed`."""
@@ -224,7 +219,7 @@ class FileTable:
         values = tuple(sorted({label for label in labels if label is not None}))
         position = {label: at for at, label in enumerate(values)}
         size = np.int8 if len(values) < 128 else np.int32
-        recode = np.array([position.get(label, -1) for label in labels], size)
+        recode: Ints = np.array([position.get(label, -1) for label in labels], size)
         return Coded(recode[codes], values, self.labels_from_text(column))
 
     def relation(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> DuckDBPyRelation:
@@ -235,13 +230,19 @@ class FileTable:
         """
         key = tuple(map(self.index, numbers)), tuple(map(self.index, labels))
         if key not in self._stored:
-            self._stored[key] = self._query(*key, on_disk=True) or self._store_rows(*key)
+            self._stored[key] = self._store(*key)
         return self.workspace.connection.sql(f"FROM {self._stored[key]}")
 
-    def _store_rows(self, numbers: Sequence[int], labels: Sequence[int]) -> str:
-        from abstain._sources.files.engine import store_batches
+    def _store(self, numbers: Sequence[int], labels: Sequence[int]) -> str:
+        from abstain._sources.files.engine import store_batches, store_scan
 
         parquet = self.parquet
+        if parquet and (query := parquet.query(numbers, labels)):
+            return query
+        scan = self._scan(numbers, labels)
+        if scan and (stored := store_scan(self.source, scan, numbers, labels, self.workspace)):
+            self._row_per_line = True
+            return stored
         types = [
             parquet.kinds[index] if parquet and self._label_kind(index) == "typed" else "VARCHAR"
             for index in labels

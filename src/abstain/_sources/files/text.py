@@ -13,6 +13,8 @@ from functools import cached_property
 from itertools import chain
 from typing import IO, cast
 
+import numpy as np
+
 from abstain._errors import InputError, warn
 from abstain._sources.files import limits
 from abstain._sources.files.options import option
@@ -31,7 +33,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _UNDECODABLE = "\udfff"
-codecs.register_error("abstain.mark", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("abstain.mark", lambda error: (_UNDECODABLE, error.end))
 
 
 class Text:
@@ -158,7 +160,7 @@ class Text:
                         decoder.decode(block)
                 except UnicodeDecodeError:
                     return None
-                found = block.count(b"\n")
+                found = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 run = 0 if found else run + len(block)
                 if run > limits.LINE_LENGTH // 2 or b"\0" in block:
                     return None

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from abstain._errors import InputError, listed, unknown
-from abstain._sources.files import limits
+from abstain._errors import InputError, listed, unknown, warn
 from abstain._sources.files.cells import is_blank, is_number, text_of
 from abstain._sources.files.layout import filled, find_header
 from abstain._sources.files.options import File, option
+from abstain._sources.files.sheet_xml import check_size, shown_texts
 from abstain._sources.files.source import SAMPLE_ROWS, Record, Source
 
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError)
 
 
 class Workbook(Source):
@@ -30,18 +30,25 @@ class Workbook(Source):
     def __init__(self, file: File, path: str, name: str) -> None:
         super().__init__(file, name)
         try:
-            _check_size(path, name)
-            with open(path, "rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-                self._sheet = self._choose(book)
-                if len(book.sheet_names) > 1:
-                    self.name = f"{name} (sheet {self._sheet.name!r})"
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            with zipfile.ZipFile(path) as archive, open(path, "rb") as stream:
+                check_size(archive, name)
+                with CalamineWorkbook.from_filelike(stream) as book:
+                    self._sheet = self._choose(book)
+                    if len(book.sheet_names) > 1:
+                        self.name = f"{name} (sheet {self._sheet.name!r})"
+                self._texts, uncomputed = shown_texts(archive, self._sheet.name)
+        except _DAMAGE as error:
             raise InputError(f"{name} is a damaged or protected workbook: {error}.") from error
-        first = list(islice(_rows(self._sheet), (file.header or 0) + SAMPLE_ROWS))
+        if uncomputed:
+            warn(
+                f"{self.name} has formulas that were never calculated, which read as blank. "
+                "Open the workbook in a spreadsheet and save it."
+            )
+        first = list(islice(self._rows(), (file.header or 0) + SAMPLE_ROWS))
         header = find_header(first, self)
         self.header_line = header[0] if header else 0
         used = set(range(len(first[0][1])))
-        for line, cells in _rows(self._sheet):
+        for line, cells in self._rows():
             if line >= self.header_line:
                 used -= {index for index in used if not is_blank(cells[index])}
             if not used:
@@ -76,12 +83,22 @@ class Workbook(Source):
             )
         return book.get_sheet_by_name(tables[0])
 
+    def _rows(self) -> Iterator[Record]:
+        left = self._sheet.start[1] if self._sheet.start else 0
+        for line, cells in _rows(self._sheet):
+            if texts := self._texts.get(line):
+                cells = [texts.get(at, cell) for at, cell in enumerate(cells, left)]
+            yield line, cells
+
+    def is_whole_file(self) -> bool:
+        return False
+
     def estimate_rows(self) -> int:
         return max(0, self._sheet.total_height + 1 - (self.header_line or 0))
 
     def records(self) -> Iterator[Record]:
         self.blank_rows = 0
-        for line, cells in _rows(self._sheet):
+        for line, cells in self._rows():
             if line > (self.header_line or 0):
                 if filled(cells) or len(self._kept) == 1:
                     yield line, [cells[index] for index in self._kept]
@@ -109,37 +126,3 @@ def _most_numbers(sheet: CalamineSheet) -> int:
         cells for _, cells in islice((row for row in _rows(sheet) if filled(row[1])), 50)
     ]
     return max((sum(map(is_number, column)) for column in zip(*rows, strict=True)), default=-1)
-
-
-def _check_size(path: str, name: str) -> None:
-    """Refuse a workbook that would not fit in memory, where a sheet is a full rectangle."""
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(
-                f"{name} is a zip archive but not an .xlsx workbook. Unpack it, or save it as "
-                ".xlsx or CSV."
-            )
-        size = sum(member.file_size for member in archive.infolist())
-        if size > limits.WORKBOOK_BYTES:
-            raise InputError(
-                f"{name} unpacks to {size:,} bytes; the limit for a workbook is "
-                f"{limits.WORKBOOK_BYTES:,}. Save the sheet as CSV, which has no such limit."
-            )
-        for member in archive.infolist():
-            rows, columns, tail = 0, 0, b""
-            with archive.open(member) as stream:  # reading to the end proves the stated size
-                while block := stream.read(1 << 20):
-                    if found := _CELL.findall(tail + block):
-                        letters, numbers = zip(*found, strict=True)
-                        rows = max(rows, *map(int, set(numbers)))
-                        columns = max(columns, *map(_column_number, set(letters)))
-                    tail = block[-200:]
-            if rows * columns > limits.WORKBOOK_CELLS:
-                raise InputError(
-                    f"A sheet of {name} spans {rows:,} rows and {columns:,} columns; the limit is "
-                    f"{limits.WORKBOOK_CELLS:,} cells. Clear any stray cells, or save it as CSV."
-                )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1][:8]))

@@ -1,0 +1,94 @@
+"""Run any rule over a file's batches, counting what it does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from abstain._cli.reading import require_columns
+from abstain._errors import InputError, shown, warn
+from abstain._rules.ops import ABSTAIN
+from abstain._rules.rule import Rule, count_missing
+from abstain._sources.files import FileTable
+from abstain._sources.files.cells import MISSING, text_of
+from abstain._sources.files.source import Batch
+from abstain._sources.predicted import of_positive
+from abstain._sources.table import Coded
+from abstain._types import Floats, Ints
+
+
+class Decider:
+    """Decides batch after batch.
+
+    Attributes:
+        numbers: The positions of the columns that the rule reads: its scores, then any others.
+        counts: The rows given each label so far, and last the abstentions.
+        missing: How many of the abstentions lack a score.
+    """
+
+    def __init__(
+        self,
+        rule: Rule,
+        table: FileTable,
+        score: Sequence[str],
+        row_id: str | None,
+        advance: Callable[[float], None],
+    ) -> None:
+        if not (score or rule.score_columns):
+            require_columns(table, "apply RULE", score=None)
+        if len(rule._members) > 1 and row_id is None:
+            raise InputError(
+                "This rule is randomized. Name a column with an id for each row with --row-id, "
+                "so that its decisions can be repeated."
+            )
+        if len(rule._members) == 1 and row_id is not None:
+            warn("This rule is not randomized, so --row-id has no effect.")
+            row_id = None
+        self._rule, self._table, self._advance = rule, table, advance
+        names = rule._columns(score or None)
+        try:
+            self.numbers = [table.index(name) for name in names]
+        except InputError as error:
+            hint = (
+                "" if score else " The rule was fitted on that column; name another with --score."
+            )
+            raise InputError(f"{error}{hint}") from None
+        self.numbers += map(table.index, rule._extra_columns)
+        self._row_id = None if row_id is None else table.index(row_id)
+        predicted = table.file.predicted
+        self._predicted = None if predicted is None else table.index(predicted)
+        self.counts = np.zeros(len(rule.labels) + 1, np.int64)
+        self.missing = 0
+
+    def choose(self, batch: Batch, numbers: list[Floats]) -> Ints:
+        """Each row's index into the rule's labels, or one past them for an abstention."""
+        rule = self._rule
+        scores, others = numbers[: rule._width], numbers[rule._width :]
+        if self._predicted is not None:
+            answers = self._table.coded(batch, self._predicted)
+            scores = [
+                of_positive(s, answers, rule._classes, lambda row: self._place(batch, row))
+                for s in scores
+            ]
+        ids = None if self._row_id is None else self._ids(batch, self._row_id)
+        actions = rule._actions(scores, dict(zip(rule._extra_columns, others, strict=True)), ids)
+        chosen = np.where(actions == ABSTAIN, len(rule.labels), actions.astype(np.intp))
+        self.counts += np.bincount(chosen, minlength=len(self.counts))
+        self.missing += count_missing(scores, actions)
+        self._advance(len(chosen))
+        return chosen
+
+    def _place(self, batch: Batch, row: int) -> str:
+        return self._table.source.place(batch.lines[row])
+
+    def _ids(self, batch: Batch, index: int) -> Coded:
+        ids = tuple(text_of(cell).strip() for cell in batch.cells[index])
+        for row, text in enumerate(ids):
+            if text.lower() in MISSING:
+                column = shown(self._table.columns[index])
+                raise InputError(
+                    f"The id in column {column} is missing at {self._place(batch, row)}."
+                )
+        known = {text: code for code, text in enumerate(dict.fromkeys(ids))}
+        return Coded(np.array([known[text] for text in ids]), tuple(known), from_text=True)

@@ -1,0 +1,52 @@
+"""Parquet, which DuckDB writes from a scratch file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+
+from abstain._errors import InputError
+from abstain._sources.files.cells import text_of
+from abstain._sources.files.engine import save_texts
+from abstain._sources.files.workspace import identifier, literal
+from abstain._sources.files.writers.extended import Extended, common_type, type_of
+
+_SQL_TYPES = {"LONG": "BIGINT", "PARSED": "DOUBLE"}
+
+
+def write_parquet(extended: Extended, path: str) -> None:
+    """Write the table. Columns that came from Parquet are copied, and so keep their types."""
+    workspace, parquet = extended.table.workspace, extended.table.parquet
+    if parquet:
+        columns = [f"f{index}" for index in range(len(parquet.kinds))]
+        batches = ([chosen] for _, chosen in extended.batches())
+        source = f"{parquet.sql} POSITIONAL JOIN {save_texts(batches, 1, workspace)}"
+        position = "c0"
+    else:
+        types = [_SQL_TYPES.get(kind, kind) for kind in extended.types]
+        columns = [f"CAST(c{index} AS {kind})" for index, kind in enumerate(types)]
+        rows = ([*cells, chosen] for cells, chosen in extended.batches(typed=True))
+        source, position = save_texts(rows, len(types) + 1, workspace), f"c{len(types)}"
+    columns.append(_lookup(extended.values, position))
+    names = map(identifier, extended.unique_names(str.lower))
+    chosen = ", ".join(f"{sql} AS {name}" for sql, name in zip(columns, names, strict=True))
+    try:
+        # With more threads, keeping the rows in order takes memory that grows with the file.
+        workspace.connection.sql("SET threads = 1")
+        workspace.connection.execute(
+            f"COPY (SELECT {chosen} FROM {source}) TO {literal(os.path.abspath(path))} "
+            "(FORMAT parquet, USE_TMP_FILE false)"
+        ).fetchall()
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
+        raise InputError(f"Cannot write Parquet: {str(error).splitlines()[0]}") from error
+
+
+def _lookup(values: Sequence[Any], position: str) -> str:
+    kind = common_type(set(map(type_of, values)))
+    items = ", ".join("NULL" if value is None else literal(text_of(value)) for value in values)
+    return f"CAST([{items}] AS {_SQL_TYPES.get(kind, kind)}[])[CAST({position} AS INTEGER) + 1]"
