@@ -1,13 +1,14 @@
 """A smooth estimate of q(s) = P(positive | score = s).
 
-The log-odds are fitted by penalised maximum likelihood as
+The log-odds are fitted by penalised maximum likelihood as a spline in some u from 0 to 1,
 
-    a + b*x                              a logistic curve, or
-    a + b*u + sum_k c_k sin(pi*k*u)      a spline, with the penalty lambda * sum_k k^4 c_k^2.
+    a + b*u + sum_k c_k sin(pi*k*u),    with the penalty  stiffness * sum_k k^4 c_k^2,
 
-x is the score, or its logit if it is a probability. u is the normal quantile of its rank, scaled
-to [0, 1]. The penalty is the integral of the squared second derivative. The logistic curve is
-best when it is right and the spline is safe when it is not, so AIC chooses between them.
+which is the integral of the squared second derivative. The stiffest is a logistic curve. u is in
+turn the score (its logit, if it is a probability), its rank, and the normal quantile of its rank.
+Two more candidates have no shape to fit: the score itself, if it is a probability, and a separate
+rate for each bin. Choosing one candidate would add noise, so their log-odds are averaged, each
+weighted by the square root of its marginal likelihood (Laplace's approximation).
 """
 
 from __future__ import annotations
@@ -17,13 +18,16 @@ from collections.abc import Callable
 import numpy as np
 
 from abstain._solve.tally import run_starts
-from abstain._types import Floats
+from abstain._types import LARGEST, Floats
 
 BINS = 200
 WAVES = np.arange(1, 13)
-STIFFNESS = 10.0 ** np.arange(1, -4.1, -1)
-RIDGE = 1e-3
-"""Keeps the slope finite when the classes separate."""
+STIFFNESS = 10.0 ** -np.arange(6)
+RIDGE = 0.04, 0.1
+"""Weak penalties on a and on the standardised b. They keep the fit finite if classes separate."""
+
+ROUNDING = 1e-3
+"""How far rounding may have carried a probability past 0 or 1."""
 
 
 def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Floats], Floats]:
@@ -32,66 +36,110 @@ def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Flo
     Weights are on the scale of row counts. q is level beyond the scores given, and need not be
     monotone.
     """
-    from scipy.special import expit, ndtri
+    from scipy.special import betaln, expit, ndtri
 
     weight = negative + positive
     if not weight.all():
-        score, negative, positive, weight = (
-            a[weight > 0] for a in (score, negative, positive, weight)
-        )
+        return smoother(score[weight > 0], negative[weight > 0], positive[weight > 0])
     total = float(weight.sum())
     if len(score) == 1 or not negative.any() or not positive.any():
         return lambda s: np.full(np.shape(s), positive.sum() / total)
-    scale = _scale(score)
+    as_log_odds = _log_odds(score)
+    scale = as_log_odds or _rescaled(score)
     edge = 0.25 / max(total, len(score))
-    z = ndtri(((weight.cumsum() - weight / 2) / total).clip(edge, 1 - edge))
-    u = (z - z[0]) / (z[-1] - z[0])
-    starts = run_starts((u * BINS).round())
-    sums = np.add.reduceat([weight, positive, weight * scale(score), weight * u], starts, axis=1)
-    count, hits = sums[:2]
-    x, u = sums[2:] / count
-    line = np.column_stack([np.ones(len(x)), _standard(x, count)])
-    waves = np.column_stack([line[:, 0], _standard(u, count), np.sin(np.pi * u[:, None] * WAVES)])
-    fits = [_fit(line, np.array([0, RIDGE]), count, hits)]
-    fits += [_fit(waves, np.append([0, RIDGE], s * WAVES**4), count, hits) for s in STIFFNESS]
-    log_odds = min(fits, key=lambda fit: fit[0])[1]
+    rank = ((weight.cumsum() - weight / 2) / total).clip(edge, 1 - edge)
+    z = ndtri(rank)
+    starts = run_starts((_unit(z) * BINS).round())
+    count, hits = (np.add.reduceat(part, starts) for part in (weight, positive))
+    x, rank, z = (np.add.reduceat(weight * u, starts) / count for u in (scale(score), rank, z))
+    x = np.maximum.accumulate(x)  # against rounding
+
+    fits = [*zip(*_splines([x, rank, z], count, hits), strict=True)]
+    if as_log_odds:  # either class's probability
+        fits += [(eta, -_loss(eta, count, hits)) for eta in (x, -x)]
+    misses = np.add.reduceat(negative, starts)
+    by_bin = (betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5)).sum()
+    fits.append((np.log(hits + 0.5) - np.log(misses + 0.5), by_bin))
+    curves, evidence = map(np.array, zip(*fits, strict=True))
+    log_odds = np.average(curves, axis=0, weights=np.exp((evidence - evidence.max()) / 2))
     return lambda s: expit(np.interp(scale(s), x, log_odds))
 
 
-def _scale(score: Floats) -> Callable[[Floats], Floats]:
-    from scipy.special import logit
-
-    low, high = score[0], score[-1]
-    inner = score[(score > 0) & (score < 1)]
-    if low >= 0 and high <= 1 and len(inner):
-        least, most = logit(inner[0]) - 1, logit(inner[-1]) + 1
-        return lambda s: logit(np.clip(s, low, high)).clip(least, most)
-    low, high = np.clip([low, high], -1e150, 1e150)
-    return lambda s: np.clip(s, low, high)
-
-
-def _standard(x: Floats, count: Floats) -> Floats:
-    centred = x - np.average(x, weights=count)
-    return centred / (float(np.average(centred**2, weights=count)) ** 0.5 or 1.0)  # type: ignore[no-any-return]
-
-
-def _fit(basis: Floats, penalty: Floats, count: Floats, hits: Floats) -> tuple[float, Floats]:
+def _splines(scales: list[Floats], count: Floats, hits: Floats) -> tuple[Floats, Floats]:
+    """The log-odds by bin and the log marginal likelihood of every spline, by Newton's method."""
     from scipy.special import expit
 
-    def loss(beta: Floats) -> float:
-        eta = basis @ beta
-        return float(count @ np.logaddexp(0, eta) - hits @ eta + penalty @ beta**2 / 2)
+    basis = np.array([_basis(_unit(u), count) for u in scales]).repeat(len(STIFFNESS), axis=0)
+    penalty = np.array([[*RIDGE, *(stiff * WAVES**4)] for stiff in STIFFNESS] * len(scales))
+    beta = np.zeros(penalty.shape)
+    beta[:, 0] = np.log(hits.sum() + 0.5) - np.log(max(count.sum() - hits.sum(), 0) + 0.5)
 
-    beta = np.zeros(len(penalty))
-    now = loss(beta)
+    def fitted(beta: Floats) -> tuple[Floats, Floats]:
+        eta = (basis @ beta[..., None])[..., 0]
+        return eta, _loss(eta, count, hits) + (penalty * beta**2).sum(axis=1) / 2
+
+    eta, loss = fitted(beta)
     for _ in range(50):
-        q = expit(basis @ beta)
-        information = (basis.T * (count * q * (1 - q))) @ basis
-        inverse = np.linalg.inv(information + np.diag(penalty + 1e-9))
-        step = inverse @ (basis.T @ (hits - count * q) - penalty * beta)
-        while (then := loss(beta + step)) > now + 1e-9 * now:
-            step /= 2
-        beta, gain, now = beta + step, now - then, then
-        if gain < 1e-4:
+        q = expit(eta)
+        curvature = (basis.swapaxes(1, 2) * (count * q * (1 - q))[:, None]) @ basis
+        curvature += (penalty + 1e-14 * count.sum())[..., None] * np.eye(penalty.shape[1])
+        slope = ((hits - count * q)[:, None] @ basis)[:, 0] - penalty * beta
+        step, before = np.linalg.solve(curvature, slope[..., None])[..., 0], loss
+        for _ in range(40):
+            eta, loss = fitted(beta + step)
+            if not (worse := loss > before * (1 + 1e-9) + 1e-9).any():
+                break
+            step[worse] /= 2
+        beta += step
+        if (before - loss).max() < 1e-3:
             break
-    return 2 * now - penalty @ beta**2 + 2 * float((inverse * information).sum()), basis @ beta
+    return eta, (np.log(penalty).sum(axis=1) - np.linalg.slogdet(curvature)[1]) / 2 - loss
+
+
+def _loss(eta: Floats, count: Floats, hits: Floats) -> Floats:
+    """Minus the log-likelihood of log-odds by bin."""
+    return np.logaddexp(0, eta) @ count - eta @ hits  # type: ignore[no-any-return]
+
+
+def _basis(u: Floats, count: Floats) -> Floats:
+    centred = u - np.average(u, weights=count)
+    spread = max(float(np.average(centred**2, weights=count)) ** 0.5, 1e-9)
+    return np.column_stack([np.ones(len(u)), centred / spread, np.sin(np.pi * u[:, None] * WAVES)])
+
+
+def _unit(ascending: Floats) -> Floats:
+    return (ascending - ascending[0]) / (ascending[-1] - ascending[0] or 1.0)  # type: ignore[no-any-return]
+
+
+def _log_odds(score: Floats) -> Callable[[Floats], Floats] | None:
+    """The logit, if the scores are probabilities, or minus them. 0 and 1 go just past the rest."""
+    from scipy.special import logit
+
+    if score[-1] <= 0 and (mirrored := _log_odds(-score[::-1])):
+        return lambda s: -mirrored(-np.asarray(s))
+    low, high = min(float(score[0]), 0.0), max(float(score[-1]), 1.0)
+    if low < -ROUNDING or high > 1 + ROUNDING:
+        return None
+
+    def share(s: Floats) -> Floats:
+        return (np.clip(s, low, high) - low) / (high - low)
+
+    inner = (shares := share(score))[(shares > 0) & (shares < 1)]
+    if not len(inner):
+        return None
+    least, most = logit(inner[0]) - 1, logit(inner[-1]) + 1
+    return lambda s: logit(share(s)).clip(least, most)
+
+
+def _rescaled(score: Floats) -> Callable[[Floats], Floats]:
+    """The scores in a unit near their own size. Infinite ones go just past the rest."""
+    finite = score[np.abs(score) < LARGEST]
+    unit = float(np.sort(np.abs(finite))[len(finite) // 2]) or 1.0 if len(finite) else 1.0
+
+    def scaled(s: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.clip(np.divide(s, unit), -1e100, 1e100)  # type: ignore[no-any-return]
+
+    least, most = scaled(finite[[0, -1]]) if len(finite) else (0.0, 0.0)
+    room = (most - least) / 10 or 1.0
+    return lambda s: scaled(s).clip(least - room, most + room)
