@@ -1,0 +1,95 @@
+"""Pictures of the rows themselves: where their scores lie, and which are abstained on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from abstain import curves
+from abstain._errors import InputError, shown
+from abstain._fitting.evaluate import classes_for, label_inputs
+from abstain._goals import checks
+from abstain._rules.window import Window
+from abstain.curves._histogram import histogram
+from abstain.curves._scored import scored
+from abstain.plot._style import (
+    BLUE,
+    GREY,
+    VERMILION,
+    axes,
+    checked,
+    finish,
+    literal,
+    percentages,
+)
+
+
+def score_histogram(
+    rule: Window,
+    y_true: Any = None,
+    y_score: Any = None,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    bins: int = 40,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each class's scores, positives upward and negatives downward, with the window shaded.
+
+    The arguments are `evaluate`'s. Bars are shares of their own class, so a rare class is as easy
+    to see as a common one. The end bars hold the scores beyond them too.
+    """
+    if not isinstance(rule, Window):
+        raise InputError(f"score_histogram draws a Window, not {shown(rule)}.")
+    if checks.whole("bins", bins, 1) > 10_000:
+        raise InputError(f"bins is {bins:,}, but a picture has room for at most 10,000.")
+    rows = scored(
+        label_inputs(rule, y_true, data)["y_true"],
+        rule._score_inputs(y_score, data)["y_score"],
+        data,
+        pos_label,
+        sample_weight,
+        None,
+        rule.lower_is_positive,
+        classes=classes_for(rule, pos_label),
+    )
+    bars = histogram(rows.plain, (rule.lower, rule.upper), bins)
+    axis = bars.axis
+    left, right = axis.score(bars.left), axis.score(bars.right)
+    ax = axes(ax)
+    ax.set(xscale=axis.scale, xlim=(axis.low, axis.high))
+    if axis.scale != "linear":
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: f"{score:.12g}"))
+        ax.xaxis.set_minor_locator(NullLocator())
+    for side, sign, colour in ((1, 1, VERMILION), (0, -1, BLUE)):
+        name = f"Truly {literal(rule.labels[side])}"
+        style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.4}
+        ax.bar(left, sign * bars.shares[side], right - left, align="edge", label=name, **style)
+    if rule.lower < rule.upper:
+        band = np.clip([rule.lower, rule.upper], axis.low, axis.high)
+        name = f"Abstain from {rule.lower:.4g} to {rule.upper:.4g}"
+        ax.axvspan(*band, color="#E4E4E4", zorder=0, label=name)
+    for bound in {rule.lower, rule.upper} - {np.inf, -np.inf}:
+        name = f"Threshold {bound:.4g}" if rule.lower == rule.upper else ""
+        ax.axvline(bound, color="black", linewidth=0.9, linestyle="--", label=name)
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    ax.yaxis.set_major_formatter(percentages())
+    score = literal(rows.score_columns[0]) if rows.score_columns else "Score"
+    return finish(ax, score, "Share of the class", rows.binned)
+
+
+def overlap(result: curves.Overlap, *, ax: Axes | None = None) -> Axes:
+    """The share of rows by how many models abstain on them, beside what chance would give."""
+    checked(result, curves.Overlap, "overlap")
+    ax = axes(ax)
+    count = np.arange(len(result.share))
+    ax.bar(count - 0.2, result.share, 0.4, color=BLUE, label="Observed")
+    hollow: dict[str, Any] = {"color": "white", "edgecolor": GREY, "hatch": "////"}
+    ax.bar(count + 0.2, result.share_by_chance, 0.4, label="By chance", **hollow)
+    ax.set_xticks(count)
+    ax.yaxis.set_major_formatter(percentages())
+    return finish(ax, "Models that abstain on a row", "Share of rows")

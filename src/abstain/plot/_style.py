@@ -1,0 +1,67 @@
+"""The look that all plots share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
+from abstain._errors import InputError, shown
+from abstain._text import printable
+
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, "#CC79A7", "#56B4E9", "#F0E442", "#000000")
+GREY = "#767676"
+_DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
+
+
+def axes(ax: Axes | None, projection: str | None = None) -> Axes:
+    """The user's axes, or those of a new figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=(5.6, 4.2), layout="constrained")
+        return figure.add_subplot(projection=projection)
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not {shown(ax)}.")
+    return ax
+
+
+def checked(result: object, kind: type, maker: str) -> None:
+    """Refuse anything but the result of the function in `abstain.curves` that is meant."""
+    if not isinstance(result, kind):
+        raise InputError(f"This draws what abstain.curves.{maker} returns, not {shown(result)}.")
+
+
+def literal(value: object) -> str:
+    """A user's text, which matplotlib must neither typeset as a formula nor hide."""
+    text = printable(str(value)).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def next_line(ax: Axes) -> dict[str, Any]:
+    """A colour and dashes that no earlier model on these axes has."""
+    drawn = sum(line.get_gid() == "model" for line in ax.lines)
+    colour, dashes = COLOURS[drawn % len(COLOURS)], _DASHES[drawn % len(_DASHES)]
+    return {"color": colour, "linestyle": dashes, "linewidth": 1.8, "gid": "model"}
+
+
+def reference(ax: Axes, x: list[float], y: list[float], label: str) -> None:
+    """A grey line to judge models against, drawn once however many of them there are."""
+    if not any(line.get_gid() == "reference" for line in ax.lines):
+        ax.plot(x, y, color=GREY, linewidth=1, linestyle=":", label=label, gid="reference")
+
+
+def percentages() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{abs(share) * 100:g}%")
+
+
+def finish(ax: Axes, x: str, y: str, binned: bool = False, legend: str | None = "best") -> Axes:
+    """Label the axes, and add the legend if there is anything to put in it."""
+    ax.set(xlabel=x + " (on binned scores)" * binned, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    if legend and ax.get_legend_handles_labels()[0]:
+        options: dict[str, Any] = {"loc": legend, "frameon": False, "fontsize": "small"}
+        ax.legend(**options)
+    return ax
