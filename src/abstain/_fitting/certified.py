@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from abstain._errors import InfeasibleError, shown
 from abstain._fitting.problem import Problem
-from abstain._fitting.proof import LEARNING_SHARE, certifiable, certificate_for, learning_rows
+from abstain._fitting.proof import certifiable, certificate_for, learning_rows
 from abstain._fitting.remarks import warn_about
 from abstain._goals.limits import Budget
 from abstain._goals.prices import prices_for
@@ -19,11 +19,12 @@ from abstain._rules.record import Record, digits_for
 from abstain._rules.window import Window
 from abstain._solve import paths
 from abstain._solve.binomial import fewest_trials, most_bad
+from abstain._solve.exact import solve
 from abstain._solve.pairs import narrowest
 from abstain._solve.paths import LOWER, UPPER, Ladder, Windows
 from abstain._solve.ranked import Ranked
 from abstain._solve.sample import Sample
-from abstain._solve.sequence import Ceilings, ceilings_of, limits_of, passed
+from abstain._solve.sequence import LEARNING_SHARE, Ceilings, ceilings_of, limits_of, passed
 from abstain._solve.shortfall import shortfall
 from abstain._solve.smoothed import smoothed
 from abstain._solve.tally import Cuts, Tally
@@ -101,13 +102,17 @@ class _Fitting:
         last = self._passed(rungs, path, self.ceilings, self.risk) - 1
         if not last and goal.max_abstention:
             self.notes.append(self._why_no_abstention(goal, worth_it=len(path[0]) > 1))
+        if not last and self.negative_side:  # any threshold is exempt, so use every row for it
+            tally = self.sample.tally()
+            best = solve(self._upright(tally), replace(goal, max_abstention=0))
+            return self._ends(self._thresholds(tally, np.array(best)), (0, 1))
         return self._ends(rungs.thresholds, (path[0][last], path[1][last]))
 
     def _on_one_path(self) -> tuple[float, float]:
         answers = self._answers(self.ceilings)
         rungs = self._rungs(_cuts_for(self._smoothed, answers))
         pool = paths.every_window(rungs.expected.top, *answers)
-        path = paths.target_path(rungs.expected, pool, self.ceilings)
+        path = paths.target_path(rungs.expected, pool, self.ceilings, self.risk)
         last = self._passed(rungs, path, self.ceilings, self.risk) - 1
         if last < 0:
             raise self._shortfall(self.ceilings, self.risk)
@@ -116,11 +121,13 @@ class _Fitting:
     def _on_two_paths(self) -> tuple[float, float]:
         """Each side goes as far as it can on half of the risk, whatever stops the other."""
         rungs = self._rungs(paths.spread_cuts(self._smoothed, paths.SINGLE_CUTS))
+        risk = self.risk / 2
+        both = paths.side_paths(rungs.expected, self.sides[0], self.sides[1], risk)
         lower, upper = (
-            path[side][: self._passed(rungs, path, self.sides[side], self.risk / 2)]
-            for side, path in enumerate(paths.side_paths(rungs.expected, *self.sides))
+            path[side][: self._passed(rungs, path, self.sides[side], risk)]
+            for side, path in enumerate(both)
         )
-        return self._ends(rungs.thresholds, self._paired(rungs.every, lower, upper, self.risk / 2))
+        return self._ends(rungs.thresholds, self._paired(rungs.every, lower, upper, risk))
 
     def _by_rank(self) -> tuple[float, float]:
         """FNR and FPR rise with the cut, so no order need be learnt and every row is tested."""
@@ -154,7 +161,7 @@ class _Fitting:
         )
         if self.mirrored:
             every, learning = every[:, :1] - every, learning[:, :1] - learning
-        expected = Ladder.of(self._smoothed, cuts)
+        expected = Ladder.of(paths.doubted(self._smoothed), cuts)
         return _Rungs(thresholds, expected, Ladder(every - learning), Ladder(every))
 
     def _upright(self, tally: Tally) -> Tally:
@@ -187,21 +194,23 @@ class _Fitting:
         negatives, positives = every.below
         errors = positives, negatives[-1] - negatives
         cuts = narrowest(a, -b, negatives + positives, tie=errors, answering=True)
-        stuck = {
-            side: self._shortfall(self.sides[side], risk)
+        stuck = [
+            self._shortfall(self.sides[side], risk, _PURPOSES[side])
             for side, found in enumerate((lower > 0, upper < every.top))
             if self.sides[side] and not found.any()
-        }
+        ]
         if cuts is None:
-            raise _either(list(stuck.values()))
-        self.notes += [f"Of the {_SIDES[side]} side: {error}" for side, error in stuck.items()]
+            raise _either(stuck)
+        self.notes += map(str, stuck)
         return cuts
 
-    def _shortfall(self, ceilings: Ceilings, risk: float) -> InfeasibleError:
-        tally, answers = self._upright(self.sample.tally()), self._answers(ceilings)
-        ladder = Ladder.of(tally, _cuts_for(tally, answers))
-        seen = ladder.counts(paths.every_window(ladder.top, *answers), ceilings)
-        return shortfall(seen, ceilings, risk, 1 - LEARNING_SHARE * self.splits)
+    def _shortfall(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:
+        tally, answers = self.sample.tally(), self._answers(ceilings)
+        tallies = [self._upright(t) for t in (tally, smoothed(self.sample, tally))]
+        cuts = _cuts_for(tallies[1], answers)
+        pool = paths.every_window(len(cuts) - 1, *answers)
+        seen, expected = (Ladder.of(t, cuts).counts(pool, ceilings) for t in tallies)
+        return shortfall(seen, ceilings, risk, 1 - LEARNING_SHARE * self.splits, expected, purpose)
 
     def _why_no_abstention(self, goal: Budget, worth_it: bool) -> str:
         share = goal.max_abstention
@@ -244,7 +253,7 @@ class _Fitting:
                 )
 
 
-_SIDES = ("rule-out", "rule-in")
+_PURPOSES = (" for ruling out", " for ruling in")
 
 
 def _cuts_for(tally: Tally, answers: tuple[bool, bool]) -> Ints:
@@ -257,9 +266,7 @@ def _either(errors: list[InfeasibleError]) -> InfeasibleError:
         return errors[0]
     needed = min((error.rows_needed for error in errors if error.rows_needed), default=None)
     return InfeasibleError(
-        " ".join(
-            f"Of the {side} side: {error}" for side, error in zip(_SIDES, errors, strict=True)
-        ),
+        "\n".join(map(str, errors)),
         reason="too_few_rows" if needed else "unreachable",
         best={name: value for error in errors for name, value in error.best.items()},
         rows_needed=needed,

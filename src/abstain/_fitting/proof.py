@@ -17,6 +17,7 @@ from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.rule import Rule
 from abstain._solve.sequence import (
     FLOORS,
+    LEARNING_SHARE,
     Counts,
     Rate,
     ceilings_of,
@@ -30,8 +31,6 @@ from abstain._sources.rows import Rows
 from abstain._types import Ints
 
 R = TypeVar("R", bound=Rule)
-
-LEARNING_SHARE = 0.2
 
 
 def refuse_weights(sample_weight: object, prevalence: object) -> None:
@@ -118,8 +117,13 @@ def last_certified(
         return counts_of([measure(rule, rows, None) for rule in rules], ceilings)
 
     if isinstance(goal, Target):
-        start = int(safety(counts(candidates, learning), ceilings).argmax())
+        start = int(safety(counts(candidates, learning), ceilings, risk).argmax())
         last = None
+    elif not goal.max_abstention and not first_never_abstains:
+        raise InputError(
+            "A budget of 0 cannot be certified for this kind of rule: no number of rows proves "
+            "that it never abstains. Allow some abstention, or leave out confidence."
+        )
     else:
         start = int(first_never_abstains)
         last = candidates[0] if first_never_abstains else None

@@ -39,7 +39,7 @@ def fewest_trials(rate: float, risk: float) -> int:
     return math.ceil(math.log(risk) / math.log1p(-rate)) if rate < 1 else 1
 
 
-def trials_needed(true: Floats, rate: float, risk: float, power: float = 0.8) -> Floats:
+def trials_needed(true: Floats, rate: float, risk: float, power: float = 0.9) -> Floats:
     """About how many trials pass the test with chance `power`, if the rate is really `true`.
 
     This is the normal approximation on the arcsine scale, where the variance is 1 / (4 trials),

@@ -73,7 +73,25 @@ def spread_cuts(tally: Tally, count: int) -> Ints:
         return np.arange(len(tally) + 1)
     levels = (1 - np.cos(np.linspace(0, np.pi, count // 2))) / 2
     cuts = [side.searchsorted(levels * side[-1]) for side in below(tally.sums[:2])]
-    return np.unique(np.concatenate([[0, len(tally)], *cuts]))
+    gap = _gap(tally)
+    near = [] if gap is None else [gap - 1, gap, gap + 1]
+    return np.unique(np.concatenate([[0, len(tally), *near], *cuts]))
+
+
+def doubted(tally: Tally) -> Tally:
+    """If the classes separate, expect a few errors beside the gap: new rows will fall into it."""
+    gap = _gap(tally)
+    if gap is None:
+        return tally
+    sums = tally.sums.copy()
+    sums[:2, gap - 1 : gap + 1] += [[-0.25, 0.25], [0.25, -0.25]]
+    return replace(tally, sums=sums)
+
+
+def _gap(tally: Tally) -> int | None:
+    """The cut with all the negatives below it and all the positives above, if there is one."""
+    gap = int((tally.positive > 0).argmax())
+    return gap if gap and not tally.negative[gap:].any() else None
 
 
 def every_window(top: int, negative: bool = True, positive: bool = True) -> Windows:
@@ -85,18 +103,20 @@ def every_window(top: int, negative: bool = True, positive: bool = True) -> Wind
     return (cuts, np.full(top + 1, top)) if negative else (np.zeros(top + 1, dtype=int), cuts)
 
 
-def target_path(expected: Ladder, windows: Windows, ceilings: Ceilings) -> Windows:
+def target_path(expected: Ladder, windows: Windows, ceilings: Ceilings, risk: float) -> Windows:
     """From the window likeliest to pass, the safest one at each greater coverage."""
     counts = expected.counts(windows, ceilings)
-    order = frontier(safety(counts, ceilings), counts.answered)
+    order = frontier(safety(counts, ceilings, risk), counts.answered)
     return windows[0][order], windows[1][order]
 
 
-def side_paths(expected: Ladder, lower: Ceilings, upper: Ceilings) -> tuple[Windows, Windows]:
+def side_paths(
+    expected: Ladder, lower: Ceilings, upper: Ceilings, risk: float
+) -> tuple[Windows, Windows]:
     """A path for each side on its own. They start uncrossed, so that the two can be paired."""
     outs, ins = (every_window(expected.top, side, not side) for side in (True, False))
     low, high = expected.counts(outs, lower), expected.counts(ins, upper)
-    safe_low, safe_high = safety(low, lower), safety(high, upper)
+    safe_low, safe_high = safety(low, lower, risk), safety(high, upper, risk)
     i, j = int(safe_low.argmax()), int(safe_high.argmax())
     if i > j and min(safe_low[i], safe_high[j]) > 0:
         meeting = j + int(np.minimum(safe_low, safe_high)[j : i + 1].argmax())

@@ -12,13 +12,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from abstain._goals.limits import Budget, Target
-from abstain._solve.binomial import p_value
+from abstain._solve.binomial import fewest_trials, p_value
 from abstain._types import Bools, Floats, Ints
+
+LEARNING_SHARE = 0.2
+"""The share of the rows that choose the candidates. The others test them."""
 
 FLOORS = ("ppv", "npv")
 """Measures limited from below. Their complement is what is counted and tested."""
@@ -73,17 +77,23 @@ def passed(held_out: Counts, ceilings: Ceilings, risk: float) -> int:
     return int(passing.argmin())
 
 
-def safety(learning: Counts, ceilings: Ceilings) -> Floats:
-    """By how many standard errors each candidate is expected to clear its tightest limit.
+def safety(learning: Counts, ceilings: Ceilings, risk: float) -> Floats:
+    """How likely each candidate is to pass, on a scale on which 0 is an even chance.
 
-    One more bad and one more good trial keep a small, lucky candidate from looking safe.
+    It is the root of the bad events that the test will allow, less the root of those expected, for
+    the tightest limit. Roots give counts the same variance whatever their size. Half a bad event
+    more on the learning rows keeps a small, lucky candidate from looking safe.
     """
+    scale = (1 - LEARNING_SHARE) / LEARNING_SHARE
+    deviations = -NormalDist().inv_cdf(min(risk, 0.5))
     least = np.where(learning.answered > 0, np.inf, -np.inf)
     for name, ceiling in ceilings.items():
         bad, trials, exempt = learning.rates[name]
-        spread = max(ceiling * (1 - ceiling), 1e-12)
-        margin = (ceiling - (bad + 1) / (trials + 2)) * np.sqrt(trials / spread)
-        margin[trials == 0] = -np.inf
+        mean = scale * ceiling * trials
+        allowed = mean - deviations * np.sqrt(mean * (1 - ceiling)) + 0.5
+        margin = np.sqrt(allowed.clip(0)) - np.sqrt(scale * (bad.clip(0) + 0.5))
+        # A candidate with too few trials fails even if it is flawless.
+        margin -= 10 * (1 - scale * trials / fewest_trials(ceiling, risk)).clip(0)
         margin[exempt] = np.inf
         np.minimum(least, margin, out=least)
     return least

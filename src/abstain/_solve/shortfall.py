@@ -18,8 +18,18 @@ from abstain._types import Bools, Floats
 LUCK = 0.01
 """A small candidate is believed if it would do so well by luck with less than this chance."""
 
+SPARE = 1.25
+"""Rows are advised with this to spare, since the number of trials among them varies too."""
 
-def shortfall(seen: Counts, ceilings: Ceilings, risk: float, tested: float) -> InfeasibleError:
+
+def shortfall(
+    seen: Counts,
+    ceilings: Ceilings,
+    risk: float,
+    tested: float,
+    expected: Counts | None = None,
+    purpose: str = "",
+) -> InfeasibleError:
     """The error to raise, from the candidates' counts on all the rows.
 
     Args:
@@ -27,6 +37,8 @@ def shortfall(seen: Counts, ceilings: Ceilings, risk: float, tested: float) -> I
         ceilings: The limits.
         risk: The level of the test.
         tested: The share of the rows that the test uses.
+        expected: The same counts under a smooth curve, which luck moves less.
+        purpose: What the certificate was for, if only for a part of the goal.
     """
     needed = np.where(seen.answered > 0, 0.0, np.inf)
     best: dict[str, float | None] = {}
@@ -34,46 +46,60 @@ def shortfall(seen: Counts, ceilings: Ceilings, risk: float, tested: float) -> I
     for name, ceiling in ceilings.items():
         rate = seen.rates[name]
         live = (seen.answered > 0) & (rate.trials > 0) & ~rate.exempt
-        asked = f"{name} of at {'least' if name in FLOORS else 'most'} {_shown(name, ceiling)}"
         fewest = fewest_trials(ceiling, risk)
         rows = np.full(len(live), np.inf)
+        asked = f"{name} must be at {'least' if name in FLOORS else 'most'} {_shown(name, ceiling)}"
         if live.any():
-            observed = rate.bad / np.maximum(rate.trials, 1)
-            believed = _believed(rate, observed, live, min(fewest, seen.rows / 4))
-            trials = trials_needed(observed[believed], ceiling, risk)
+            likely = _observed(rate)
+            believed = _believed(rate, live, min(fewest, seen.rows / 4))
+            if expected is not None:
+                smooth = _observed(expected.rates[name])
+                # Rows on which a believed candidate is flawless do not show the model to be weak.
+                smooth = np.where(believed & (rate.bad == 0), smooth.clip(0, ceiling), smooth)
+                likely = np.maximum(likely, (likely + smooth) / 2)
+                believed |= live & (rate.trials >= max(10, seen.rows / 20))
+            trials = trials_needed(likely[believed], ceiling, risk)
             rows[believed] = trials / rate.trials[believed] * seen.rows / tested
-            bound = _best_bound(rate, live, risk, tested)
+            bound, bad, among = _best_bound(rate, live, risk, tested)
             best[name] = flipped(name, bound)
             told.append(
-                f"{asked} was asked; the best seen is {_shown(name, observed[believed].min())}, "
-                f"and the best that these rows could certify is about {_shown(name, bound)}"
+                f"{asked}; in hindsight the best rule has {bad:,.0f} wrong in {among:,.0f}, "
+                f"which would certify about {_shown(name, bound)}"
+                + ", but a certificate cannot use hindsight"
+                * (bound <= ceiling)
             )
         else:
             best[name] = None
-            told.append(f"{asked} was asked, and no row bears on it")
+            told.append(f"{asked}, and no row bears on it")
             if name in ("fnr", "fpr"):  # the class is absent, so it is rarer than 1 in these rows
                 rows[:] = fewest * (seen.rows + 1) / tested
         np.maximum(needed, np.where(rate.exempt, 0, rows), out=needed)
-    facts = "; ".join(told) + " (each limit taken alone)" * (len(told) > 1)
+    facts = "; and ".join(told) + " (each limit taken alone)" * (len(told) > 1)
     if math.isinf(least := float(needed.min())):
         return InfeasibleError(
-            f"No certificate, because the model is too weak for the goal: {facts}. On this "
-            "evidence more rows would not help. Loosen the goal or use a stronger model.",
+            f"No certificate{purpose}, because the model is too weak: {facts}. More rows are "
+            "unlikely to help. Loosen the goal or use a stronger model.",
             best=best,
         )
     # These rows have just failed, so an estimate near their number is too hopeful.
-    enough = _round_up(max(least, 1.5 * seen.rows))
+    enough = _round_up(max(SPARE * least, 1.5 * seen.rows))
     return InfeasibleError(
-        f"No certificate, because {seen.rows:,.0f} rows are too few: {facts}. It would take about "
-        f"{enough:,} rows like these, and more if they flatter the model.",
+        f"No certificate{purpose}, because the rows are too few: {facts}. It would take about "
+        f"{enough:,} rows rather than {seen.rows:,.0f}, and more if these flatter the model.",
         reason="too_few_rows",
         best=best,
         rows_needed=enough,
     )
 
 
-def _believed(rate: Rate, observed: Floats, live: Bools, enough: float) -> Bools:
+def _observed(rate: Rate) -> Floats:
+    share: Floats = rate.bad / np.maximum(rate.trials, 1)
+    return share.clip(0, 1)
+
+
+def _believed(rate: Rate, live: Bools, enough: float) -> Bools:
     """Candidates with `enough` trials, and smaller ones that beat all of those beyond luck."""
+    observed = _observed(rate)
     believed = live & (rate.trials >= min(enough, rate.trials[live].max()))
     usual = float(observed[believed].min())
     small = live & ~believed & (observed < usual)
@@ -81,10 +107,13 @@ def _believed(rate: Rate, observed: Floats, live: Bools, enough: float) -> Bools
     return believed
 
 
-def _best_bound(rate: Rate, live: Bools, risk: float, tested: float) -> float:
-    bad, trials = rate.bad[live], rate.trials[live]
-    front = frontier(-bad, trials)
-    return float(upper_bound(bad[front] * tested, trials[front] * tested, risk).min())
+def _best_bound(rate: Rate, live: Bools, risk: float, tested: float) -> tuple[float, float, float]:
+    """The lowest bound that any candidate could expect, and that candidate's counts."""
+    front = live.nonzero()[0][frontier(-rate.bad[live], rate.trials[live])]
+    bad, trials = rate.bad[front], rate.trials[front]
+    bounds = upper_bound(bad * tested, trials * tested, risk)
+    best = bounds.argmin()
+    return float(bounds[best]), float(bad[best]), float(trials[best])
 
 
 def _shown(name: str, rate: float) -> str:

@@ -1,0 +1,154 @@
+"""Validity, tightness and speed of certificates. True rates come from the population's formulas.
+
+python -m benchmarks.certificates [validity] [tightness] [rows] [speed] [--runs N]
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+import abstain
+from abstain import Budget, Target, Window
+from benchmarks.timing import best_time, print_table, workload
+from tests.populations import Flat, Gaussians, Tied, simulate
+
+target = partial(Target, confidence=0.95)
+budget = partial(Budget, confidence=0.95)
+
+POPULATIONS = {
+    "10% positive": Gaussians(0.1),
+    "50% positive": Gaussians(0.5),
+    "shifted": Gaussians(0.1, shift=np.log(9)),
+    "unequal variances": Gaussians(0.3, spread=0.6),
+    "wide positives": Gaussians(0.3, spread=1.6),
+    "11 tied levels": Tied(Gaussians(0.3)),
+    "5.01% wrong everywhere": Flat(0.0501),
+}
+STANDARD = [(name, limit) for name in list(POPULATIONS)[:3] for limit in (0.02, 0.05)]
+
+
+def named(goal):
+    return repr(goal).replace(", confidence=0.95", "")
+
+
+def validity(runs):
+    """How often any certified limit is false; it may be 5%."""
+    settings = [(name, target(error=0.05)) for name in list(POPULATIONS)[2:]]
+    settings += [
+        (name, goal)
+        for name in ("50% positive", "11 tied levels", "5.01% wrong everywhere")
+        for goal in (
+            target(npv=0.95),
+            target(ppv=0.95, npv=0.95),
+            target(error=0.05, npv=0.95),
+            target(fnr=0.05),
+            target(fnr=0.05, fpr=0.05),
+            budget(0.1),
+        )
+    ]
+
+    def row(seed, name, goal):
+        issued, broken, _ = simulate(POPULATIONS[name], goal, 3000, runs, seed)
+        return name, f"`{named(goal)}`", f"{issued:.1%}", f"{broken:.1%}"
+
+    def fixed(name, rule):
+        population, broken = POPULATIONS[name], 0
+        for run in range(runs):
+            drawn = population.draw(3000, np.random.default_rng(run))
+            broken += population.breaks(rule, abstain.certify(rule, *drawn).bounds)
+        return name, "`certify`, all six measures", "100.0%", f"{broken / runs:.1%}"
+
+    rows = [row(seed, *setting) for seed, setting in enumerate(settings)]
+    rows.append(fixed("50% positive", Window(0.2, 0.8)))
+    print_table(["Scores, 3,000 rows", "Goal", "Certified", "False certificate"], rows)
+
+
+def best_possible(population, limit):
+    """The greatest true coverage of any window within the limit, on a fine grid."""
+    cuts = expit(np.linspace(-12, 12, 1500))
+    negatives, positives = population.below(cuts)
+    all_negatives, _ = population.below(np.inf)
+    answered = np.add.outer(negatives + positives, 1 - negatives - positives)
+    wrong = np.add.outer(positives, all_negatives - negatives)
+    return np.triu(answered * (wrong <= limit * answered)).max()
+
+
+def tightness(runs):
+    """Mean true coverage in percent, with no certificate counting as none."""
+
+    def measure(seed, name, limit):
+        population, goal = POPULATIONS[name], target(error=limit)
+        results = [simulate(population, goal, rows, runs, seed) for rows in (1000, 10_000)]
+        worst = max(broken for _, broken, _ in results)
+        return best_possible(population, limit), *(result[2] for result in results), worst
+
+    def row(label, figures):
+        return label, *(f"{100 * figure:.1f}" for figure in figures)
+
+    harder = [(name, limit) for name in list(POPULATIONS)[3:5] for limit in (0.02, 0.05)]
+    settings = [*STANDARD, *harder]
+    figures = np.array([measure(seed, *setting) for seed, setting in enumerate(settings)])
+    rows = [row(f"{n}, {limit:.0%}", f) for (n, limit), f in zip(settings, figures, strict=True)]
+    rows.insert(len(STANDARD), row("**Mean of these six**", figures[: len(STANDARD)].mean(axis=0)))
+    print_table(
+        ["Scores, error limit", "Best possible", "1,000 rows", "10,000 rows", "Most false"], rows
+    )
+
+
+def rows_needed(runs):
+    """Whether gathering the advised number of rows leads to a certificate."""
+
+    def row(name, goal, rows):
+        population, rng = POPULATIONS[name], np.random.default_rng(0)
+
+        def failure(size):
+            try:
+                abstain.fit(*population.draw(size, rng), goal)
+            except abstain.InfeasibleError as error:
+                return error
+
+        errors = [error for _ in range(runs // 5) if (error := failure(rows))]
+        advice = [error.rows_needed for error in errors if error.rows_needed]
+        then = f"{np.mean([not failure(size) for size in advice]):.0%}" if advice else ""
+        median = f"{np.median(advice):,.0f}" if advice else ""
+        return name, f"`{named(goal)}`", rows, f"{len(advice) / len(errors):.0%}", median, then
+
+    settings = [
+        ("10% positive", target(error=0.01), 300),
+        ("50% positive", target(error=0.02), 500),
+        ("50% positive", target(npv=0.98), 500),
+        ("10% positive", target(fnr=0.02), 500),
+        ("5.01% wrong everywhere", target(error=0.02), 3000),
+    ]
+    header = ["Scores", "Goal", "Rows", "Failures put down to too few rows", "Median advice"]
+    print_table([*header, "Certified with the advised rows"], (row(*s) for s in settings))
+
+
+def speed(_):
+    """CPU time over that of np.sort on the same scores."""
+    goals = [target(error=0.02), target(npv=0.99), target(ppv=0.8, npv=0.99), target(fnr=0.05)]
+    data = [(y, expit(odds)) for y, _, odds in map(workload, (100_000, 1_000_000))]
+
+    def ratios(work):
+        return (
+            f"{best_time(partial(work, y, s), 15) / best_time(partial(np.sort, s), 15):.1f}"
+            for y, s in data
+        )
+
+    rows = [
+        (f"`{named(g)}`", *ratios(partial(abstain.fit, goal=g))) for g in [*goals, budget(0.05)]
+    ]
+    rows.append(("`certify`", *ratios(partial(abstain.certify, Window(0.1, 0.8)))))
+    print_table(["Time over np.sort", "100,000 rows", "1,000,000 rows"], rows)
+
+
+if __name__ == "__main__":
+    parts = {"validity": validity, "tightness": tightness, "rows": rows_needed, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--runs", type=int, default=1000)
+    options = parser.parse_args()
+    for part in options.parts or parts:
+        parts[part](options.runs)

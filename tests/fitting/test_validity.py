@@ -1,0 +1,88 @@
+"""Certificates are false no more often than they allow, judged by exact population rates.
+
+A confidence of 80% makes a fault show in few runs. The bar is the count that a procedure which
+errs at exactly that rate would stay within 999 times in 1,000.
+"""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import abstain
+from abstain import Budget, InfeasibleError, Target, Window
+from abstain._fitting.fit import pose
+from abstain._fitting.proof import last_certified, split
+from tests.populations import Flat, Gaussians, Tied, simulate
+
+RISK, RUNS = 0.2, 250
+BAR = binom.isf(0.001, RUNS, RISK) / RUNS
+target = partial(Target, confidence=1 - RISK)
+budget = partial(Budget, confidence=1 - RISK)
+EVEN, TIED, JUST_ABOVE = Gaussians(0.5), Tied(Gaussians(0.3)), Flat(0.1001)
+
+
+@pytest.mark.parametrize(
+    ("population", "goal"),
+    [
+        (Gaussians(0.1, shift=np.log(9)), target(error=0.05)),
+        (Gaussians(0.3, spread=0.6), target(error=0.05)),
+        (Gaussians(0.3, spread=1.6), target(error=0.1)),
+        (TIED, target(error=0.05)),
+        (TIED, target(fnr=0.1, fpr=0.1)),
+        (TIED, budget(0.1)),
+        (EVEN, target(npv=0.9)),
+        (EVEN, target(ppv=0.9, npv=0.9)),
+        (EVEN, target(error=0.1, npv=0.92)),
+        (EVEN, target(fnr=0.1, ppv=0.9)),
+        (EVEN, target(fnr=0.05)),
+        (EVEN, target(fnr=0.05, fpr=0.05)),
+        (EVEN, budget(0.1)),
+    ],
+    ids=repr,
+)
+def test_fitted_limits_hold(population, goal):
+    issued, broken, _ = simulate(population, goal, 1500, RUNS)
+    assert issued > 0.8
+    assert broken <= BAR
+
+
+@pytest.mark.parametrize("goal", [target(error=0.1), target(ppv=0.9, npv=0.9)], ids=repr)
+def test_a_population_just_above_the_limit_is_rarely_certified(goal):
+    issued, broken, _ = simulate(JUST_ABOVE, goal, 1000, RUNS)
+    assert 0 < issued == broken <= BAR
+
+
+def test_the_simulation_catches_a_fit_without_a_certificate():
+    assert simulate(EVEN, Target(ppv=0.9, npv=0.9), 1500, RUNS)[1] > 2 * BAR
+
+
+def test_any_sequence_of_rules_holds():
+    candidates = [Window(t, 1 - t) for t in np.linspace(0.05, 0.5, 15)]
+    broken = 0
+    for run in range(RUNS):
+        problem = pose(*JUST_ABOVE.draw(1000, np.random.default_rng(run)), target(error=0.1))
+        try:
+            broken += bool(last_certified(candidates, problem, *split(problem)))
+        except InfeasibleError:
+            continue
+    assert 0 < broken / RUNS <= BAR
+
+
+@pytest.mark.parametrize("measures", [None, "error"])
+def test_bounds_on_a_fixed_rule_hold_together(measures):
+    rule, broken = Window(0.2, 0.8), 0
+    for run in range(RUNS):
+        rows = EVEN.draw(1000, np.random.default_rng(run))
+        certificate = abstain.certify(rule, *rows, confidence=1 - RISK, measures=measures)
+        broken += EVEN.breaks(rule, certificate.bounds)
+    assert 0 < broken / RUNS <= BAR
+
+
+def test_certificates_are_tight():
+    goal = partial(Target, confidence=0.95)
+    assert simulate(Gaussians(0.1), goal(error=0.05), 1000, 60)[2] > 0.84
+    assert simulate(Gaussians(0.1, shift=np.log(9)), goal(error=0.02), 10_000, 30)[2] > 0.72
+    assert simulate(Gaussians(0.3, spread=0.6), goal(error=0.02), 10_000, 30)[2] > 0.58
+    assert simulate(Gaussians(0.3, spread=1.6), goal(error=0.02), 10_000, 30)[0] > 0.6

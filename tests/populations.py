@@ -1,0 +1,109 @@
+"""Populations in which the true rates of any window are known exactly."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+
+import abstain
+
+
+class Population:
+    """A subclass has `draw(rows, rng)`, and `below(t)`: each class's share of all rows under t."""
+
+    def rates(self, rule):
+        """The true value of each measure; NaN where there is nothing to divide by."""
+        tn, fn = self.below(rule.lower)
+        negatives, positives = self.below(np.inf)
+        fp, tp = np.subtract((negatives, positives), self.below(rule.upper))
+        answered = tn + fn + fp + tp
+        with np.errstate(invalid="ignore"):
+            return {
+                "abstention": 1 - answered,
+                "error": (fn + fp) / answered,
+                "npv": tn / (tn + fn),
+                "ppv": tp / (tp + fp),
+                "fnr": fn / positives,
+                "fpr": fp / negatives,
+            }
+
+    def breaks(self, rule, bounds):
+        """Whether any bound is false."""
+        true = self.rates(rule)
+        return any(
+            (bound - true[name] if name in ("ppv", "npv") else true[name] - bound) > 1e-12
+            for name, bound in bounds.items()
+        )
+
+
+@dataclass(frozen=True)
+class Gaussians(Population):
+    """Margins N(0, 1) and N(2, spread^2), scored as probabilities with `shift` on the log-odds."""
+
+    prevalence: float
+    shift: float = 0.0
+    spread: float = 1.0
+
+    @property
+    def offset(self):
+        return logit(self.prevalence) - 2 + self.shift
+
+    def draw(self, rows, rng):
+        y = rng.random(rows) < self.prevalence
+        return y, expit(2 * rng.normal(2.0 * y, np.where(y, self.spread, 1)) + self.offset)
+
+    def below(self, threshold):
+        margin = (logit(np.clip(threshold, 0, 1)) - self.offset) / 2
+        share = self.prevalence
+        return (1 - share) * ndtr(margin), share * ndtr((margin - 2) / self.spread)
+
+
+@dataclass(frozen=True)
+class Tied(Population):
+    """Another population's probabilities, rounded to 11 levels."""
+
+    fine: Population
+
+    def draw(self, rows, rng):
+        y, score = self.fine.draw(rows, rng)
+        return y, np.round(score * 10)
+
+    def below(self, threshold):
+        return self.fine.below((np.ceil(threshold) - 0.5) / 10)
+
+
+@dataclass(frozen=True)
+class Flat(Population):
+    """Uniform scores, positive from 0.5, with labels flipped at the same rate everywhere."""
+
+    noise: float
+
+    def draw(self, rows, rng):
+        score = rng.random(rows)
+        return (score >= 0.5) ^ (rng.random(rows) < self.noise), score
+
+    def below(self, threshold):
+        low, high = np.clip(threshold, 0, 0.5), np.clip(threshold - 0.5, 0, 0.5)
+        positives = low * self.noise + high * (1 - self.noise)
+        return low + high - positives, positives
+
+
+def simulate(population, goal, rows, runs, seed=0):
+    """The shares of runs with a certificate and with a false one, and the mean true coverage.
+
+    A run without a certificate has no coverage.
+    """
+    limits = goal._limits if hasattr(goal, "_limits") else {"abstention": goal.max_abstention}
+    issued = broken = coverage = 0
+    for run in range(runs):
+        y, score = population.draw(rows, np.random.default_rng([seed, run]))
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                rule = abstain.fit(y, score, goal)
+        except abstain.InfeasibleError:
+            continue
+        issued += 1
+        broken += population.breaks(rule, limits)
+        coverage += 1 - population.rates(rule)["abstention"]
+    return issued / runs, broken / runs, coverage / runs
