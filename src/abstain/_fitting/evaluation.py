@@ -76,10 +76,11 @@ class Evaluation:
         rule was not fitted on these rows.
         """
         sums = self._outcomes.sums
-        intervals = dict.fromkeys(MEASURES, None) | {
-            "cost": cost_interval(sums.sum(axis=(1, 2)), self.confidence),
-            "cost_per_answer": cost_interval(sums[..., :-1].sum(axis=(1, 2)), self.confidence),
-        }
+        dearest = self._rule._prices(self._costs).matrix.max(axis=0) * sums[0].any(axis=0)
+        intervals: dict[str, Interval | None] = dict.fromkeys(MEASURES)
+        for name, actions in (("cost", slice(None)), ("cost_per_answer", slice(-1))):
+            totals = sums[..., actions].sum(axis=(1, 2))
+            intervals[name] = cost_interval(totals, self.confidence, float(dearest[actions].max()))
         for name, cells in self._cells.items():
             hits, others = (sums[:2, mask].sum(axis=1) for mask in cells)
             intervals[name] = rate_interval(hits, others, self.confidence)

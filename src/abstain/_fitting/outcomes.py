@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abstain._goals.prices import Prices
-from abstain._rules.rule import Rule, count_missing
+from abstain._rules.rule import Rule
 from abstain._sources.rows import Rows
 from abstain._types import Floats, Ints
 
@@ -49,6 +49,7 @@ def outcomes_of(rule: Rule, rows: Rows, prices: Prices, always: int | None = Non
     """What the rule does on the rows, or what it would if it `always` took one action."""
     sums = np.zeros((5, *prices.matrix.shape))
     members = rule._members if always is None else [(1.0, rule)]
+    prices = prices if always is None else rule._constant_prices(prices)
     missing = 0.0
     full_weight = rows.full_weight() if rows.weighted else None
     for start in range(0, len(rows), CHUNK):
@@ -59,7 +60,7 @@ def outcomes_of(rule: Rule, rows: Rows, prices: Prices, always: int | None = Non
         for chance, member in members:
             if always is None:
                 actions = member._actions(scores, columns)
-                missing += chance * count_missing(scores, actions)
+                missing += chance * member._missing(scores, actions)
             else:
                 actions = np.full(len(scores[0]), always)
             truth = rule._class_of(rows.truth[part], actions)

@@ -19,6 +19,8 @@ class Problem:
         learn: Fits the rule, and records its shares, digits and notes. It holds the options that
             only its kind has.
         methods: The methods that `learn` accepts.
+        heuristic: What the rule calls its method in place of "exact", if `learn` is not sure to
+            find the optimum.
     """
 
     rows: Rows
@@ -27,6 +29,7 @@ class Problem:
     method: str = "exact"
     methods: Sequence[str] = ("exact",)
     random_state: int = 0
+    heuristic: str | None = None
 
     def __post_init__(self) -> None:
         if self.method not in self.methods:
@@ -38,7 +41,7 @@ class Problem:
         return self.learn(self)._with(
             rows.score_columns,
             goal=self.goal,
-            method=self.method,
+            method=(self.method == "exact" and self.heuristic) or self.method,
             label_columns=rows.label_columns,
             rows=len(rows),
             weighted=rows.weight is not None,

@@ -34,6 +34,7 @@ class Mixture(Rule):
         probabilities: The chance of each.
         models: The index of the score column that each reads.
         random_state: Hashed with each id, so that two rules can draw independently.
+        model_count: How many score columns there are; by default as many as `models` needs.
     """
 
     _kind: ClassVar[str] = "mixture"
@@ -41,12 +42,15 @@ class Mixture(Rule):
     probabilities: tuple[float, ...]
     models: tuple[int, ...]
     random_state: int = 0
+    model_count: int = 0
 
     def __post_init__(self) -> None:
         sizes = {len(self.windows), len(self.probabilities), len(self.models)}
         if len(sizes) > 1 or not math.isclose(sum(self.probabilities), 1):
             raise InputError("A mixture needs a probability for each window, and a total of 1.")
-        self.__dict__["labels"] = self.windows[0].labels
+        least = max(self.models) + 1
+        count = checks.whole("model_count", self.model_count or least, least)
+        self.__dict__.update(labels=self.windows[0].labels, model_count=count)
 
     def decide(self, y_score: Any = None, *, data: Any = None, row_id: Any = None) -> Decisions:
         """Decide each row. `row_id` gives each an id of its own, or names a column of `data`."""
@@ -54,7 +58,11 @@ class Mixture(Rule):
 
     @property
     def _width(self) -> int:
-        return max(self.models) + 1
+        return self.model_count
+
+    @property
+    def _reads(self) -> Sequence[int]:
+        return sorted(set(self.models))
 
     @property
     def _members(self) -> Sequence[tuple[float, Rule]]:
@@ -118,7 +126,7 @@ class Mixture(Rule):
         )
 
     def _to_fields(self) -> dict[str, Any]:
-        return {
+        return ({"model_count": self.model_count} if self.model_count > 1 else {}) | {
             "windows": [
                 {"probability": chance, "model": model, **window._to_fields()}
                 for window, chance, model in self._parts()
@@ -137,4 +145,5 @@ class Mixture(Rule):
 
         parts = fields.take("windows", json_fields.each(json_fields.record(part)))
         windows, chances, models = zip(*parts, strict=True) if parts else ((), (), ())
-        return cls(windows, chances, models, fields.take("random_state", checks.whole))
+        seed = fields.take("random_state", checks.whole)
+        return cls(windows, chances, models, seed, fields.maybe("model_count", checks.whole) or 0)

@@ -26,7 +26,7 @@ from abstain._sources.frames import opened
 from abstain._sources.inputs import cost_inputs, cost_key, gather, several
 from abstain._sources.predicted import of_positive
 from abstain._sources.table import Coded
-from abstain._text import html_table, percent, printable
+from abstain._text import html_table, percent, printable, table
 from abstain._types import Bools, Floats, Ints
 
 FORMAT = 1
@@ -135,13 +135,16 @@ class Rule(ABC):
         write_text(path, json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n")
 
     def __str__(self) -> str:
-        return "\n".join([self._sentence(), *self._remarks()])
+        details = ["", table(rows)] if (rows := self._table()) else []
+        return "\n".join([self._sentence(), *self._remarks(), *details])
 
     def _repr_html_(self) -> str:
         from html import escape
 
         paragraphs = [f"<strong>{escape(self._sentence())}</strong>", *map(escape, self._remarks())]
         html = "".join(f'<p style="white-space:pre-wrap">{text}</p>' for text in paragraphs)
+        if rows := self._table():
+            return html + html_table(rows)
         if not self._record.shares:
             return html
         shares = ["Share of the fitting rows", *map(percent, self._record.shares)]
@@ -172,6 +175,11 @@ class Rule(ABC):
     def _width(self) -> int:
         """How many score columns the rule reads."""
         return 1
+
+    @property
+    def _reads(self) -> Sequence[int]:
+        """The score columns that can change a decision."""
+        return range(self._width)
 
     @property
     def _extra_columns(self) -> tuple[str, ...]:
@@ -215,6 +223,14 @@ class Rule(ABC):
     def _class_of(self, truth: Ints, actions: Ints) -> Ints:
         """Each row's class, for kinds in which that depends on the action."""
         return truth
+
+    def _constant_prices(self, prices: Prices) -> Prices:
+        """`_prices` for a constant rule of this kind, which does no work to choose its action."""
+        return prices
+
+    def _table(self) -> list[list[str]]:
+        """A table to print under the sentence, if the kind has one."""
+        return []
 
     def _action_names(self) -> list[str]:
         """What tables call each action."""
@@ -291,12 +307,14 @@ class Rule(ABC):
 
     def _decide(self, y_score: Any, data: Any, row_id: Any = None) -> Decisions:
         keys = self._score_inputs(y_score, data)
-        with opened(data) as table:
-            predicted = getattr(getattr(table, "file", None), "predicted", None)
+        with opened(data) as source:
+            predicted = getattr(getattr(source, "file", None), "predicted", None)
+            if not self._is_binary:  # its score is a confidence, whichever class was predicted
+                predicted = None
             labels = {"row_id": row_id, "predicted": predicted}
             inputs = gather(
-                table,
-                keys | cost_inputs(table, self._extra_columns),
+                source,
+                keys | cost_inputs(source, self._extra_columns),
                 {key: value for key, value in labels.items() if value is not None},
             )
             scores = [inputs.numbers[key] for key in keys]
@@ -304,10 +322,14 @@ class Rule(ABC):
                 scores = [of_positive(s, answers, self._classes, inputs.place) for s in scores]
         columns = {name: inputs.numbers[cost_key(name)] for name in self._extra_columns}
         actions = self._actions(scores, columns, inputs.labels.get("row_id"))
-        return Decisions(actions, self.labels, count_missing(scores, actions))
+        return Decisions(actions, self.labels, self._missing(scores, actions))
+
+    def _missing(self, scores: Sequence[Floats], actions: Ints) -> int:
+        return count_missing([scores[index] for index in self._reads], actions)
 
 
 def count_missing(scores: Sequence[Floats], actions: Ints) -> int:
     """How many abstentions are on rows that lack a score."""
-    lacking = np.logical_or.reduce([np.isnan(score) for score in scores])
-    return int(np.count_nonzero(actions[lacking] == ABSTAIN))
+    abstained = (actions == ABSTAIN).nonzero()[0]
+    lacking = np.logical_or.reduce([np.isnan(score[abstained]) for score in scores])
+    return int(np.count_nonzero(lacking))

@@ -1,0 +1,185 @@
+"""The best of many classes, behind a gate on the model's confidence."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from abstain._errors import InputError, shown, unknown
+from abstain._goals import checks
+from abstain._rules import fields as json_fields
+from abstain._rules.choosing import Pick, folded, greatest, picker, runner_up
+from abstain._rules.gate import Gate
+from abstain._rules.ops import ABSTAIN, Ops
+from abstain._rules.rule import Rule
+from abstain._rules.window import checked_labels
+from abstain._sources.table import Coded
+from abstain._types import Floats, Ints
+
+MEASURES = ("probability", "margin", "entropy")
+_CACHED = 1 << 17  # scores at a time
+_MOST_LISTED = 30
+
+
+@dataclass(frozen=True, repr=False)
+class ClassGates(Rule):
+    """Answers the best class if its confidence reaches that class's threshold, or abstains.
+
+    The best class is the most probable, or with `error_costs`, the one of least expected cost.
+    Of equals it is the first. A row that lacks any of its scores is an abstention.
+
+    Args:
+        thresholds: One for each label.
+        labels: The classes, in the order of the score columns.
+        measure: The confidence. `"probability"` is that of the best class, and `"margin"` is
+            that less the highest of the others. `"entropy"`, in nats, is an uncertainty: it must
+            be *under* the threshold.
+        error_costs: The cost of each answer (columns) for each true class (rows).
+
+    Examples:
+        >>> rule = ClassGates([0.8, 0.5, 0.5], labels=["a", "b", "c"])
+        >>> rule.decide([[0.7, 0.2, 0.1], [0.3, 0.6, 0.1], [0.9, 0.05, 0.05]]).to_list()
+        [None, 'b', 'a']
+    """
+
+    _kind: ClassVar[str] = "class_gates"
+    thresholds: Sequence[float]
+    _: KW_ONLY
+    labels: tuple[Any, ...]
+    measure: str = "probability"
+    error_costs: Sequence[Sequence[float]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.measure not in MEASURES:
+            raise unknown("measure", self.measure, MEASURES)
+        size = len(self.thresholds) if hasattr(self.thresholds, "__len__") else 0
+        if size < 2:
+            raise InputError("thresholds must have a number for each of two or more classes.")
+        self.__dict__.update(
+            labels=checked_labels(self.labels, size),
+            thresholds=tuple(checks.number("A threshold", value) for value in self.thresholds),
+        )
+        if self.error_costs is not None:
+            rows = [tuple(checks.price("An error cost", c) for c in r) for r in self.error_costs]
+            if [len(row) for row in rows] != [size] * size:
+                raise InputError(f"error_costs must have {size} rows of {size} costs.")
+            self.__dict__["error_costs"] = tuple(rows)
+
+    @property
+    def _width(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def _is_shared(self) -> bool:
+        return len(set(self.thresholds)) == 1
+
+    def _gate(self, index: int) -> Gate:
+        return Gate(self.thresholds[index], lower_is_positive=self.measure == "entropy")
+
+    def _judge(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
+        """Each row's confidence, and how to choose by its best class."""
+        own = top = greatest(ops, scores)
+        if self.error_costs is None:
+            pick = picker(ops, scores, top)
+        else:
+            merits = [
+                folded(operator.add, [p * -c for p, c in zip(scores, costs, strict=True)])
+                for costs in zip(*self.error_costs, strict=True)
+            ]
+            pick = picker(ops, merits, greatest(ops, merits))
+            own = pick(scores)
+        if self.measure == "entropy":
+            terms = [ops.case([(p > 0.0, p * ops.log(p))], 0.0) for p in scores]
+            return -folded(operator.add, terms), pick
+        if self.measure == "margin":
+            second = runner_up(ops, scores)
+            lead = ops.case([(top > second, top - second)], 0.0)  # two infinite scores tie
+            return lead if own is top else ops.case([(own < top, own - top)], lead), pick
+        return own, pick
+
+    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+        confidence, pick = self._judge(ops, scores)
+        answers = [ops.answer(index) for index in range(len(scores))]
+        if self._is_shared:
+            kept = self._gate(0)._keeps(ops, confidence)
+        else:
+            shut = -math.inf if self.measure == "entropy" else math.inf
+            for index in (k for k, bound in enumerate(self.thresholds) if bound == shut):
+                answers[index] = ops.answer(ABSTAIN)
+            bound = pick(self.thresholds)
+            kept = confidence < bound if self.measure == "entropy" else confidence >= bound
+        if kept is False:
+            return ops.answer(ABSTAIN)
+        lacking = folded(operator.or_, [ops.missing(score) for score in scores])
+        abstain = ops.answer(ABSTAIN)
+        return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
+
+    def _actions(
+        self,
+        scores: Sequence[Floats],
+        columns: Mapping[str, Floats],
+        row_id: Coded | None = None,
+    ) -> Ints:
+        act = super()._actions
+        return np.concatenate([act(part, columns) for part in in_parts(scores)])
+
+    def _sentence(self) -> str:
+        best = "the most probable class"
+        if self.error_costs is not None:
+            best = "the class of least expected cost"
+        measure = "the entropy" if self.measure == "entropy" else f"its {self.measure}"
+        if self._is_shared:
+            gate = self._gate(0)
+            if gate._is_shut:
+                return "Always abstain, whatever the scores are."
+            rest = ", and otherwise abstain" * math.isfinite(gate.threshold)
+            return f"Answer {best} {gate._condition(measure, self)}{rest}."
+        lines = [f"Take {best}, and answer"]
+        for index, label in enumerate(self.labels[:_MOST_LISTED]):
+            gate = self._gate(index)
+            when = "never" if gate._is_shut else gate._condition(measure, self)
+            lines.append(f"  {shown(label)} {when},")
+        if (more := len(self.labels) - _MOST_LISTED) > 0:
+            lines.append(f"  {more:,} more classes by their own thresholds,")
+        return "\n".join([*lines, "and otherwise abstain."])
+
+    @property
+    def _thresholds(self) -> dict[str, float]:
+        if self._is_shared:
+            return {"threshold": self.thresholds[0]}
+        return {f"class {k}": bound for k, bound in zip(self.labels, self.thresholds, strict=True)}
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "thresholds": [json_fields.bound_to_json(bound) for bound in self.thresholds],
+            "measure": self.measure,
+            "error_costs": self.error_costs and [list(row) for row in self.error_costs],
+        }
+
+    @classmethod
+    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        each = json_fields.each
+        return cls(
+            fields.take("thresholds", each(json_fields.bound)),
+            labels=labels,
+            measure=fields.take("measure", json_fields.text),
+            error_costs=fields.maybe("error_costs", each(each(checks.price))),
+        )
+
+    def __repr__(self) -> str:
+        measure = f", measure={self.measure!r}" * (self.measure != "probability")
+        costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
+        return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{measure}{costs})"
+
+
+def in_parts(scores: Sequence[Floats]) -> Iterator[list[Floats]]:
+    """The columns a few rows at a time, contiguous, so that a matrix is read from memory once."""
+    step = max(_CACHED // len(scores), 2048)
+    for start in range(0, max(len(scores[0]), 1), step):
+        yield [np.ascontiguousarray(score[start : start + step], np.float64) for score in scores]

@@ -1,0 +1,174 @@
+"""Windows on several models' scores, combined into one rule (Friedel's chapter 4)."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+from abstain._errors import InputError, unknown
+from abstain._goals import checks
+from abstain._rules import fields as json_fields
+from abstain._rules.choosing import folded
+from abstain._rules.ops import ABSTAIN, Ops
+from abstain._rules.rule import Rule
+from abstain._rules.window import Window
+from abstain._text import amount
+
+VOTES = ("sum", "majority")
+COMBINERS = ("best", *VOTES, "conquer")
+_TIE = 1e-12  # of the total weight; sums of equal weights can differ by rounding
+
+
+@dataclass(frozen=True, repr=False)
+class Ensemble(Rule):
+    """Several windows, each on one model's score.
+
+    A row is an abstention if it lacks the score of a window that it reaches; every window of a
+    vote is reached.
+
+    Args:
+        windows: The windows, all with the same labels.
+        models: The index of the score column that each reads.
+        combine: Under `"sum"` the answer with more weight wins. Under `"majority"` it must also
+            outweigh the abstentions. Ties abstain. Under `"conquer"` the first window that
+            answers decides, and `"best"` is the same with one window.
+        weights: The weight of each window in a vote; by default they are equal.
+        model_count: How many score columns there are; by default as many as `models` needs.
+
+    Examples:
+        >>> rule = Ensemble([Window(0.1, 0.9), Window(-2, 2)], [0, 1], combine="conquer")
+        >>> rule.decide([[0.05, 3], [0.5, 3], [0.5, 0]]).to_list()
+        [0, 1, None]
+    """
+
+    _kind: ClassVar[str] = "ensemble"
+    windows: Sequence[Window]
+    models: Sequence[int]
+    _: KW_ONLY
+    combine: str
+    weights: Sequence[float] = ()
+    model_count: int = 0
+
+    def __post_init__(self) -> None:
+        if self.combine not in COMBINERS:
+            raise unknown("combine", self.combine, COMBINERS)
+        windows = tuple(self.windows)
+        models = tuple(checks.whole("A model's index", model) for model in self.models)
+        weights = tuple(checks.price("A weight", weight) for weight in self.weights)
+        if len({w.labels if isinstance(w, Window) else None for w in windows} - {None}) != 1:
+            raise InputError("An ensemble needs one or more windows, with the same labels.")
+        if len(models) != len(windows) or (self.combine == "best" and len(windows) > 1):
+            raise InputError('An ensemble needs a model for each window, and "best" just one.')
+        if self.combine in VOTES:
+            weights = weights or (1.0,) * len(windows)
+            if len(weights) != len(windows) or not any(weights):
+                raise InputError("A vote needs a weight for each window, and not all zero.")
+        elif weights:
+            raise InputError(f"combine={self.combine!r} takes no weights.")
+        count = checks.whole("model_count", self.model_count or max(models) + 1, max(models) + 1)
+        self.__dict__.update(
+            windows=windows,
+            models=models,
+            weights=weights,
+            model_count=count,
+            labels=windows[0].labels,
+        )
+
+    @property
+    def _width(self) -> int:
+        return self.model_count
+
+    @property
+    def _reads(self) -> Sequence[int]:
+        weights = self.weights or [1.0] * len(self.models)
+        return sorted({model for model, w in zip(self.models, weights, strict=True) if w})
+
+    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+        abstain = ops.answer(ABSTAIN)
+        members = [(w, scores[model]) for w, model in zip(self.windows, self.models, strict=True)]
+        if self.combine not in VOTES:
+            branches = []
+            for window, score in members:
+                branches += zip(_sides(ops, window, score), map(ops.answer, (0, 1)), strict=True)
+                branches.append((ops.missing(score), abstain))
+            return ops.case(branches[:-1], abstain)
+
+        total = sum(self.weights)
+        voters = [(_sides(ops, *m), w / total) for m, w in zip(members, self.weights, strict=True)]
+        negative, positive = (
+            folded(operator.add, [ops.case([(sides[side], w)], 0.0) for sides, w in voters if w])
+            for side in (0, 1)
+        )
+        branches = [(ops.missing(scores[model]), abstain) for model in self._reads]
+        for action, (ours, theirs) in enumerate([(negative, positive), (positive, negative)]):
+            wins = ours > theirs + _TIE
+            if self.combine == "majority":  # the abstentions weigh 1 - ours - theirs
+                wins = wins & (ours * 2.0 + theirs > 1.0 + _TIE)
+            branches.append((wins, ops.answer(action)))
+        return ops.case(branches, abstain)
+
+    def _sentence(self) -> str:
+        clauses = [
+            window._clause(self._score_name(model), self)
+            for window, model in zip(self.windows, self.models, strict=True)
+        ]
+        if self.combine in VOTES:
+            rivals = "the other answer" + " and the abstentions" * (self.combine == "majority")
+            lines = (
+                f"  weight {amount(w)}: {c}." for w, c in zip(self.weights, clauses, strict=True)
+            )
+            head = f"Give the answer that outweighs {rivals} in this vote, or else abstain:"
+            return "\n".join([head, *lines])
+        if len(clauses) == 1:
+            return f"{clauses[0][0].upper()}{clauses[0][1:]}."
+        lines = (f"  {step}. {clause}." for step, clause in enumerate(clauses, 1))
+        return "\n".join(["Give the first answer of these windows, or else abstain:", *lines])
+
+    @property
+    def _thresholds(self) -> dict[str, float]:
+        voters = len(self.windows) if self.combine in VOTES else 0  # others change their models
+        return {
+            f"{self._score_name(model)} {name}": bound
+            for window, model in zip(self.windows[:voters], self.models, strict=False)
+            for name, bound in window._thresholds.items()
+        }
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "combine": self.combine,
+            "model_count": self.model_count,
+            "windows": [
+                {"model": model, **window._to_fields()}
+                for window, model in zip(self.windows, self.models, strict=True)
+            ],
+            "weights": list(self.weights),
+        }
+
+    @classmethod
+    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        def member(fields: json_fields.Fields) -> tuple[Window, int]:
+            return Window._from_fields(fields, labels), fields.take("model", checks.whole)
+
+        members = fields.take("windows", json_fields.each(json_fields.record(member)))
+        return cls(
+            [window for window, _ in members],
+            [model for _, model in members],
+            combine=fields.take("combine", json_fields.text),
+            weights=fields.take("weights", json_fields.each(checks.price)),
+            model_count=fields.take("model_count", checks.whole),
+        )
+
+    def __repr__(self) -> str:
+        weights = f", weights={self.weights!r}" * bool(self.weights)
+        return (
+            f"Ensemble(windows={self.windows!r}, models={self.models!r}, "
+            f"combine={self.combine!r}{weights}, model_count={self.model_count})"
+        )
+
+
+def _sides(ops: Ops, window: Window, score: Any) -> list[Any]:
+    """When a window answers negative, and when positive."""
+    sides = [ops.under(score, window.lower), ops.at_least(score, window.upper)]
+    return sides[::-1] if window.lower_is_positive else sides

@@ -1,0 +1,160 @@
+"""One threshold on a confidence: keep the model's answer, or abstain."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from abstain._errors import InputError
+from abstain._goals import checks
+from abstain._goals.costs import Costs, given
+from abstain._goals.prices import Prices, prices_of
+from abstain._rules import fields as json_fields
+from abstain._rules.ops import ABSTAIN, Ops
+from abstain._rules.rule import Rule
+from abstain._rules.window import checked_labels
+from abstain._types import Bools
+
+ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})
+"""The costs that need to know no more than whether an answer is right."""
+
+
+@dataclass(frozen=True, repr=False)
+class Gated(Rule):
+    """A rule that passes on a model's answers, and is judged by whether they were right.
+
+    `_verdicts` are the labels that stood for wrong and for right in the fitting rows.
+    """
+
+    _verdicts: tuple[Any, ...] = field(default=(False, True), init=False, compare=False)
+
+    @property
+    def _classes(self) -> tuple[Any, ...]:
+        return self._verdicts
+
+    @property
+    def _is_binary(self) -> bool:
+        return False
+
+    @property
+    def _wrong(self) -> Bools:
+        return np.array([[True], [False]]).repeat(len(self.labels), axis=1)
+
+    def _class_names(self) -> list[str]:
+        return ["model wrong", "model right"]
+
+    def _judged_by(self, verdicts: Sequence[Any]) -> Self:
+        copy = self._with()
+        copy.__dict__["_verdicts"] = checked_labels(verdicts, 2)
+        return copy
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {"classes": [json_fields.label("A label", label) for label in self._verdicts]}
+
+    def _reading_classes(self, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        if labels != self.labels:
+            raise InputError(f"labels must be {list(self.labels)} for this {self._kind}.")
+        return self._judged_by(fields.take("classes", json_fields.each(json_fields.label)))
+
+
+@dataclass(frozen=True, repr=False)
+class Gate(Gated):
+    """Decides `True`, keep the model's answer, if `score >= threshold`, and otherwise abstains.
+
+    Args:
+        threshold: The lowest confidence whose answer is kept.
+        lower_is_positive: The score is an uncertainty: keep answers if `score < threshold`.
+
+    Examples:
+        >>> Gate(0.8).decide([0.95, 0.6]).to_list()
+        [True, None]
+    """
+
+    _kind: ClassVar[str] = "gate"
+    threshold: float
+    _: KW_ONLY
+    lower_is_positive: bool = False
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(
+            labels=(True,),
+            threshold=checks.number("threshold", self.threshold),
+            lower_is_positive=checks.flag("lower_is_positive", self.lower_is_positive),
+        )
+
+    @classmethod
+    def _constant(cls, is_open: bool, lower_is_positive: bool) -> Self:
+        """The gate that keeps every answer, or none."""
+        threshold = math.inf if is_open == lower_is_positive else -math.inf
+        return cls(threshold, lower_is_positive=lower_is_positive)
+
+    @property
+    def _is_shut(self) -> bool:
+        return self.threshold == (-math.inf if self.lower_is_positive else math.inf)
+
+    def _keeps(self, ops: Ops, score: Any) -> Any:
+        return (ops.under if self.lower_is_positive else ops.at_least)(score, self.threshold)
+
+    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+        return ops.case([(self._keeps(ops, scores[0]), ops.answer(0))], ops.answer(ABSTAIN))
+
+    def _condition(self, score: str, owner: Rule) -> str:
+        """When the gate keeps an answer, as part of the sentence of the rule that owns it."""
+        if math.isinf(self.threshold):
+            return f"whatever {score} is"
+        sign = "<" if self.lower_is_positive else ">="
+        return f"if {score} {sign} {owner._record.show(self.threshold)}"
+
+    def _sentence(self) -> str:
+        condition = self._condition(self._score_name(), self)
+        if math.isinf(self.threshold):
+            return f"Always {'abstain' if self._is_shut else 'keep the answer'}, {condition}."
+        return f"Keep the answer {condition}, and otherwise abstain."
+
+    def _prices(self, costs: Costs | None) -> Prices:
+        return gate_prices(costs)
+
+    def _action_names(self) -> list[str]:
+        return ["keep the answer", "abstain"]
+
+    @property
+    def _thresholds(self) -> dict[str, float]:
+        return {"threshold": self.threshold}
+
+    def _bound_fields(self) -> dict[str, Any]:
+        return {
+            "threshold": json_fields.bound_to_json(self.threshold),
+            "lower_is_positive": self.lower_is_positive,
+        }
+
+    @classmethod
+    def _from_bound_fields(cls, fields: json_fields.Fields) -> Self:
+        return cls(
+            fields.take("threshold", json_fields.bound),
+            lower_is_positive=fields.take("lower_is_positive", json_fields.boolean),
+        )
+
+    def _to_fields(self) -> dict[str, Any]:
+        return self._bound_fields() | super()._to_fields()
+
+    @classmethod
+    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        return cls._from_bound_fields(fields)._reading_classes(fields, labels)
+
+    def __repr__(self) -> str:
+        flag = ", lower_is_positive=True" * self.lower_is_positive
+        return f"Gate(threshold={self.threshold!r}{flag})"
+
+
+def gate_prices(costs: Costs | None) -> Prices:
+    """(wrong, right) x (keep, abstain)."""
+    if costs and (others := ["a cost matrix"] if costs._matrix else set(given(costs)) - ONE_PRICE):
+        raise InputError(
+            f"A gate or a cascade cannot take {' or '.join(sorted(others))}: it knows only "
+            "whether an answer is right. Price a wrong one with error (--error-cost)."
+        )
+    return Prices(tuple(row[1:] for row in prices_of(costs, (0, 1)).cells))
