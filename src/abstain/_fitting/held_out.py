@@ -3,6 +3,9 @@
 Every measure is a ratio R = sum(w*top) / sum(w*bottom). To first order, a row moves it by its
 *influence* w*(top - R*bottom) / sum(w*bottom), and the variance of R is the sum of the squared
 influences of independent units: rows, or groups of rows.
+
+That is the noise in measuring the folds' rules. The rule that is fitted on all the rows differs
+from them about as much as they differ from each other, so the variance between them is added.
 """
 
 from __future__ import annotations
@@ -23,6 +26,13 @@ from abstain._goals.costs import Costs
 from abstain._rules.rule import Rule
 from abstain._sources.rows import Rows
 from abstain._types import Floats, Ints
+
+MOST_COMPARED = 10
+"""How many folds' rules are run on all the rows, to see how much they differ."""
+
+OVERLAP = 1.5
+"""Raises the variance of a saving, because the rows on which two rules differ also fitted both in
+the other folds. In simulation, 95% intervals without it held the truth about 90% of the time."""
 
 
 class Part(NamedTuple):
@@ -81,22 +91,39 @@ class HeldOut(Evaluation):
         # A saving rests on a few dear rows, so allow for one more of the size that dominates.
         unit = float(np.abs(change).max()) or 1.0
         squares = (change / unit) ** 2
-        variance = squares.sum() + (squares @ squares) / (squares.sum() or 1.0)
-        reach = _quantile(len(change), confidence) * unit * math.sqrt(variance)
+        variance = (
+            OVERLAP * unit**2 * (squares.sum() + (squares @ squares) / (squares.sum() or 1.0))
+        )
+        variance += _variance(other._by_rule(measure) - self._by_rule(measure))
+        reach = _quantile(len(change), confidence) * math.sqrt(variance)
         saving = theirs - mine
         return saving, (saving - reach, saving + reach)
 
     def _design_effect(self, measure: str) -> float:
-        """How many times the groups raise a measure's variance, with an allowance for few."""
-        if self._groups is None or getattr(self, measure) is None:
+        """How many times a measure's variance exceeds that of one rule on independent rows."""
+        if getattr(self, measure) is None:
             return 1.0
         influence = self._influence(measure)
         units = self._by_unit(influence)
-        alone = float(influence @ influence)
-        # A rate of 0 or 1 shows no spread, so assume the worst: a group is as good as one row.
-        effect = float(units @ units) / alone if alone else len(influence) / len(units)
         few = _quantile(len(units), self.confidence) / _quantile(len(influence), self.confidence)
-        return max(effect * few**2, 1.0)
+        alone = float(influence @ influence)
+        if alone <= (1e-12 * getattr(self, measure)) ** 2:
+            # Rows that all agree show no spread, so assume that a group is as good as one row.
+            return len(influence) / len(units)
+        sampling = max(float(units @ units) * few**2 / alone, 1.0)
+        return sampling + _variance(self._by_rule(measure)) / alone
+
+    def _by_rule(self, measure: str) -> Floats:
+        """The measure of each fold's rule on all the rows, so that only the rule varies."""
+        return np.array([getattr(each, measure) for each in self._on_all_rows], dtype=np.float64)
+
+    @cached_property
+    def _on_all_rows(self) -> list[Evaluation]:
+        costs = self._costs
+        return [
+            Evaluation(rule, outcomes_of(rule, self._rows, rule._prices(costs), always), costs)
+            for _, rule, always in self._parts[:MOST_COMPARED]
+        ]
 
     def _by_unit(self, influence: Floats) -> Floats:
         if self._groups is None:
@@ -129,6 +156,12 @@ class HeldOut(Evaluation):
                 cost = prices.by_row(truth, rows.columns)[actions, np.arange(len(rows))]
                 entries.append((where, chance * rows.full_weight(), truth, actions, cost))
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
+
+
+def _variance(values: Floats) -> float:
+    """The variance of the values that are defined."""
+    known = values[~np.isnan(values)]
+    return float(known.var(ddof=1)) if len(known) > 1 else 0.0
 
 
 def _quantile(units: int, confidence: float) -> float:
