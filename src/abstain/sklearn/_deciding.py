@@ -1,0 +1,44 @@
+"""Applying a rule on the models' scores to the rows of `X`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from abstain._errors import InputError, listed, shown
+from abstain._goals.costs import plain
+from abstain._rules.decisions import Decisions
+from abstain._rules.mixture import Mixture
+from abstain._rules.rule import Rule
+from abstain._types import Array, Floats
+from abstain.sklearn._data import cost_data
+
+
+def positive_last(classes: Array, pos_label: Any) -> Array:
+    """The classes, with `pos_label` second if one is given."""
+    labels = classes.tolist()
+    if pos_label is None:
+        return classes
+    if len(labels) != 2 or plain(pos_label) not in labels:
+        raise InputError(
+            f"pos_label must be one of two classes, but it is {shown(pos_label)} and the classes "
+            f"are {listed(labels)}."
+        )
+    return classes if labels[1] == plain(pos_label) else classes[::-1]
+
+
+def decide(rule: Rule, scores: Floats, X: Any) -> Decisions:
+    """The rule's decisions, given what else it needs from `X`."""
+    if isinstance(rule, Mixture):
+        return rule.decide(scores, row_id=_contents(X))
+    return rule.decide(scores, data=cost_data(X, rule._extra_columns))
+
+
+def _contents(X: Any) -> list[str]:
+    """Each row as text. As an id, it draws the same lot in any batch."""
+    if issparse(X):
+        rows = csr_array(X).tolil()
+        return [str(row) for row in zip(rows.rows, rows.data, strict=True)]
+    return [str(row) for row in np.asarray(X, dtype=object).tolist()]

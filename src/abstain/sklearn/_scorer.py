@@ -1,0 +1,97 @@
+"""A scorer that knows what an abstention costs."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_consistent_length
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from abstain._errors import InputError, shown
+from abstain._goals.costs import Costs
+from abstain._goals.prices import cost_columns, prices_of
+from abstain._rules.ops import ABSTAIN
+from abstain._sources.arrays import as_column
+from abstain._sources.rows import read_rows
+from abstain.sklearn._base import Abstainer
+from abstain.sklearn._data import cost_data, true_classes
+from abstain.sklearn._deciding import positive_last
+from abstain.sklearn._models import final_step
+
+
+def cost_scorer(costs: Costs, *, pos_label: Any = None) -> CostScorer:
+    """A scorer for `scoring=`: minus the mean cost of what `predict` returns.
+
+    `None` is priced as an abstention, so ordinary classifiers can be compared with those that
+    abstain. A cascade's `stage_costs` are not counted; its own `score` counts them.
+
+    Args:
+        costs: The prices. Expressions read the columns of `X`.
+        pos_label: The positive class. By default it is the one that an abstaining estimator was
+            fitted with, and for any other, `classes_[1]`.
+
+    Examples:
+        >>> from sklearn.dummy import DummyClassifier
+        >>> X, y = [[0]] * 4, [0, 0, 0, 1]
+        >>> scorer = cost_scorer(Costs(false_negative=6, false_positive=1))
+        >>> scorer(DummyClassifier().fit(X, y), X, y)
+        -1.5
+    """
+    if not isinstance(costs, Costs):
+        raise InputError(f"costs must be a Costs, not {shown(costs)}.")
+    return CostScorer(costs, pos_label)
+
+
+class CostScorer:
+    """What `cost_scorer` returns. `make_scorer` would not show it `X`, or the positive class."""
+
+    def __init__(self, costs: Costs, pos_label: Any) -> None:
+        self._costs, self._pos_label = costs, pos_label
+        self._weight_request: bool | str | None = None
+
+    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
+        classes = self._classes(estimator)
+        rows = read_rows(
+            {"y_true": y_true},
+            {},
+            lambda *_: classes,
+            data=cost_data(X, cost_columns(self._costs)),
+            sample_weight=sample_weight,
+            costs=self._costs,
+        )
+        predicted = as_column(estimator.predict(X), "The prediction")
+        check_consistent_length(predicted, rows.truth)
+        answered = np.array([label is not None for label in predicted.tolist()])
+        if not (answered.all() or self._costs._prices_abstention):
+            raise InputError("The estimator abstains, and these costs give that no price.")
+        actions = np.full(len(rows), ABSTAIN)
+        if answered.any():
+            actions[answered] = true_classes(predicted[answered], classes)
+        by_action = prices_of(self._costs, classes).by_row(rows.truth, rows.columns)
+        return -float(np.average(by_action[actions, np.arange(len(rows))], weights=rows.weight))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """With metadata routing, say whether the scorer takes `sample_weight`, or its alias."""
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """What `set_score_request` asked for."""
+        request = MetadataRequest(owner="cost_scorer")
+        request.score.add_request(param="sample_weight", alias=self._weight_request)
+        return request
+
+    def __repr__(self) -> str:
+        positive = "" if self._pos_label is None else f", pos_label={self._pos_label!r}"
+        return f"cost_scorer({self._costs!r}{positive})"
+
+    def _accept_sample_weight(self) -> bool:
+        """A weighted search with several scorers calls this on each, and fails without it."""
+        return True
+
+    def _classes(self, estimator: Any) -> list[Any]:
+        final = final_step(estimator)
+        ours = isinstance(final, Abstainer)
+        classes = final._models[0].classes if ours else np.asarray(estimator.classes_)
+        return list(positive_last(classes, self._pos_label).tolist())
