@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
@@ -123,8 +124,7 @@ class _Models:
         ratio = linear.ratio_limit(goal, self._baseline) if isinstance(goal, Target) else None
         limit = linear.within(budget_of(goal)) if ratio is None else linear.at_most(ratio)
 
-        def meets(surcharge: float) -> bool:
-            rule = self.combined(surcharge)
+        def meets(rule: Ensemble) -> bool:
             weight, _, cost, *_ = outcomes_of(rule, self.rows, self.prices).sums.sum(axis=1)
             answers = cost[:2].sum()
             totals = np.array([weight[2], weight[:2].sum(), answers, cost[2], answers])
@@ -135,11 +135,18 @@ class _Models:
         dearest = float(self.prices.by_row(self.rows.truth, self.rows.columns).max()) or 1.0
         low = dearest * _CHEAPEST
         high = dearest * self.recipe.ramp / (self.recipe.abstain_factor or 1)
-        meets(high)
-        if budget_of(goal) and not (meets(0.0) and seeks_total_cost(goal)):
+        meets(self.combined(high))
+        if (
+            self.recipe.combine == "conquer"
+        ):  # one window is a sequence too, and uses a budget fully
+            with suppress(InfeasibleError):
+                best = self.best()
+                meets(replace(best, combine="conquer")._remembering((), best._record))
+        if budget_of(goal) and not (meets(self.combined(0.0)) and seeks_total_cost(goal)):
             for _ in range(_HALVINGS):
                 middle = math.sqrt(low) * math.sqrt(high)
-                low, high = (middle, high) if meets(middle) == is_target else (low, middle)
+                too_low = meets(self.combined(middle)) == is_target
+                low, high = (middle, high) if too_low else (low, middle)
         must_answer = not seeks_total_cost(goal)
         seen = [(rule, t) for rule, t in seen if limit @ t <= 0 and (t[1] or not must_answer)]
         if seen:
@@ -172,7 +179,8 @@ class _Models:
         return self._ensemble(windows, range(len(windows)), self.recipe.combine, weights)
 
     def _conquer(self, surcharge: float) -> Ensemble:
-        windows, models = [], []
+        windows: list[Window] = []
+        models = []
         left = self.rows.full_weight().nonzero()[0]
         for stage in count(1):
             factor = self.recipe.abstain_factor * min(stage / self.recipe.ramp, 1)

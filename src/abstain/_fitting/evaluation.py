@@ -26,6 +26,9 @@ MEASURES = {
 }
 """Every measure, and what tables call it."""
 
+MOST_CROSSED = 8
+"""The most classes for which the counts are printed class by answer."""
+
 
 class Evaluation:
     """A rule's results on labelled rows. A rate with nothing to divide by is `None`.
@@ -134,10 +137,32 @@ class Evaluation:
     def _count_table(self) -> list[list[str]]:
         totals = self.counts.sum(axis=0)
         names = self._rule._class_names()
+        if len(self.classes) > MOST_CROSSED:
+            return self._class_table()
+        precision = ["precision", *map(percent, self._precisions()), ""]
         return [
             ["", *self._rule._action_names()],
             *([name, *map(amount, row)] for name, row in zip(names, self.counts, strict=True)),
             ["share of rows", *map(percent, totals / totals.sum())],
+            *[precision] * (len(self.classes) > 2),
+        ]
+
+    def _precisions(self) -> list[float | None]:
+        """For each answer, the share that is right."""
+        answers = self.counts[:, :-1]
+        right, given = (answers * ~self._rule._wrong).sum(axis=0), answers.sum(axis=0)
+        return [a / b if b else None for a, b in zip(right.tolist(), given.tolist(), strict=True)]
+
+    def _class_table(self) -> list[list[str]]:
+        """A line for each class, when a column for each answer would be too wide to read."""
+        right, abstained = self.counts.diagonal(), self.counts[:, -1]
+        wrong = (self.counts[:, :-1] * self._rule._wrong).sum(axis=1)
+        lines = zip(
+            self._rule._class_names(), self._precisions(), right, wrong, abstained, strict=True
+        )
+        return [
+            ["", "answer right", "answer wrong", "abstain", "precision of this answer"],
+            *([name, *map(amount, counts), percent(share)] for name, share, *counts in lines),
         ]
 
     def _measures(self) -> list[str]:

@@ -67,7 +67,7 @@ def picker(ops: Ops, values: Sequence[Any], top: Any) -> Pick:
 
 @picker.register(ArrayOps)
 def _(ops: ArrayOps, values: Sequence[Any], top: Any) -> Pick:
-    index = np.zeros(len(top), np.uint8 if len(values) < 256 else np.intp)
+    index: Any = np.zeros(len(top), np.uint8 if len(values) < 256 else np.intp)
     behind = np.ones(len(top), dtype=bool)
     for value in values[:-1]:
         behind &= value < top

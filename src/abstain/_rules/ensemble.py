@@ -89,7 +89,7 @@ class Ensemble(Rule):
         abstain = ops.answer(ABSTAIN)
         members = [(w, scores[model]) for w, model in zip(self.windows, self.models, strict=True)]
         if self.combine not in VOTES:
-            branches = []
+            branches: list[tuple[Any, Any]] = []
             for window, score in members:
                 branches += zip(_sides(ops, window, score), map(ops.answer, (0, 1)), strict=True)
                 branches.append((ops.missing(score), abstain))

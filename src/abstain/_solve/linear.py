@@ -98,12 +98,12 @@ def out_of_reach(target: Target, best: dict[str, float]) -> InfeasibleError:
 
 def within(budget: float) -> Floats:
     """The limit that keeps abstention to a share."""
-    return ABSTAINED - budget * (1 + TOLERANCE) * (ABSTAINED + ANSWERED)  # type: ignore[no-any-return]
+    return ABSTAINED - budget * (1 + TOLERANCE) * (ABSTAINED + ANSWERED)
 
 
 def at_most(ratio: float, slack: float = TOLERANCE) -> Floats:
     """The limit that keeps the cost per answered row to `ratio`."""
-    return ANSWER_COST - ratio * (1 + slack) * ANSWERED  # type: ignore[no-any-return]
+    return ANSWER_COST - ratio * (1 + slack) * ANSWERED
 
 
 def _least_ratio(family: Family[Choice], budget: float) -> Found[Choice]:

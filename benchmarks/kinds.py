@@ -1,0 +1,187 @@
+"""Gates, many classes, ensembles and cascades: `python -m benchmarks.kinds [TABLE ...]`.
+
+`speed` needs no data. `gates`, `classes`, `ensembles` and `cascade` judge rules on held-out halves
+of the real files in the folder that ABSTAIN_DATA names.
+"""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import abstain
+from abstain import Budget, Costs, Stage, Target
+from benchmarks.timing import best_time, print_table
+
+SPLITS = 40
+
+
+def read(name):
+    return pd.read_csv(Path(os.environ.get("ABSTAIN_DATA", "data")) / name)
+
+
+def held_out(frame, fit, splits=SPLITS):
+    """For each random half, the evaluation on it of the rule fitted on the other half."""
+    for seed in range(splits):
+        order = np.random.default_rng(seed).permutation(len(frame))
+        fitting, test = frame.iloc[order[::2]], frame.iloc[order[1::2]]
+        try:
+            yield abstain.evaluate(fit(data=fitting), data=test)
+        except abstain.InfeasibleError:
+            yield None
+
+
+def costs_on(frame, fit):
+    return np.array([result.cost for result in held_out(frame, fit)])
+
+
+def against(costs, baseline):
+    """The change in mean cost, and in how many splits the cost was lower."""
+    return f"{costs.mean() / baseline.mean() - 1:+.1%} ({np.sum(costs < baseline - 1e-12)})"
+
+
+def speed():
+    rng = np.random.default_rng(0)
+    proba = np.exp(2.5 * rng.normal(size=(1_000_000, 10)))
+    proba /= proba.sum(axis=1, keepdims=True)
+    y = (proba.cumsum(axis=1)[:, :-1] < rng.random((len(proba), 1))).sum(axis=1)
+    costs = Costs(error=1, abstain=0.3)
+    fit = partial(abstain.fit_multiclass, y, proba, classes=range(10))
+    rule = fit(costs)
+    work = {
+        "max + argmax": lambda: (proba.max(axis=1), proba.argmax(axis=1)),
+        "fit, Costs": partial(fit, costs),
+        "fit, Budget": partial(fit, Budget(0.1)),
+        "fit, Target": partial(fit, Target(error=0.1)),
+        "decide": partial(rule.decide, proba),
+        "fit, Costs, margin": partial(fit, costs, measure="margin"),
+        "fit, Costs, entropy": partial(fit, costs, measure="entropy"),
+        "fit, Costs, per class": partial(fit, costs, per_class=True),
+        "fit, Budget, per class": partial(fit, Budget(0.1), per_class=True),
+    }
+    times = {name: best_time(task, 3) for name, task in work.items()}
+    rows = ([n, f"{t * 1e3:.0f} ms", f"{t / times['max + argmax']:.1f}x"] for n, t in times.items())
+    print_table(["1,000,000 rows, 10 classes", "time", "ratio"], rows)
+
+    def cascade_times(size):
+        hard = rng.normal(size=size)
+        scores = [rng.normal(skill, 1, size) - hard for skill in (1, 2.5)]
+        prices = zip(scores, (0.005, 0.05), strict=True)
+        stages = [Stage(rng.logistic(size=size) < s, s, cost) for s, cost in prices]
+        goals = costs, Budget(0.05, costs=costs), Target(error=0.08)
+        times = (best_time(partial(abstain.fit_cascade, stages, goal), 1) for goal in goals)
+        return [f"{size:,}", *(f"{time:.2f} s" for time in times)]
+
+    header = ["Rows of a two-stage cascade", "Costs", "Budget", "Target"]
+    print_table(header, map(cascade_times, (10_000, 100_000)))
+
+
+def gates():
+    frame = read("wild/top_label_confidence.csv")
+
+    def row(goal):
+        fit = partial(abstain.fit_gate, "true_label == pred_label", "confidence", goal)
+        results = [result for result in held_out(frame, fit) if result]
+        means = (np.mean([getattr(r, name) for r in results]) for name in ("abstention", "error"))
+        over = sum(result.error > 0.05 for result in results)
+        return [f"`{goal}`", len(results), *(f"{mean:.1%}" for mean in means), over]
+
+    goals = Budget(0), Budget(0.2), Target(error=0.05), Target(error=0.05, confidence=0.9)
+    print_table(["Goal", "Fits", "Abstention", "Error", "Error over 5%"], map(row, goals))
+
+
+def classes():
+    costs = Costs(error=1, abstain=0.2)
+    files = {
+        "cifar10.csv.gz": ("label", [f"p{k}" for k in range(10)], range(10)),
+        "hpc_cv.csv": ("obs", ["VF", "F", "M", "L"], ["VF", "F", "M", "L"]),
+    }
+    variants = [{"measure": "margin"}, {"measure": "entropy"}, {"per_class": True}]
+    variants += [{"method": "smooth"}, {"per_class": True, "method": "smooth"}]
+
+    def row(name):
+        frame, (label, columns, labels) = read(f"scores/{name}"), files[name]
+        fit = partial(abstain.fit_multiclass, label, columns, classes=labels)
+        never = costs_on(frame, partial(fit, Budget(0, costs=costs))).mean()
+        shared = costs_on(frame, partial(fit, costs))
+        others = (against(costs_on(frame, partial(fit, costs, **v)), shared) for v in variants)
+        return [f"`{name}`", f"{never:.4f}", f"{shared.mean():.4f}", *others]
+
+    header = ["File", "No gate", "Default", "Margin", "Entropy", "Per class", "Smooth"]
+    print_table([*header, "Per class, smooth"], map(row, files))
+
+
+def ensembles():
+    frame = read("scores/adult_five_models.csv")
+    goals = [
+        Costs(false_negative=1, false_positive=1, abstain=0.1),
+        Costs(false_negative=1, false_positive=1, abstain=0.3),
+        Costs(false_negative=5, false_positive=1, abstain=0.5),
+    ]
+    variants = [
+        {"combine": combine, **more}
+        for combine in ("sum", "majority")
+        for more in ({}, {"weighting": "others"})
+    ]
+    variants += [
+        {"combine": "conquer", **more} for more in ({}, {"abstain_factor": 0.9}, {"ramp": 5})
+    ]
+    variants += [{"combine": "best", "method": "smooth"}]
+    everyone = list(frame.columns[1:])
+    for models in (everyone, ["decision_tree", "linear", "neural_network"]):
+        frame["mean"] = frame[models].mean(axis=1)
+        fits = [partial(abstain.fit_ensemble, "target", models, goal) for goal in goals]
+        best = [costs_on(frame, partial(fit, combine="best")) for fit in fits]
+        rows = [['`combine="best"`: cost per row', *(f"{costs.mean():.4f}" for costs in best)]]
+        contenders = {
+            ", ".join(f"`{k}={v!r}`".replace("'", '"') for k, v in variant.items()): [
+                partial(fit, **variant) for fit in fits
+            ]
+            for variant in variants
+        }
+        contenders["`fit` on the mean score"] = [
+            partial(abstain.fit, "target", "mean", goal) for goal in goals
+        ]
+        for name, each in contenders.items():
+            pairs = zip(each, best, strict=True)
+            rows.append([name, *(against(costs_on(frame, fit), base) for fit, base in pairs)])
+        prices = (f"{g.false_negative:g}, {g.false_positive:g}, {g.abstain:g}" for g in goals)
+        print_table([f"{len(models)} models", *prices], rows)
+
+
+def cascade():
+    frame, costs = read("scores/adult_five_models.csv"), Costs(error=1, abstain=0.25)
+    stages = []
+    for model, cost in (("linear", 0.001), ("xgboost", 0.02)):
+        frame[f"{model}_right"] = (frame[model] >= 0.5) == frame["target"]
+        frame[model] = np.maximum(frame[model], 1 - frame[model])
+        stages.append(Stage(f"{model}_right", model, cost))
+
+    def apart(data):
+        gates = [abstain.fit_gate(s.correct, s.y_score, costs, data=data) for s in stages]
+        return abstain.Cascade(gates, [stage.cost for stage in stages])
+
+    def apart_cost(seed):
+        order = np.random.default_rng(seed).permutation(len(frame))
+        columns = [s.correct for s in stages], [s.y_score for s in stages]
+        rule = apart(frame.iloc[order[::2]])
+        return abstain.evaluate(rule, *columns, costs=costs, data=frame.iloc[order[1::2]]).cost
+
+    together = costs_on(frame, partial(abstain.fit_cascade, stages, costs))
+    others = {
+        f"`{stage.y_score}` alone": costs_on(frame, partial(abstain.fit_cascade, [stage], costs))
+        for stage in stages
+    }
+    others["both, each gate tuned alone"] = np.array([*map(apart_cost, range(SPLITS))])
+    rows = [[name, f"{c.mean():.4f}", against(together, c)] for name, c in others.items()]
+    rows.append(["both, tuned together", f"{together.mean():.4f}", ""])
+    print_table(["Rule", "Cost per row", "The cascade against it"], rows)
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (speed, gates, classes, ensembles, cascade)}
+    for chosen in sys.argv[1:] or ["speed"]:
+        tables[chosen]()
