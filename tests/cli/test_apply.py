@@ -217,3 +217,34 @@ def test_a_closed_pipe_ends_quietly(folder):
         assert process.stdout.readline() == b"p,decision\n"
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def fitted(kind, data):
+    costs = abstain.Costs(false_negative="2*cost", false_positive=2, abstain=0.5)
+    budget, options = abstain.Budget(0.3), {"data": data}
+    if kind == "gate":
+        return abstain.fit_gate("y", "p", budget, **options)
+    if kind == "classes":
+        options |= {"classes": [0, 1], "per_class": True}
+        return abstain.fit_multiclass(
+            "y", ["q", "p"], abstain.Costs(error=1, abstain=0.3), **options
+        )
+    if kind == "cascade":
+        stages = [abstain.Stage("y", "p", 0.01), abstain.Stage("y", "q", 0.05)]
+        return abstain.fit_cascade(stages, abstain.Costs(error=1, abstain=0.3), **options)
+    return abstain.fit("y", "p", costs, method="expected_cost", **options)
+
+
+@pytest.mark.parametrize("kind", ["gate", "classes", "cascade", "expected cost"])
+def test_every_kind_of_rule_decides_as_in_python(folder, kind):
+    random = np.random.default_rng(0)
+    p, cost = random.random((2, 300))
+    rows = np.column_stack([random.random(300) < p, p, 1 - p, 5 * cost])
+    np.savetxt("new.csv", rows, delimiter=",", header="y,p,q,cost")
+    rule = fitted(kind, "new.csv")
+    rule.save("rule.json")
+    expected = rule.decide(data="new.csv").to_list()
+    assert len(set(expected)) > 1
+    for output in ("out.parquet", "out.jsonl"):
+        apply("-o", output)
+        assert repr([row[-1] for row in read_back(output)]) == repr(expected)

@@ -58,7 +58,7 @@ def test_what_csv_writes_is_read_back(folder, rows, separator, quoting, encoding
     table = [[row[at] for at in order] for row in [("t", "y", "p"), *rows]]
     csv.writer(stream, delimiter=separator, quoting=quoting).writerows(table)
     path = save(folder, (title + stream.getvalue()).encode(encoding))
-    assert read(path) == ([p for *_, p in rows], [y for _, y, _ in rows])
+    assert read(path, footer=0) == ([p for *_, p in rows], [y for _, y, _ in rows])
     with open_table(path) as opened:
         assert [cells[order.index(0)] for _, cells in opened.source.records()] == [
             r[0] for r in rows

@@ -35,7 +35,7 @@ def test_published_counts_and_auc(real_data, name, score, label, positive, rows,
 def test_weka_gives_the_probability_of_the_predicted_class(real_data):
     path = real_data("wild/weka_naive_bayes.csv")
     (scores, actual), (_, predicted) = (
-        read(path, "prediction", c) for c in ("actual", "predicted")
+        read(path, "prediction", c, predicted="predicted") for c in ("actual", "predicted")
     )
     positive = np.where(np.equal(predicted, "2:Y"), scores, np.subtract(1, scores))
     assert (len(actual), actual.count("2:Y")) == (2271, 1133)

@@ -24,8 +24,8 @@ FEW_LABELS = 32
 _UNUSUAL = "error('not a plain number')"
 
 
-def number_from_text(column: str, mark: str | None) -> str:
-    """SQL for the number in a text column."""
+def number_from_text(column: str, mark: str | None, unless: str = "false") -> str:
+    """SQL for the number in a text column. A missing one fails too if `unless` holds."""
     # DuckDB alone would take 1_000, nan(1) and +-1.
     odd = ["_", "(", "+-", "."] if mark == "," else ["_", "(", "+-"]
     tests = " OR ".join(f"contains({column}, {literal(text)})" for text in odd)
@@ -33,20 +33,17 @@ def number_from_text(column: str, mark: str | None) -> str:
     missing = ", ".join(map(literal, _MISSING))
     return (
         f"CASE WHEN {tests} THEN {_UNUSUAL} ELSE coalesce(TRY_CAST({digits} AS DOUBLE), "
-        f"CASE WHEN {column} NOT IN ({missing}) THEN {_UNUSUAL} END) END"
+        f"CASE WHEN {column} NOT IN ({missing}) OR ({unless}) THEN {_UNUSUAL} END) END"
     )
 
 
 def from_scan(scan: str, marks: Sequence[str | None], labels: int) -> str:
     """The query over text columns `c0, c1, ...`: one for each mark, then the labels."""
-    count = len(marks) + labels
-    numbers = [number_from_text(f"c{at}", mark) for at, mark in enumerate(marks)]
-    # Whether a row is blank depends on the columns that are not read here.
-    others = "".join(
-        f" AND NOT regexp_matches(coalesce(c{at}, ''), '\\w')" for at in range(1, count)
-    )
-    numbers[0] = f"CASE WHEN coalesce(c0, '') = ''{others} THEN {_UNUSUAL} ELSE {numbers[0]} END"
-    return select(numbers, [f"c{at}" for at in range(len(marks), count)], f"({scan})")
+    texts = [f"c{at}" for at in range(len(marks) + labels)]
+    # Whether such a row is blank, and so no row at all, depends on columns that are not read.
+    blank = f"NOT regexp_matches(concat({', '.join(texts)}), '\\w')"
+    numbers = [number_from_text(texts[at], mark, blank) for at, mark in enumerate(marks)]
+    return select(numbers, texts[len(marks) :], f"({scan})")
 
 
 def select(numbers: Sequence[str], labels: Sequence[str], source: str) -> str:

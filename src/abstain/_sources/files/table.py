@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from abstain._errors import InputError, listed, shown, unknown
+from abstain._errors import InputError, listed, shown, unknown, warn
 from abstain._sources.files.cells import is_blank, text_of
 from abstain._sources.files.labels import text_labels
 from abstain._sources.files.numbers import NumberColumn
@@ -37,7 +37,7 @@ class FileTable:
     def __init__(self, source: Source, workspace: Workspace) -> None:
         self.source, self.workspace, self.file = source, workspace, source.file
         self._stored: dict[tuple[tuple[int, ...], tuple[int, ...]], str] = {}
-        self._row_per_line = False
+        self._row_per_line = self._warned = False
 
     @property
     def name(self) -> str:
@@ -112,6 +112,7 @@ class FileTable:
 
     def batches(self, numbers: Sequence[int]) -> Iterator[tuple[Batch, list[Floats]]]:
         """Stream every cell, with the columns at these positions parsed as numbers."""
+        self._warn_of_weka(numbers)
         parsers = [NumberColumn(self.source, index) for index in numbers]
         total, terms, last = 0.0, 0, None
         for batch in self.source.batches():
@@ -186,7 +187,18 @@ class FileTable:
             return fetched
         return None
 
+    def _warn_of_weka(self, numbers: Sequence[int]) -> None:
+        names = self.columns
+        is_weka = {"inst#", "predicted"} <= set(names) and self.file.predicted is None
+        if is_weka and not self._warned and any(names[at] == "prediction" for at in numbers):
+            self._warned = True
+            warn(
+                f"{self.name} looks like Weka's output, in which 'prediction' is the probability "
+                f"of the predicted class. If so, give {option('predicted', 'predicted')}."
+            )
+
     def _scan(self, numbers: Sequence[int], labels: Sequence[int]) -> Scan | None:
+        self._warn_of_weka(numbers)
         return self.source.scan([*numbers, *labels]) if numbers and not self.file.missing else None
 
     def _label_kind(self, index: int) -> str:
