@@ -62,6 +62,8 @@ def validity(runs):
 
     rows = [row(seed, *setting) for seed, setting in enumerate(settings)]
     rows.append(fixed("50% positive", Window(0.2, 0.8)))
+    missed = simulate(POPULATIONS["50% positive"], Target(error=0.05), 3000, runs)[1]
+    rows.append(("50% positive", "`Target(error=0.05)`, no confidence", "", f"{missed:.1%} miss"))
     print_table(["Scores, 3,000 rows", "Goal", "Certified", "False certificate"], rows)
 
 

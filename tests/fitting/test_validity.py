@@ -58,6 +58,16 @@ def test_the_simulation_catches_a_fit_without_a_certificate():
     assert simulate(EVEN, Target(ppv=0.9, npv=0.9), 1500, RUNS)[1] > 2 * BAR
 
 
+@pytest.mark.parametrize("goal", [target(error=0.1), budget(0.3)], ids=repr)
+def test_a_gate_holds(goal):
+    population, broken = Gaussians(0.7), 0
+    bounds = {"error": 0.1} if isinstance(goal, Target) else {"abstention": 0.3}
+    for run in range(RUNS):
+        gate = abstain.fit_gate(*population.draw(1000, np.random.default_rng(run)), goal)
+        broken += population.breaks(Window(-np.inf, gate.threshold), bounds)
+    assert 0 < broken / RUNS <= BAR
+
+
 def test_any_sequence_of_rules_holds():
     candidates = [Window(t, 1 - t) for t in np.linspace(0.05, 0.5, 15)]
     broken = 0

@@ -10,7 +10,7 @@ import numpy as np
 from abstain._errors import InputError, unknown, warn
 from abstain._fitting.evaluate import checked_rule, evaluate
 from abstain._fitting.evaluation import Evaluation
-from abstain._fitting.proof import counts_of, refuse_weights
+from abstain._fitting.proof import counts_of, refuse_random, refuse_weights
 from abstain._goals import checks
 from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.rule import Rule
@@ -56,11 +56,7 @@ def certify(
     """
     confidence = checks.open_share("confidence", confidence)
     refuse_weights(sample_weight, prevalence)
-    if len(checked_rule(rule)._members) > 1:
-        raise InputError(
-            "A randomized rule cannot be certified: its counts are expected values, not trials. "
-            'Fit with a method other than "randomized".'
-        )
+    refuse_random(checked_rule(rule))
     names = _chosen(rule, measures)
     evaluation = evaluate(rule, y_true, y_score, data=data, pos_label=pos_label)
     _warn_if_fitted_on(rule, evaluation)

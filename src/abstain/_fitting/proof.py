@@ -47,6 +47,15 @@ def refuse_weights(sample_weight: object, prevalence: object) -> None:
         )
 
 
+def refuse_random(rule: Rule) -> None:
+    """A rule that draws lots is measured by expected counts, which are not binomial."""
+    if len(rule._members) > 1:
+        raise InputError(
+            'A rule that decides at random (method="randomized" or combine="mixture") cannot be '
+            "certified: its counts are expected values, not trials. Use a rule of another kind."
+        )
+
+
 def certifiable(problem: Problem) -> tuple[Budget | Target, float]:
     """The problem's goal and its confidence, if nothing in the problem voids a certificate."""
     goal = problem.goal
@@ -112,6 +121,9 @@ def last_certified(
     """
     goal, confidence = certifiable(problem)
     ceilings, risk = ceilings_of(goal), 1 - confidence
+
+    for rule in candidates:
+        refuse_random(rule)
 
     def counts(rules: Sequence[R], rows: Rows) -> Counts:
         return counts_of([measure(rule, rows, None) for rule in rules], ceilings)
