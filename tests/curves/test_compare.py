@@ -5,8 +5,8 @@ import pytest
 
 from abstain import InputError, Window, curves
 
-Y = [0, 0, 1, 0, 1, 1]
-SCORES = {"early": [1, 2, 3, 6, 4, 5], "late": [2, 3, 1, 4, 5, 6]}
+Y = [0, 0, 0, 1, 1, 1]
+SCORES = {"early": [1, 3, 4, 2, 5, 6], "late": [1, 1, 3, 2, 2, 3]}
 
 
 @pytest.mark.parametrize("make", [curves.cost_surface, curves.probability_cost_surface])

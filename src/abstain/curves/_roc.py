@@ -104,8 +104,8 @@ def roc_curve(
         true_negatives=answered_negative[0] * rows.weight_unit,
         false_negatives=answered_negative[1] * rows.weight_unit,
         on_hull=on_hull[::-1],
-        area=_area(rows),
-        hull_area=_area(rows.at(vertices)),
+        area=area_of(rows),
+        hull_area=area_of(rows.at(vertices)),
         binned=rows.binned,
     )
 
@@ -178,6 +178,7 @@ def cost_curve(
     )
 
 
-def _area(rows: Scored) -> float:
+def area_of(rows: Scored) -> float:
+    """The area under the ROC curve."""
     outranked = (rows.below[0, :-1] + rows.tally.negative / 2) / rows.negatives
     return min(float((outranked * rows.tally.positive).sum() / rows.positives), 1.0)

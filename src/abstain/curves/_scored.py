@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError, shown
-from abstain._fitting.remarks import warn_about
+from abstain._fitting.remarks import REVERSED_BELOW, warn_about
 from abstain._fitting.windows import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -146,8 +146,11 @@ def scored(
         costs=costs,
     )
     result = from_rows(rows, prices_of(costs, rows.classes), lower_is_positive, hull=hull)
-    if result.negatives and result.positives:
-        warn_about(result.plain, Budget(0), result.prices, result.classes, lower_is_positive)
+    # Without the cuts off the hull, the area under the curve is only known from below.
+    least_area = result.tally.positive @ result.below[0, :-1]
+    if least_area < REVERSED_BELOW * result.negatives * result.positives:
+        whole = from_rows(rows, result.prices, lower_is_positive) if hull else result
+        warn_about(whole.plain, Budget(0), whole.prices, whole.classes, lower_is_positive)
     return result.hull() if hull else result
 
 

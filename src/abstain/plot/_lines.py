@@ -16,7 +16,7 @@ def roc_curve(curve: curves.RocCurve, *, ax: Axes | None = None, label: str | No
     """The ROC curve, with its hull as a thin line through dots."""
     checked(curve, curves.RocCurve, "roc_curve")
     ax = axes(ax)
-    reference(ax, [0, 1], [0, 1], "Chance")
+    reference(ax, [0, 1], [0, 1], "")
     style = next_line(ax)
     areas = f"AUC {curve.area:.3f}, hull {curve.hull_area:.3f}"
     ax.plot(curve.fpr, curve.tpr, label=_named(label, areas), **style)
@@ -36,6 +36,9 @@ def window_roc(roc: curves.WindowRoc, *, ax: Axes | None = None) -> Axes:
     if ax.name == "3d":
         space.scatter(roc.fpr, roc.abstention, 1 - roc.fnr, depthshade=False, **dots)
         space.set(zlabel=height, xlim=(0, 1), ylim=(0, 1), zlim=(0, 1))
+        space.set(xticks=(0, 0.5, 1), yticks=(0.5, 1), zticks=(0, 0.5, 1))
+        space.zaxis.set_rotate_label(False)
+        space.zaxis.label.set_rotation(90)
         space.view_init(elev=22, azim=-128)
         space.set_box_aspect(None, zoom=0.88)
     else:
@@ -55,7 +58,7 @@ def cost_curve(
     ax.plot(curve.probability_cost, curve.cost, label=_named(label, useful), **style)
     if ends:
         ax.plot(ends, [ends[0], 1 - ends[1]], "o", color=style["color"], clip_on=False)
-    ax.set(xlim=(0, 1), ylim=(0, 0.65))
+    ax.set(xlim=(0, 1), ylim=(0, 0.56 + 0.045 * len(ax.get_legend_handles_labels()[0])))
     x = "Probability cost of the positives"
     return finish(ax, x, "Normalized expected cost", curve.binned, "upper left")
 

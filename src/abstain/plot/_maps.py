@@ -15,7 +15,7 @@ from abstain import curves
 from abstain._errors import InputError, unknown
 from abstain._types import Floats
 from abstain.curves._surface import Surface
-from abstain.plot._style import COLOURS, axes, checked, literal, percentages
+from abstain.plot._style import COLOURS, axes, checked, legend_above, literal, percentages
 
 _VALUES = {
     "cost": "Least cost",
@@ -101,15 +101,7 @@ def compare(comparison: curves.Comparison, *, ax: Axes | None = None) -> Axes:
     values = np.where(comparison.best < 0, np.nan, shade)
     palette = ListedColormap(colours)
     _mesh(ax, comparison._grid, values, cmap=palette, vmin=-0.5, vmax=len(winners) + 0.5)
-    ax.legend(
-        [Patch(color=colour) for colour in colours],
-        names,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=3,
-        frameon=False,
-        fontsize="small",
-    )
+    legend_above(ax, [Patch(color=colour) for colour in colours], names)
     return ax
 
 

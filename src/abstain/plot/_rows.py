@@ -22,6 +22,7 @@ from abstain.plot._style import (
     axes,
     checked,
     finish,
+    legend_above,
     literal,
     percentages,
 )
@@ -71,7 +72,7 @@ def score_histogram(
         ax.bar(left, sign * bars.shares[side], right - left, align="edge", label=name, **style)
     if rule.lower < rule.upper:
         band = np.clip([rule.lower, rule.upper], axis.low, axis.high)
-        name = f"Abstain from {rule.lower:.4g} to {rule.upper:.4g}"
+        name = f"Abstain: {rule.lower:.3g} to {rule.upper:.3g}"
         ax.axvspan(*band, color="#E4E4E4", zorder=0, label=name)
     for bound in {rule.lower, rule.upper} - {np.inf, -np.inf}:
         name = f"Threshold {bound:.4g}" if rule.lower == rule.upper else ""
@@ -79,7 +80,8 @@ def score_histogram(
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.yaxis.set_major_formatter(percentages())
     score = literal(rows.score_columns[0]) if rows.score_columns else "Score"
-    return finish(ax, score, "Share of the class", rows.binned)
+    legend_above(ax)
+    return finish(ax, score, "Share of the class", rows.binned, legend=None)
 
 
 def overlap(result: curves.Overlap, *, ax: Axes | None = None) -> Axes:

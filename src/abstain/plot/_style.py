@@ -53,6 +53,13 @@ def reference(ax: Axes, x: list[float], y: list[float], label: str) -> None:
         ax.plot(x, y, color=GREY, linewidth=1, linestyle=":", label=label, gid="reference")
 
 
+def legend_above(ax: Axes, *entries: Any) -> None:
+    """A legend that covers none of the picture."""
+    spacing: dict[str, Any] = {"handlelength": 1.2, "columnspacing": 1.2, "borderaxespad": 0.2}
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
+    ax.legend(*entries, frameon=False, fontsize="small", **place, **spacing)
+
+
 def percentages() -> FuncFormatter:
     return FuncFormatter(lambda share, _: f"{abs(share) * 100:g}%")
 

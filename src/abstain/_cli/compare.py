@@ -1,0 +1,190 @@
+"""`abstain compare`."""
+
+from __future__ import annotations
+
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from abstain._cli.options import echo_json, goal_options, json_option, row_options
+from abstain._cli.progress import progress
+from abstain._cli.reading import reading_options, require_columns
+from abstain._errors import InfeasibleError, InputError, shown, warn
+from abstain._text import amount, percent, printable, table
+
+if TYPE_CHECKING:
+    from abstain._fitting.evaluation import Evaluation
+    from abstain._goals.limits import Goal
+    from abstain._sources.files import File
+    from abstain.curves import Comparison
+
+_FALSE_POSITIVE = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
+_ABSTAIN = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1)  # at 1 it never pays
+
+
+@click.command("compare")
+@click.option("--label", metavar="COLUMN", help="The true labels.")
+@click.option("--score", multiple=True, metavar="COLUMN", help="A model's scores. Repeatable.")
+@row_options
+@click.option("--lower-is-positive", is_flag=True, help="Low scores mean positive, in all models.")
+@goal_options
+@json_option
+@reading_options
+def command(
+    file: File,
+    label: str | None,
+    score: tuple[str, ...],
+    common: dict[str, Any],
+    lower_is_positive: bool,
+    goal: Goal | None,
+    as_json: bool,
+) -> None:
+    """Say which of the models scored in FILE is cheapest at which costs.
+
+    With costs, a budget or limits, it also fits each model for that goal.
+    """
+    import numpy as np
+
+    from abstain._sources.files import open_table
+    from abstain.curves import compare
+    from abstain.curves._roc import area_of
+    from abstain.curves._scored import scored
+    from abstain.curves._surface import surface_on
+
+    if repeated := [name for name in score if score.count(name) > 1]:
+        raise InputError(f"--score {shown(repeated[0])} is given more than once.")
+    options = dict.fromkeys(("pos_label", "sample_weight", "prevalence")) | common
+    axes = np.array(_FALSE_POSITIVE, dtype=float), np.array(_ABSTAIN, dtype=float)
+    areas, surfaces, fits = {}, {}, {}
+    with progress("Comparing", len(score)) as advance, open_table(file) as data:
+        require_columns(data, "compare", label=label, score=score)
+        for name in score:
+            with _naming(name):
+                rows = scored(label, name, data, lower_is_positive=lower_is_positive, **options)
+                rows.need_both_classes("A comparison")
+                areas[name], surfaces[name] = area_of(rows), surface_on(rows.hull(), *axes)
+                if goal is not None:
+                    fits[name] = _fitted(label, name, goal, lower_is_positive, data=data, **common)
+            advance(1)
+    comparison = compare(surfaces)
+    if as_json:
+        echo_json(_as_json(comparison, areas, fits))
+        return
+    parts = [_models(comparison, areas), _map(comparison)]
+    if goal is not None:
+        parts.append(_for_goal(goal, fits))
+    caution = (
+        "Every window is tuned and measured on these rows, so a narrow lead may be noise. "
+        "Check it on other rows."
+    )
+    caution += " Thresholds were tried between fine bins of the scores." * comparison.binned
+    click.echo("\n\n".join([*parts, textwrap.fill(caution, 88)]))
+
+
+@contextmanager
+def _naming(model: str) -> Iterator[None]:
+    """Say which model a warning is about, once."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught or ()):
+        warn(f"{shown(model)}: {message}")
+
+
+def _fitted(
+    label: Any, score: str, goal: Goal, lower_is_positive: bool, **options: Any
+) -> Evaluation | None:
+    from abstain._fitting.evaluate import evaluate
+    from abstain._fitting.fit import fit
+
+    try:
+        rule = fit(label, score, goal, lower_is_positive=lower_is_positive, **options)
+    except InfeasibleError:
+        return None
+    return evaluate(rule, label, score, **options)
+
+
+def _key(index: int) -> str:
+    return chr(ord("A") + index) if index < 26 else f"#{index + 1}"
+
+
+def _models(comparison: Comparison, areas: dict[str, float]) -> str:
+    rows = [["model", "AUC", "volume", "cheapest at"]]
+    for index, (name, surface) in enumerate(comparison.surfaces.items()):
+        wins = int((comparison.decisive & (comparison.best == index)).sum())
+        figures = f"{areas[name]:.3f}", amount(surface.volume), f"{wins} of {surface.cost.size}"
+        rows.append([f"{_key(index)}  {printable(name)}", *figures])
+    return (
+        f"{table(rows)}\n\nThe volume is the mean least cost when a false negative costs 1 and the "
+        "other two\ncosts range from 0 to 1. Lower is better."
+    )
+
+
+def _map(comparison: Comparison) -> str:
+    import numpy as np
+
+    constant = comparison._grid.constant_cost
+    runner_up = np.sort([constant, *(s.cost for s in comparison.surfaces.values())], axis=0)[1]
+    useful = np.any([surface.operating_range for surface in comparison.surfaces.values()], axis=0)
+
+    def cell(at: tuple[int, int]) -> str:
+        if not comparison.decisive[at]:
+            return "tie" if useful[at] else "-"
+        lead = 100 * (1 - comparison.minimum[at] / runner_up[at])
+        return f"{_key(comparison.best[at])} {'<1' if lead < 1 else round(lead)}%"
+
+    rows = [["false positive:", *map(amount, _FALSE_POSITIVE)]]
+    for row, price in enumerate(_ABSTAIN):
+        name = f"abstain {amount(price)}" if price < 1 else "never abstain"
+        rows.append([name, *(cell((column, row)) for column in range(len(_FALSE_POSITIVE)))])
+    return (
+        "The cheapest model and its lead over the next best, when a false negative costs 1:\n\n"
+        f"{table(rows)}"
+        + "\n\nAt a dash, no model beats one action for every row."
+        * (not useful.all())
+    )
+
+
+def _for_goal(goal: Goal, fits: dict[str, Evaluation | None]) -> str:
+    from abstain._fitting.evaluation import MEASURES, show
+    from abstain._goals.limits import Target, costs_of
+    from abstain.curves._trade_off import judged_by
+
+    by = "abstention" if isinstance(goal, Target) else judged_by(costs_of(goal))
+    others = [name for name in ("abstention", "error") if name != by]
+    rows = [["model", *(MEASURES[name] for name in (by, *others))]]
+    met = {name: result for name, result in fits.items() if result is not None}
+    for name, result in sorted(met.items(), key=lambda item: getattr(item[1], by)):
+        rates = (percent(getattr(result, other)) for other in others)
+        rows.append([printable(name), show(by, getattr(result, by)), *rates])
+    rows += [[printable(n), "misses the goal", *[""] * len(others)] for n in fits if n not in met]
+    return f"For {printable(repr(goal))}, best first:\n\n{table(rows)}"
+
+
+def _as_json(
+    comparison: Comparison, areas: dict[str, float], fits: dict[str, Evaluation | None]
+) -> dict[str, Any]:
+    import numpy as np
+
+    names = np.array(comparison.models, dtype=object)
+    return {
+        "mu": list(_FALSE_POSITIVE),
+        "nu": list(_ABSTAIN),
+        "best": np.where(comparison.decisive, names[comparison.best], np.array(None)).tolist(),
+        "constant_cost": comparison._grid.constant_cost.tolist(),
+        "binned": comparison.binned,
+        "models": {
+            name: {
+                "area": areas[name],
+                "volume": surface.volume,
+                "cost": surface.cost.tolist(),
+                "rule": result and result._rule.to_dict(),
+                "evaluation": result and result.to_dict(),
+            }
+            for name, surface in comparison.surfaces.items()
+            for result in [fits.get(name)]
+        },
+    }
