@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, shown
 from abstain._fitting.evaluation import Evaluation
@@ -14,10 +14,15 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._rules.rule import Rule
 from abstain._sources.arrays import Place
+from abstain._sources.engines.route import out_of_core
+from abstain._sources.frames import opened
 from abstain._sources.inputs import several
 from abstain._sources.labels import as_written, find, two_classes
 from abstain._sources.rows import Classes, Rows, read_rows
 from abstain._sources.table import Coded
+
+if TYPE_CHECKING:
+    from abstain._fitting.large.source import LargeRows
 
 
 def evaluate(
@@ -42,7 +47,7 @@ def evaluate(
             With `data` it is a column's name, and defaults to the rule's `label_columns`.
         y_score: Each row's score or scores. Likewise, and defaults to `score_columns`.
         costs: The prices; by default those of the rule's goal.
-        data: A data frame, a path or a `File`.
+        data: A data frame, a path or a `File`. A big file or a lazy frame is not loaded.
         pos_label: The positive label, if these rows name their classes unlike the rule.
         sample_weight: How much each row counts.
         prevalence: The share of positives to reweight these rows to.
@@ -56,16 +61,14 @@ def evaluate(
     """
     confidence = checks.open_share("confidence", confidence)
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
-    rows = rows_for(
-        rule,
-        y_true,
-        y_score,
-        costs=costs,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-    )
+    options = {"pos_label": pos_label, "sample_weight": sample_weight, "prevalence": prevalence}
+    with opened(data) as table:
+        if large := large_rows_for(rule, y_true, y_score, data=table, costs=costs, **options):
+            from abstain._fitting.large.outcomes import Actions
+
+            outcomes = Actions(large, [rule], rule._prices(costs)).outcomes()
+            return Evaluation(rule, outcomes, costs, confidence)
+        rows = rows_for(rule, y_true, y_score, data=table, costs=costs, **options)
     return measure(rule, rows, costs, confidence)
 
 
@@ -95,6 +98,22 @@ def rows_for(
         **options,
     )
     return replace(rows, classes=rule._classes)
+
+
+def large_rows_for(
+    rule: Rule, y_true: Any, y_score: Any, *, data: Any, pos_label: Any = None, **options: Any
+) -> LargeRows | None:
+    """`rows_for` without loading the rows, if `data`, an open table, should stay where it is."""
+    if not out_of_core(data):
+        return None
+    labels = label_inputs(checked_rule(rule), y_true, data)
+    scores = rule._score_inputs(y_score, data)
+    if not out_of_core(data, *labels.values(), *scores.values(), options.get("sample_weight")):
+        return None
+    from abstain._fitting.large.source import LargeRows
+
+    classes, columns = classes_for(rule, pos_label), rule._extra_columns
+    return LargeRows(data, labels, scores, classes, columns=columns, missing_scores=True, **options)
 
 
 def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:

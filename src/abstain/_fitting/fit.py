@@ -9,6 +9,8 @@ from abstain._fitting.methods import METHODS, learn_binary
 from abstain._fitting.problem import Problem
 from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, costs_of
+from abstain._sources.engines.route import out_of_core
+from abstain._sources.frames import opened
 from abstain._sources.rows import binary, read_rows
 
 if TYPE_CHECKING:
@@ -57,7 +59,8 @@ def fit(  # type: ignore[misc]
         y_true: Each row's true label. With `data`, any column may be given by its name.
         y_score: Each row's score, in any units. Higher means more likely positive.
         goal: A `Costs`, a `Budget` or a `Target`.
-        data: A data frame, a path or a `File`.
+        data: A data frame, a path or a `File`. A big file, a DuckDB relation, or a lazy Polars,
+            Dask or Spark frame is fitted without loading it.
         pos_label: The positive label. Needed unless the labels are booleans, 0/1 or -1/+1.
         sample_weight: How much each row counts, in the budget and the limits too.
         prevalence: The share of positives to expect, if it differs from that of these rows.
@@ -80,18 +83,22 @@ def fit(  # type: ignore[misc]
         >>> print(fit([0, 1, 0, 1, 1, 1], [0.02, 0.1, 0.2, 0.35, 0.6, 0.9], costs))
         Answer 0 if score < 0.06, 1 if score >= 0.275, and otherwise abstain.
     """
-    return pose(
-        y_true,
-        y_score,
-        goal,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-        lower_is_positive=lower_is_positive,
-        method=method,
-        random_state=random_state,
-    ).solve()
+    options: dict[str, Any] = {
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "prevalence": prevalence,
+        "lower_is_positive": lower_is_positive,
+        "method": method,
+        "random_state": random_state,
+    }
+    with opened(data) as table:
+        if out_of_core(table, y_true, y_score, sample_weight):
+            from abstain._fitting.large.fit import fit_in_place
+
+            if rule := fit_in_place(table, y_true, y_score, goal, **options):
+                return rule
+        problem = pose(y_true, y_score, goal, data=table, **options)
+    return problem.solve()
 
 
 def pose(

@@ -1,4 +1,4 @@
-"""Adding a column of decisions to a frame in memory."""
+"""Adding a column of decisions to a frame."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, shown
+from abstain._sources.engines import lazy_table
 from abstain._sources.frames import FrameTable
 
 if TYPE_CHECKING:
     from abstain._rules.rule import Rule
+    from abstain._sources.engines.lazy import LazyTable
 
 
 def assign(rule: Rule, frame: Any, columns: Sequence[str], name: str) -> Any:
     """See `Rule.assign`."""
+    if table := lazy_table(frame):
+        return _lazily(rule, table, columns, name)
     library = type(frame).__module__.partition(".")[0]
     is_pandas = hasattr(frame, "iloc") and hasattr(frame, "assign")
     if not (is_pandas or library in ("polars", "pyarrow") or isinstance(frame, Mapping)):
@@ -35,6 +39,38 @@ def assign(rule: Rule, frame: Any, columns: Sequence[str], name: str) -> Any:
         index = pyarrow.array(actions, mask=decisions.abstained)
         return frame.append_column(name, pyarrow.array(labels).take(index))
     return {**frame, name: decisions.to_list()}
+
+
+def _lazily(rule: Rule, table: LazyTable, columns: Sequence[str], name: str) -> Any:
+    """The rule as the engine's own expression. No row is read."""
+    from abstain._rules.engine_ops import ops_for
+    from abstain._rules.sql import DIALECTS, identifier
+
+    frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._extra_columns]
+    view = table.view(numbers)  # this refuses unknown columns, and those that hold no numbers
+    if view.engine in DIALECTS:  # their names ignore case
+        refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
+        sql = f"{rule.to_sql(columns, dialect=view.engine)} AS {identifier(name, view.engine)}"
+        return frame.selectExpr("*", sql) if view.engine == "spark" else frame.project(f"*, {sql}")
+
+    refuse_overwriting(name, table.columns)
+    ops = ops_for(view.engine)
+
+    def action(read: Sequence[Any]) -> Any:
+        extra = dict(zip(rule._extra_columns, read[len(columns) :], strict=True))
+        return rule._act(ops, read[: len(columns)], extra)
+
+    if view.engine == "polars":
+        index = action([*map(table.number, numbers)])
+        decision = index.replace_strict(dict(enumerate(labels)), default=None)
+        return frame.with_columns(decision.alias(name))
+
+    import pandas
+
+    known = pandas.Series(pandas.array(labels))
+    index = action([ops.column(f"n{at}") for at in range(len(numbers))])(view.frame)
+    decision = index.astype(int).map(known.astype(object), meta=(name, object))
+    return frame.assign(**{name: decision.astype(known.dtype)})
 
 
 def refuse_overwriting(name: str, columns: Sequence[str]) -> None:

@@ -32,23 +32,41 @@ def narrowed(
     lower_is_positive: bool = False,
 ) -> Tally:
     """Have `refine` split the undecided bins until there is none for any of the goals."""
-    step = -1 if lower_is_positive else 1
-    while True:
-        upright = tally.mirrored() if lower_is_positive else tally
-        opened = np.logical_or.reduce([undecided(upright, goal) for goal in goals])[::step]
-        if not opened.any():
-            return tally
+    while (opened := to_open(tally, goals, lower_is_positive)).any():
         tally = refine(tally, opened)
+    return tally
 
 
-def undecided(tally: Tally, goal: Goal) -> Bools:
-    """The bins that could hold or border a cut of the best window."""
+def to_open(tally: Tally, goals: Sequence[Goal], lower_is_positive: bool = False) -> Bools:
+    """The bins that are undecided for any of the goals."""
+    upright = tally.mirrored() if lower_is_positive else tally
+    opened: Bools = np.logical_or.reduce([undecided(upright, goal) for goal in goals])
+    return opened[::-1] if lower_is_positive else opened
+
+
+def covering(opened: Bools, size: Floats, most: int) -> list[tuple[int, int]]:
+    """At most so many runs of groups that cover the opened ones, leaving out the largest gaps."""
+    edges = np.diff(opened, prepend=False, append=False).nonzero()[0]
+    starts, stops = edges[::2], edges[1::2]
+    before = below(size)
+    gaps = before[starts[1:]] - before[stops[:-1]]
+    kept = np.sort(np.argsort(-gaps)[: most - 1])
+    kept = kept[gaps[kept] > size[opened].sum() / 4]
+    return list(zip([starts[0], *starts[kept + 1]], [*stops[kept], stops[-1]], strict=True))
+
+
+def undecided(tally: Tally, goal: Goal, at_once: bool = False) -> Bools:
+    """The bins that could hold or border a cut of the best window.
+
+    Some targets are decided in stages. `at_once` is for a tally that has the best threshold
+    among its cuts, and gives the bins of all the stages after that.
+    """
     is_bin = tally.low < tally.high
     if not is_bin.any():
         return is_bin
     places = _Places(tally, is_bin)
     if isinstance(goal, Target):
-        return _for_target(tally, goal, places)
+        return _for_target(tally, goal, places, at_once)
 
     cuts = solve(tally, goal)
     costs, weight = places.tally.costs, places.tally.weight
@@ -66,8 +84,8 @@ def undecided(tally: Tally, goal: Goal) -> Bools:
     return places.reaching(a, b, alone, budget_of(goal) * float(weight.sum()))
 
 
-def _for_target(tally: Tally, target: Target, places: _Places) -> Bools:
-    if target.improvement is not None:  # the limit is not known until the best threshold is
+def _for_target(tally: Tally, target: Target, places: _Places, at_once: bool) -> Bools:
+    if target.improvement is not None and not at_once:  # the limit rests on the best threshold
         baseline = undecided(tally, Budget(0))
         if baseline.any():
             return baseline
@@ -77,7 +95,7 @@ def _for_target(tally: Tally, target: Target, places: _Places) -> Bools:
     alone = a + b + (exact.ratio() or 0.0) * places.tally.weight
     i, j = cuts or (0, len(tally))
     opened = places.reaching(a, b, alone, float(tally.weight[i:j].sum()))
-    if cuts is None and not opened.any():  # the error tells the best that can be had
+    if cuts is None and (at_once or not opened.any()):  # the error tells the best to be had
         for name in target._limits:
             opened |= places.bins(hopeful.shortfalls(name) < exact.shortfalls(name).min())
     return opened
@@ -96,7 +114,8 @@ class _Places:
 
     def bins(self, marked: Bools) -> Bools:
         """The bins among the marked places, as a mask of the original groups."""
-        return np.logical_and(marked[self.real], self.is_bin)
+        bins: Bools = marked[self.real] & self.is_bin
+        return bins
 
     def reaching(self, a: Floats, b: Floats, alone: Floats, budget: float) -> Bools:
         """The bins g with alone[g] <= 0, or in a pair g < h with a[g] + b[h] <= 0.

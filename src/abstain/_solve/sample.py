@@ -11,6 +11,8 @@ from abstain._goals.prices import Prices
 from abstain._solve.tally import Tally, run_starts
 from abstain._types import Bools, Floats, Ints
 
+_MERGE_FROM = 100_000
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -60,10 +62,20 @@ class Sample:
             {c: np.concatenate([part.columns[c] for part in parts]) for c in first.prices.columns},
         )
 
+    def ordered(self) -> Sample:
+        """The rows in ascending order of score."""
+        if self.weight is not None or self.prices.columns or len(self) < _MERGE_FROM:
+            return self.take(self.score.argsort())
+        # Sorting values is several times quicker than sorting positions.
+        score, positives = np.sort(self.score), np.sort(self.score[self.positive])
+        among_ties = np.arange(len(positives)) - positives.searchsorted(positives)
+        positive = np.zeros(len(score), dtype=bool)
+        positive[score.searchsorted(positives) + among_ties] = True
+        return Sample(score, positive, self.prices, None, self.class_weight)
+
     def tally(self) -> Tally:
         """A group for each distinct score, by a full sort."""
-        order = self.score.argsort()
-        ordered = self.take(order)
+        ordered = self.ordered()
         starts = run_starts(ordered.score)
         group = np.arange(len(starts))
         if len(starts) < len(self):

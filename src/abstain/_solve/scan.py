@@ -8,7 +8,7 @@ import numpy as np
 
 from abstain._goals.limits import Goal
 from abstain._solve.grid import grid_for
-from abstain._solve.narrow import narrowed
+from abstain._solve.narrow import covering, narrowed
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Tally, joined, run_starts
 from abstain._types import LARGEST, Bools, Floats, Ints
@@ -43,7 +43,7 @@ class _Scan:
 
     def refine(self, tally: Tally, opened: Bools) -> Tally:
         self.rounds += 1
-        runs = _runs(tally, opened)
+        runs = covering(opened, tally.weight, MOST_RANGES)
         ranges = [(float(tally.low[start]), float(tally.high[stop - 1])) for start, stop in runs]
         if not all(any(a <= low and high <= b for a, b in self.held) for low, high in ranges):
             self.rows, self.held = self.whole, [(-LARGEST, LARGEST)]
@@ -69,17 +69,6 @@ class _Scan:
         parts = _chunks(rows, ranges)
         totals = sum(part.totals(grid.bins(part.score), grid.size) for part in parts)
         return rows.priced(*grid.bounds(*(bounds or self.held[0])), np.asarray(totals))
-
-
-def _runs(tally: Tally, opened: Bools) -> list[tuple[int, int]]:
-    """A few runs of groups that cover the opened ones, leaving out the heaviest gaps."""
-    edges = np.diff(opened, prepend=False, append=False).nonzero()[0]
-    starts, stops = edges[::2], edges[1::2]
-    before = np.append(0, tally.weight.cumsum())
-    gaps = before[starts[1:]] - before[stops[:-1]]
-    kept = np.sort(np.argsort(-gaps)[: MOST_RANGES - 1])
-    kept = kept[gaps[kept] > tally.weight[opened].sum() / 4]
-    return list(zip([starts[0], *starts[kept + 1]], [*stops[kept], stops[-1]], strict=True))
 
 
 def _probe(rows: Sample) -> Floats:

@@ -98,6 +98,8 @@ def as_labels(values: Any, what: str) -> Coded:
     array = as_column(values, what)
     if array.dtype.kind in "biufUS" and (pair := _at_most_two(array)):
         return pair
+    if array.dtype.kind in "iu" and (coded := _small_integers(array)):
+        return coded
     if array.dtype.kind in "biufUSMm":
         distinct, codes = np.unique(array, return_inverse=True)
         found = [plain(value) for value in distinct]
@@ -120,6 +122,16 @@ def is_missing(value: Any) -> bool:
         return value is None or bool(value != value)
     except (TypeError, ValueError):
         return type(value).__name__ == "NAType"
+
+
+def _small_integers(array: Array) -> Coded | None:
+    """Class numbers, counted rather than sorted."""
+    if not len(array) or array.min() < 0 or array.max() > 1 << 16:
+        return None
+    codes = array.astype(np.intp, copy=False)
+    present = np.bincount(codes) > 0
+    values = tuple(present.nonzero()[0].tolist())
+    return Coded(codes if present.all() else (present.cumsum() - 1)[codes], values)
 
 
 def _at_most_two(array: Array, chunk: int = 1 << 16) -> Coded | None:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from abstain._errors import InputError, shown, unknown
+from abstain._errors import InputError, shown
 from abstain._sources.arrays import as_labels, as_numbers, position
+from abstain._sources.engines import lazy_table
 from abstain._sources.files import File, open_table
-from abstain._sources.table import Columns, Table
+from abstain._sources.table import Columns, Table, resolved
 
 
 class FrameTable:
@@ -35,11 +36,7 @@ class FrameTable:
         self.columns = [str(key) for key in keys]
 
     def resolve(self, column: str) -> str:
-        if column not in self._keys:
-            raise unknown("column", column, self.columns, self.name)
-        if self.columns.count(column) > 1:
-            raise InputError(f"The data has more than one column called {shown(column)}.")
-        return column
+        return resolved(column, self.columns, self.name)
 
     def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
         return Columns(
@@ -63,7 +60,7 @@ def opened(data: Any) -> Iterator[Table | None]:
         with open_table(data) as table:
             yield table
     else:
-        yield FrameTable(data)
+        yield lazy_table(data) or FrameTable(data)
 
 
 def _is_arrow(frame: Any) -> bool:

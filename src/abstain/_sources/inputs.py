@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from abstain._errors import InputError, listed, shown
 from abstain._sources.arrays import Named, Place, as_array, as_labels, as_numbers, name_of, position
 from abstain._sources.frames import FrameTable
+from abstain._sources.matching import with_matches
+from abstain._sources.room import check_room
 from abstain._sources.table import Coded, Columns, Table
 from abstain._types import Floats, Ints
 
@@ -37,7 +39,7 @@ class Inputs:
         """Some of the rows, which keep their places in messages."""
         return Inputs(
             {key: column[kept] for key, column in self.numbers.items()},
-            {key: replace(c, codes=c.codes[kept]) for key, c in self.labels.items()},
+            {key: column.take(kept) for key, column in self.labels.items()},
             self.names,
             lambda row: self.place(int(kept[row])),
         )
@@ -45,15 +47,23 @@ class Inputs:
     def what(self, key: str) -> str:
         """What a message calls one of the columns."""
         name = self.names[key]
-        return key if name is None else f"Column {shown(name)}"
+        return key if name is None else column_called(name)
+
+
+def column_called(name: str) -> str:
+    """What a message calls a column that has a name."""
+    return f"Column {shown(name)}"
 
 
 def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str, Any]) -> Inputs:
     """Read the arguments, keyed by what a message should call them. Scores may stay float32."""
+    rows = getattr(table, "estimated_rows", 0)
+    table = with_matches(table)
     named = {k: v for k, v in {**numbers, **labels}.items() if table and isinstance(v, str)}
     read, place = Columns({}, {}), position
     if table is not None and named:
         named = {key: table.resolve(column) for key, column in named.items()}
+        check_room(rows, len(named), table.name)
         read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))
         place = table.place
     inputs = Inputs(

@@ -28,8 +28,9 @@ def two_classes(column: Coded, pos_label: Any, what: str, place: Place) -> tuple
     """The negative and the positive label."""
     values = column.values
     if len(values) > 2:
-        counts = np.bincount(column.codes[column.codes >= 0], minlength=len(values))
-        rare = int(counts.argmin())
+        known = column.codes >= 0
+        sizes = None if column.counts is None else column.counts[known]
+        rare = int(np.bincount(column.codes[known], sizes, len(values)).argmin())
         raise InputError(
             f"{what} must have two labels, but has {len(values):,}: {listed(values)}. The "
             f"rarest, {shown(values[rare])}, is first at "
@@ -46,15 +47,15 @@ def two_classes(column: Coded, pos_label: Any, what: str, place: Place) -> tuple
     pos_label = plain(pos_label)
     if is_missing(pos_label) or not isinstance(pos_label, Hashable):
         raise InputError(f"pos_label must be one label, not {shown(pos_label)}.")
-    known = usual or values
-    at = find(pos_label, known, column.from_text)
-    if len(known) == 1:
-        return (known[0], pos_label) if at is None else (f"not {known[0]}", known[0])
+    pair = usual or values
+    at = find(pos_label, pair, column.from_text)
+    if len(pair) == 1:
+        return (pair[0], pos_label) if at is None else (f"not {pair[0]}", pair[0])
     if at is None:
         raise InputError(
             f"The positive label {shown(pos_label)} does not occur: {what} has {listed(values)}."
         )
-    return known[1 - at], known[at]
+    return pair[1 - at], pair[at]
 
 
 def as_written(column: Coded, classes: Sequence[Any]) -> Sequence[Any]:

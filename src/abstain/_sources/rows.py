@@ -20,7 +20,7 @@ from abstain._sources.frames import opened
 from abstain._sources.inputs import Inputs, cost_inputs, cost_key, gather
 from abstain._sources.labels import class_indices, two_classes
 from abstain._sources.predicted import of_positive
-from abstain._sources.table import Coded
+from abstain._sources.table import Coded, Table
 from abstain._types import LARGEST, Floats, Ints
 
 Classes = Callable[[Coded, str, Place], Sequence[Any]]
@@ -142,13 +142,11 @@ def read_rows(
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         numbers = {**scores, **weights, **cost_inputs(table, needed)}
         inputs = gather(table, numbers, {**labels, **predicted})
-        inputs = _labelled(inputs, labels, drop=bool(file and file.drop_unlabelled))
+        inputs = labelled(inputs, labels, drop=bool(file and file.drop_unlabelled))
         if not len(inputs):
-            raise InputError(f"There are no rows{f' in {table.name}' if table else ''}.")
+            raise no_rows(table)
 
-        found, truths = _truths(inputs, labels, classes)
-        if prevalence is not None and (len(found) != 2 or len(truths) > 1):
-            raise InputError("prevalence applies to one column of two classes.")
+        found, truths = truths_of(inputs, labels, classes, prevalence)
         score_values = [_scores(inputs, key, missing_scores) for key in scores]
         if predicted:
             answers = inputs.labels["predicted"]
@@ -183,34 +181,39 @@ def check_costs(costs: Costs | None, columns: Mapping[str, Floats], place: Place
             )
 
 
-def _labelled(inputs: Inputs, keys: Mapping[str, Any], drop: bool) -> Inputs:
+def labelled(inputs: Inputs, keys: Mapping[str, Any], drop: bool) -> Inputs:
     """The inputs, if every row has its labels or the user asked to drop those that do not."""
     for key in keys:
         codes = inputs.labels[key].codes
         if not len(codes) or codes.min() >= 0:
             continue
         kept = (codes >= 0).nonzero()[0]
-        lost = len(codes) - len(kept)
+        counts = inputs.labels[key].counts
+        total = len(codes) if counts is None else int(counts.sum())
+        lost = total - (len(kept) if counts is None else int(counts[kept].sum()))
         if not drop:
             raise InputError(
                 f"{inputs.what(key)} has no label at {inputs.place(int(codes.argmin()))}"
                 f"{_others(lost)}. Label or remove such rows; for a file, drop_unlabelled "
                 "(--drop-unlabelled) leaves them out."
             )
-        warn(f"Dropped {lost:,} of {len(codes):,} rows, which have no label.")
+        warn(f"Dropped {lost:,} of {total:,} rows, which have no label.")
         inputs = inputs.take(kept)
     return inputs
 
 
-def _truths(
-    inputs: Inputs, keys: Mapping[str, Any], classes: Classes
+def truths_of(
+    inputs: Inputs, keys: Mapping[str, Any], classes: Classes, prevalence: float | None
 ) -> tuple[tuple[Any, ...], list[Ints]]:
+    """The classes, and for each label column each row's index into them."""
     found: tuple[Any, ...] = ()
     truths = []
     for key in keys:
         column, what = inputs.labels[key], inputs.what(key)
         found = tuple(classes(column, what, inputs.place))
         truths.append(class_indices(column, found, what, inputs.place))
+    if prevalence is not None and (len(found) != 2 or len(truths) > 1):
+        raise InputError("prevalence applies to one column of two classes.")
     return found, truths
 
 
@@ -221,10 +224,7 @@ def _scores(inputs: Inputs, key: str, missing: bool) -> Floats:
             return score
     absent = np.isnan(score)
     if absent.any() and not missing:
-        raise InputError(
-            f"{inputs.what(key)} has no score at {inputs.place(int(absent.argmax()))}"
-            f"{_others(int(absent.sum()))}. Score or remove such rows before fitting."
-        )
+        raise no_score(inputs.what(key), inputs.place(int(absent.argmax())), int(absent.sum()))
     return score.clip(np.float64(-LARGEST), np.float64(LARGEST))
 
 
@@ -233,16 +233,35 @@ def _weights(inputs: Inputs) -> tuple[Floats, float]:
     largest = float(weight.max())
     if not (weight.min() >= 0 and math.isfinite(largest)):
         row = int(((weight >= 0) & np.isfinite(weight)).argmin())
-        raise InputError(
-            f"A weight must be finite and not negative, but {what} is {_told(weight[row])} at "
-            f"{inputs.place(row)}."
-        )
+        raise bad_weight(what, weight[row], inputs.place(row))
+    unit = weight_unit(largest, what)
+    return (weight if unit == 1 else weight / unit), unit
+
+
+def weight_unit(largest: float, what: str) -> float:
+    """1, or the power of two that brings extreme weights within range."""
     if not largest:
         raise InputError(f"{what} gives every row a weight of zero, so there are no rows.")
-    if 1e-30 < largest < 1e30:
-        return weight, 1.0
-    power = math.frexp(largest)[1] - 1
-    return np.ldexp(weight, -power), math.ldexp(1.0, power)
+    return 1.0 if 1e-30 < largest < 1e30 else math.ldexp(1.0, math.frexp(largest)[1] - 1)
+
+
+def no_rows(table: Table | None) -> InputError:
+    """The error for a source with nothing in it."""
+    return InputError(f"There are no rows{f' in {table.name}' if table else ''}.")
+
+
+def no_score(what: str, place: str, count: int) -> InputError:
+    """The error for `count` rows without a score, of which the first is at `place`."""
+    return InputError(
+        f"{what} has no score at {place}{_others(count)}. Score or remove such rows before fitting."
+    )
+
+
+def bad_weight(what: str, weight: float, place: str) -> InputError:
+    """The error for a weight that is missing, negative or infinite."""
+    return InputError(
+        f"A weight must be finite and not negative, but {what} is {_told(weight)} at {place}."
+    )
 
 
 def _names(inputs: Inputs, keys: Mapping[str, Any]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from abstain._errors import InputError, shown, unknown
 from abstain._types import Floats, Ints
 
 
@@ -14,12 +15,19 @@ class Coded:
     """A column of labels: row r holds `values[codes[r]]`, or nothing where its code is -1.
 
     `values` are distinct plain Python values, each of which occurs. `from_text` marks labels
-    whose type a file did not state; a user's label matches those by `spelling`.
+    whose type a file did not state; a user's label matches those by `spelling`. Where each
+    row stands for a group of rows, `counts` has the groups' sizes.
     """
 
     codes: Ints
     values: tuple[Any, ...]
     from_text: bool = False
+    counts: Ints | None = None
+
+    def take(self, kept: Ints) -> Coded:
+        """Some of the rows."""
+        counts = None if self.counts is None else self.counts[kept]
+        return Coded(self.codes[kept], self.values, self.from_text, counts)
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,15 @@ class Table(Protocol):
 
     def place(self, row: int) -> str:
         """Where a row (counted from 0) is, for a message: `line 12 of val.csv`."""
+
+
+def resolved(column: str, columns: Sequence[str], table: str) -> str:
+    """`column`, if exactly one of a frame's `columns` has that name."""
+    if column not in columns:
+        raise unknown("column", column, columns, table)
+    if columns.count(column) > 1:
+        raise InputError(f"The data has more than one column called {shown(column)}.")
+    return column
 
 
 def spelling(label: object) -> str:

@@ -1,0 +1,93 @@
+"""Rules and queries as an engine's own expressions. An answer is the index of its label."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from abstain._rules.ops import Ops
+from abstain._rules.sql import Sql, SqlOps
+
+
+class QueryOps(Ops):
+    """What a query on a `View` needs beyond what a rule does."""
+
+    @abstractmethod
+    def column(self, name: str) -> Any:
+        """A number column as a rule reads it: no comparison holds where it is missing."""
+
+    @abstractmethod
+    def bare(self, name: str) -> Any:
+        """A column as it is. NaN may compare as above every number."""
+
+    @abstractmethod
+    def lift(self, value: Any) -> Any:
+        """A number as an expression, or an expression as it is."""
+
+    @abstractmethod
+    def whole(self, number: int) -> Any:
+        """A small integer."""
+
+    @abstractmethod
+    def floor(self, value: Any) -> Any:
+        """The integer at or below a value."""
+
+    @abstractmethod
+    def short(self, value: Any) -> Any:
+        """A 16-bit integer. Some engines round and others truncate, but all keep the order."""
+
+    @abstractmethod
+    def among(self, name: str, labels: Sequence[Any]) -> Any:
+        """Whether a column holds one of these labels, among which may be `None` and NaN."""
+
+
+class SqlQueryOps(SqlOps, QueryOps):
+    """For DuckDB and Spark."""
+
+    def __init__(self, dialect: str) -> None:
+        super().__init__(dialect, ())
+
+    def answer(self, action: int) -> Sql:
+        return self.whole(action)
+
+    def bare(self, name: str) -> Sql:
+        return Sql(self, name)
+
+    def whole(self, number: int) -> Sql:
+        return Sql(self, f"CAST({number} AS SMALLINT)")
+
+    def floor(self, value: Any) -> Sql:
+        return Sql(self, f"FLOOR({value})")
+
+    def short(self, value: Any) -> Sql:
+        return Sql(self, f"CAST({value} AS SMALLINT)")
+
+    def among(self, name: str, labels: Sequence[Any]) -> Sql:
+        tests = [
+            f"{name} IS NULL"
+            if label is None
+            else f"isnan({name})"
+            if label != label
+            else f"{name} = {self._literal(label)}"
+            for label in labels
+        ]
+        return Sql(self, f"({' OR '.join(tests) or 'FALSE'})")
+
+    def _literal(self, label: Any) -> Sql:
+        if isinstance(label, float):
+            return self.lift(label)
+        return SqlOps(self.dialect, [label]).answer(0)
+
+
+def ops_for(engine: str) -> QueryOps:
+    """The operations for a `View` on this engine."""
+    if engine == "polars":
+        from abstain._rules.polars_ops import PolarsOps
+
+        return PolarsOps()
+    if engine == "dask":
+        from abstain._rules.dask_ops import DaskOps
+
+        return DaskOps()
+    return SqlQueryOps(engine)

@@ -1,0 +1,83 @@
+"""A Dask frame, on whichever scheduler the user has set."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas
+
+from abstain._sources.engines.lazy import Kind, LazyTable
+from abstain._sources.engines.view import ROW, Aggregate, View
+
+
+class DaskView(View):
+    """Queries on a Dask frame. The workers do not need this package."""
+
+    engine = "dask"
+
+    def count(self) -> int:
+        return len(self.frame)
+
+    def _filter(self, frame: Any, condition: Any) -> Any:
+        return frame[condition(frame)]
+
+    def _add(self, frame: Any, computed: Mapping[str, Any]) -> Any:
+        return frame.assign(**{name: column(frame) for name, column in computed.items()})
+
+    def _keep(self, frame: Any, columns: Sequence[str]) -> Any:
+        return frame[list(columns)]
+
+    def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any:
+        measures = {f"{f}({column})": (column, f) for f, column in [("sum", "one"), *aggregates]}
+        groups = frame.assign(one=1).groupby(list(keys), dropna=False, observed=True, sort=False)
+        # One output partition makes this a tree of sums, with no shuffle for a lost worker to undo.
+        return groups.agg(**measures, split_out=1).reset_index()
+
+    def _numbered(self) -> Any:
+        frame = self.frame.assign(**{ROW: 1})
+        return frame.assign(**{ROW: frame[ROW].cumsum() - 1})
+
+    def _limit(self, frame: Any, count: int) -> Any:
+        return _heads(frame, count)
+
+    def _start(self, frame: Any, count: int) -> Any:
+        return _heads(frame.partitions[0], count)
+
+    def _fetch(self, frame: Any) -> list[Any]:
+        result = frame.compute().reset_index(drop=True)
+        return [result[column] for column in result.columns]
+
+
+class DaskTable(LazyTable):
+    """A Dask frame."""
+
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame, list(frame.columns), [*map(_kind, frame.dtypes)])
+
+    def _column(self, index: int) -> Any:
+        return self.frame[self.frame.columns[index]]
+
+    def _double(self, index: int) -> Any:
+        return self._column(index).astype(np.float64)
+
+    def _view(self, chosen: Mapping[str, Any]) -> View:
+        (name, first), *others = chosen.items()
+        frame = first.to_frame(name)
+        return DaskView(frame.assign(**dict(others)) if others else frame)
+
+
+def _heads(frame: Any, count: int) -> Any:
+    """The first rows of each partition. Dask's own `head` warns when there are too few."""
+    return frame.map_partitions(pandas.DataFrame.head, count)
+
+
+def _kind(dtype: Any) -> Kind:
+    if dtype.kind in "biuf":
+        return "number"
+    if "decimal" in dtype.name:
+        return "decimal"
+    if dtype.name == "object":
+        return "anything"
+    return "text" if dtype.name == "category" or "str" in dtype.name else "other"
