@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pytest
 
 import abstain
@@ -28,9 +29,9 @@ def test_the_demo_prints_the_fit_that_it_shows(run):
     shown = run("demo -o scores.csv").stdout
     line = next(line for line in shown.splitlines() if line.startswith("$ abstain "))
     assert run(line.removeprefix("$ abstain ")).stdout in shown
-    result = json.loads(run(line.removeprefix("$ abstain "), "--json").stdout)["fitting_rows"]
-    assert 0.1 < result["rule"]["abstention"] < 0.6
-    assert result["rule"]["cost"] < 0.8 * result["threshold"]["cost"]
+    result = json.loads(run(line.removeprefix("$ abstain "), "--json").stdout)
+    assert 0.1 < result["evaluation"]["abstention"] < 0.6
+    assert result["evaluation"]["cost"] < 0.8 * result["baselines"]["threshold"]["cost"]
     assert "Answer 'benign' if risk <" in run("demo").stdout
 
 
@@ -158,3 +159,30 @@ def test_the_installed_command_gives_no_traceback():
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "rule.json: it is not valid JSON" in done.stderr
+
+
+def test_fit_gives_a_held_out_estimate_where_it_is_quick(run):
+    run("demo -o scores.csv")
+    line = f"fit scores.csv --label diagnosis --score risk --positive malignant {COSTS}"
+    shown = run(line).stdout
+    assert shown.index("On the 569 fitting rows") < shown.index("On held-out rows")
+    expected = abstain.cross_validate(
+        "diagnosis",
+        "risk",
+        Costs(false_negative=9, false_positive=3, abstain=1),
+        data="scores.csv",
+        pos_label="malignant",
+        cv=3,
+    )
+    assert json.loads(run(f"{line} --cv 3 --json").stdout)["cross_validation"] == expected.to_dict()
+    assert "held-out" not in run(f"{line} --cv 0").stdout
+    assert "whole groups" in run(f"{line} --groups risk").stdout
+
+
+def test_fit_names_a_method_that_would_do_better(run):
+    rng = np.random.default_rng(0)
+    y = rng.random(30_000) < 0.2
+    rows = np.column_stack([y, rng.normal(2.0 * y), rng.lognormal(1, 1.5, 30_000)])
+    np.savetxt("big.csv", rows, "%g", ",", header="y,p,amount", comments="")
+    flags = "--fn-cost amount --fp-cost 3 --abstain-cost 1"
+    assert "--method expected_cost" in run(f"fit big.csv --label y --score p {flags}").stdout

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abstain import InputError, Window
-from tests.rules import engines
+from tests.rules import engines, examples
 
 SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
 POSTGRESQL = pytest.param("postgresql", marks=pytest.mark.xdist_group("postgresql"))
@@ -35,7 +35,7 @@ def engine(request, absent):
         yield dialect, engines.duck() if dialect == "duckdb" else engines.sqlite()
 
 
-def examples(dialect):
+def effort(dialect):
     return settings(max_examples=12 if dialect == "spark" else 80)
 
 
@@ -75,7 +75,7 @@ windows = st.builds(
 
 @pytest.mark.parametrize("kind", ["double", "float"])
 def test_every_row_gets_the_same_action(engine, kind):
-    @examples(engine[0])
+    @effort(engine[0])
     @given(st.lists(windows, min_size=6, max_size=6))
     def check(rules):
         with np.errstate(over="ignore"):
@@ -85,6 +85,21 @@ def test_every_row_gets_the_same_action(engine, kind):
         assert_same(engine, rules, {"p": scores}, kind)
 
     check()
+
+
+@pytest.mark.parametrize("kind", ["double", "float"])
+def test_every_kind_of_rule(engine, kind):
+    rules = [rule for name, rule in examples.fitted().items() if name != "mixture"]
+    names = sorted({name for rule in rules for name in rule.score_columns} | {"amount"})
+    data, rng = examples.rows(400, seed=2), np.random.default_rng(0)
+    odd = [None, np.nan, np.inf, -np.inf, 0.0, 1.0, -1.0, 0.5]
+    odd += [5e-324, 1e-300, 1e308, -1e308] * (kind == "double")
+    odd += [float(np.array(v, kind[0])) for rule in rules for v in rule._thresholds.values()]
+    columns = {name: data[name].astype(kind[0]).tolist() for name in names}
+    for values in columns.values():
+        for row in rng.choice(300, 150):
+            values[row] = odd[rng.integers(len(odd))]
+    assert_same(engine, rules, columns, kind)
 
 
 HOSTILE = [
@@ -110,7 +125,7 @@ texts = st.lists(st.sampled_from([*HOSTILE, "select", "NULL"]), min_size=1, max_
 def test_names_and_labels_stay_text(engine):
     dialect = engine[0]
 
-    @examples(dialect)
+    @effort(dialect)
     @given(
         texts.filter(lambda name: dialect != "spark" or "${" not in name),
         st.lists(st.tuples(texts, texts).filter(lambda p: p[0] != p[1]), min_size=4, max_size=4),

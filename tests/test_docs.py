@@ -1,0 +1,64 @@
+"""Every example in the README and the manual runs, and prints what the page says it does.
+
+A page's `python` blocks and `abstain` commands run in order in an empty folder. There, `data/`
+is the real data and `scores.csv` the demo's. A `text` block that follows one directly must be
+part of its output; "..." stands for anything. `<!-- not run -->` exempts a block.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(
+    r"(?P<exempt><!-- not run -->\n+)?^```(?P<language>python|sh)\n(?P<code>.*?)^```\n"
+    r"(?:\n```text\n(?P<output>.*?)^```)?",
+    re.DOTALL | re.MULTILINE,
+)
+END = "\x1e"
+
+
+def examples(page):
+    for block in BLOCK.finditer(page.read_text(encoding="utf-8")):
+        code = block["code"]
+        if block["language"] == "sh":
+            lines = [x for x in code.replace("\\\n", " ").splitlines() if x.startswith("abstain ")]
+            code = "".join(f"_command({line!r})\n" for line in lines)
+        if code and not block["exempt"]:
+            yield code, block["output"] or ""
+
+
+PRELUDE = f"""
+import os as _os, subprocess as _subprocess, sys as _sys
+_os.environ["MPLBACKEND"] = "agg"
+_os.environ["PATH"] = _os.path.dirname(_sys.executable) + _os.pathsep + _os.environ["PATH"]
+_sys.stderr = _sys.stdout
+def _command(line):
+    done = _subprocess.run(line, shell=True, stderr=_subprocess.STDOUT)
+    assert done.returncode in (0, 3), line
+_command("abstain demo -o scores.csv")
+print({END!r})
+"""
+PAGES = [page for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")] if any(examples(page))]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples(page, tmp_path, real_data):
+    blocks = list(examples(page))
+    if any("data/" in code for code, _ in blocks):
+        (tmp_path / "data").symlink_to(real_data())
+    script = PRELUDE + "".join(f"{code}print({END!r})\n" for code, _ in blocks)
+    done = subprocess.run(
+        [sys.executable, "-u", "-c", script],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert done.returncode == 0, done.stdout[-3000:]
+    for (code, expected), printed in zip(blocks, done.stdout.split(END)[1:], strict=False):
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
+        assert re.search(pattern, " ".join(printed.split())), f"{code}\nprinted:\n{printed}"
