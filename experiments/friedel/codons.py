@@ -6,7 +6,6 @@ from itertools import product
 
 import numpy as np
 
-
 CODONS = ["".join(bases) for bases in product("ACGT", repeat=3)]
 STOPS = {"TAA", "TAG", "TGA"}
 SHORTEST, LONGEST = 34, 200  # codons; the thesis admits nothing under 100 bases

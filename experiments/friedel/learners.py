@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 from experiments.friedel.trees import PrunedTree, RuleList
 
 NAMES = ["SVM", "Random forest", "Naive Bayes", "Rule list", "Pruned tree"]
+SVM, FOREST, TREE = 0, 1, 4  # positions in NAMES
 
 
 def make(task, seed):

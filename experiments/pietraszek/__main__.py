@@ -27,7 +27,7 @@ def main(argv=None):
     results = list(chain(*common.run_all("Data sets", runs.run_dataset, calls, args.jobs)))
 
     common.write_csv(args.output / "runs.csv", tables.records(results))
-    for method in runs.METHODS:
+    for method in ("exact", "recipe"):
         shown = tables.select(results, seed=args.seed, dataset=ILLUSTRATED, method=method)
         figures.draw(shown, args.output)
     common.write_tables(args.output, tables.tables(results))

@@ -116,10 +116,10 @@ def _costs(errors, price):
 
 def _measure(rules, splits, errors, price):
     """rc and k on each test half. With a price, rc is over all rows; without, the answered ones."""
-    costs = _costs(errors, price or 0)
+    costs = _costs(errors, price)
     results = [
         abstain.evaluate(rule, split.y_test, split.score_test, costs=costs)
         for rule, split in zip(rules, splits, strict=True)
     ]
-    cost, abstention = np.array([(result.cost, result.abstention) for result in results]).T
-    return cost if price else cost / np.where(abstention < 1, 1 - abstention, np.nan), abstention
+    cost = [result.cost if price else result.cost_per_answer for result in results]
+    return np.array(cost, dtype=float), np.array([result.abstention for result in results])
