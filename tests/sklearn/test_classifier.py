@@ -55,6 +55,7 @@ def test_the_rule_is_fitted_out_of_fold_and_the_model_on_every_row(goal, method)
         (np.ndarray.tolist, list),
         (sparse.coo_array, np.array),
         (lambda x: pd.DataFrame(x, index=range(len(x), 0, -1)), pd.Series),
+        (pd.DataFrame, lambda y: pd.Series(pd.array(y))),
         (pl.DataFrame, pl.Series),
     ],
 )
@@ -177,6 +178,8 @@ def test_a_frozen_model_is_not_trained_and_every_row_fits_the_rule():
     assert model.rule_ == abstain.fit(NAMES[Y[200:]], scores, COSTS, pos_label="ok")
     with pytest.raises(InputError, match="the frozen model 'estimator' knows 'fraud', 'ok'"):
         model.fit(numbered(X), Y)
+    with pytest.raises(InputError, match="nothing takes 'group'"):
+        model.fit(numbered(X), NAMES[Y], group=GROUPS)
 
 
 @pytest.mark.parametrize("groups", [None, GROUPS])

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from abstain._errors import InfeasibleError, InputError, listed, shown, unknown, warn
 from abstain._fitting.evaluate import evaluate
@@ -96,6 +96,7 @@ class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
                 "its certificate is for a random row of a new group."
             )
             rule = rule._with(notes=(*rule.notes, note))
+        validate_data(self, X, skip_check_array=True)  # only records the features
         self.classes_, self.rule_ = np.sort(classes), rule
         self._models, self._guess = models, guess
         return self
@@ -141,19 +142,6 @@ class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
             return 1 - result.abstention
         cost = result.cost if seeks_total_cost(goal) else result.cost_per_answer
         return math.nan if cost is None else -cost
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of features in the `X` of `fit`."""
-        first = self._models[0]
-        if first.trained_on is not None:
-            return len(first.trained_on)
-        return int(first.estimator.n_features_in_)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """Their names, if they had any."""
-        return np.asarray(self._models[0].estimator.feature_names_in_)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The rule consumes `sample_weight` and `groups`; models and splitter get their own."""
@@ -276,6 +264,8 @@ class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
             routed = process_routing(self, "fit", **given, **params)
             fits = [routed[f"estimator_{index}"].fit for index in range(len(named))]
             return fits, routed.splitter.split
+        if params and all(map(is_frozen, named.values())):
+            raise InputError(f"A frozen model is not trained, so nothing takes {listed(params)}.")
         fits = [dict(params) for _ in named]
         for estimator, keywords in zip(named.values(), fits, strict=True):
             if weight is None or is_frozen(estimator):

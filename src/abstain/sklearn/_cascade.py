@@ -133,7 +133,8 @@ class CascadeClassifier(Several):
         check_is_fitted(self)
         rule = cast(Cascade, self.rule_)
         (X,) = indexable(X)
-        shape, expected = getattr(X, "shape", ()), getattr(self, "n_features_in_", None)
+        shape: tuple[int, ...] = getattr(X, "shape", ())
+        expected = getattr(self, "n_features_in_", None)
         if len(shape) == 2 and expected not in (None, shape[1]):  # every model may be skipped
             raise InputError(
                 f"X has {shape[1]} features, but {type(self).__name__} is expecting {expected} "

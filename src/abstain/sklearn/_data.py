@@ -69,7 +69,8 @@ def read(
     """Check the arguments before any model is trained, while rows still have their positions."""
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    # Left to scikit-learn, the nullable booleans and integers of pandas would become floats.
+    y = column_or_1d(y.to_numpy() if hasattr(y, "iloc") else y, warn=True)
     if y.dtype.kind == "f":
         assert_all_finite(y, input_name="y")
     if weight is not None and not hasattr(weight, "__len__"):
