@@ -38,13 +38,14 @@ def least_cost(expected, budget):
 def simulated(shape, budget, rows, runs=10):
     """Each method's mean excess over the best rule, then the last one's worst, and abstention."""
     new, expected = payments(300_000, 1_000, shape)
-    goal, best = Budget(budget, costs=COSTS) if budget < 1 else COSTS, least_cost(expected, budget)
+    goal = Budget(budget, costs=COSTS) if budget < 1 else COSTS
     excess, shares = np.zeros((runs, len(METHODS))), np.zeros(runs)
     for (run, m), _ in np.ndenumerate(excess):
         data, _ = payments(rows, run, shape)
         actions = abstain.fit("y", "score", goal, data=data, method=METHODS[m]).decide(data=new)
-        excess[run, m] = np.choose(actions.fill(2), expected).mean() / best - 1
         shares[run] = actions.abstained.mean()
+        best = least_cost(expected, max(budget, shares[run]))  # an overrun earns no credit
+        excess[run, m] = np.choose(actions.fill(2), expected).mean() / best - 1
     cells = (f"{x:+.2%}" for x in (*excess.mean(axis=0), excess[:, -1].max()))
     return [*cells, f"{shares.mean():.1%}"]
 
@@ -75,9 +76,13 @@ def main():
         ),
     )
     frame = pd.read_csv(DATA / "scores" / "card_fraud_amounts.csv.gz")
-    goals = {"none": FRAUD_COSTS, "0.1%": Budget(0.001, costs=FRAUD_COSTS)}
+    goals = {
+        "A": FRAUD_COSTS,
+        "A, budget 0.1%": Budget(0.001, costs=FRAUD_COSTS),
+        "B": Costs(false_negative="0.15*Amount + 10", false_positive="0.02*Amount + 3", abstain=1),
+    }
     print_table(
-        ["score", "budget", *METHODS, "against exact", "splits won"],
+        ["score", "costs", *METHODS, "against exact", "splits won"],
         (
             [score, name, *frauds(frame, score, goal)]
             for score in ("fraud_score", "second_model")

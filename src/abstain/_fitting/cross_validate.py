@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InfeasibleError, InputError, unknown
+from abstain._errors import InfeasibleError, InputError, unknown, warn
 from abstain._fitting.baselines import best_constant, best_threshold
 from abstain._fitting.cross_validation import CrossValidation
 from abstain._fitting.evaluation import MEASURES, show
@@ -20,8 +20,11 @@ from abstain._fitting.methods import warn_if_few
 from abstain._fitting.problem import Problem
 from abstain._goals import checks
 from abstain._goals.limits import Goal, Target, confidence_of, costs_of
+from abstain._goals.prices import prices_of
 from abstain._rules.ops import ABSTAIN
 from abstain._rules.rule import Rule
+from abstain._solve.smoothed import is_table_of_counts
+from abstain._sources.rows import Rows
 from abstain._text import percent
 from abstain._types import Ints
 
@@ -92,6 +95,8 @@ def cross_validate_problem(
     rows = problem.rows
     fold = deal(rows.truth, groups, cv, problem.random_state)
     warn_if_few(rows, "cross-validation")
+    if rows.weight is not None and len(rows.scores) == 1 and len(rows.classes) == 2:
+        _warn_if_counts(rows)
     held = [(fold == index).nonzero()[0] for index in range(cv)]
     parts = _fitted(problem, held, quiet)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
@@ -143,6 +148,14 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
         f"{MEASURES[measure]} is {show(measure, theirs)} against {show(measure, mine)}, "
         f"{percent(1 - theirs / mine)} less."
     )
+
+
+def _warn_if_counts(rows: Rows) -> None:
+    if is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
+        warn(
+            "The rows look like a table of counts by score and label. A fold takes whole rows, "
+            "so these results are too gloomy: repeat each row by its count instead."
+        )
 
 
 def _keeps_limits(goal: Goal, rival: HeldOut, result: HeldOut) -> bool:

@@ -17,8 +17,6 @@ from abstain._sources.rows import Rows
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Ints
 
-BASELINES = {"threshold": "best single threshold", "constant": "best constant rule"}
-
 
 class CrossValidation(HeldOut):
     """An `Evaluation` in which every row was decided by a rule fitted on the other folds.
@@ -33,7 +31,8 @@ class CrossValidation(HeldOut):
             as abstentions.
         thresholds: Each fitted number by name, with its value in each fold (`None` if absent).
         baselines: The evaluations of the best single `"threshold"` and of the best `"constant"`
-            rule, fitted and judged on the same folds.
+            rule, fitted and judged on the same folds. With several scores, the first is the
+            best rule of the same kind that never abstains.
         measure: The measure in which `savings` are stated: `"cost"` if the goal prices
             abstention or allows none, else `"cost_per_answer"`, or `"error"` if it has no costs.
     """
@@ -49,7 +48,7 @@ class CrossValidation(HeldOut):
     ) -> None:
         costs = costs_of(problem.goal)
         super().__init__(rows, parts, costs, confidence, groups)
-        self.goal, self.method, self.cv = problem.goal, problem.method, len(parts)
+        self.goal, self.method, self.cv = problem.goal, parts[0].rule.method, len(parts)
         self.infeasible = tuple(fold for fold, part in enumerate(parts) if part.always is not None)
         fitted = [part.rule._thresholds if part.always is None else {} for part in parts]
         self.thresholds: dict[str, tuple[float | None, ...]] = {
@@ -119,6 +118,12 @@ class CrossValidation(HeldOut):
         wanted = (self.measure, "abstention", "error", *limited)
         return [name for name in MEASURES if name in wanted]
 
+    def _name(self, baseline: str) -> str:
+        if baseline == "constant":
+            return "best constant rule"
+        single = len(self._rows.scores) == 1 and self._rule._is_binary
+        return "best single threshold" if single else "best rule that always answers"
+
     def _heading(self) -> str:
         folds = f"{self.cv} folds" + (" of whole groups" if self._groups is not None else "")
         return f"On held-out rows ({self.rows:,} rows in {folds}, method {self.method}):"
@@ -133,7 +138,7 @@ class CrossValidation(HeldOut):
         for name, saving in self._savings.items():
             value = show(measure, getattr(self.baselines[name], measure))
             ends = " to ".join(show(measure, end) for end in (saving[1] if saving else ()))
-            rows.append([BASELINES[name], value, show(measure, self.savings[name]), ends])
+            rows.append([self._name(name), value, show(measure, self.savings[name]), ends])
         return rows
 
     def _threshold_table(self) -> list[list[str]]:
@@ -156,8 +161,8 @@ class CrossValidation(HeldOut):
             )
         for name, ends in self.saving_intervals.items():
             if ends and ends[1] < 0:
-                notes.append(f"The rule does worse than the {BASELINES[name]}.")
+                notes.append(f"The rule does worse than the {self._name(name)}.")
             elif ends and ends[0] <= 0 < ends[1]:
-                notes.append(f"The saving over the {BASELINES[name]} is within noise.")
+                notes.append(f"The saving over the {self._name(name)} is within noise.")
         weights = ", and treat weights as sampling weights" * self._outcomes.weighted
         return [*notes, f"The intervals are approximate{weights}."]

@@ -147,6 +147,7 @@ class HeldOut(Evaluation):
         entries = []
         for where, rule, always in self._parts:
             rows, prices = self._rows.take(where), rule._prices(self._costs)
+            prices = prices if always is None else rule._constant_prices(prices)
             for chance, member in rule._members if always is None else [(1.0, rule)]:
                 if always is None:
                     actions = member._actions(rows.scores, rows.columns)

@@ -13,6 +13,7 @@ import numpy as np
 
 from abstain._errors import InfeasibleError
 from abstain._solve.sample import Sample
+from abstain._solve.smoothed import is_table_of_counts
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, below
 from abstain._types import Floats
 
@@ -43,9 +44,10 @@ def bagged(
     by_class = np.bincount(truth, weight)
     rng = np.random.default_rng(random_state)
     edges = below(tally.weight)
-    ranks = np.zeros(2)
+    ranks, counted = np.zeros(2), is_table_of_counts(sample)
     for _ in range(RESAMPLES):
-        drawn = weight * rng.standard_exponential(len(rows))
+        # A row that counts n cases draws the sum of n exponential weights.
+        drawn = rng.gamma(weight) if counted else weight * rng.standard_exponential(len(rows))
         drawn *= by_class[truth] / np.bincount(truth, drawn)[truth]
         totals = replace(rows, weight=drawn).totals(group.copy(), len(tally))
         try:
@@ -53,7 +55,8 @@ def bagged(
         except InfeasibleError:
             cuts = everything
         ranks += edges[list(cuts)]
-    cuts = nearest(edges / edges[-1], *(ranks / RESAMPLES / edges[-1]), budget)
+    lower, upper = ranks / RESAMPLES / edges[-1]
+    cuts = nearest(edges / edges[-1], lower, upper, budget)
     return tally, exact if cuts == everything else cuts
 
 
@@ -61,6 +64,6 @@ def nearest(edges: Floats, lower: float, upper: float, budget: float) -> Cuts:
     """The window within the budget whose cuts are nearest to two ranks, all shares of the rows."""
     first = np.arange(len(edges))
     last = edges.searchsorted(edges + budget * (1 + TOLERANCE), side="right") - 1
-    second = np.clip(np.abs(edges - upper).argmin(), first, last)
+    second = np.minimum(np.maximum(first, np.abs(edges - upper).argmin()), last)
     i = int(((edges - lower) ** 2 + (edges[second] - upper) ** 2).argmin())
     return i, int(second[i])

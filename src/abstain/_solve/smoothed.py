@@ -86,16 +86,34 @@ def positive_rate(tally: Tally, rows: tuple[float, float]) -> Callable[[Floats],
 
 def effective_rows(sample: Sample) -> tuple[float, float]:
     """For each class, the number of equal rows that would tell as much (Kish)."""
+    counted = is_table_of_counts(sample)
 
     def count(positive: bool) -> float:
         mine = sample.positive == positive
         if sample.weight is None:
             return float(np.count_nonzero(mine))
         weight = sample.weight[mine]
+        if counted:
+            return float(weight.sum())
         weight = weight / (weight.max(initial=0) or 1)
         return float(weight.sum() ** 2 / (weight @ weight or 1))
 
     return count(False), count(True)
+
+
+def is_table_of_counts(sample: Sample) -> bool:
+    """Whether each weight counts the cases of one score and class, rather than weighing one case.
+
+    Then the weights are whole, no two rows share a score and a class, and most rows share their
+    score with the other class. Separate cases all but never fall that way.
+    """
+    weight = sample.weight
+    if weight is None or (weight % 1).any():
+        return False
+    negative, positive = (sample.score[(sample.positive == c) & (weight > 0)] for c in (0, 1))
+    if any(len(np.unique(score)) < len(score) for score in (negative, positive)):
+        return False
+    return 4 * len(np.intersect1d(negative, positive)) > len(negative) + len(positive)
 
 
 def _usual_costs(sample: Sample, tally: Tally, truth: int) -> Floats:

@@ -98,7 +98,7 @@ def _splines(scales: list[Floats], count: Floats, hits: Floats) -> tuple[Floats,
 
 def _loss(eta: Floats, count: Floats, hits: Floats) -> Floats:
     """Minus the log-likelihood of log-odds by bin."""
-    return np.logaddexp(0, eta) @ count - eta @ hits  # type: ignore[no-any-return]
+    return np.logaddexp(0, eta) @ count - eta @ hits
 
 
 def _basis(u: Floats, count: Floats) -> Floats:
@@ -138,7 +138,7 @@ def _rescaled(score: Floats) -> Callable[[Floats], Floats]:
 
     def scaled(s: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.clip(np.divide(s, unit), -1e100, 1e100)  # type: ignore[no-any-return]
+            return np.clip(np.divide(s, unit), -1e100, 1e100)
 
     least, most = scaled(finite[[0, -1]]) if len(finite) else (0.0, 0.0)
     room = (most - least) / 10 or 1.0
