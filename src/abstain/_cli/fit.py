@@ -70,6 +70,7 @@ def command(
     The goal is a set of costs, a --budget, or limits such as --max-error. Shares are written
     0.05 or 5%.
     """
+    from abstain._cli.summary import Summary
     from abstain._sources.files import open_table
 
     refuse_overwriting(output, file.path)
@@ -83,7 +84,13 @@ def command(
         require_columns(table, "fit", label=label, score=score)
         if goal is None:
             raise InputError(_NO_GOAL)
-        summary = _fitted(pose_kind(label, score, goal, table, common, **kind), table, cv, groups)
+        plain = [*filter(None, kind.values())] == ["window"] and len(label) == len(score) == 1
+        summary = None
+        if plain and not cv and groups is None:
+            summary = Summary.in_place(table, label[0], score[0], goal, common)
+        if summary is None:
+            problem = pose_kind(label, score, goal, table, common, **kind)
+            summary = _in_memory(problem, table, cv, groups)
     if output is not None:
         summary.rule.save(output)
     if as_json:
@@ -92,7 +99,7 @@ def command(
         click.echo(f"{summary}\n" + (f"\nSaved the rule to {output}." if output else ""))
 
 
-def _fitted(problem: Problem, table: FileTable, cv: int | None, groups: str | None) -> Summary:
+def _in_memory(problem: Problem, table: FileTable, cv: int | None, groups: str | None) -> Summary:
     from abstain._cli.summary import Summary
     from abstain._fitting.cross_validate import is_quick
     from abstain._fitting.folds import read_groups

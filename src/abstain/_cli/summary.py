@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import textwrap
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 from abstain._errors import InfeasibleError
-from abstain._fitting.baselines import best_constant, best_threshold
+from abstain._fitting.baselines import best_constant, best_threshold, threshold_goal
 from abstain._fitting.cross_validate import better_method, cross_validate_problem
 from abstain._fitting.cross_validation import CrossValidation
-from abstain._fitting.evaluate import measure
+from abstain._fitting.evaluate import evaluate, measure
 from abstain._fitting.evaluation import MEASURES, Evaluation, show
 from abstain._fitting.problem import Problem
-from abstain._goals.limits import costs_of
+from abstain._goals.costs import Costs
+from abstain._goals.limits import Goal, confidence_of, costs_of
 from abstain._rules.rule import Rule
+from abstain._sources.engines.route import out_of_core
+from abstain._sources.table import Table
 from abstain._text import table
 from abstain._types import Ints
 
@@ -39,6 +43,29 @@ class Summary:
             measure(best_threshold(problem), rows, costs),
             best_constant(rule, rows, problem.goal)[1],
         )
+
+    @classmethod
+    def in_place(
+        cls, data: Table, label: str, score: str, goal: Goal, options: dict[str, Any]
+    ) -> Summary | None:
+        """The summary of a window on a file that is better not loaded; `None` for any other."""
+        if confidence_of(goal) or not out_of_core(data, label, score, options.get("sample_weight")):
+            return None
+        from abstain._fitting.large.fit import fit_and_compare, fit_in_place
+
+        exact = {k: v for k, v in options.items() if k not in ("method", "random_state")}
+        if options.get("method", "exact") == "exact":
+            found = fit_and_compare(label, score, goal, data=data, **exact)
+            rule, evaluation = found.rule, found.evaluation
+        elif other := fit_in_place(data, label, score, goal, **options):
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # given already
+                plain = goal if isinstance(goal, Costs) else threshold_goal(goal)
+                found = fit_and_compare(label, score, plain, data=data, **exact)
+            exact.pop("lower_is_positive", None)
+            rule, evaluation = other, evaluate(other, label, score, data=data, **exact)
+        else:
+            return None
+        return cls(rule, evaluation, found.threshold_evaluation, found.constant_evaluation)
 
     def cross_validated(self, problem: Problem, cv: int, groups: Ints | None) -> Summary:
         """The summary with figures from held-out rows, or with the reason why there are none."""
