@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 
@@ -50,7 +50,7 @@ def bars_of(view: View, scored: Scored) -> Histogram:
     return histogram(scored.plain, view.band or (), _BARS)
 
 
-def score_chart(view: View, scored: Scored) -> Chart:
+def score_chart(view: View, scored: Scored, alone: bool = True) -> Chart:
     """Positives upward and negatives downward, with heights on a square-root scale."""
     bars = bars_of(view, scored)
     names = ["Model wrong", "Model right"]
@@ -78,9 +78,15 @@ def score_chart(view: View, scored: Scored) -> Chart:
         left, right = 100 * bars.axis.position(np.array(view.band))
         if lower < upper or math.isfinite(lower):
             chart.band = left, right
-            passed_on = "Review" if lower < upper else "Threshold"
-            chart.legend.append(("band" if lower < upper else "threshold", passed_on))
+            band = "band", "Review" if alone else "This model abstains"
+            chart.legend.append(band if lower < upper else ("threshold", "Threshold"))
     return chart
+
+
+def live_chart(evidence: Evidence) -> Chart:
+    """The leading score's histogram, with a band for the page's controls to move."""
+    chart = score_chart(evidence.view, evidence.scored)
+    return replace(chart, band=(0, 0), legend=[*chart.legend[:2], ("band", "Review")])
 
 
 def trade_off_chart(evidence: Evidence) -> Chart | None:
@@ -97,7 +103,7 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
         kept = np.unique(x.searchsorted(np.linspace(0, x_steps[-1], 200), side="right") - 1)
         x, y = x[kept], y[kept]
         caption = (
-            f"The line sends cases to review by {clipped(evidence.view.name)}, the most doubtful "
+            f"The line ranks cases by {clipped(evidence.view.name)} and reviews the most doubtful "
             f"first. Its mean over all shares (AURC) is {percent(curve.aurc)}."
         )
     elif by != "cost" and prices_correct_answers(scored.prices):

@@ -102,7 +102,7 @@ def _certainty(evidence: Evidence) -> Card:
     if ends is None:
         return Card("certainty", question, "Unknown", "These cases give no interval for a saving.")
     if ends[0] == ends[1] == 0:
-        return Card("certainty", question, "No difference", "The two do the same on every case.")
+        return Card("certainty", question, "No difference", "The two cost the same on every case.")
     low, high = (
         f"{percent(abs(end))[:-1]} points" if by == "error" else amount(abs(end), 3) for end in ends
     )
@@ -127,8 +127,10 @@ def was_fitted_here(evidence: Evidence) -> bool:
     if record.rows != result.rows:
         return False
     shares = result.counts.sum(axis=0) / result.counts.sum()
-    comparable = len(record.shares) == len(shares) and not record.certificate
-    if not comparable or record.weighted or record.prevalence or result._outcomes.weighted:
+    if len(record.shares) != len(shares) or evidence.weighting != (
+        record.weighted,
+        record.prevalence,
+    ):
         return True  # the shares prove nothing, so assume the worse
     return bool(np.allclose(shares, record.shares, rtol=0, atol=1e-9))
 
@@ -143,9 +145,8 @@ def cautions(evidence: Evidence) -> list[str]:
         )
     elif record.rows:
         origin = (
-            f"The rule was fitted on {record.rows:,} cases, and these {rows:,} are not the same "
-            "set. The figures are fair only if the two sets share no cases, which this page "
-            "cannot check."
+            f"The rule was fitted on {record.rows:,} cases, and these {rows:,} are a different "
+            "set. The figures are fair only if no case is in both, which this page cannot check."
         )
     else:
         origin = "The figures are fair only if the rule was chosen without seeing these cases."

@@ -90,7 +90,7 @@ def _axis_for(score: Floats, mass: Floats, marks: list[float]) -> Axis:
         return plain
     squeezed_low, squeezed_high = places.min() < 0.03, places.max() > 0.97
     nearest_zero = max(min(inside) / 300, min(float(score[score > 0][0]), min(inside) / 2))
-    if score[-1] <= 1 and squeezed_high and 0.97 < max(inside) < 1 - 1e-12:
+    if score[-1] <= 1.001 and squeezed_high and 0.97 < max(inside) < 1 - 1e-12:
         return Axis(min(nearest_zero, 0.01), 1 - (1 - max(inside)) / 100, "logit")
     if squeezed_low and 0 < nearest_zero < high / 100:
         return Axis(nearest_zero, high, "log")

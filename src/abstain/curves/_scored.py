@@ -18,6 +18,8 @@ from abstain._goals.prices import Prices, prices_of
 from abstain._rules.window import Window
 from abstain._solve.hull import corners, hull_of
 from abstain._solve.tally import Cuts, Tally, above, below
+from abstain._sources.engines.route import out_of_core
+from abstain._sources.frames import opened
 from abstain._sources.rows import Classes, Rows, binary, read_rows
 from abstain._types import Floats, Ints
 from abstain.curves._result import rate
@@ -136,22 +138,57 @@ def scored(
 ) -> Scored:
     """Read, check and tally. With `hull`, only the cuts on the ROC hull are wanted."""
     lower_is_positive = checks.flag("lower_is_positive", lower_is_positive)
-    rows = read_rows(
-        {label: y_true},
-        {"y_score": y_score},
-        classes or binary(pos_label),
-        data=data,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-        costs=costs,
-    )
-    result = from_rows(rows, prices_of(costs, rows.classes), lower_is_positive, hull=hull)
+    classes = classes or binary(pos_label)
+    options: dict[str, Any] = {"sample_weight": sample_weight, "prevalence": prevalence}
+    rows = None
+    with opened(data) as table:
+        if out_of_core(table, y_true, y_score, sample_weight):
+            result = from_source(y_true, y_score, table, classes, costs, lower_is_positive, options)
+        else:
+            columns = {label: y_true}, {"y_score": y_score}
+            rows = read_rows(*columns, classes, data=table, costs=costs, **options)
+            result = from_rows(rows, prices_of(costs, rows.classes), lower_is_positive, hull=hull)
     # Without the cuts off the hull, the area under the curve is only known from below.
     least_area = result.tally.positive @ result.below[0, :-1]
     if least_area < REVERSED_BELOW * result.negatives * result.positives:
-        whole = from_rows(rows, result.prices, lower_is_positive) if hull else result
+        whole = from_rows(rows, result.prices, lower_is_positive) if rows and hull else result
         warn_about(whole.plain, Budget(0), whole.prices, whole.classes, lower_is_positive)
     return result.hull() if hull else result
+
+
+def from_source(
+    y_true: str,
+    y_score: str,
+    table: Any,
+    classes: Classes,
+    costs: Costs | None,
+    lower_is_positive: bool,
+    options: dict[str, Any],
+) -> Scored:
+    """Tally a source that stays out of core, in fine bins. `options` are those of `read_rows`."""
+    from abstain._fitting.large import fine_bins
+    from abstain._fitting.large.outcomes import Actions
+    from abstain._fitting.large.source import LargeRows
+
+    bins = fine_bins(y_true, y_score, data=table, classes=classes, costs=costs, **options)
+    tally, prices = bins.tally, prices_of(costs, bins.classes)
+    floor = float(prices.matrix.min(axis=1) @ tally.sums[:2].sum(axis=1))
+    if prices.columns and prices_correct_answers(prices):  # one more pass, for one action's cost
+        columns = {"y_true": y_true}, {"y_score": y_score}
+        rows = LargeRows(table, *columns, classes, costs=costs, **options)
+        all_positive = Actions(rows, [Window(-np.inf, -np.inf)], prices).outcomes()
+        floor = float(all_positive.sums[2, :, 1].sum() - tally.costs[1].sum())
+    return Scored(
+        tally.mirrored() if lower_is_positive else tally,
+        prices,
+        bins.classes,
+        lower_is_positive,
+        bins.score_columns,
+        floor,
+        bins.weight_unit,
+        lightest=0.0 if bins.weighted else 1.0,
+        binned=bins.note is not None,
+    )
 
 
 def from_rows(

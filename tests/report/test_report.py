@@ -1,0 +1,176 @@
+"""The page's contents, read without a browser."""
+
+import re
+import subprocess
+import sys
+from html import unescape
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import ndtr
+
+import abstain
+from abstain import Budget, Cascade, ClassGates, Costs, Gate, InputError, Stage, Target, Window
+from abstain._report.evidence import gather
+from abstain._text import amount, percent
+from tests import brute
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+COSTS = Costs(false_negative=5, false_positive=2, abstain=0.6)
+ONE_PRICE = Costs(error=5, abstain=1)
+
+
+def text(page, element):
+    found = re.search(rf'<(\w+)[^>]* id="{element}".*?</\1>', page.html, re.DOTALL)
+    return found and " ".join(unescape(re.sub("<.*?>", " ", found[0])).split())
+
+
+def rows(size, seed=0):
+    rng = np.random.default_rng(seed)
+    y = (rng.random(size) < 0.3).astype(int)
+    data = {"y": y, "a": rng.normal(2.0 * y), "b": rng.normal(2.5 * y)}
+    data |= {f"right_{m}": (data[m] > 1) == y for m in "ab"}
+    data |= {f"sure_{m}": np.abs(data[m] - 1) for m in "ab"}
+    data |= {"p1": ndtr(data["a"] - 1), "p0": ndtr(1 - data["a"])}
+    return data | {"amount": rng.lognormal(1, 1, size), "w": rng.uniform(0.5, 2, size)}
+
+
+OLD, NEW = rows(1500), rows(1500, seed=1)
+BY_ROW = Costs(false_negative="amount + 1", false_positive=2, abstain=0.6)
+STAGES = [Stage("right_a", "sure_a", 0.01), Stage("right_b", "sure_b", 0.1)]
+MATRIX = Costs.from_matrix([[0, 2, 0.5], [5, 0, 0.5]], [0, 1])
+
+
+def multiclass(goal, **options):
+    return abstain.fit_multiclass("y", ["p0", "p1"], goal, classes=[0, 1], data=OLD, **options)
+
+
+KINDS = {
+    "window": lambda: abstain.fit("y", "a", COSTS, data=OLD),
+    "budget": lambda: abstain.fit("y", "a", Budget(0.1), data=OLD),
+    "rule-out": lambda: abstain.fit("y", "a", Target(npv=0.97), data=OLD),
+    "certified": lambda: abstain.fit("y", "a", Target(error=0.1, confidence=0.9), data=OLD),
+    "mixture": lambda: abstain.fit("y", "a", Budget(0.1), method="randomized", data=OLD),
+    "expected cost": lambda: abstain.fit("y", "a", BY_ROW, method="expected_cost", data=OLD),
+    "vote": lambda: abstain.fit_ensemble("y", ["a", "b"], COSTS, combine="majority", data=OLD),
+    "best model": lambda: abstain.fit_ensemble("y", ["a", "b"], COSTS, combine="best", data=OLD),
+    "gate": lambda: abstain.fit_gate("right_a", "sure_a", ONE_PRICE, data=OLD),
+    "entropy": lambda: multiclass(ONE_PRICE, measure="entropy"),
+    "matrix": lambda: multiclass(MATRIX, per_class=True),
+    "cascade": lambda: abstain.fit_cascade(STAGES, ONE_PRICE, data=OLD),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_is_reported_with_its_own_figures(kind):
+    rule = KINDS[kind]()
+    page, result = abstain.report(rule, data=NEW), abstain.evaluate(rule, data=NEW)
+    assert text(page, "rule") == " ".join(rule._sentence().split())
+    assert percent(result.abstention) in text(page, "review")
+    priced = isinstance(rule.goal, Costs)
+    assert (amount(result.cost) if priced else percent(result.error)) in text(page, "saving")
+    assert "95% interval" in text(page, "certainty")
+    assert bool(text(page, "certificate")) == (kind == "certified")
+    assert bool(text(page, "explorer")) == (kind not in ("cascade", "matrix"))
+    assert "a different set" in text(page, "cautions")
+    assert "look like the cases" in text(abstain.report(rule, data=OLD), "cautions")
+
+
+@pytest.mark.parametrize(
+    ("kind", "baseline"),
+    [
+        ("window", lambda: abstain.fit("y", "a", Budget(0, costs=COSTS), data=NEW)),
+        ("expected cost", lambda: abstain.fit("y", "a", Budget(0, costs=BY_ROW), data=NEW)),
+        ("vote", lambda: abstain.fit("y", "b", Budget(0, costs=COSTS), data=NEW)),
+        (
+            "gate",
+            lambda: abstain.fit_gate("right_a", "sure_a", Budget(0, costs=ONE_PRICE), data=NEW),
+        ),
+        ("cascade", lambda: Cascade([Gate(np.inf), Gate(-np.inf)], [0.01, 0.1])),
+    ],
+)
+def test_the_baseline_is_the_best_that_never_abstains(kind, baseline):
+    rule = KINDS[kind]()
+    columns = (rule.label_columns, rule.score_columns) if kind == "cascade" else ()
+    cost = abstain.evaluate(baseline(), *columns, costs=rule.goal, data=NEW).cost
+    assert f"against {amount(cost)}." in text(abstain.report(rule, data=NEW), "saving")
+
+
+def test_a_saving_on_the_fitting_rows_is_not_called_clear():
+    rule = KINDS["window"]()
+    assert "Not yet tested" in text(abstain.report(rule, data=OLD), "certainty")
+    fresh = abstain.report(rule, data=NEW)
+    assert "A clear saving" in text(fresh, "certainty")
+    assert "chosen on these very cases" in text(fresh, "cautions")
+    assert "look like" in text(abstain.report(rule, data=OLD, prevalence=0.1), "cautions")
+
+
+def test_a_limit_that_is_missed_is_on_the_first_screen():
+    rule = KINDS["rule-out"]()
+    assert text(abstain.report(rule, data=OLD), "missed") is None
+    assert "at least 97%" in text(abstain.report(rule, data=OLD, prevalence=0.8), "missed")
+
+
+def test_the_interval_for_the_saving_covers_the_truth():
+    def cost(lower, upper):
+        kept = 0.3 * ndtr(upper - 2) + 0.7 * ndtr(upper) - 0.3 * ndtr(lower - 2) - 0.7 * ndtr(lower)
+        return 5 * 0.3 * ndtr(lower - 2) + 2 * 0.7 * ndtr(-upper) + 0.6 * kept
+
+    truth = min(cost(t, t) for t in np.linspace(0, 2, 201)) - cost(0.4, 1.8)
+    plain = dict.fromkeys(("data", "pos_label", "sample_weight", "prevalence"))
+    ends = np.array(
+        [
+            gather(Window(0.4, 1.8), data["y"], data["a"], COSTS, 0.95, **plain).interval
+            for data in (rows(1000, seed) for seed in range(300))
+        ]
+    )
+    assert (ends[:, 0] > truth).mean() <= 0.025
+    assert ((ends[:, 0] <= truth) & (truth <= ends[:, 1])).mean() >= 0.92
+
+
+EXTREMES = [-np.inf, -1e308, -1, 0, 5e-324, 1e-300, 1e-9, 0.5, 1 - 1e-16, 1, 1e17, 1e308, np.inf]
+
+
+@settings(max_examples=60)
+@given(brute.tables(), st.data())
+def test_any_rows_give_a_page_with_finite_drawings(table, data):
+    values = data.draw(st.lists(st.sampled_from([*EXTREMES, np.nan]), min_size=31, max_size=31))
+    table |= {
+        "score": [values[s] for s in table["score"]],
+        "weight": [*map(float, table["weight"])],
+    }
+    bounds = sorted(data.draw(st.sampled_from(EXTREMES)) for _ in range(2))
+    rule = Window(*bounds, lower_is_positive=data.draw(st.booleans()))
+    choices = [None, COSTS, Costs(error=0, abstain=0), Costs(error=3, true_positive=1)]
+    costs = data.draw(st.sampled_from([*choices, Costs(error="u", abstain="v", true_negative="v")]))
+    options = {"data": table, "costs": costs, "sample_weight": "weight"}
+    if np.isnan(table["score"]).all():
+        with pytest.raises(InputError, match="No row has a score"):
+            abstain.report(rule, "y", "score", **options)
+    else:
+        page = abstain.report(rule, "y", "score", **options)
+        assert not re.search(r'(d|style)="[^"]*(nan|inf)', page.html)
+
+
+def test_the_page_stays_small():
+    data = rows(200_000)
+    costs = Costs(false_negative="amount + 1", false_positive="w", abstain="0.3*w")
+    page = abstain.report(Window(0.4, 1.8), "y", "a", data=data, costs=costs, sample_weight="w")
+    assert len(page.html.encode()) < 400_000
+    labels = [f"{k} " + "long name " * 20 for k in range(300)]
+    scores = np.random.default_rng(0).dirichlet(np.ones(300), 600)
+    page = abstain.report(ClassGates(np.linspace(0, 0.1, 300), labels=labels), labels * 2, scores)
+    assert len(page.html.encode()) < 400_000
+    assert "260 other classes" in text(page, "counts")
+
+
+def test_it_needs_no_matplotlib_and_plots_say_that_they_do():
+    script = (
+        "import sys; sys.modules['matplotlib'] = None; import abstain\n"
+        "print(len(abstain.report(abstain.Window(1, 2), [0, 1], [1, 2]).html) > 0); abstain.plot"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "True\n"
+    assert "pip install" in done.stderr
