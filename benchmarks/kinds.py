@@ -1,11 +1,12 @@
 """Gates, many classes, ensembles and cascades: `python -m benchmarks.kinds [TABLE ...]`.
 
 `speed` needs no data. `gates`, `classes`, `ensembles` and `cascade` judge rules on held-out halves
-of the real files in the folder that ABSTAIN_DATA names.
+of the real files in the folder that ABSTAIN_DATA names. `certificates` is a simulation.
 """
 
 import os
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pandas as pd
 import abstain
 from abstain import Budget, Costs, Stage, Target
 from benchmarks.timing import best_time, print_table
+from tests.kinds.populations import fitter, population
 
 SPLITS = 40
 
@@ -181,7 +183,26 @@ def cascade():
     print_table(["Rule", "Cost per row", "The cascade against it"], rows)
 
 
+def certificates(runs=100):
+    goals = {"error": Target(error=0.05, confidence=0.9), "abstention": Budget(0.2, confidence=0.9)}
+
+    def row(name):
+        kind, fit = fitter(name)
+        truth, cells = population(kind, 200_000, seed=runs), []
+        for (measure, goal), limit in zip(goals.items(), (0.05, 0.2), strict=True):
+            values = []
+            for seed in range(runs):
+                with suppress(abstain.InfeasibleError):
+                    rule = fit(*population(kind, 2000, seed), goal)
+                    values.append(getattr(abstain.evaluate(rule, *truth), measure))
+            cells.append(f"{np.sum(np.array(values) > limit)} of {len(values)}")
+        return [name, *cells]
+
+    header = ["Rule", "Certified error over 5%", "Certified abstention over 20%"]
+    print_table(header, map(row, ("gate", "per class", "majority", "cascade")))
+
+
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (speed, gates, classes, ensembles, cascade)}
+    tables = {t.__name__: t for t in (speed, gates, classes, ensembles, cascade, certificates)}
     for chosen in sys.argv[1:] or ["speed"]:
         tables[chosen]()

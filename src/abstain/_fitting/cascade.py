@@ -150,7 +150,7 @@ def _learn(blank: Cascade, problem: Problem) -> Cascade:
 
     def fitted(only: int | None, problem: Problem) -> Cascade:
         if confidence_of(problem.goal) is not None:
-            return certified(problem, partial(fitted, only))
+            return certified(problem, partial(fitted, only), thrifty=only is None)
         family = _family(blank, problem.rows, problem.goal, charged)
         if only is None:
             plan = best_of(family, problem.goal).choice

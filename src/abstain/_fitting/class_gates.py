@@ -98,11 +98,15 @@ def _best_cuts(
         if len(tallies) < len(classes):
             best = _best_shared_precision(tallies[0], classes, precisions)
         raise out_of_reach(goal, {"ppv": float(best)})
-    options = [_options(tally) for tally in tallies]
-    _, answered, cost, *_ = np.sum([each[:, 0] for each in options], axis=0)
-    family = Knapsack([each[:, mask] for each, mask in zip(options, allowed, strict=True)])
-    choice = best_of(family, goal, baseline=cost / answered).choice
-    return [int(mask.nonzero()[0][at]) for mask, at in zip(allowed, choice, strict=True)]
+    # It never pays to abstain on one more group if its answers cost nothing.
+    cuts = [
+        (mask & ~np.append(False, mask[:-1] & (tally.costs[1] == 0))).nonzero()[0]
+        for tally, mask in zip(tallies, allowed, strict=True)
+    ]
+    family = Knapsack([*map(_options, tallies, cuts)])
+    baseline = sum(t.costs[1].sum() for t in tallies) / sum(t.weight.sum() for t in tallies)
+    choice = best_of(family, goal, baseline).choice
+    return [int(each[at]) for each, at in zip(cuts, choice, strict=True)]
 
 
 def _best_shared_precision(whole: Tally, classes: list[Tally], precisions: list[Floats]) -> float:
@@ -112,7 +116,8 @@ def _best_shared_precision(whole: Tally, classes: list[Tally], precisions: list[
     return float(worst.max())
 
 
-def _options(tally: Tally) -> Floats:
-    """The totals of `linear` for each cut."""
+def _options(tally: Tally, cuts: Ints) -> Floats:
+    """The totals of `linear` for each of the cuts."""
     weight, (_, keep, abstain) = tally.weight, tally.costs
-    return np.array([below(weight), above(weight), above(keep), below(abstain), above(keep)])
+    cost = above(keep)[cuts]
+    return np.array([below(weight)[cuts], above(weight)[cuts], cost, below(abstain)[cuts], cost])

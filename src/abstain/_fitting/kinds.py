@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from abstain._errors import InputError
+from abstain._errors import InfeasibleError, InputError
 from abstain._fitting.problem import Problem
 from abstain._fitting.proof import certifiable, last_certified, split
 from abstain._goals import checks
@@ -63,13 +64,16 @@ def shares_of(actions: Ints, rows: Rows, labels: int) -> tuple[float, ...]:
     return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
 
 
-def certified(problem: Problem, learn: Callable[[Problem], R], can_tie: bool = False) -> R:
+def certified(
+    problem: Problem, learn: Callable[[Problem], R], can_tie: bool = False, thrifty: bool = False
+) -> R:
     """Fit for a ladder of budgets on the learning rows, and test those rules on the others.
 
     Args:
         problem: Its goal is a `Budget` or a limit on error, with a confidence.
-        learn: Fits the kind's rule for a `Budget` without one.
+        learn: Fits the kind's rule for a goal without one.
         can_tie: Whether the rule for a budget of zero may still abstain on a new row.
+        thrifty: Whether a rule that never abstains can trade more errors for less expense.
     """
     goal, _ = certifiable(problem)
     refuse_limits(goal, SIDED, "With confidence, this kind of rule", "Limit error instead.")
@@ -81,5 +85,10 @@ def certified(problem: Problem, learn: Callable[[Problem], R], can_tie: bool = F
         goals = [Budget(share) for share in 0.9 * steps[::-1] ** 1.5]
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         rules = [learn(replace(problem, rows=learning, goal=each)) for each in goals]
+        limit = goal.error if thrifty and isinstance(goal, Target) else None
+        for error in [] if limit is None else (limit * np.linspace(0.5, 1.2, 15)).clip(max=1):
+            with suppress(InfeasibleError):
+                rule = learn(replace(problem, rows=learning, goal=Target(error=error)))
+                rules += [rule] * (not rule.shares[None])
     candidates = [rule._with(notes=()) for rule in dict.fromkeys(rules)]
     return last_certified(candidates, problem, learning, held_out, first_never_abstains=not can_tie)

@@ -19,7 +19,7 @@ from abstain._goals.costs import given
 from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import Prices, prices_for
-from abstain._rules.class_gates import MEASURES, ClassGates, in_parts
+from abstain._rules.class_gates import MEASURES, ROUNDING, ClassGates, in_parts
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.ops import ABSTAIN, ArrayOps
 from abstain._rules.window import checked_labels
@@ -29,7 +29,6 @@ from abstain._sources.inputs import several
 from abstain._sources.rows import Rows
 from abstain._types import LARGEST, Floats, Ints
 
-_ROUNDING = 0.02  # how far from 1 a row of probabilities may sum
 _BY_ROW = Prices(((Linear(0, (("keep", 1),)), Linear(0, (("abstain", 1),))),) * 2)
 
 
@@ -200,10 +199,11 @@ def _check_probabilities(scores: Sequence[Floats], user: str) -> None:
     start = 0
     for part in in_parts(scores):
         with np.errstate(over="ignore", invalid="ignore"):
-            total, least = np.sum(part, axis=0), np.min(part, axis=0)
-        if not (fine := (least >= 0) & (np.abs(total - 1) <= _ROUNDING)).all():
+            total, furthest = np.sum(part, axis=0), np.abs(np.subtract(part, 0.5)).max(axis=0)
+        if not (fine := (furthest < 0.5 + ROUNDING) & (np.abs(total - 1) <= ROUNDING)).all():
             at = int(fine.argmin())
-            fault = f"has {least[at]:g}" if least[at] < 0 else f"sums to {total[at]:g}"
+            stray = [column[at] for column in part if abs(column[at] - 0.5) >= 0.5 + ROUNDING]
+            fault = f"has {stray[0]:g}" if stray else f"sums to {total[at]:g}"
             raise InputError(
                 f"{user} needs probabilities, one for every class, but {position(start + at)} "
                 f"{fault}."

@@ -23,6 +23,11 @@ from abstain._sources.table import Coded
 from abstain._types import Floats, Ints
 
 MEASURES = ("probability", "margin", "entropy")
+ROUNDING = 0.02
+"""How far a probability may stray from 0 to 1, and a row's sum from 1."""
+
+# Beyond these, PostgreSQL's arithmetic would fail where floats overflow or underflow.
+_TINY, _HUGE = 1e-150, 1e300
 _CACHED = 1 << 17  # scores at a time
 _MOST_LISTED = 30
 
@@ -32,7 +37,8 @@ class ClassGates(Rule):
     """Answers the best class if its confidence reaches that class's threshold, or abstains.
 
     The best class is the most probable, or with `error_costs`, the one of least expected cost.
-    Of equals it is the first. A row that lacks any of its scores is an abstention.
+    Of equals it is the first. A row that lacks any of its scores is an abstention. Entropy and
+    `error_costs` need probabilities, and also abstain on a score under -0.02 or over 1.02.
 
     Args:
         thresholds: One for each label.
@@ -88,8 +94,9 @@ class ClassGates(Rule):
         if self.error_costs is None:
             pick = picker(ops, scores, top)
         else:
+            chances = [ops.case([(p > _TINY, p)], 0.0) for p in scores]
             merits = [
-                folded(operator.add, [p * -c for p, c in zip(scores, costs, strict=True)])
+                folded(operator.add, [p * -c for p, c in zip(chances, costs, strict=True)])
                 for costs in zip(*self.error_costs, strict=True)
             ]
             pick = picker(ops, merits, greatest(ops, merits))
@@ -99,8 +106,9 @@ class ClassGates(Rule):
             return -folded(operator.add, terms), pick
         if self.measure == "margin":
             second = runner_up(ops, scores)
-            lead = ops.case([(top > second, top - second)], 0.0)  # two infinite scores tie
-            return lead if own is top else ops.case([(own < top, own - top)], lead), pick
+            if own is top:
+                return _clipped(ops, top) - _clipped(ops, second), pick
+            return own - ops.case([(own < top, top)], second), pick
         return own, pick
 
     def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
@@ -116,8 +124,10 @@ class ClassGates(Rule):
             kept = confidence < bound if self.measure == "entropy" else confidence >= bound
         if kept is False:
             return ops.answer(ABSTAIN)
-        lacking = folded(operator.or_, [ops.missing(score) for score in scores])
-        abstain = ops.answer(ABSTAIN)
+        faults = [ops.missing(score) for score in scores]
+        if self.measure == "entropy" or self.error_costs is not None:
+            faults += [(score < -ROUNDING) | (score > 1 + ROUNDING) for score in scores]
+        lacking, abstain = folded(operator.or_, faults), ops.answer(ABSTAIN)
         return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
 
     def _actions(
@@ -176,6 +186,10 @@ class ClassGates(Rule):
         measure = f", measure={self.measure!r}" * (self.measure != "probability")
         costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
         return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{measure}{costs})"
+
+
+def _clipped(ops: Ops, value: Any) -> Any:
+    return greatest(ops, [-greatest(ops, [-value, -_HUGE]), -_HUGE])
 
 
 def in_parts(scores: Sequence[Floats]) -> Iterator[list[Floats]]:

@@ -10,16 +10,19 @@ the optimum.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from abstain._errors import InputError
 from abstain._solve.linear import Found
+from abstain._solve.tally import above
 from abstain._types import Floats, Ints
 
 MOST_STATES = 20_000_000
 _HALVINGS = 50
+_GROWTH = 1.3  # the number of states grows as a high power of the gap
 
 
 class Knapsack:
@@ -67,48 +70,76 @@ def _pack(lists: Sequence[Floats]) -> list[int]:
     def gap_of(choice: list[int]) -> float:
         return float(sum(values[at] for (values, _), at in zip(lists, choice, strict=True)) - bound)
 
-    gap = gap_of(best) / 256
+    # A list plays no part until the gap reaches the excess of its second option.
+    firsts = [int(extra.argmin()) for extra in excess]
+    seconds = np.array([np.partition(np.append(extra, np.inf), 1)[1] for extra in excess])
+    usual = np.array([loads[at] for (_, loads), at in zip(lists, firsts, strict=True)])
+    gap = gap_of(best) / 2**14
     while True:
-        found = _within(lists, excess, gap + noise)
-        if found is not None and gap_of(found) <= gap_of(best) + noise:
-            best = found
+        free = (seconds <= gap + noise).nonzero()[0].tolist()
+        load = float(np.delete(usual, free).sum())
+        found = _within([(lists[k], excess[k]) for k in free], load, price, gap + noise)
+        if found is not None:
+            changed = dict(zip(free, found, strict=True))
+            choice = [changed.get(k, at) for k, at in enumerate(firsts)]
+            best = choice if gap_of(choice) <= gap_of(best) + noise else best
         if gap_of(best) <= gap + noise:
             return best
-        gap = min(2 * gap, gap_of(best))
+        gap = min(_GROWTH * gap, gap_of(best))
 
 
 def _price(lists: Sequence[Floats]) -> float:
     """About the least price at which each list's own best option keeps to the limit."""
     slopes = np.concatenate([-np.diff(values) / np.diff(loads) for values, loads in lists])
     low, high = float(slopes.min()) / 2, float(slopes.max()) * 2
+    settled = 0.0
     for _ in range(_HALVINGS):
-        price = np.sqrt(low) * np.sqrt(high)
-        load = sum(loads[(values + price * loads).argmin()] for values, loads in lists)
-        low, high = (price, high) if load > 0 else (low, price)
+        price = math.sqrt(low) * math.sqrt(high)
+        best = [(each, int((each[0] + price * each[1]).argmin())) for each in lists]
+        if settled + sum(each[1, at] for each, at in best) > 0:
+            low, lists = price, [each[:, : at + 1] for each, at in best]
+        else:
+            high, lists = price, [each[:, at:] for each, at in best]
+        settled += sum(each[1, 0] for each in lists if each.shape[1] == 1)
+        lists = [each for each in lists if each.shape[1] > 1]
     return high
 
 
-def _within(lists: Sequence[Floats], excess: Sequence[Floats], gap: float) -> list[int] | None:
-    """The best choice among those whose excesses add up to at most `gap`."""
-    state = np.zeros((3, 1))  # value, load and excess of each partial choice
+def _within(
+    lists: Sequence[tuple[Floats, Floats]], load: float, price: float, gap: float
+) -> list[int] | None:
+    """The best choice within `gap` of the bound, from each list's options and their excesses.
+
+    Unused room under the limit counts towards the gap too, at the price.
+    """
+    nears = [(extra <= gap).nonzero()[0] for _, extra in lists]
+    ends = np.array(
+        [options[1, near[[0, -1]]] for (options, _), near in zip(lists, nears, strict=True)]
+    )
+    lightest, heaviest = above(ends.reshape(-1, 2).T)[:, 1:]
+    state = np.array([[0.0], [load], [0.0]])  # value, load and excess of each partial choice
     steps = []
-    for options, extra in zip(lists, excess, strict=True):
-        near = (extra <= gap).nonzero()[0]
-        if state.shape[1] * len(near) > MOST_STATES:
+    for step, ((options, extra), near) in enumerate(zip(lists, nears, strict=True)):
+        near = near[extra[near].argsort()]
+        counts = extra[near].searchsorted(gap - state[2], side="right")
+        if counts.sum() > MOST_STATES:
             raise InputError(
                 "A gate for each class (per_class) cannot be solved exactly for this goal on "
                 "these rows: too many choices nearly tie. Use a shared gate, Costs, or ppv."
             )
-        before, at = (state[2, :, None] + extra[near] <= gap).nonzero()
-        option = near[at]
+        before = np.arange(len(counts)).repeat(counts)
+        option = near[np.arange(len(before)) - (counts.cumsum() - counts)[before]]
         state = state[:, before] + np.vstack([options[:, option], extra[option]])
-        front = _front(state[0], state[1])
-        state = state[:, front]
-        steps.append((before[front], option[front]))
-    last = int(np.count_nonzero(state[1] <= 0)) - 1
-    if last < 0:
+        unused = np.maximum(-state[1] - heaviest[step], 0)
+        alive = ((state[1] + lightest[step] <= 0) & (state[2] + price * unused <= gap)).nonzero()[0]
+        if not len(alive):
+            return None
+        alive = alive[_front(state[0, alive], state[1, alive])]
+        state = state[:, alive]
+        steps.append((before[alive], option[alive]))
+    if state[1, -1] > 0:
         return None
-    choice = []
+    last, choice = -1, []
     for before, option in reversed(steps):
         choice.append(int(option[last]))
         last = int(before[last])
