@@ -13,8 +13,8 @@ from scipy.special import ndtr
 
 import abstain
 from abstain import Budget, Cascade, ClassGates, Costs, Gate, InputError, Stage, Target, Window
-from abstain._report.evidence import gather
 from abstain._text import amount, percent
+from benchmarks import saving
 from tests import brute
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -114,20 +114,9 @@ def test_a_limit_that_is_missed_is_on_the_first_screen():
 
 
 def test_the_interval_for_the_saving_covers_the_truth():
-    def cost(lower, upper):
-        kept = 0.3 * ndtr(upper - 2) + 0.7 * ndtr(upper) - 0.3 * ndtr(lower - 2) - 0.7 * ndtr(lower)
-        return 5 * 0.3 * ndtr(lower - 2) + 2 * 0.7 * ndtr(-upper) + 0.6 * kept
-
-    truth = min(cost(t, t) for t in np.linspace(0, 2, 201)) - cost(0.4, 1.8)
-    plain = dict.fromkeys(("data", "pos_label", "sample_weight", "prevalence"))
-    ends = np.array(
-        [
-            gather(Window(0.4, 1.8), data["y"], data["a"], COSTS, 0.95, **plain).interval
-            for data in (rows(1000, seed) for seed in range(300))
-        ]
-    )
-    assert (ends[:, 0] > truth).mean() <= 0.025
-    assert ((ends[:, 0] <= truth) & (truth <= ends[:, 1])).mean() >= 0.92
+    holds, overstates, _ = saving.coverage(saving.SETTINGS[0], rows=1000, runs=300)
+    assert holds >= 0.92
+    assert overstates <= 0.025
 
 
 EXTREMES = [-np.inf, -1e308, -1, 0, 5e-324, 1e-300, 1e-9, 0.5, 1 - 1e-16, 1, 1e17, 1e308, np.inf]

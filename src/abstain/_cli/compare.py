@@ -57,7 +57,7 @@ def command(
 
     if repeated := [name for name in score if score.count(name) > 1]:
         raise InputError(f"--score {shown(repeated[0])} is given more than once.")
-    options = dict.fromkeys(("pos_label", "sample_weight", "prevalence")) | common
+    options: dict[str, Any] = dict.fromkeys(("pos_label", "sample_weight", "prevalence")) | common
     axes = np.array(_FALSE_POSITIVE, dtype=float), np.array(_ABSTAIN, dtype=float)
     areas, surfaces, fits = {}, {}, {}
     with progress("Comparing", len(score)) as advance, open_table(file) as data:

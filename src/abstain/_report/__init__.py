@@ -1,8 +1,8 @@
 """One HTML page that explains a rule.
 
 `views` sees any kind of rule as scores against two classes, and `evidence` measures it. From
-those, `summary` writes the words, `charts` the drawings and `explorer` the data behind the
-controls. The templates in `page/` put them together, and escape every value.
+those, `summary` and `tables` write the words, `charts` the drawings and `explorer` the data behind
+the controls. The templates in `page/` put them together, and escape every value.
 """
 
 from abstain._report.document import Report, report

@@ -12,7 +12,7 @@ from abstain._fitting.evaluate import checked_rule
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
-from abstain._report import charts, summary
+from abstain._report import charts, summary, tables
 from abstain._report.evidence import Evidence, gather
 from abstain._report.explorer import explorer
 from abstain._rules.rule import Rule
@@ -109,10 +109,10 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "fitted_here": summary.was_fitted_here(evidence),
         "rival": summary.rival(evidence),
         "baseline": clipped(evidence.baseline._sentence(), 1000),
-        "measures": summary.measures(evidence),
-        "counts": summary.counts(evidence),
+        "measures": tables.measures(evidence),
+        "counts": tables.counts(evidence),
         "footnotes": result._footnotes(),
-        "certificate": summary.certificate(evidence),
+        "certificate": tables.certificate(evidence),
         "histograms": [charts.score_chart(*model, alone=len(models) == 1) for model in models],
         "models": len(evidence.models),
         "lead": charts.live_chart(evidence),

@@ -26,6 +26,9 @@ def explorer(evidence: Evidence) -> dict[str, Any] | None:
     view, full, costs = evidence.view, evidence.scored, evidence.costs
     if isinstance(evidence.rule, Cascade) or costs_on(view, costs) != costs:
         return None
+    priced = evidence.measure == "cost"
+    if prices_correct_answers(full.prices) and not priced:  # no budget can be solved for
+        return None
     hull = block_starts(full.tally)
     whole_hull = len(hull) <= MOST_CUTS
     cuts = [full.spread(MOST_CUTS), hull[:: math.ceil(len(hull) / MOST_CUTS)]]
@@ -36,7 +39,6 @@ def explorer(evidence: Evidence) -> dict[str, Any] | None:
     complete = len(scored.tally) == len(full.tally) and not full.binned
     scaled = bool(full.prices.columns) or prices_correct_answers(full.prices)
 
-    priced = evidence.measure == "cost"
     controls = _controls(evidence, scored, priced)
     goal = evidence.rule.goal
     budget = 1.0 if priced else math.ceil(evidence.evaluation.abstention * 1e4) / 1e4

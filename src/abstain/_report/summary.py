@@ -1,4 +1,4 @@
-"""The page's words and tables."""
+"""The words of the first screen."""
 
 from __future__ import annotations
 
@@ -11,13 +11,10 @@ from abstain._goals.costs import Costs, given, tidy
 from abstain._goals.limits import Budget, Target
 from abstain._report.evidence import Evidence
 from abstain._rules.cascade import Cascade
-from abstain._rules.certificate import outward
 from abstain._solve.sequence import FLOORS
 from abstain._text import amount, percent, printable
 
 _FEW = 100
-_MOST_CLASSES = 10
-_MOST_LINES = 40
 _PRICES = {
     "false_negative": "a false negative",
     "false_positive": "a false positive",
@@ -158,7 +155,7 @@ def cautions(evidence: Evidence) -> list[str]:
     sizes = result.counts.sum(axis=1)
     if evidence.rule._is_binary and not result._outcomes.weighted and sizes.min() < _FEW:
         name = clipped(evidence.rule._class_names()[int(sizes.argmin())])
-        notes.append(f"With only {sizes.min():,.0f} {name}, a few cases can swing every figure.")
+        notes.append(f"Few cases ({sizes.min():,.0f}) are {name}, so each can swing the figures.")
     if evidence.scored.binned:
         notes.append(
             "The data is too large for memory, so that threshold and the charts come from fine "
@@ -173,7 +170,9 @@ def aims(evidence: Evidence) -> list[str]:
     if isinstance(goal, Budget):
         parts.append(f"Fitted to review at most {percent(goal.max_abstention)} of cases.")
     elif isinstance(goal, Target):
-        limits = ", ".join(f"{MEASURES.get(n, n)} {_limit(n, v)}" for n, v in goal._limits.items())
+        limits = ", ".join(
+            f"{MEASURES.get(n, n)} {limit_text(n, v)}" for n, v in goal._limits.items()
+        )
         parts.append(f"Fitted for the least review with {limits}.")
     elif goal is not None:
         parts.append(
@@ -188,19 +187,19 @@ def aims(evidence: Evidence) -> list[str]:
 def missed(evidence: Evidence) -> list[str]:
     """The goal's limits that the rule does not keep on these cases."""
     sentences = []
-    for name, limit in _limits(evidence).items():
+    for name, limit in limits_of(evidence).items():
         value = getattr(evidence.evaluation, name, None)
         if (
             value is not None
             and (limit - value if name in FLOORS else value - limit) > 2e-9 * limit
         ):
             sentences.append(
-                f"{NAMES[name]}: {show(name, value)} here, against a goal of {_limit(name, limit)}."
+                f"{NAMES[name]}: {show(name, value)} here, against a goal of {limit_text(name, limit)}."
             )
     return sentences
 
 
-def _limits(evidence: Evidence) -> dict[str, float]:
+def limits_of(evidence: Evidence) -> dict[str, float]:
     goal = evidence.rule.goal
     if isinstance(goal, Budget):
         return {"abstention": goal.max_abstention}
@@ -220,7 +219,7 @@ def _prices(costs: Costs | None) -> list[str]:
     return [f"Costs are {', '.join(prices)}.", *[reviewer] * bool(costs.reviewer_error)]
 
 
-def _limit(name: str, value: float) -> str:
+def limit_text(name: str, value: float) -> str:
     return f"at {'least' if name in (*FLOORS, 'improvement') else 'most'} {show(name, value)}"
 
 
@@ -238,51 +237,3 @@ def actions(evidence: Evidence) -> list[dict[str, Any]]:
         {"name": clipped(name[0].upper() + name[1:]), "kind": kind, "share": total / totals.sum()}
         for name, kind, total in parts
     ]
-
-
-def measures(evidence: Evidence) -> list[list[str]]:
-    """Each measure with its interval, beside the baseline's and any limit that the goal set."""
-    result, limits = evidence.evaluation, _limits(evidence)
-    rows = [["", "This rule", f"{percent(result.confidence)} interval", "Without review", "Goal"]]
-    for name in result._measures():
-        rows.append(
-            [
-                NAMES[name],
-                show(name, getattr(result, name)),
-                " to ".join(show(name, end) for end in result.intervals[name] or ()),
-                show(name, getattr(evidence.baseline_evaluation, name)),
-                _limit(name, limits[name]) if name in limits else "",
-            ]
-        )
-    return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
-
-
-def counts(evidence: Evidence) -> list[list[str]]:
-    """Cases by class and action. Many classes get a line each, the most reviewed first."""
-    rule, table = evidence.rule, evidence.evaluation.counts
-    names, header = rule._class_names(), [*rule._action_names()[:-1], "review"]
-    if len(names) > _MOST_CLASSES:
-        wrong = (table[:, :-1] * rule._wrong).sum(axis=1)
-        table = np.column_stack([table.diagonal(), wrong, table[:, -1]])
-        order = np.argsort(-table[:, -1], kind="stable")
-        header, names, table = ["right", "wrong", "review"], [names[k] for k in order], table[order]
-        if len(names) > _MOST_LINES:
-            names[_MOST_LINES:] = [f"{len(names) - _MOST_LINES:,} other classes"]
-            table = np.vstack([table[:_MOST_LINES], table[_MOST_LINES:].sum(axis=0)])
-    body = ([clipped(name), *map(amount, row)] for name, row in zip(names, table, strict=True))
-    return [["", *map(clipped, header)], *body]
-
-
-def certificate(evidence: Evidence) -> dict[str, Any] | None:
-    """The rule's certificate: its heading, its claims and its conditions."""
-    issued = evidence.rule.certificate
-    if issued is None:
-        return None
-    heading, *lines = str(issued).split("\n")
-    claims = len(issued.bounds)
-    return {
-        "level": outward(issued.confidence, down=True),
-        "heading": heading,
-        "claims": [line.removeprefix("  - ") for line in lines[:claims]],
-        "conditions": " ".join(lines[claims:]),
-    }

@@ -69,7 +69,7 @@ def histogram(tally: Tally, thresholds: Iterable[float], bins: int) -> Histogram
         return Histogram(axis, middle - half, middle + half, shares)
     bar = np.minimum((axis.position(score) * bins + 1e-9).astype(np.intp), bins - 1)
     edges = np.linspace(0, 1, bins + 1)
-    heights = np.array([np.bincount(bar, side, bins) for side in shares])
+    heights = np.array([np.bincount(bar, side, bins) for side in shares], dtype=np.float64)
     return Histogram(axis, edges[:-1], edges[1:], heights)
 
 
@@ -83,6 +83,8 @@ def _axis_for(score: Floats, mass: Floats, marks: list[float]) -> Axis:
     if high - low <= max(abs(low), abs(high)) * 1e-15:
         margin = abs(low) / 2 or 1.0
         return Axis(low - margin, high + margin)
+    if 0 <= low < 0.1 and 0.9 < high <= 1:  # probabilities
+        low, high = 0.0, 1.0
     plain = Axis(low, high)
     places = plain.position(np.array(marks))
     inside = [mark for mark in marks if score[0] < mark <= score[-1]]

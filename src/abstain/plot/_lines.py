@@ -82,7 +82,7 @@ def trade_off(
         raise unknown("measure", measure, known)
     ax = axes(ax)
     name = None if label is None else literal(label)
-    style = next_line(ax) | {"marker": "o", "markersize": 2.5, "linewidth": 1.3}
+    style: dict[str, Any] = next_line(ax) | {"marker": "o", "markersize": 2.5, "linewidth": 1.3}
     ax.plot(curve.abstention, getattr(curve, measure), label=name, **style)
     ax.update_datalim([(0, 0)])
     ax.xaxis.set_major_formatter(percentages())

@@ -1,0 +1,78 @@
+"""Draw the pictures in docs/images from the bundled data. The last one needs Chromium."""
+
+import shutil
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
+
+import abstain
+from abstain import Costs, curves, plot
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+COSTS = Costs(false_negative=10, false_positive=3, abstain=1)
+DATA = abstain.datasets.breast_cancer()
+ROWS = {"data": DATA, "pos_label": "malignant"}
+
+
+def overview() -> None:
+    rule = abstain.fit("diagnosis", "risk", COSTS, **ROWS)
+    result = abstain.evaluate(rule, data=DATA)
+    figure = Figure(figsize=(11, 3.7), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2), gridspec_kw={"wspace": 0.06})
+
+    plot.score_histogram(rule, data=DATA, bins=30, ax=left)
+    left.get_legend().remove()
+    left.set(xlabel="The model's score", ylim=(-0.23, 0.23), xlim=(-0.03, 1))
+    edges = -0.03, rule.lower, rule.upper, 1
+    for k, name in enumerate(["Benign", "Abstain", "Malignant"]):
+        left.text((edges[k] + edges[k + 1]) / 2, 0.215, name, ha="center", va="top", weight="bold")
+    for bars, height in zip(left.containers, (0.1, -0.07), strict=True):
+        colour = bars[0].get_facecolor()
+        left.text(0.78, height, bars.get_label(), color=colour, ha="center", va="center")
+    left.set_title("Two thresholds, placed by what each outcome costs", loc="left")
+
+    curve = curves.trade_off(
+        "diagnosis", "risk", costs=COSTS, max_abstention=0.5, resolution=50, **ROWS
+    )
+    plot.trade_off(curve, ax=right)
+    for name, point in [
+        ("Best single threshold", (0, curve.cost[0])),
+        ("This rule", (result.abstention, result.cost)),
+    ]:
+        right.plot(*point, "o", color="black")
+        right.annotate(name, point, (6, 8), textcoords="offset points")
+    right.set(ylim=(0, curve.cost[0] * 1.2), xlim=(-0.015, result.abstention * 1.3))
+    right.set_title("What that saves on 569 tumours", loc="left")
+    figure.savefig(IMAGES / "overview.png", dpi=150)
+
+
+def gallery() -> None:
+    figure = Figure(figsize=(11, 8.2), layout="constrained")
+    (first, second), (third, fourth) = figure.subplots(2, 2)
+    surface = curves.cost_surface("diagnosis", "risk", **ROWS)
+    plot.cost_surface(surface, ax=first)
+    plot.cost_surface(surface, "abstention", ax=second)
+    plot.cost_surface(curves.probability_cost_surface("diagnosis", "risk", **ROWS), ax=third)
+    for name, score in [("risk", DATA["risk"]), ("in five grades", np.floor(5 * DATA["risk"]))]:
+        plot.cost_curve(curves.cost_curve("diagnosis", score, **ROWS), ax=fourth, label=name)
+    figure.savefig(IMAGES / "curves.png", dpi=100)
+
+
+def first_screen() -> None:
+    old, new = ({name: column[half::2] for name, column in DATA.items()} for half in (0, 1))
+    rule = abstain.fit("diagnosis", "risk", COSTS, data=old, pos_label="malignant")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1040, "height": 960})
+        page.set_content(abstain.report(rule, data=new, title="Tumour triage").html)
+        page.screenshot(path=IMAGES / "report.png")
+
+
+if __name__ == "__main__":
+    matplotlib.rcParams["font.size"] = 10.5
+    overview()
+    gallery()
+    first_screen()
