@@ -183,12 +183,12 @@ def cascade():
     print_table(["Rule", "Cost per row", "The cascade against it"], rows)
 
 
-def certificates(runs=100):
+def certificates(runs=30):
     goals = {"error": Target(error=0.05, confidence=0.9), "abstention": Budget(0.2, confidence=0.9)}
 
     def row(name):
         kind, fit = fitter(name)
-        truth, cells = population(kind, 200_000, seed=runs), []
+        truth, cells = population(kind, 100_000, seed=runs), []
         for (measure, goal), limit in zip(goals.items(), (0.05, 0.2), strict=True):
             values = []
             for seed in range(runs):
@@ -199,7 +199,7 @@ def certificates(runs=100):
         return [name, *cells]
 
     header = ["Rule", "Certified error over 5%", "Certified abstention over 20%"]
-    print_table(header, map(row, ("gate", "per class", "majority", "cascade")))
+    print_table(header, map(row, ("per class", "best", "cascade")))
 
 
 if __name__ == "__main__":
