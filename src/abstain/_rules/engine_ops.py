@@ -19,7 +19,11 @@ class QueryOps(Ops):
 
     @abstractmethod
     def bare(self, name: str) -> Any:
-        """A column as it is. NaN may compare as above every number."""
+        """A column as it is, which is quicker. A comparison with NaN may come out either way."""
+
+    def absent(self, name: str) -> Any:
+        """Whether a number column is missing."""
+        return self.missing(self.column(name))
 
     @abstractmethod
     def lift(self, value: Any) -> Any:
@@ -50,6 +54,12 @@ class SqlQueryOps(SqlOps, QueryOps):
 
     def answer(self, action: int) -> Sql:
         return self.whole(action)
+
+    def column(self, name: str) -> Sql:
+        return Sql(self, f"CASE WHEN NOT isnan({name}) THEN {name} END")
+
+    def absent(self, name: str) -> Sql:
+        return Sql(self, f"({name} IS NULL OR isnan({name}))")
 
     def bare(self, name: str) -> Sql:
         return Sql(self, name)

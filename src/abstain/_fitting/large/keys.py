@@ -39,9 +39,9 @@ def first_key(ops: QueryOps, probe: Floats) -> Any:
     low, high, is_bent = bent if 8 * crowding(*bent) < crowding(*even) else even
     score = ops.bare("n0")
     branches = [
+        (ops.absent("n0"), -1.0),
         ((score >= low) & (score <= high), _position(ops, score, low, high, BINS, is_bent) + 2.0),
         (score < low, 0.0),
-        (ops.missing(ops.column("n0")), -1.0),
     ]
     return ops.short(ops.case(branches, BINS + 4.0))
 

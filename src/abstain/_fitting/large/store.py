@@ -82,6 +82,8 @@ class Bins:
             ends = (-np.inf if low == -LARGEST else low), (np.inf if high == LARGEST else high)
             inside.append((score >= ends[0]) & (score <= ends[1]))
         conditions = [folded(or_, inside), *[self.rows.weight > 0.0 for _ in self._weights]]
+        if self.rows.missing:
+            conditions.append(self.ops.column("n0") >= -np.inf)
         return self.rows.labels.among_labelled(folded(and_, conditions))
 
     @property

@@ -36,8 +36,14 @@ class DaskView(View):
         return groups.agg(**measures, split_out=1).reset_index()
 
     def _numbered(self) -> Any:
-        frame = self.frame.assign(**{ROW: 1})
-        return frame.assign(**{ROW: frame[ROW].cumsum() - 1})
+        def numbered(part: Any, partition_info: Any = None) -> Any:  # nested, so sent by value
+            start = (partition_info or {"number": 0})["number"] << 40
+            return part.assign(**{ROW: start + np.arange(len(part))})
+
+        return self.frame.map_partitions(numbered, meta=numbered(self.frame._meta))
+
+    def _position(self, number: int) -> int:
+        return int((self._numbered()[ROW] < number).sum().compute())
 
     def _limit(self, frame: Any, count: int) -> Any:
         return _heads(frame, count)
@@ -46,7 +52,7 @@ class DaskView(View):
         return _heads(frame.partitions[0], count)
 
     def _fetch(self, frame: Any) -> list[Any]:
-        result = frame.compute().reset_index(drop=True)
+        result = pandas.DataFrame(frame.compute()).reset_index(drop=True)
         return [result[column] for column in result.columns]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import duckdb
@@ -50,7 +51,7 @@ class DuckView(View):
 
     def _fetch(self, frame: Any) -> list[Any]:
         try:
-            return list(frame.fetchnumpy().values())
+            return list(_interruptibly(frame).values())
         except (duckdb.Error, RuntimeError) as error:
             if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
                 raise KeyboardInterrupt from None
@@ -76,6 +77,25 @@ class DuckTable(LazyTable):
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return DuckView(self.frame.project(_named(chosen)))
+
+
+def _interruptibly(frame: Any) -> dict[str, Any]:
+    """Run a query beside the main thread, since some do not look out for Ctrl-C until they end.
+
+    Relations that do not know their connection are from versions of DuckDB that always do.
+    """
+    interrupt = getattr(getattr(frame, "_con", None), "interrupt", None)
+    if interrupt is None:
+        return dict(frame.fetchnumpy())
+    with ThreadPoolExecutor(1) as pool:
+        query = pool.submit(frame.fetchnumpy)
+        try:
+            while not wait([query], timeout=0.1).done:
+                pass
+        finally:
+            while not wait([query], timeout=0.05).done:
+                interrupt()
+    return dict(query.result())
 
 
 def _named(expressions: Mapping[str, Any]) -> str:

@@ -1,0 +1,92 @@
+import itertools
+
+import duckdb
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from abstain._fitting.large import keys, store
+from abstain._solve import bounded, sweep
+from abstain._sources.engines import route, view
+
+ENGINES = [
+    "parquet",
+    "duckdb",
+    "polars",
+    pytest.param("dask", marks=pytest.mark.xdist_group("dask")),
+    pytest.param("spark", marks=pytest.mark.xdist_group("spark")),
+]
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Dask with two worker processes, all on loopback. It is not the default scheduler."""
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def lazy(engine, request, tmp_path, monkeypatch):
+    """A function from a dict of columns to that data on the engine, with an empty partition."""
+    monkeypatch.setattr(route, "PARQUET_FROM", 0)
+    numbers = itertools.count()
+
+    def make(columns):
+        table = pyarrow.table(columns)
+        half = len(table) // 2
+        parts = [table[:0], table[:half], table[half:]]
+        if engine == "spark":
+            return request.getfixturevalue("spark").createDataFrame(table)
+        folder = tmp_path / f"table{next(numbers)}"
+        folder.mkdir()
+        paths = [str(folder / f"{at}.parquet") for at in range(3)]
+        for part, path in zip(parts, paths, strict=True):
+            pyarrow.parquet.write_table(part, path)
+        if engine == "duckdb":
+            return duckdb.connect().read_parquet(paths)
+        if engine == "polars":
+            import polars
+
+            return polars.scan_parquet(paths)
+        if engine == "dask":
+            import dask.dataframe
+
+            return dask.dataframe.read_parquet(paths[1:] + paths[:1] if half else paths)
+        return folder
+
+    if engine != "dask":
+        yield make
+        return
+    import dask
+
+    with dask.config.set(scheduler="synchronous"):
+        yield make
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """What the test's queries bring to the driver."""
+    monkeypatch.setattr(view, "TRAFFIC", view.Traffic())
+    return view.TRAFFIC
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    """Make thousands of rows go through all that billions do."""
+    monkeypatch.setattr(keys, "BINS", 200)
+    monkeypatch.setattr(store, "HOLD_UP_TO", 1000)
+    monkeypatch.setattr(store, "PROBE", 500)
+    monkeypatch.setattr(bounded, "EXACT_UP_TO", 200)
+    monkeypatch.setattr(sweep, "BLOCK", 1500)
