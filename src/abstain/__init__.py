@@ -10,7 +10,72 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+if _TYPE_CHECKING:
+    from abstain import bounds as bounds
+    from abstain import curves as curves
+    from abstain import datasets as datasets
+    from abstain import plot as plot
+    from abstain import sklearn as sklearn
+    from abstain._errors import InfeasibleError, InputError
+    from abstain._fitting.cascade import Stage, fit_cascade
+    from abstain._fitting.certify import certify
+    from abstain._fitting.cross_validate import cross_validate
+    from abstain._fitting.cross_validation import CrossValidation
+    from abstain._fitting.ensemble import fit_ensemble
+    from abstain._fitting.evaluate import evaluate
+    from abstain._fitting.evaluation import Evaluation
+    from abstain._fitting.fit import fit
+    from abstain._fitting.gate import fit_gate
+    from abstain._fitting.multiclass import fit_multiclass
+    from abstain._goals.costs import Costs
+    from abstain._goals.limits import Budget, Target
+    from abstain._report import Report, report
+    from abstain._rules.cascade import Cascade
+    from abstain._rules.certificate import Certificate
+    from abstain._rules.class_gates import ClassGates
+    from abstain._rules.decisions import Decisions
+    from abstain._rules.ensemble import Ensemble
+    from abstain._rules.expected_cost import ExpectedCost
+    from abstain._rules.gate import Gate
+    from abstain._rules.load import load
+    from abstain._rules.mixture import Mixture
+    from abstain._rules.rule import Rule
+    from abstain._rules.window import Window
+    from abstain._sources.files import File
+
 __version__ = "0.1.0"
+__all__ = [
+    "Budget",
+    "Cascade",
+    "Certificate",
+    "ClassGates",
+    "Costs",
+    "CrossValidation",
+    "Decisions",
+    "Ensemble",
+    "Evaluation",
+    "ExpectedCost",
+    "File",
+    "Gate",
+    "InfeasibleError",
+    "InputError",
+    "Mixture",
+    "Report",
+    "Rule",
+    "Stage",
+    "Target",
+    "Window",
+    "certify",
+    "cross_validate",
+    "evaluate",
+    "fit",
+    "fit_cascade",
+    "fit_ensemble",
+    "fit_gate",
+    "fit_multiclass",
+    "load",
+    "report",
+]
 
 # Names load when first used, so that the command starts before numpy does.
 _HOMES = {

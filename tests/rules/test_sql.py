@@ -4,7 +4,10 @@ import os
 import sqlite3
 import sys
 
+import duckdb
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -139,6 +142,22 @@ def test_names_and_labels_stay_text(engine):
 def test_labels_keep_their_type(engine):
     pairs = [(False, True), (-1, 1), (0.1, 2.0), ("0", "007"), ("", "x"), (0, 2**40)]
     assert_same(engine, [Window(1, 2, labels=pair) for pair in pairs], {"p": [0.0, 1.0, 2.0]})
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", SPARK])
+def test_nan_in_parquet_abstains_though_the_files_statistics_omit_it(dialect, tmp_path, request):
+    path = tmp_path / "scores.parquet"
+    pq.write_table(pa.table({"p": [0.1, 0.9, np.nan, 0.5]}), path)
+    for rule in (Window(2, 3), Window(-2, -1), Window(0.2, 0.8)):
+        sql, expected = rule.to_sql("p", dialect=dialect), rule.decide("p", data=path)
+        if dialect == "duckdb":
+            rows = duckdb.connect().read_parquet(str(path))
+            found, queue = rows.project(sql).fetchall(), len(rows.filter(f"({sql}) IS NULL"))
+        else:
+            rows = request.getfixturevalue("spark").read.parquet(str(path))
+            found, queue = rows.selectExpr(sql).collect(), rows.filter(f"({sql}) IS NULL").count()
+        assert [row[0] for row in found] == expected.to_list()
+        assert queue == expected.abstained.sum()
 
 
 def test_sqlite_abstains_on_an_empty_cell_and_refuses_an_unknown_column():

@@ -83,7 +83,10 @@ class SqlOps(Ops):
         if self.dialect == "sqlite":  # a cast alone would turn an empty cell or a word into 0
             number = f"CAST({quoted} AS NUMERIC)"
             return Sql(self, f"CASE WHEN {quoted} = {number} THEN CAST({quoted} AS REAL) END")
-        return Sql(self, f"NULLIF({self._double(quoted)}, {self._double(repr('NaN'))})")
+        double = self._double(quoted)
+        if self.dialect == "duckdb":  # on Parquet it drops `= 'NaN'`, trusting the min and max
+            return Sql(self, f"CASE WHEN NOT isnan({double}) THEN {double} END")
+        return Sql(self, f"NULLIF({double}, {self._double(repr('NaN'))})")
 
     def lift(self, value: Any) -> Sql:
         """A number as SQL, or SQL as it is."""

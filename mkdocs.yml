@@ -1,0 +1,57 @@
+site_name: abstain
+site_description: "Turn any model's scores into the best three-way rule: negative, abstain, positive."
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            filters: ["!^_"]
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+validation:
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn
+nav:
+  - Tutorial: index.md
+  - Guides:
+      - Fraud triage: guides/fraud.md
+      - A certified rule-out: guides/rule-out.md
+      - A model cascade: guides/cascade.md
+      - SQL: guides/sql.md
+  - Fitting:
+      - Goals: goals.md
+      - Methods and honest estimates: methods.md
+      - Guarantees: guarantees.md
+      - Gates and many classes: gates.md
+      - Ensembles: ensembles.md
+      - scikit-learn: sklearn.md
+      - Ensemble bounds: bounds.md
+  - Seeing trade-offs:
+      - Curves and plots: curves.md
+      - The report: report.md
+  - Data:
+      - Files and limits: files.md
+      - Large data: large-data.md
+      - The rule file: rule-format.md
+      - Real data for the examples: data.md
+  - Evidence:
+      - The mathematics: mathematics.md
+      - Benchmarks: benchmarks.md
+      - Other libraries: peers.md
+      - Pietraszek 2005: papers/pietraszek.md
+      - Friedel 2005: papers/friedel.md
+      - What covers each result: papers/coverage.md
+  - Reference: reference.md
+  - Architecture: architecture.md
