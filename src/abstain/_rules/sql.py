@@ -84,8 +84,10 @@ class SqlOps(Ops):
             number = f"CAST({quoted} AS NUMERIC)"
             return Sql(self, f"CASE WHEN {quoted} = {number} THEN CAST({quoted} AS REAL) END")
         double = self._double(quoted)
-        if self.dialect == "duckdb":  # on Parquet it drops `= 'NaN'`, trusting the min and max
-            return Sql(self, f"CASE WHEN NOT isnan({double}) THEN {double} END")
+        if self.dialect == "duckdb":
+            # Parquet's statistics omit NaN, and on their word DuckDB drops `= 'NaN'` and a plain
+            # isnan. It does not carry them through nextafter.
+            return Sql(self, f"CASE WHEN NOT isnan(nextafter({double}, 0)) THEN {double} END")
         return Sql(self, f"NULLIF({double}, {self._double(repr('NaN'))})")
 
     def lift(self, value: Any) -> Sql:
