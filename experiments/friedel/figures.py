@@ -12,12 +12,12 @@ from experiments.friedel.learners import FOREST, NAMES, SVM, TREE
 def panels(path, titles, columns=3):
     """Yield an axes for each title, and then save the figure."""
     lines = -(-len(titles) // columns)
-    figure = Figure(figsize=(4.6 * columns, 3.9 * lines), layout="constrained")
-    for index, title in enumerate(titles, start=1):
-        ax = figure.add_subplot(lines, columns, index)
-        yield ax
-        ax.set_title(title, pad=38 if ax.get_legend() and ax.collections else None)
-    figure.savefig(path, dpi=75)
+    figure = Figure(figsize=(5.2 * columns, 4.2 * lines), layout="constrained")
+    cells = figure.subfigures(lines, columns, squeeze=False).flat
+    for title, cell in zip(titles, cells, strict=False):
+        cell.suptitle(title)
+        yield cell.add_subplot()
+    figure.savefig(path, dpi=70)
 
 
 def margins(folder, scored_tasks):

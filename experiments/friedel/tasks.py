@@ -39,6 +39,8 @@ def load(name, data, *, folds, seed, every=1):
     label, support = ("mutagenic", 0.05) if name == "mutagenicity" else ("any_positive", 0.1)
     with paths[0].open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))[::every]
+    if every > 1:  # among few rows, 5% would be any fragment that two molecules share
+        support = 0.25
     # A fragment that is frequent in any training set occurs at least this often in all the rows.
     # So one search finds the candidates of every fold, and `features` picks those of one fold.
     fewest_rows = len(rows) * (1 - 1 / folds) ** 2 - 2

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 
-from abstain import Budget, Costs, Target, Window, curves, evaluate, fit
+from abstain import Budget, Costs, Target, Window, curves, evaluate, fit, fit_ensemble
 
 GRID = [0.13, 0.29, 0.47, 0.83]  # no two windows tie at these costs by accident
 
@@ -176,3 +176,17 @@ def test_the_best_threshold_rises_with_the_cost_of_a_false_positive(rows):
     threshold = curves.cost_surface(*rows, mu=np.linspace(0.01, 1, 50), nu=[1]).lower[:, 0]
     assert (threshold[1:] >= threshold[:-1]).all()
     assert threshold[-1] > threshold[0]
+
+
+def test_combining_against_the_best_single_model(rows):
+    y, score = rows
+    scores = np.c_[score, score + np.arange(30) % 4]
+    for mu, nu in product(GRID, GRID):
+        best, mixture, conquer = (
+            evaluate(fit_ensemble(y, scores, costs(mu, nu), combine=combine), y, scores).cost
+            for combine in ("best", "mixture", "conquer")
+        )
+        assert mixture == pytest.approx(best)
+        assert conquer <= best + 1e-12
+        if nu > mu / (1 + mu):
+            assert conquer == pytest.approx(best)
