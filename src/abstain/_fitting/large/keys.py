@@ -15,7 +15,7 @@ from abstain._rules.ops import ArrayOps, Ops
 from abstain._types import LARGEST, Floats
 
 BINS = 32_000
-"""The most bins in one pass. Keys have 16 bits."""
+"""The bins of the first pass, whose keys have 16 bits."""
 
 _TINY = 1e-300
 
@@ -46,9 +46,14 @@ def first_key(ops: QueryOps, probe: Floats) -> Any:
     return ops.short(ops.case(branches, BINS + 4.0))
 
 
-def finer_key(ops: QueryOps, ranges: Sequence[tuple[float, float]]) -> Any:
+def bins_for(rows: float) -> int:
+    """How many bins a later pass splits so many rows into."""
+    return int(min(max(rows / 400, BINS), 8 * BINS))
+
+
+def finer_key(ops: QueryOps, ranges: Sequence[tuple[float, float]], rows: float) -> Any:
     """Bins for the scores in these ranges, which are in order. Other scores must not occur."""
-    bins = max(BINS // len(ranges), 4)
+    bins = max(bins_for(rows) // len(ranges), 4)
     branches = []
     for index, (low, high) in enumerate(ranges):
         score = ops.bare("n0")
@@ -64,7 +69,7 @@ def finer_key(ops: QueryOps, ranges: Sequence[tuple[float, float]]) -> Any:
             is_bent = max(-low, high) > 1000 * min(abs(low), abs(high))
             position = _position(ops, score, low, high, bins, is_bent)
         branches.append((ops.bare("n0") <= high, position + float(index * (bins + 3) + 1)))
-    return ops.short(ops.case(branches[:-1], branches[-1][1]))
+    return ops.floor(ops.lift(ops.case(branches[:-1], branches[-1][1])))
 
 
 def _position(ops: Ops, score: Any, low: float, high: float, bins: int, is_bent: bool) -> Any:

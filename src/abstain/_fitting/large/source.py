@@ -244,6 +244,11 @@ class LargeRows:
         found, self.rows = groups.found, int(groups.count.sum())
         if "bin" in found:
             self.missing = int(groups.count[found["bin"] < 0].sum())
+            if np.isnan(found["max", "n0"][found["bin"] >= 0]).any():
+                raise InputError(
+                    f"{column_called(self.score_columns[0])} has NaN, which the statistics of its "
+                    "Parquet files hide from DuckDB. Pass can_have_nan = true to read_parquet."
+                )
         if self.missing and not self._missing_scores:
             place, _ = self._first_row(self.ops.missing(self.scores[0]))
             raise checked.no_score(column_called(self.score_columns[0]), place, self.missing)

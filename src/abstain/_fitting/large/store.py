@@ -61,7 +61,7 @@ class Bins:
         if self._holds(spans) or spans.rows.sum() * len(self.rows.slots) <= HOLD_UP_TO:
             return self._from_rows(spans, max(keys.BINS // 4 // len(spans), 2))
         self._passes += 1
-        query = self._query(keys.finer_key(self.ops, _ranges(spans)))
+        query = self._query(keys.finer_key(self.ops, _ranges(spans), spans.rows.sum()))
         return self._same(spans, self._ledger(self.rows.regroup(query, self._where(spans))))
 
     def exact(self, spans: Ledger) -> Ledger:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas
 
 from abstain._sources.engines.lazy import Kind, LazyTable
-from abstain._sources.engines.view import ROW, Aggregate, View
+from abstain._sources.engines.view import Aggregate, View
 
 
 class DaskView(View):
@@ -35,15 +35,19 @@ class DaskView(View):
         # One output partition makes this a tree of sums, with no shuffle for a lost worker to undo.
         return groups.agg(**measures, split_out=1).reset_index()
 
-    def _numbered(self) -> Any:
-        def numbered(part: Any, partition_info: Any = None) -> Any:  # nested, so sent by value
-            start = (partition_info or {"number": 0})["number"] << 40
-            return part.assign(**{ROW: start + np.arange(len(part))})
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        def earliest(part: Any) -> Any:  # nested, so that it is sent by value
+            at = part["met"].to_numpy().argmax(keepdims=True) if len(part) else []
+            return part.iloc[at].assign(at=at, rows=len(part))
 
-        return self.frame.map_partitions(numbered, meta=numbered(self.frame._meta))
-
-    def _position(self, number: int) -> int:
-        return int((self._numbered()[ROW] < number).sum().compute())
+        frame = self.frame.assign(met=where(self.frame))[[*columns, "met"]]
+        *values, met, at, rows = self._brought(
+            frame.map_partitions(earliest, meta=earliest(frame._meta))
+        )
+        if not met.any():
+            return None
+        part = int(met.argmax())
+        return int(rows[:part].sum() + at[part]), [column[part:] for column in values]
 
     def _limit(self, frame: Any, count: int) -> Any:
         return _heads(frame, count)

@@ -46,8 +46,9 @@ class DuckView(View):
         measures = [f"{function}({column})" for function, column in aggregates]
         return frame.aggregate(", ".join([*keys, "count(*)", *measures]), ", ".join(keys))
 
-    def _numbered(self) -> Any:
-        return self._add(self.frame, {ROW: "row_number() OVER () - 1"})
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        numbered = self._add(self.frame, {ROW: "row_number() OVER () - 1"})
+        return self._first_numbered(self._filter(numbered, where), columns)
 
     def _fetch(self, frame: Any) -> list[Any]:
         try:

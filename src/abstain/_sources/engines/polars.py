@@ -32,8 +32,8 @@ class PolarsView(View):
         measures = {f"{f}({column})": getattr(polars, f)(column) for f, column in aggregates}
         return frame.group_by(keys).agg(polars.len(), **measures)
 
-    def _numbered(self) -> Any:
-        return self.frame.with_row_index(ROW)
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        return self._first_numbered(self.frame.with_row_index(ROW).filter(where), columns)
 
     def _fetch(self, frame: Any) -> list[Any]:
         return list(frame.collect(engine="streaming").get_columns())

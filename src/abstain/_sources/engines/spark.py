@@ -40,14 +40,10 @@ class SparkView(View):
         measures = ["count(1)", *(f"{function}({column})" for function, column in aggregates)]
         return frame.groupBy(*keys).agg(*map(functions.expr, measures))
 
-    def _numbered(self) -> Any:
-        return self._add(self.frame, {ROW: "monotonically_increasing_id()"})
-
-    def _earliest(self, frame: Any) -> Any:
-        return frame.orderBy(ROW).limit(1)
-
-    def _position(self, number: int) -> int:
-        return int(self._numbered().where(f"{ROW} < {number}").count())
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        numbered = self._add(self.frame, {ROW: "monotonically_increasing_id()"})  # with gaps
+        found = self._first_numbered(self._filter(numbered, where).orderBy(ROW), columns)
+        return found and (numbered.where(f"{ROW} < {found[0]}").count(), found[1])
 
     def _fetch(self, frame: Any) -> list[Any]:
         if find_spec("pyarrow") is None:

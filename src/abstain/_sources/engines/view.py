@@ -62,11 +62,16 @@ class View(ABC):
         """Some rows from the start, as cheaply as can be. There may be fewer than `count`."""
         return self._brought(self._start(self._keep(self.frame, columns), count), passes=0)
 
+    @abstractmethod
     def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
-        """The position (from 0) and the columns of the first row that meets a condition."""
-        frame = self._filter(self._numbered(), where)
-        row, *values = self._brought(self._earliest(self._keep(frame, [ROW, *columns])))
-        return (self._position(int(np.asarray(row)[0])), values) if len(row) else None
+        """The position (from 0) of the first row that meets a condition, and columns that start
+        with that row.
+        """
+
+    def _first_numbered(self, frame: Any, columns: Sequence[str]) -> tuple[int, list[Any]] | None:
+        """The `ROW` and the columns of a frame's first row."""
+        row, *values = self._brought(self._limit(self._keep(frame, [ROW, *columns]), 1))
+        return (int(np.asarray(row)[0]), values) if len(row) else None
 
     def _prepared(self, where: Any, computed: Mapping[str, Any] | None) -> Any:
         frame = self.frame if where is None else self._filter(self.frame, where)
@@ -96,10 +101,6 @@ class View(ABC):
     def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any: ...
 
     @abstractmethod
-    def _numbered(self) -> Any:
-        """The frame with a column `ROW` that rises from each row to the next."""
-
-    @abstractmethod
     def _fetch(self, frame: Any) -> list[Any]: ...
 
     def _limit(self, frame: Any, count: int) -> Any:
@@ -107,10 +108,3 @@ class View(ABC):
 
     def _start(self, frame: Any, count: int) -> Any:
         return self._limit(frame, count)
-
-    def _earliest(self, frame: Any) -> Any:
-        return self._limit(frame, 1)
-
-    def _position(self, number: int) -> int:
-        """How many rows come before the one with this value of `ROW`."""
-        return number

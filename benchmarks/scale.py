@@ -1,0 +1,241 @@
+"""`fit` out of core: against a DuckDB scan, up to a billion rows, and on Dask and Spark.
+
+The data takes about 10 GB in the temporary folder. `--shrink 10` makes every size ten times
+smaller. Each measurement is a process of its own, so that its peak memory can be read.
+"""
+
+import argparse
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.timing import best_time, print_table
+
+GOALS = {
+    "`Costs`": "--fn-cost 5 --fp-cost 1 --abstain-cost 0.3",
+    "`Budget(0.05)`": "--budget 5%",
+    "`Target(error=0.02)`": "--max-error 2%",
+}
+
+
+class Run(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+    output: str
+
+
+def run(command, repeats=1):
+    """The quickest of some runs of a command."""
+    runs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True) as process:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise SystemExit(f"This failed: {command}")
+        peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        runs.append(Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak, output))
+    return min(runs)
+
+
+def child(job, *arguments):
+    """Run one of the functions below in a new process. Returns the run and its result."""
+    done = run([sys.executable, "-m", "benchmarks.scale", "--job", job.__name__, *arguments])
+    return done, json.loads(done.output.splitlines()[-1])
+
+
+def write(path, start, stop, flat=""):
+    """The standard workload: 10% positives, and margins ~ N(2y, 1). Or alternating labels."""
+    import duckdb
+
+    def uniform(stream):
+        return f"((hash(3 * range + {stream}) >> 11) + 0.5::DOUBLE) / 2 ** 53"
+
+    columns = (
+        f"({uniform(0)} < 0.1)::TINYINT AS label, "
+        f"sqrt(-2 * ln({uniform(1)})) * cos(2 * pi() * {uniform(2)}) + 2 * label AS score"
+    )
+    if flat:
+        columns = f"(range * 7919 % {stop})::DOUBLE AS score, (score % 2)::TINYINT AS label"
+    duckdb.sql("SET enable_progress_bar = false")
+    duckdb.sql(f"SELECT {columns} FROM range({start}, {stop})").write_parquet(path)
+
+
+def scan(path):
+    """The seconds that the query alone takes, on a connection that is already open."""
+    import duckdb
+
+    duckdb.sql("SET enable_progress_bar = false")
+    duckdb.sql("SET enable_external_file_cache = false")
+    query = duckdb.read_parquet(path).aggregate("sum(score), sum(label)")
+    return best_time(lambda: duckdb.sql(query.sql_query()).fetchall(), 3, time.perf_counter)
+
+
+def fit_on(engine, *paths):
+    """For each path: the thresholds, the seconds, and what was brought to the driver."""
+    import abstain
+    from abstain._sources.engines import view
+
+    goal = abstain.Costs(false_negative=5, false_positive=1, abstain=0.3)
+    if engine == "flat":
+        goal = abstain.Costs(error=1, abstain=0.5)
+    results = []
+    with ExitStack() as stack:
+        read = {"Dask": start_dask, "Spark": start_spark}.get(engine, lambda _: str)(stack)
+        for path in paths:
+            view.TRAFFIC, start = view.Traffic(), time.perf_counter()
+            rule = abstain.fit("label", "score", goal, data=read(path))
+            seconds = time.perf_counter() - start
+            results.append({"rule": repr(rule), "seconds": seconds, **vars(view.TRAFFIC)})
+    return results
+
+
+def start_dask(stack):
+    import dask.dataframe
+    from distributed import Client, LocalCluster
+
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=quiet,
+    )
+    stack.enter_context(Client(stack.enter_context(cluster)))
+    return lambda path: dask.dataframe.read_parquet(path, split_row_groups=32)
+
+
+def start_spark(stack):
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    os.environ.update(
+        SPARK_HOME=str(Path(pyspark.__file__).parent),
+        SPARK_SCALA_VERSION="2.13",
+        SPARK_LOCAL_IP="127.0.0.1",
+        SPARK_LOCAL_HOSTNAME="127.0.0.1",
+    )
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.log.level": "ERROR",
+    }
+    builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings)
+    return stack.enter_context(builder.getOrCreate()).read.parquet
+
+
+def command(path, goal, repeats=3):
+    abstain = Path(sys.executable).with_name("abstain")
+    columns = ["--label", "label", "--score", "score"]
+    return run([abstain, "fit", path, *columns, *GOALS[goal].split()], repeats)
+
+
+def against_a_scan(sizes):
+    """The table's rows, and then how the first goal's figures grow."""
+    first = []
+    for rows, path in sizes.items():
+        seconds = child(scan, f"{path}/*" if path.is_dir() else path)[1]
+        for goal in list(GOALS)[: 3 if rows == list(sizes)[1] else 1]:
+            done = command(path, goal, 1 if path.is_dir() else 3)
+            first += [done] * (goal == "`Costs`")
+            figures = (f"{x:.2f}" for x in (seconds, done.wall, done.cpu, done.wall / seconds))
+            yield f"{rows:,}", goal, *figures, f"{done.megabytes:.0f}"
+    for (rows, more), before, after in zip(pairwise(sizes), first, first[1:], strict=False):
+        growth = f"x{after.wall / before.wall:.1f}", f"x{after.cpu / before.cpu:.1f}", ""
+        memory = f"x{after.megabytes / before.megabytes:.2f}"
+        yield f"{rows:,} to {more:,}", "`Costs`", "", *growth, memory
+
+
+def estimate(rows, measured_rows, measured):
+    """Passes and megabytes for so many rows, from a run in which one pass left few undecided.
+
+    Near the optimum the cost is a parabola, so the undecided share falls as the square root of
+    the bins' width. Each pass brings two groups of 40 bytes for each bin, and a row has 9 bytes.
+    """
+    from abstain._fitting.large import keys, store
+    from abstain._solve import sweep
+
+    first = share = measured["most_rows"] / measured_rows
+    passes, groups = 2, 4 * keys.BINS  # the first pass, and its repetition at the end
+    while (left := share * rows) > store.HOLD_UP_TO:
+        bins = keys.bins_for(left)
+        passes, groups = passes + 1, groups + 2 * bins
+        before, share = share, first * math.sqrt(share * keys.BINS / bins)
+        if share > 0.75 * before:
+            break
+    left = share * rows
+    passes += 1 if left <= store.HOLD_UP_TO else math.ceil(3 * left / sweep.BLOCK)
+    return passes, (40 * groups + 9 * left) / 1e6
+
+
+def on_engines(sizes, flat):
+    def line(name, rows, result, same=""):
+        return (
+            name,
+            f"{rows:,}",
+            result["passes"],
+            f"{result['bytes'] / 1e6:.1f}",
+            (f"{result['seconds']:.1f}"),
+            same,
+        )
+
+    local = child(fit_on, "file", *sizes.values())[1]
+    yield from (line("Parquet file", *each) for each in zip(sizes, local, strict=True))
+    for engine in ("Dask", "Spark"):
+        if engine == "Spark" and not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+            yield engine, "not run: there is no Java", "", "", "", ""
+            continue
+        results = child(fit_on, engine, *list(sizes.values())[:2])[1]
+        for rows, result, expected in zip(sizes, results, local, strict=False):
+            yield line(engine, rows, result, "yes" if result["rule"] == expected["rule"] else "NO")
+        passes, megabytes = estimate(10**11, list(sizes)[1], results[1])
+        yield f"{engine}, ESTIMATE", f"{10**11:,}", passes, f"{megabytes:.0f}", "", ""
+    done, [result] = child(fit_on, "flat", flat)
+    yield line(f"Flat objective, in {done.megabytes:.0f} MB", next(iter(sizes)), result)
+
+
+def main(shrink):
+    small, large = 10**7 // shrink, 10**8 // shrink
+    with tempfile.TemporaryDirectory(prefix="abstain-scale-") as name:
+        parts, few, flat = (Path(name, part) for part in ("parts", "few.parquet", "flat.parquet"))
+        parts.mkdir()
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # start as an installed package does
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(Path(name, "bytecode")))
+        jobs = [(parts / f"{at}.parquet", at * large, (at + 1) * large) for at in range(10)]
+        with ThreadPoolExecutor(2) as pool:
+            jobs += [(few, 0, small), (flat, 0, small, "flat")]
+            list(pool.map(lambda job: child(write, *job), jobs))
+        os.sync()
+        sizes = {small: few, large: parts / "0.parquet", 10 * large: parts}
+        header = ["Rows", "Goal", "DuckDB's sum, s", "`abstain fit`, s", "CPU, s", "Over the sum"]
+        print_table([*header, "Peak MB"], against_a_scan(sizes))
+        header = ["Source", "Rows", "Passes", "MB to the driver", "Seconds", "The file's rule"]
+        print_table(header, on_engines(sizes, flat))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shrink", type=int, default=1)
+    parser.add_argument("--job", nargs="+", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.job:
+        print("\n" + json.dumps(globals()[given.job[0]](*given.job[1:])))
+    else:
+        main(given.shrink)
