@@ -158,3 +158,16 @@ def test_a_bad_axis_is_refused(mu):
 def test_a_reversed_score_is_warned_of():
     with pytest.warns(UserWarning, match="lower_is_positive"):
         curves.cost_surface([1, 1, 0, 0], [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("start", [-1.0, -0.0, 0.0, 1.0, 1.797693134862e308])
+def test_weighted_scores_that_differ_in_their_last_bits(start):
+    rng = np.random.default_rng(0)
+    steps = rng.integers(0, 200, 500)
+    score = (np.float64(start).view(np.int64) + steps).view(np.float64)
+    y, weight = rng.random(500) < steps / 200, rng.integers(1, 4, 500)
+    options = {"lower_is_positive": bool(np.signbit(start))}
+    weighted = curves.cost_surface(y, score, sample_weight=weight, **options)
+    repeated = curves.cost_surface(y.repeat(weight), score.repeat(weight), **options)
+    assert np.array_equal(weighted.lower, repeated.lower)
+    assert np.array_equal(weighted.cost, repeated.cost)

@@ -193,9 +193,8 @@ def missed(evidence: Evidence) -> list[str]:
             value is not None
             and (limit - value if name in FLOORS else value - limit) > 2e-9 * limit
         ):
-            sentences.append(
-                f"{NAMES[name]}: {show(name, value)} here, against a goal of {limit_text(name, limit)}."
-            )
+            wanted = limit_text(name, limit)
+            sentences.append(f"{NAMES[name]}: {show(name, value)} here; the goal is {wanted}.")
     return sentences
 
 

@@ -88,8 +88,20 @@ def _in_order(sample: Sample, rows: Ints) -> tuple[Floats, Floats | None]:
     if sample.weight is None:
         score.sort()
         return score, None
-    order = score.argsort()
-    return score.take(order), sample.weight.take(rows).take(order)
+    # Several times quicker than argsort: sort with each row's index in place of its score's last
+    # bits, then mend the few neighbours that differed only in those.
+    index_bits = (1 << len(sample).bit_length()) - 1
+    tagged = score.astype(np.float64, copy=False)
+    bits = tagged.view(np.int64)
+    bits &= ~index_bits
+    bits |= rows
+    tagged.sort()
+    bits &= index_bits
+    score, weight = sample.score.take(bits), sample.weight.take(bits)
+    if (score[1:] < score[:-1]).any():
+        order = score.argsort(kind="stable")
+        return score.take(order), weight.take(order)
+    return score, weight
 
 
 def _sums(weight: Floats | None, edges: Ints) -> Floats:
