@@ -56,10 +56,10 @@ class SqlQueryOps(SqlOps, QueryOps):
         return self.whole(action)
 
     def column(self, name: str) -> Sql:
-        return Sql(self, f"CASE WHEN NOT isnan({name}) THEN {name} END")
+        return Sql(self, f"CASE WHEN NOT {self._is_nan(name)} THEN {name} END")
 
     def absent(self, name: str) -> Sql:
-        return Sql(self, f"({name} IS NULL OR isnan({name}))")
+        return Sql(self, f"({name} IS NULL OR {self._is_nan(name)})")
 
     def bare(self, name: str) -> Sql:
         return Sql(self, name)
@@ -77,12 +77,16 @@ class SqlQueryOps(SqlOps, QueryOps):
         tests = [
             f"{name} IS NULL"
             if label is None
-            else f"isnan({name})"
+            else self._is_nan(name)
             if label != label
             else f"{name} = {self._literal(label)}"
             for label in labels
         ]
         return Sql(self, f"({' OR '.join(tests) or 'FALSE'})")
+
+    def _is_nan(self, name: str) -> str:
+        """Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter."""
+        return f"isnan(nextafter({name}, 0))" if self.dialect == "duckdb" else f"isnan({name})"
 
     def _literal(self, label: Any) -> Sql:
         if isinstance(label, float):

@@ -15,7 +15,7 @@ from abstain._types import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Ledger:
-    """Groups whose `low` and `high` are scores that occur. Rows without weight are left out.
+    """Groups of the rows that have weight. Those from a `Store` end on scores that occur.
 
     `counts` is 2 x K: how many negatives and how many positives each group has.
     """

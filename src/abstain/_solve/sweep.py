@@ -88,10 +88,8 @@ class _Sweep:
         kept = _worth_keeping(fine.tally, self.goal, cuts, [fine.within(*ends) for ends in ranges])
         new = [cut for cut in kept if 0 < cut < len(fine)]
         starts = np.union1d(fine.tally.low.searchsorted(self.ledger.tally.low), new).astype(np.intp)
-        if len(starts) == len(self.ledger):
-            return
-        self.ledger = fine.merged(starts)
-        if (winner := _standing(fine.tally, cuts))[1:] != self.winner[1:]:
+        grew, self.ledger = len(starts) > len(self.ledger), fine.merged(starts)
+        if grew and (winner := _standing(fine.tally, cuts))[1:] != self.winner[1:]:
             self.winner, tally = winner, self.ledger.tally
             lows = tally.low[undecided(tally, self.goal, at_once=True)]
             self.live = lows.searchsorted(self.blocks.tally.low) < lows.searchsorted(

@@ -41,6 +41,8 @@ def as_array(values: Any, what: str) -> Array:
     if isinstance(values, Named):
         values = values.values
     if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        if not np.ma.is_masked(values):
+            return np.asarray(values)
         return np.where(np.ma.getmaskarray(values), None, np.asarray(values, dtype=object))  # type: ignore[call-overload, no-any-return]
     if isinstance(values, np.ndarray):
         return np.asarray(values)

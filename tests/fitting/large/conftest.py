@@ -18,16 +18,16 @@ ENGINES = [
 ]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def cluster():
-    """Dask with two worker processes, all on loopback. It is not the default scheduler."""
+    """Dask with two worker processes, all on loopback."""
     from distributed import Client, LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
-        Client(workers, set_as_default=False) as client,
+        Client(workers) as client,
     ):
         yield client
 

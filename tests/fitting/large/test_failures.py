@@ -15,10 +15,11 @@ import pytest
 
 import abstain
 from abstain import Costs, InputError, Window
+from abstain._fitting.large import fine_bins, store
 from abstain._fitting.large import source as large_source
-from abstain._fitting.large import store
 from abstain._sources import room
 from abstain._sources.engines import route
+from abstain._sources.rows import binary
 from tests.fitting.large.test_same_rule import COSTS, on_duckdb, table
 
 Y, S = [0, 1, 0, 1, 1, 0, 1, 0], [0.1, 0.9, 0.2, 0.7, 0.4, 0.5, 0.8, 0.3]
@@ -69,6 +70,17 @@ def test_bad_rows_give_the_errors_of_memory(lazy, engine, monkeypatch):
 def test_a_label_that_the_rule_does_not_know(lazy):
     with pytest.raises(InputError, match=r"has the label 7 at row (5 \(|2 of .*2\.parquet)"):
         abstain.evaluate(Window(0, 1), "y", "s", data=lazy({"y": changed(Y, _5=7), "s": S}))
+
+
+@on_duckdb
+def test_a_late_nan_that_the_statistics_of_the_files_leave_out(lazy, monkeypatch):
+    monkeypatch.setattr(store, "PROBE", 500)
+    columns = table(4000)
+    columns["s"][3000] = np.nan
+    source = lazy(columns)
+    assert re.search("no score at row 1001 of .*2.parquet", message(COSTS, source))
+    assert abstain.evaluate(Window(0, 1), "y", "s", data=source).missing == 1
+    assert fine_bins("y", "s", data=source, classes=binary(None), missing_scores=True).missing == 1
 
 
 def test_a_text_file_names_the_line(tmp_path, monkeypatch):
@@ -147,11 +159,13 @@ def test_a_dask_worker_is_killed_during_a_pass(cluster, tmp_path):
         return part
 
     frame = dask.dataframe.from_pandas(pandas.DataFrame(columns), npartitions=8)
-    with dask.config.set(scheduler=cluster.get):
-        rule = abstain.fit("y", "s", COSTS, data=frame.map_partitions(die_once, meta=frame._meta))
+    goal, options = Costs(error="u", abstain=0.3), {"sample_weight": "w"}
+    doomed = frame.map_partitions(die_once, meta=frame._meta)
+    rule = abstain.fit("y", "s", goal, data=doomed, **options)
     assert int((tmp_path / "killed").read_text()) in workers
-    assert rule == abstain.fit("y", "s", COSTS, data=columns)
-    cluster.wait_for_workers(2, timeout=120)
+    assert rule == abstain.fit("y", "s", goal, data=columns, **options)
+    assert str(abstain.evaluate(rule, data=frame)) == str(abstain.evaluate(rule, data=columns))
+    cluster.wait_for_workers(2, timeout=120)  # so that the cluster closes cleanly
 
 
 ENDLESS = """

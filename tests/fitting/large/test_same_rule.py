@@ -23,6 +23,7 @@ EXTREMES = {
     "around zero": lambda x: np.sign(x - 1) * np.exp(-600 / (1 + abs(x - 1))),
     "subnormal": lambda x: (200 * x).round() * 5e-324,
     "huge": lambda x: x * 2.5e307,
+    "a late outlier": lambda x: np.append(x[:-1], 1e9),
     "constant": np.zeros_like,
 }
 

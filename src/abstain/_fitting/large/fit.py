@@ -54,13 +54,14 @@ class LargeFit:
         *,
         pos_label: Any = None,
         lower_is_positive: bool = False,
+        on_bins: bool = False,
         **options: Any,
     ) -> None:
         self.flipped = checks.flag("lower_is_positive", lower_is_positive)
         self.goal, costs = goal, costs_of(checked_goal(goal))
         labels, scores = {"y_true": y_true}, {"y_score": y_score}
         self.rows = LargeRows(table, labels, scores, binary(pos_label), costs=costs, **options)
-        self.store = Bins(self.rows, prices_for(goal, either_order(costs)))
+        self.store = Bins(self.rows, prices_for(goal, either_order(costs)), loose=not on_bins)
         self.prices = prices_for(goal, self.rows.classes)
         self.ledger: Ledger = self.store.start(self.prices)
 
@@ -132,7 +133,8 @@ def fit_in_place(
     if method == "randomized" or (method == "smooth" and not cost_columns(costs_of(goal))):
         rows = table.view([y_score]).count() if hasattr(table, "view") else table.estimated_rows
         if rows >= ON_BINS_FROM:
-            return LargeFit(table, y_true, y_score, goal, **options).on_bins(method, random_state)
+            fit = LargeFit(table, y_true, y_score, goal, on_bins=True, **options)
+            return fit.on_bins(method, random_state)
     return None
 
 

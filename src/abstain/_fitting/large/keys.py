@@ -25,6 +25,33 @@ def first_key(ops: QueryOps, probe: Floats) -> Any:
 
     A misleading probe, such as the top of a sorted file, crowds an end bin and so costs a pass.
     """
+    low, high, is_bent = _shape(probe)
+    score = ops.bare("n0")
+    branches = [
+        (ops.absent("n0"), -1.0),
+        ((score >= low) & (score <= high), _position(ops, score, low, high, BINS, is_bent) + 2.0),
+        (score < low, 0.0),
+    ]
+    return ops.short(ops.case(branches, BINS + 4.0))
+
+
+def plain_factor(probe: Floats) -> float | None:
+    """A power of two f, if floor(f * score) would make good bins of 16 bits, with room to spare.
+
+    Their edges are known, which spares DuckDB half of the work of a pass.
+    """
+    distinct = np.unique(probe)
+    if len(distinct) < max(len(probe) / 2, 2) or not np.isfinite(distinct).all():
+        return None
+    size = max(-float(distinct[0]), float(distinct[-1]))
+    if not 1e-12 < size < BINS / 2 or (probe[1:] >= probe[:-1]).all() or _shape(probe)[2]:
+        return None
+    factor = 2.0 ** math.floor(math.log2(0.75 * BINS / size))
+    return factor if (distinct[-1] - distinct[0]) * factor > BINS / 4 else None
+
+
+def _shape(probe: Floats) -> tuple[float, float, bool]:
+    """The range to spread bins over, and whether to bend them."""
     distinct = np.unique(probe[np.isfinite(probe)])
     if len(distinct) < 2:
         distinct = np.array([0.0, 1.0])
@@ -36,14 +63,7 @@ def first_key(ops: QueryOps, probe: Floats) -> Any:
         at = _position(ArrayOps(), distinct.clip(low, high), low, high, 1000, is_bent)
         return float((np.bincount(at.astype(np.intp)) ** 2).sum())
 
-    low, high, is_bent = bent if 8 * crowding(*bent) < crowding(*even) else even
-    score = ops.bare("n0")
-    branches = [
-        (ops.absent("n0"), -1.0),
-        ((score >= low) & (score <= high), _position(ops, score, low, high, BINS, is_bent) + 2.0),
-        (score < low, 0.0),
-    ]
-    return ops.short(ops.case(branches, BINS + 4.0))
+    return bent if 8 * crowding(*bent) < crowding(*even) else even
 
 
 def bins_for(rows: float) -> int:

@@ -116,6 +116,12 @@ class LargeRows:
         return self.has_weights or self.prevalence is not None
 
     @property
+    def is_plain_file(self) -> bool:
+        """Whether these are one score and one label of every row of a file."""
+        is_file = self._version is not None
+        return is_file and len(self.slots) == 1 and not self.table.file.drop_unlabelled
+
+    @property
     def scores(self) -> list[Any]:
         """The score columns, as a rule reads them."""
         return [self.ops.column(self.slots[key]) for key in self._scores]
@@ -169,6 +175,10 @@ class LargeRows:
                 negatives, positives = np.bincount(groups.truth, groups.weight, 2).tolist()
                 self.class_weight = checked.reweighting(negatives, positives, self.prevalence)
         return groups
+
+    def forget(self) -> None:
+        """Make the next `census` count as the first."""
+        self._first = None
 
     def regroup(self, query: Query, where: Any) -> Groups:
         """Run a query on some of the rows, after a `census`."""
@@ -244,11 +254,6 @@ class LargeRows:
         found, self.rows = groups.found, int(groups.count.sum())
         if "bin" in found:
             self.missing = int(groups.count[found["bin"] < 0].sum())
-            if np.isnan(found["max", "n0"][found["bin"] >= 0]).any():
-                raise InputError(
-                    f"{column_called(self.score_columns[0])} has NaN, which the statistics of its "
-                    "Parquet files hide from DuckDB. Pass can_have_nan = true to read_parquet."
-                )
         if self.missing and not self._missing_scores:
             place, _ = self._first_row(self.ops.missing(self.scores[0]))
             raise checked.no_score(column_called(self.score_columns[0]), place, self.missing)

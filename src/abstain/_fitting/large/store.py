@@ -33,9 +33,10 @@ class Bins:
 
     Args:
         unordered: The prices, with the classes in either order, since those are not known yet.
+        loose: Whether a bin that is never opened may have edges that are not scores.
     """
 
-    def __init__(self, rows: LargeRows, unordered: Prices) -> None:
+    def __init__(self, rows: LargeRows, unordered: Prices, loose: bool = False) -> None:
         self.rows, self.ops = rows, rows.ops
         self._regrets = {
             regret: f"cost{at}" for at, regret in enumerate(dict.fromkeys(_regrets(unordered)))
@@ -43,7 +44,9 @@ class Bins:
         self._held: tuple[Ledger, Sample] | None = None
         self._passes = 0
         probe = as_numbers(rows.view.top(["n0"], PROBE)[0], "A score")
-        self._first = rows.census(lambda: self._query(keys.first_key(self.ops, probe))).weighty
+        first = self._plain(probe) if loose and rows.is_plain_file else None
+        first = first or rows.census(lambda: self._query(keys.first_key(self.ops, probe)))
+        self._first = first.weighty
 
     def start(self, prices: Prices) -> Ledger:
         """The bins of the first pass, at the prices for the classes that it found."""
@@ -66,6 +69,19 @@ class Bins:
 
     def exact(self, spans: Ledger) -> Ledger:
         return self._from_rows(spans, None)
+
+    def _plain(self, probe: Floats) -> Groups | None:
+        """A quicker first pass, unless some score is missing or far beyond the probe."""
+        if (factor := keys.plain_factor(probe)) is None:
+            return None
+        key = f"TRY_CAST({self.ops.floor(self.ops.bare('n0') * factor)} AS SMALLINT)"
+        groups = self.rows.census(lambda: Query({"step": key}, {}, []))
+        if np.isnan(step := groups.found["step"]).any():
+            self.rows.forget()
+            return None
+        low, high = step / factor, np.nextafter((step + 1) / factor, -np.inf)
+        found = {"bin": step - step.min(), ("min", "n0"): low, ("max", "n0"): high}
+        return Groups(groups.truth, groups.count, found)
 
     def _query(self, key: Any) -> Query:
         values, columns = {}, self.rows.columns
@@ -155,7 +171,7 @@ class Bins:
         runs = [finer.within(*ends) for ends in _ranges(spans)]
         if all(run.start < run.stop for run in runs):
             again = finer.spans([(run.start, run.stop) for run in runs])
-            if _ranges(again) == _ranges(spans) and np.array_equal(again.counts, spans.counts):
+            if np.array_equal(again.counts, spans.counts):
                 return finer
         raise self.rows.changed()
 
