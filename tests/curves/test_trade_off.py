@@ -56,7 +56,7 @@ def test_each_point_is_what_fit_and_evaluate_give(costs, size, flipped):
         **options,
     )
     for k, rule in enumerate(curve.rules):
-        goal = Budget(curve.budget[k], costs=costs)
+        goal = Budget(curve.max_abstention[k], costs=costs)
         assert rule == abstain.fit("y", "s", goal, lower_is_positive=flipped, **options)
         assert (rule.goal, rule.lower, rule.upper) == (goal, curve.lower[k], curve.upper[k])
         result = abstain.evaluate(rule, "y", **options)

@@ -65,7 +65,7 @@ def comparison():
 
 @pytest.mark.parametrize("kind", ["difference", "relative_difference", "ratio"])
 def test_a_difference_is_centred_on_a_tie(comparison, kind, ax):
-    mesh = plot.difference(comparison, ODD, "coarse", kind=kind, ax=ax).collections[0]
+    mesh = plot.difference(comparison, ODD, "coarse", value=kind, ax=ax).collections[0]
     assert mesh.norm(0) == 0.5
     assert np.array_equal(
         np.sign(mesh.get_array().T), np.sign(comparison.difference(ODD, "coarse"))

@@ -28,7 +28,7 @@ class TradeOff(Curve):
     """The best window within each budget. The measures mean what they do in an `Evaluation`.
 
     Attributes:
-        budget: The most abstention allowed.
+        max_abstention: The most abstention allowed.
         abstention: How much of that the window uses.
         cost: The mean cost over all rows.
         cost_per_answer: The mean cost over the answered rows. It is NaN if right answers have a
@@ -37,7 +37,7 @@ class TradeOff(Curve):
         rules: The window behind each point.
     """
 
-    budget: Floats
+    max_abstention: Floats
     abstention: Floats
     cost: Floats
     cost_per_answer: Floats
@@ -65,7 +65,7 @@ def trade_off(
 ) -> TradeOff:
     """Abstention against cost or error, with the rule behind each point.
 
-    Each point is what `fit` finds for `Budget(budget, costs=costs)`.
+    Each point is what `fit` finds for `Budget(max_abstention, costs=costs)`.
 
     Args:
         y_true: Each row's true label. This and the last five arguments are as in `fit`.
@@ -105,7 +105,7 @@ def trade_off_on(rows: Scored, costs: Costs | None, budgets: Floats) -> TradeOff
     if prices_correct_answers(rows.prices):
         answers += np.nan if rows.prices.columns else rows.prices.matrix.min(axis=1) @ answered
     return TradeOff(
-        budget=budgets,
+        max_abstention=budgets,
         cost=cost,
         cost_per_answer=rate(answers, answered.sum(axis=0)),
         error=rate(rows.below[1, i] + rows.above[0, j], answered.sum(axis=0)),

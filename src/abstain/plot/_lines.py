@@ -26,15 +26,15 @@ def roc_curve(curve: curves.RocCurve, *, ax: Axes | None = None, label: str | No
     return finish(ax, "False positive rate", "True positive rate", curve.binned, "lower right")
 
 
-def window_roc(roc: curves.WindowRoc, *, ax: Axes | None = None) -> Axes:
+def window_roc(curve: curves.WindowRoc, *, ax: Axes | None = None) -> Axes:
     """The ROC of windows in three dimensions, or seen from above if `ax` has only two."""
-    checked(roc, curves.WindowRoc, "window_roc")
+    checked(curve, curves.WindowRoc, "window_roc")
     ax = axes(ax, "3d")
     space: Any = ax
     height = "1 \N{MINUS SIGN} false negative rate"
-    dots = {"c": 1 - roc.fnr, "cmap": "viridis", "vmin": 0, "vmax": 1, "s": 7, "linewidths": 0}
+    dots = {"c": 1 - curve.fnr, "cmap": "viridis", "vmin": 0, "vmax": 1, "s": 7, "linewidths": 0}
     if ax.name == "3d":
-        space.scatter(roc.fpr, roc.abstention, 1 - roc.fnr, depthshade=False, **dots)
+        space.scatter(curve.fpr, curve.abstention, 1 - curve.fnr, depthshade=False, **dots)
         space.set(zlabel=height, xlim=(0, 1), ylim=(0, 1), zlim=(0, 1))
         space.set(xticks=(0, 0.5, 1), yticks=(0.5, 1), zticks=(0, 0.5, 1))
         space.zaxis.set_rotate_label(False)
@@ -42,8 +42,8 @@ def window_roc(roc: curves.WindowRoc, *, ax: Axes | None = None) -> Axes:
         space.view_init(elev=22, azim=-128)
         space.set_box_aspect(None, zoom=0.88)
     else:
-        ax.figure.colorbar(space.scatter(roc.fpr, roc.abstention, **dots), ax=ax, label=height)
-    return finish(ax, "False positive rate", "Abstention", roc.binned)
+        ax.figure.colorbar(space.scatter(curve.fpr, curve.abstention, **dots), ax=ax, label=height)
+    return finish(ax, "False positive rate", "Abstention", curve.binned)
 
 
 def cost_curve(
@@ -65,30 +65,30 @@ def cost_curve(
 
 def trade_off(
     curve: curves.TradeOff,
-    measure: str | None = None,
+    value: str | None = None,
     *,
     ax: Axes | None = None,
     label: str | None = None,
 ) -> Axes:
     """A measure of the best window against its abstention.
 
-    `measure` is `"cost"`, `"cost_per_answer"`, `"error"`, `"fpr"` or `"fnr"`; by default the one
+    `value` is `"cost"`, `"cost_per_answer"`, `"error"`, `"fpr"` or `"fnr"`; by default the one
     that the windows minimise.
     """
     checked(curve, curves.TradeOff, "trade_off")
     known = ("cost", "cost_per_answer", "error", "fpr", "fnr")
-    measure = measure or curve._measure
-    if measure not in known:
-        raise unknown("measure", measure, known)
+    value = value or curve._measure
+    if value not in known:
+        raise unknown("value", value, known)
     ax = axes(ax)
     name = None if label is None else literal(label)
     style: dict[str, Any] = next_line(ax) | {"marker": "o", "markersize": 2.5, "linewidth": 1.3}
-    ax.plot(curve.abstention, getattr(curve, measure), label=name, **style)
+    ax.plot(curve.abstention, getattr(curve, value), label=name, **style)
     ax.update_datalim([(0, 0)])
     ax.xaxis.set_major_formatter(percentages())
-    if not measure.startswith("cost"):
+    if not value.startswith("cost"):
         ax.yaxis.set_major_formatter(percentages())
-    title = MEASURES[measure]
+    title = MEASURES[value]
     return finish(ax, "Abstention", title[0].upper() + title[1:], curve.binned)
 
 

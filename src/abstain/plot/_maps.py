@@ -57,27 +57,27 @@ def difference(
     model: Any,
     other: Any = None,
     *,
-    kind: str = "difference",
+    value: str = "difference",
     ax: Axes | None = None,
 ) -> Axes:
     """Blue where `model` is cheaper than `other` (by default the constant rules), else red.
 
-    `kind` is `"difference"`, `"relative_difference"` or `"ratio"`.
+    `value` is `"difference"`, `"relative_difference"` or `"ratio"`.
     """
     checked(comparison, curves.Comparison, "compare")
-    kinds = ("difference", "relative_difference", "ratio")
-    if kind not in kinds:
-        raise unknown("kind", kind, kinds)
-    values = getattr(comparison, kind)(model, other)
+    known = ("difference", "relative_difference", "ratio")
+    if value not in known:
+        raise unknown("value", value, known)
+    cells = getattr(comparison, value)(model, other)
     ticks = None
-    if kind == "ratio":  # on a log scale, so that half and double look alike
-        values = np.log2(values.clip(2.0**-6, 2.0**6))
+    if value == "ratio":  # on a log scale, so that half and double look alike
+        cells = np.log2(cells.clip(2.0**-6, 2.0**6))
         ticks = FuncFormatter(lambda power, _: f"{2**power:.3g}")
     ax = axes(ax)
-    reach = float(np.nanmax(np.abs(values))) or 1.0
-    mesh = _mesh(ax, comparison._grid, values, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    reach = float(np.nanmax(np.abs(cells))) or 1.0
+    mesh = _mesh(ax, comparison._grid, cells, cmap="RdBu_r", vmin=-reach, vmax=reach)
     rival = "constant rules" if other is None else literal(other)
-    name = kind.replace("_", " ").capitalize()
+    name = value.replace("_", " ").capitalize()
     label = f"{name} in cost\n{literal(model)} (blue: cheaper) against {rival}"
     ax.figure.colorbar(mesh, ax=ax, label=label, format=ticks)
     return ax

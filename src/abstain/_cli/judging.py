@@ -1,0 +1,54 @@
+"""What `evaluate` and `report` share: a saved rule, and the labelled rows to judge it on."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from abstain._cli.options import SHARE, Command, cost_options, row_options
+from abstain._cli.reading import reading_options, require_columns
+from abstain._errors import warn
+from abstain._text import percent
+
+if TYPE_CHECKING:
+    from abstain._rules.rule import Rule
+    from abstain._sources.files import FileTable
+
+
+def judging_options(command: Command) -> Command:
+    """Add RULE, FILE and the flags for them. The command receives `options` for `arguments`."""
+
+    @click.argument("rule_file", metavar="RULE")
+    @click.option("--label", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
+    @click.option("--score", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
+    @row_options
+    @cost_options
+    @click.option("--confidence", type=SHARE, default="95%", help="The intervals' level (95%).")
+    @reading_options
+    @functools.wraps(command)
+    def with_options(common: dict[str, Any], **given: Any) -> Any:
+        own = {name: given.pop(name) for name in ("label", "score", "costs", "confidence")}
+        return command(options=common | own, **given)
+
+    return with_options
+
+
+def arguments(rule: Rule, table: FileTable, line: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The keywords for `evaluate` or `report`. `line` begins the command, for a suggestion."""
+    options = dict(options)
+    labels = options.pop("label") or rule.label_columns
+    scores = options.pop("score") or rule.score_columns
+    require_columns(table, line, label=labels, score=scores)
+    # Weights describe a set of rows, so they are never carried over to another silently.
+    record = rule._record
+    if record.weighted and "sample_weight" not in options:
+        warn("The rule was fitted with weights; these rows have none unless you give --weight.")
+    if record.prevalence is not None and "prevalence" not in options:
+        warn(
+            f"The rule was fitted for a prevalence of {percent(record.prevalence)}; these rows "
+            "keep their own unless you give --prevalence."
+        )
+    y_true = labels[0] if len(labels) == 1 else list(labels)
+    return {"y_true": y_true, "y_score": list(rule._columns(scores)), "data": table, **options}
