@@ -45,6 +45,7 @@ SHAPES = {
     "margins": lambda x: x,
     "piled": lambda x: expit(15 * (x - 1)),
     "coarse": lambda x: expit(2 * x - 2).round(2),
+    "coarse but for a few": lambda x: np.where(np.sin(1e6 * x) > 0.9999, x, x.round(1)),
     "odds": lambda x: np.exp(30 * x),
     "log-probabilities": lambda x: -np.logaddexp(0, -20 * x),
     "float32": lambda x: expit(5 * x).astype(np.float32),
@@ -91,6 +92,19 @@ def test_a_large_fit_sorts_few_rows_and_equals_a_full_sort(goal):
     few, full = scan.tally_for(sample, [goal]), sample.tally()
     assert len(few) < len(full) / 5
     assert [*map(few.threshold, solve(few, goal))] == [*map(full.threshold, solve(full, goal))]
+
+
+@pytest.mark.parametrize("shape", ["margins", "coarse but for a few"])
+def test_threads_change_no_sum(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    y = rng.random(100_000) < 0.1
+    score, weight = SHAPES[shape](rng.normal(2.0 * y)), rng.random(len(y))
+    sample = Sample(score, y, prices_for(COSTS, (0, 1)), weight)
+    monkeypatch.setattr(scan, "CHUNK", 5000)
+    alone = scan.tally_for(sample, [COSTS])
+    monkeypatch.setattr(scan, "THREADS", 2)
+    assert scan.tally_for(sample, [COSTS]).sums.tolist() == alone.sums.tolist()
+    assert alone.weight.sum() == pytest.approx(weight.sum())
 
 
 def test_a_flat_objective_keeps_the_tie_rule():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,7 +22,11 @@ BINS = 1 << 13
 PROBES = 1 << 12
 MOST_RANGES = 4
 MOST_ROUNDS = 6
+FEW_VALUES = 300
+THREADS = 1
+"""More give the same sums, in the same order. `benchmarks/fit.py` times both cores."""
 
+T = TypeVar("T")
 Range = tuple[float, float]
 
 
@@ -64,10 +69,13 @@ class _Scan:
         distinct = np.unique(seen).astype(np.float64)
         tied = len(distinct) < (max(len(seen) / 20, 4) if ranges else 4)
         if tied or count <= SORT_UP_TO / 4 or self.rounds >= MOST_ROUNDS:
-            return _regrouped([part.tally() for part in _chunks(rows, ranges)])
+            return _regrouped(list(_each(Sample.tally, rows, ranges)))
+        if not ranges and len(distinct) < FEW_VALUES and (exact := _by_value(rows, distinct)):
+            return exact
         grid = grid_for(distinct, max(min(BINS, int(count) // 32), 4))
-        parts = _chunks(rows, ranges)
-        totals = sum(part.totals(grid.bins(part.score), grid.size) for part in parts)
+        totals = sum(
+            _each(lambda part: part.totals(grid.bins(part.score), grid.size), rows, ranges)
+        )
         return rows.priced(*grid.bounds(*(bounds or self.held[0])), np.asarray(totals))
 
 
@@ -87,14 +95,49 @@ def _inside(score: Floats, ranges: Sequence[Range]) -> Bools:
     return inside
 
 
-def _chunks(rows: Sample, ranges: Sequence[Range]) -> Iterator[Sample]:
-    for start in range(0, len(rows), CHUNK):
+def _each(work: Callable[[Sample], T], rows: Sample, ranges: Sequence[Range]) -> Iterator[T]:
+    """`work` on the rows of each chunk that lie in the ranges, if any are given, in order."""
+
+    def on_chunk(start: int) -> T:
         part = rows.take(slice(start, start + CHUNK))
-        yield part.take(_inside(part.score, ranges).nonzero()[0]) if ranges else part
+        return work(part.take(_inside(part.score, ranges).nonzero()[0]) if ranges else part)
+
+    starts = range(0, len(rows), CHUNK)
+    if THREADS == 1 or len(starts) < 16:
+        yield from map(on_chunk, starts)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from pool.map(on_chunk, starts)
 
 
 def _gathered(rows: Sample, ranges: Sequence[Range]) -> Sample:
-    return Sample.joined(list(_chunks(rows, ranges)))
+    return Sample.joined(list(_each(lambda part: part, rows, ranges)))
+
+
+def _by_value(rows: Sample, distinct: Floats) -> Tally | None:
+    """The exact tally in one pass, if nearly every score is one of these, each in its own bin."""
+    grid = grid_for(np.pad(distinct, 1, "edge"), BINS)
+    value = np.full(grid.size, np.nan)
+    value[grid.bins(distinct)] = distinct + 0.0
+    probe = _probe(rows)
+    if (value[grid.bins(probe)] != probe).mean() > 0.01:
+        return None
+
+    def count(part: Sample) -> tuple[Floats, Sample]:
+        bins = grid.bins(part.score)
+        others = (value.take(bins, mode="wrap") != part.score).nonzero()[0]
+        bins[others] = grid.size
+        return part.totals(bins, grid.size + 1)[:, :-1], part.take(others)
+
+    totals: Any = 0
+    others = []
+    for sums, rest in _each(count, rows, []):
+        totals += sums
+        others.append(rest)
+    strays = [part.tally() for part in [Sample.joined(others)] if len(part)]
+    return _regrouped([rows.priced(value, value, totals), *strays])
 
 
 def _regrouped(tallies: Sequence[Tally]) -> Tally:

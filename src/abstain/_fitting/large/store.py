@@ -18,7 +18,7 @@ from abstain._solve.sample import Sample, priced
 from abstain._sources.arrays import as_numbers
 from abstain._sources.engines.view import Aggregate
 from abstain._sources.inputs import cost_key
-from abstain._types import LARGEST
+from abstain._types import LARGEST, Floats
 
 HOLD_UP_TO = 2_500_000
 """Numbers that are few enough to bring, so that no further pass is needed to split their bins."""

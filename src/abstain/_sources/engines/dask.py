@@ -52,8 +52,12 @@ class DaskView(View):
     def _limit(self, frame: Any, count: int) -> Any:
         return _heads(frame, count)
 
-    def _start(self, frame: Any, count: int) -> Any:
-        return _heads(frame.partitions[0], count)
+    def top(self, columns: Sequence[str], count: int) -> list[Any]:
+        frame = self._keep(self.frame, columns)
+        found = self._brought(_heads(frame.partitions[0], count), passes=0)
+        return (
+            found if len(found[0]) else self._brought(_heads(frame, count // frame.npartitions + 1))
+        )
 
     def _fetch(self, frame: Any) -> list[Any]:
         result = pandas.DataFrame(frame.compute()).reset_index(drop=True)

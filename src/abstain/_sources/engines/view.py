@@ -60,7 +60,7 @@ class View(ABC):
 
     def top(self, columns: Sequence[str], count: int) -> list[Any]:
         """Some rows from the start, as cheaply as can be. There may be fewer than `count`."""
-        return self._brought(self._start(self._keep(self.frame, columns), count), passes=0)
+        return self._brought(self._limit(self._keep(self.frame, columns), count), passes=0)
 
     @abstractmethod
     def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
@@ -105,6 +105,3 @@ class View(ABC):
 
     def _limit(self, frame: Any, count: int) -> Any:
         return frame.limit(count)
-
-    def _start(self, frame: Any, count: int) -> Any:
-        return self._limit(frame, count)
