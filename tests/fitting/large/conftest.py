@@ -85,7 +85,7 @@ def traffic(monkeypatch):
 @pytest.fixture
 def small_limits(monkeypatch):
     """Make thousands of rows go through all that billions do."""
-    monkeypatch.setattr(keys, "BINS", 200)
+    monkeypatch.setattr(keys, "BINS", 100)
     monkeypatch.setattr(store, "HOLD_UP_TO", 1000)
     monkeypatch.setattr(store, "PROBE", 500)
     monkeypatch.setattr(bounded, "EXACT_UP_TO", 200)

@@ -68,7 +68,7 @@ def _shape(probe: Floats) -> tuple[float, float, bool]:
 
 def bins_for(rows: float) -> int:
     """How many bins a later pass splits so many rows into."""
-    return int(min(max(rows / 400, BINS), 8 * BINS))
+    return int(min(max(rows / 10, BINS), 8 * BINS))
 
 
 def finer_key(ops: QueryOps, ranges: Sequence[tuple[float, float]], rows: float) -> Any:

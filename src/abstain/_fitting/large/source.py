@@ -183,7 +183,7 @@ class LargeRows:
     def regroup(self, query: Query, where: Any) -> Groups:
         """Run a query on some of the rows, after a `census`."""
         query = self._with_weights(query)
-        return self._groups(query, self._run(query, where, MOST_GROUPS))
+        return self._groups(query, self._run(query, where))
 
     def confirm(self) -> None:
         """Raise if the source is not what it was at the first `census`."""
