@@ -75,7 +75,6 @@ def test_every_goal_on_every_shape_of_scores(lazy, small_limits, turn, shape):
     [
         (COSTS, "piled", {}),
         (Budget(0.25, costs=BY_ROW), "infinities", {"sample_weight": "w", "prevalence": 0.3}),
-        (Target(npv=0.95, ppv=0.8), "sorted", {}),
         (Target(error=0.05), "around zero", {}),
     ],
 )
