@@ -53,6 +53,10 @@ def speed():
     costs = Costs(error=1, abstain=0.3)
     fit = partial(abstain.fit_multiclass, y, proba, classes=range(10))
     rule = fit(costs)
+    errors = rng.uniform(1, 3, (10, 10)) * (1 - np.eye(10))
+    matrix = Costs.from_matrix(np.column_stack([errors, np.full(10, 0.6)]), range(10))
+    by_class = partial(fit, Budget(0.1), per_class=True)
+    even, skewed = rng.uniform(0.1, 1.1, len(y)), rng.exponential(size=len(y))
     work = {
         "max + argmax": lambda: (proba.max(axis=1), proba.argmax(axis=1)),
         "fit, Costs": partial(fit, costs),
@@ -61,8 +65,11 @@ def speed():
         "decide": partial(rule.decide, proba),
         "fit, Costs, margin": partial(fit, costs, measure="margin"),
         "fit, Costs, entropy": partial(fit, costs, measure="entropy"),
+        "fit, cost matrix": partial(fit, matrix),
         "fit, Costs, per class": partial(fit, costs, per_class=True),
-        "fit, Budget, per class": partial(fit, Budget(0.1), per_class=True),
+        "fit, Budget, per class": by_class,
+        "fit, Budget, per class, uniform weights": partial(by_class, sample_weight=even),
+        "fit, Budget, per class, exponential weights": partial(by_class, sample_weight=skewed),
     }
     times = {name: best_time(task, 3) for name, task in work.items()}
     rows = ([n, f"{t * 1e3:.0f} ms", f"{t / times['max + argmax']:.1f}x"] for n, t in times.items())

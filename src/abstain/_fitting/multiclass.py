@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -147,11 +147,6 @@ def _learn(per_class: bool, measure: str, problem: Problem) -> ClassGates:
         raise InputError('method="bagged" cannot take per_class or ppv. Use method="smooth".')
     prices = _class_prices(goal, rows.classes)
     error_costs = None if prices is None else _error_costs(prices)
-    if measure == "entropy" or error_costs is not None:
-        _check_probabilities(rows.scores, "Entropy" if error_costs is None else "A cost matrix")
-    if confidence_of(goal) is not None and (per_class or by_precision):
-        return certified(problem, partial(_learn, per_class, measure))
-
     size = len(rows.classes)
     blank = ClassGates([0] * size, labels=rows.classes, measure=measure, error_costs=error_costs)
     answer, sample = _as_gate(blank, rows, goal, prices)
@@ -160,6 +155,9 @@ def _learn(per_class: bool, measure: str, problem: Problem) -> ClassGates:
             "The most probable class is right less often than a guess would be. Check that "
             "classes is in the order of the score columns."
         )
+    if confidence_of(goal) is not None and (per_class or by_precision):
+        return certified(problem, partial(_learn, per_class, measure))
+
     lower = measure == "entropy"
     if per_class:
         gates, record = gates_by_class(problem, sample, answer, lower)
@@ -195,20 +193,27 @@ def _error_costs(prices: Prices) -> list[list[float]] | None:
     return None if uniform else cast("list[list[float]]", matrix.tolist())
 
 
-def _check_probabilities(scores: Sequence[Floats], user: str) -> None:
+def _checked_parts(rule: ClassGates, rows: Rows) -> Iterator[tuple[slice, Any]]:
+    """Some rows at a time and their scores, which are probabilities if the rule needs that."""
     start = 0
-    for part in in_parts(scores):
-        with np.errstate(over="ignore", invalid="ignore"):
-            total, furthest = np.sum(part, axis=0), np.abs(np.subtract(part, 0.5)).max(axis=0)
-        if not (fine := (furthest < 0.5 + ROUNDING) & (np.abs(total - 1) <= ROUNDING)).all():
-            at = int(fine.argmin())
-            stray = [column[at] for column in part if abs(column[at] - 0.5) >= 0.5 + ROUNDING]
-            fault = f"has {stray[0]:g}" if stray else f"sums to {total[at]:g}"
-            raise InputError(
-                f"{user} needs probabilities, one for every class, but {position(start + at)} "
-                f"{fault}."
-            )
-        start += len(total)
+    for part in in_parts(rows.scores):
+        if rule._needs_probabilities:
+            _check_probabilities(part, start, "A cost matrix" if rule.error_costs else "Entropy")
+        yield slice(start, start := start + part.shape[1]), part
+
+
+def _check_probabilities(part: Floats, start: int, user: str) -> None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = part.sum(axis=0)
+    faulty = ~(np.abs(total - 1) <= ROUNDING)
+    if part.min() < -ROUNDING or part.max() > 1 + ROUNDING or faulty.any():
+        stray = (part < -ROUNDING) | (part > 1 + ROUNDING)
+        at = int((faulty | stray.any(axis=0)).argmax())
+        strays = part[stray[:, at], at]
+        fault = f"has {strays[0]:g}" if len(strays) else f"sums to {total[at]:g}"
+        raise InputError(
+            f"{user} needs probabilities, one for every class, but {position(start + at)} {fault}."
+        )
 
 
 def _as_gate(
@@ -217,9 +222,7 @@ def _as_gate(
     """Each row's best class, and the rows as a gate on that answer sees them."""
     size = len(rule.labels)
     confidence, answer = np.empty(len(rows)), np.empty(len(rows), np.min_scalar_type(-size - 1))
-    start = 0
-    for part in in_parts(rows.scores):
-        at = slice(start, start := start + len(part[0]))
+    for at, part in _checked_parts(rule, rows):
         with np.errstate(all="ignore"):
             confidence[at], pick = rule._judge(ArrayOps(), part)
         answer[at] = pick(range(size))

@@ -6,19 +6,22 @@ arrays have forms that make one pass.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
 
 from abstain._rules.ops import ArrayOps, Ops
 from abstain._rules.sql import Sql, SqlOps
+from abstain._types import Ints
 
 Pick = Callable[[Sequence[Any]], Any]
 """Takes an outcome for each value, and gives that of the first among the greatest values."""
 
 _MOST_ARGUMENTS = 100  # some builds of SQLite allow a function no more than 127
+_TINY = 1e-150  # under this, PostgreSQL's products would fail where floats underflow
 
 
 def folded(join: Callable[[Any, Any], Any], values: Sequence[Any]) -> Any:
@@ -37,7 +40,7 @@ def greatest(ops: Ops, values: Sequence[Any]) -> Any:
 
 @greatest.register(ArrayOps)
 def _(ops: ArrayOps, values: Sequence[Any]) -> Any:
-    return folded(np.maximum, values)
+    return values.max(axis=0) if isinstance(values, np.ndarray) else folded(np.maximum, values)
 
 
 @greatest.register(SqlOps)
@@ -67,17 +70,7 @@ def picker(ops: Ops, values: Sequence[Any], top: Any) -> Pick:
 
 @picker.register(ArrayOps)
 def _(ops: ArrayOps, values: Sequence[Any], top: Any) -> Pick:
-    index: Any = np.zeros(len(top), np.uint8 if len(values) < 256 else np.intp)
-    behind = np.ones(len(top), dtype=bool)
-    for value in values[:-1]:
-        behind &= value < top
-        index += behind.view(np.uint8)
-
-    def pick(outcomes: Sequence[Any]) -> Any:
-        options = np.array(outcomes)
-        return options.take(index) if options.ndim == 1 else options[index, np.arange(len(index))]
-
-    return pick
+    return partial(_taken, _first_reaching(values, top))
 
 
 @picker.register(SqlOps)
@@ -88,3 +81,52 @@ def _(ops: SqlOps, values: Sequence[Any], top: Any) -> Pick:
         return Sql(ops, f"CASE {top} {whens} ELSE {ops.lift(outcomes[-1])} END")
 
     return pick
+
+
+@singledispatch
+def cheapest(ops: Ops, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> Pick:
+    """How to choose the answer of least expected cost. `costs` is classes x answers."""
+    merits = _merits(ops, chances, costs)
+    return picker(ops, merits, greatest(ops, merits))
+
+
+@cheapest.register(ArrayOps)
+def _(ops: ArrayOps, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> Pick:
+    # A matrix product is far quicker, but rounds in an order of its own. No term is negative,
+    # so that can only matter where two answers nearly tie, and those rows are done again.
+    table = np.asarray(chances)
+    kept = table if table.min(initial=1) > _TINY else table * (table > _TINY)
+    merits = -np.transpose(costs) @ kept
+    bar = merits.max(axis=0) * (1 + 1e-9) - 1e-300
+    index = _first_reaching(merits, bar)
+    if len(close := ((merits >= bar).sum(axis=0, dtype=np.int32) != 1).nonzero()[0]):
+        exact = _merits(ops, list(table.take(close, axis=1)), costs)
+        index[close] = _first_reaching(exact, greatest(ops, exact))
+    return partial(_taken, index)
+
+
+def _merits(ops: Ops, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> list[Any]:
+    """Minus each answer's expected cost, added up in the same order by every engine."""
+    chances = [ops.case([(p > _TINY, p)], 0.0) for p in chances]
+    return [
+        folded(operator.add, [p * -cost for p, cost in zip(chances, column, strict=True)])
+        for column in zip(*costs, strict=True)
+    ]
+
+
+def _first_reaching(values: Sequence[Any], bar: Any) -> Ints:
+    """For each row, the first of the arrays that is not under the bar, or else the last."""
+    index: Ints = np.zeros(len(bar), np.uint8 if len(values) < 256 else np.intp)
+    behind = np.ones(len(bar), dtype=bool)
+    for value in values[:-1]:
+        behind &= value < bar
+        index += behind.view(np.uint8)
+    return index
+
+
+def _taken(index: Ints, outcomes: Sequence[Any]) -> Any:
+    """Each row's outcome by its index. An outcome is a constant, or has a value for each row."""
+    options, rows = np.asarray(outcomes), len(index)
+    if options.ndim == 1:
+        return options.take(index)
+    return options.take(index.astype(np.intp) * rows + np.arange(rows))

@@ -14,7 +14,7 @@ import numpy as np
 from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
 from abstain._rules import fields as json_fields
-from abstain._rules.choosing import Pick, folded, greatest, picker, runner_up
+from abstain._rules.choosing import Pick, cheapest, folded, greatest, picker, runner_up
 from abstain._rules.gate import Gate
 from abstain._rules.ops import ABSTAIN, Ops
 from abstain._rules.rule import Rule
@@ -26,8 +26,7 @@ MEASURES = ("probability", "margin", "entropy")
 ROUNDING = 0.02
 """How far a probability may stray from 0 to 1, and a row's sum from 1."""
 
-# Beyond these, PostgreSQL's arithmetic would fail where floats overflow or underflow.
-_TINY, _HUGE = 1e-150, 1e300
+_HUGE = 1e300  # beyond this, PostgreSQL's arithmetic would fail where floats overflow
 _CACHED = 1 << 17  # scores at a time
 _MOST_LISTED = 30
 
@@ -85,29 +84,29 @@ class ClassGates(Rule):
     def _is_shared(self) -> bool:
         return len(set(self.thresholds)) == 1
 
+    @property
+    def _needs_probabilities(self) -> bool:
+        return self.measure == "entropy" or self.error_costs is not None
+
     def _gate(self, index: int) -> Gate:
         return Gate(self.thresholds[index], lower_is_positive=self.measure == "entropy")
 
     def _judge(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
         """Each row's confidence, and how to choose by its best class."""
-        own = top = greatest(ops, scores)
         if self.error_costs is None:
-            pick = picker(ops, scores, top)
+            own = greatest(ops, scores)
+            pick = picker(ops, scores, own)
         else:
-            chances = [ops.case([(p > _TINY, p)], 0.0) for p in scores]
-            merits = [
-                folded(operator.add, [p * -c for p, c in zip(chances, costs, strict=True)])
-                for costs in zip(*self.error_costs, strict=True)
-            ]
-            pick = picker(ops, merits, greatest(ops, merits))
+            pick = cheapest(ops, scores, self.error_costs)
             own = pick(scores)
         if self.measure == "entropy":
             terms = [ops.case([(p > 0.0, p * ops.log(p))], 0.0) for p in scores]
             return -folded(operator.add, terms), pick
         if self.measure == "margin":
             second = runner_up(ops, scores)
-            if own is top:
-                return _clipped(ops, top) - _clipped(ops, second), pick
+            if self.error_costs is None:
+                return _clipped(ops, own) - _clipped(ops, second), pick
+            top = greatest(ops, scores)
             return own - ops.case([(own < top, top)], second), pick
         return own, pick
 
@@ -125,7 +124,7 @@ class ClassGates(Rule):
         if kept is False:
             return ops.answer(ABSTAIN)
         faults = [ops.missing(score) for score in scores]
-        if self.measure == "entropy" or self.error_costs is not None:
+        if self._needs_probabilities:
             faults += [(score < -ROUNDING) | (score > 1 + ROUNDING) for score in scores]
         lacking, abstain = folded(operator.or_, faults), ops.answer(ABSTAIN)
         return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
@@ -192,8 +191,8 @@ def _clipped(ops: Ops, value: Any) -> Any:
     return greatest(ops, [-greatest(ops, [-value, -_HUGE]), -_HUGE])
 
 
-def in_parts(scores: Sequence[Floats]) -> Iterator[list[Floats]]:
-    """The columns a few rows at a time, contiguous, so that a matrix is read from memory once."""
+def in_parts(scores: Sequence[Floats]) -> Iterator[Any]:
+    """Blocks of classes x a few rows, which fit the cache, so that memory is read only once."""
     step = max(_CACHED // len(scores), 2048)
     for start in range(0, max(len(scores[0]), 1), step):
-        yield [np.ascontiguousarray(score[start : start + step], np.float64) for score in scores]
+        yield np.array([score[start : start + step] for score in scores], np.float64)
