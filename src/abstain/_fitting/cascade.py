@@ -11,15 +11,15 @@ import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, shown
 from abstain._fitting.gate import prices_for_gate
-from abstain._fitting.kinds import SIDED, certified, refuse_limits, rows_of, seed, shares_of
+from abstain._fitting.kinds import certified, refuse_limits, rows_of, seed, shares_of
 from abstain._fitting.outcomes import outcomes_of
 from abstain._fitting.problem import Problem
 from abstain._goals import checks
-from abstain._goals.limits import Budget, Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import SIDED, Budget, Goal, Target, confidence_of, costs_of
 from abstain._rules.cascade import Cascade, Line, Summary
 from abstain._rules.gate import Gate
 from abstain._rules.record import digits_for
-from abstain._solve.linear import best_of, ratio_limit
+from abstain._solve.linear import best_of
 from abstain._solve.stages import Plan, Stages
 from abstain._solve.tally import between
 from abstain._sources.inputs import several
@@ -180,7 +180,7 @@ def _on_common_baseline(family: Stages, goal: Target) -> Target:
     """An improvement as a cost per answer, so that each model alone is held to the same."""
     baseline = best_of(family, Budget(0)).ratio
     best_of(family, goal, baseline)  # if it is out of reach, say so in the user's terms
-    return replace(goal, improvement=None, cost_per_answer=ratio_limit(goal, baseline))
+    return replace(goal, improvement=None, cost_per_answer=goal._ratio_limit(baseline))
 
 
 def _family(blank: Cascade, rows: Rows, goal: Goal, charged: bool) -> Stages:

@@ -13,7 +13,7 @@ from abstain._errors import InfeasibleError, shown
 from abstain._fitting.problem import Problem
 from abstain._fitting.proof import certifiable, certificate_for, learning_rows
 from abstain._fitting.remarks import warn_about
-from abstain._goals.limits import Budget
+from abstain._goals.limits import LOWER, UPPER, Budget
 from abstain._goals.prices import prices_for
 from abstain._rules.record import Record, digits_for
 from abstain._rules.window import Window
@@ -21,7 +21,7 @@ from abstain._solve import paths
 from abstain._solve.binomial import fewest_trials, most_bad
 from abstain._solve.exact import solve
 from abstain._solve.pairs import narrowest
-from abstain._solve.paths import LOWER, UPPER, Ladder, Windows
+from abstain._solve.paths import Ladder, Windows
 from abstain._solve.ranked import Ranked
 from abstain._solve.sample import Sample
 from abstain._solve.sequence import LEARNING_SHARE, Ceilings, ceilings_of, limits_of, passed
@@ -165,7 +165,7 @@ class _Fitting:
         return _Rungs(thresholds, expected, Ladder(every - learning), Ladder(every))
 
     def _upright(self, tally: Tally) -> Tally:
-        return tally.mirrored() if self.mirrored else tally
+        return tally.upright(self.mirrored)
 
     def _thresholds(self, tally: Tally, cuts: Ints) -> Floats:
         """The thresholds of upright cuts, from a tally in the user's scores."""

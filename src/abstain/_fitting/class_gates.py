@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from abstain._errors import listed
-from abstain._fitting.gate import best_gate, gate_at, upright
+from abstain._fitting.gate import best_gate, gate_at
 from abstain._fitting.problem import Problem
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target
@@ -29,7 +29,7 @@ def gates_by_class(
     """The best gate for each class, all under one goal, and their digits and notes."""
     goal, classes = problem.goal, problem.rows.classes
     tallies = _by_answer(problem, sample, answer, lower)
-    ordered = [upright(tally, lower) for tally in tallies.values()]
+    ordered = [tally.upright(lower) for tally in tallies.values()]
     if isinstance(goal, Costs):  # the classes do not interact
         cuts = [solve(tally, goal)[1] for tally in ordered]
     else:
@@ -53,8 +53,8 @@ def gates_by_class(
 def shared_for_precision(problem: Problem, sample: Sample, lower: bool, answer: Ints) -> Gate:
     """The one gate that abstains least while every class that it answers is precise enough."""
     tally = _tally(problem, sample, lower)
-    whole = upright(tally, lower)
-    parts = [upright(part, lower) for part in _by_answer(problem, sample, answer, lower).values()]
+    whole = tally.upright(lower)
+    parts = [part.upright(lower) for part in _by_answer(problem, sample, answer, lower).values()]
     failing = np.zeros(len(whole) + 2, dtype=np.intp)
     for part in parts:
         # A class's cut c stands for the shared cuts from edges[c] up to edges[c + 1].
@@ -120,4 +120,5 @@ def _options(tally: Tally, cuts: Ints) -> Floats:
     """The totals of `linear` for each of the cuts."""
     weight, (_, keep, abstain) = tally.weight, tally.costs
     cost = above(keep)[cuts]
-    return np.array([below(weight)[cuts], above(weight)[cuts], cost, below(abstain)[cuts], cost])
+    review = below(abstain)[cuts] if abstain.any() else np.zeros(len(cuts))
+    return np.array([below(weight)[cuts], above(weight)[cuts], cost, review, cost])

@@ -19,7 +19,7 @@ from abstain._fitting.remarks import REVERSED_BELOW
 from abstain._fitting.windows import window_at
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
-from abstain._goals.limits import Goal, Target, confidence_of, seeks_total_cost
+from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, seeks_total_cost
 from abstain._goals.prices import Prices, prices_for
 from abstain._rules.ensemble import VOTES, Ensemble
 from abstain._rules.mixture import Mixture
@@ -89,7 +89,7 @@ class _Models:
         """The model whose own best window meets the goal best; of equals, the first."""
         goal, options, reach = self.goal, [], []
         if isinstance(goal, Target) and goal.improvement is not None:
-            limit = linear.ratio_limit(replace(goal, error=None), self._baseline)
+            limit = replace(goal, error=None)._ratio_limit(self._baseline)
             goal = replace(goal, improvement=None, cost_per_answer=limit)
         for model, tally in enumerate(self.tallies):
             try:
@@ -121,7 +121,7 @@ class _Models:
         """The best that meets the goal, of those seen while bisecting on the surcharge."""
         goal, seen = self.goal, []
         is_target = isinstance(goal, Target)
-        ratio = linear.ratio_limit(goal, self._baseline) if isinstance(goal, Target) else None
+        ratio = goal._ratio_limit(self._baseline) if isinstance(goal, Target) else None
         limit = linear.within(budget_of(goal)) if ratio is None else linear.at_most(ratio)
 
         def meets(rule: Ensemble) -> bool:
@@ -136,9 +136,7 @@ class _Models:
         low = dearest * _CHEAPEST
         high = dearest * self.recipe.ramp / (self.recipe.abstain_factor or 1)
         meets(self.combined(high))
-        if (
-            self.recipe.combine == "conquer"
-        ):  # one window is a sequence too, and uses a budget fully
+        if self.recipe.combine == "conquer":  # one window is a sequence too, and fills a budget
             with suppress(InfeasibleError):
                 best = self.best()
                 meets(replace(best, combine="conquer")._remembering((), best._record))
@@ -216,7 +214,7 @@ class _Models:
         """The best value of each limit that any one model reaches."""
         assert isinstance(self.goal, Target)
         best = {
-            name: (max if name in ("ppv", "npv") else min)(each[name] or 0.0 for each in reach)
+            name: (max if name in FLOORS else min)(each[name] or 0.0 for each in reach)
             for name in reach[0]
         }
         if self.goal.improvement is not None:
@@ -225,11 +223,11 @@ class _Models:
 
     def _tally(self, sample: Sample) -> Tally:
         tally = smoothed(sample) if self.problem.method == "smooth" else sample.tally()
-        return tally.mirrored() if self.recipe.lower_is_positive else tally
+        return tally.upright(self.recipe.lower_is_positive)
 
     def _window(self, tally: Tally, cuts: Cuts) -> Window:
         lower = self.recipe.lower_is_positive
-        return window_at(tally.mirrored() if lower else tally, cuts, self.rows.classes, lower)
+        return window_at(tally.upright(lower), cuts, self.rows.classes, lower)
 
     def _ensemble(
         self,

@@ -19,7 +19,7 @@ from abstain._fitting.held_out import HeldOut, Part
 from abstain._fitting.methods import warn_if_few
 from abstain._fitting.problem import Problem
 from abstain._goals import checks
-from abstain._goals.limits import Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import prices_of
 from abstain._rules.ops import ABSTAIN
 from abstain._rules.rule import Rule
@@ -163,7 +163,7 @@ def _keeps_limits(goal: Goal, rival: HeldOut, result: HeldOut) -> bool:
     for name, limit in goal._limits.items() if isinstance(goal, Target) else ():
         if name == "improvement":
             name, limit = "cost_per_answer", 0.0
-        sign = -1 if name in ("ppv", "npv") else 1
+        sign = -1 if name in FLOORS else 1
         theirs, mine = getattr(rival, name), getattr(result, name)
         if theirs is not None and sign * theirs > max(sign * limit, sign * (mine or limit)):
             return False

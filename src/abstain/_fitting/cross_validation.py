@@ -10,7 +10,7 @@ from abstain._fitting.evaluation import MEASURES, Evaluation, show
 from abstain._fitting.held_out import HeldOut, Part
 from abstain._fitting.intervals import Interval
 from abstain._fitting.problem import Problem
-from abstain._goals.limits import Target, costs_of, seeks_total_cost
+from abstain._goals.limits import SIDED, Target, costs_of, seeks_total_cost
 from abstain._rules.fields import bound_to_json
 from abstain._rules.goal_format import goal_to_dict
 from abstain._sources.rows import Rows
@@ -115,7 +115,9 @@ class CrossValidation(HeldOut):
 
     def _measures(self) -> list[str]:
         limited = self.goal._limits if isinstance(self.goal, Target) else ()
-        wanted = (self.measure, "abstention", "error", *limited)
+        wanted = {self.measure, "abstention", "error", *limited}
+        if not self._rule._is_binary:  # each class's precision is limited; no one figure shows it
+            wanted -= set(SIDED)
         return [name for name in MEASURES if name in wanted]
 
     def _name(self, baseline: str) -> str:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from abstain._errors import InputError, unknown
 from abstain._fitting.combiners import WEIGHTINGS, Recipe, learn_ensemble
-from abstain._fitting.kinds import SIDED, refuse_limits, seed
+from abstain._fitting.kinds import refuse_limits, seed
 from abstain._fitting.problem import Problem
 from abstain._goals import checks
-from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of
+from abstain._goals.limits import SIDED, Goal, checked_goal, confidence_of, costs_of
 from abstain._rules.ensemble import COMBINERS, VOTES
 from abstain._sources.inputs import several
 from abstain._sources.rows import binary, read_rows

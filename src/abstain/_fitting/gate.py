@@ -11,14 +11,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from abstain._fitting.kinds import SIDED, refuse_limits, rows_of, seed
+from abstain._fitting.kinds import refuse_limits, rows_of, seed
 from abstain._fitting.problem import Problem
 from abstain._fitting.remarks import warn_about
 from abstain._fitting.windows import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
-from abstain._goals.limits import Budget, Goal, Target, confidence_of, costs_of, seeks_total_cost
+from abstain._goals.limits import (
+    SIDED,
+    Budget,
+    Goal,
+    Target,
+    confidence_of,
+    costs_of,
+    seeks_total_cost,
+)
 from abstain._goals.prices import Prices
 from abstain._rules.gate import Gate, gate_prices
 from abstain._rules.window import Window
@@ -155,14 +163,9 @@ def best_gate(
         cut = min(cut, int(edges.searchsorted(most, side="right")) - 1)
     else:
         expected = smoothed(sample, tally) if method == "smooth" else tally
-        _, cut = solve(upright(expected, lower_is_positive), goal)
-    notes = _notes(upright(tally, lower_is_positive), cut, goal, method)
+        _, cut = solve(expected.upright(lower_is_positive), goal)
+    notes = _notes(tally.upright(lower_is_positive), cut, goal, method)
     return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
-
-
-def upright(tally: Tally, lower_is_positive: bool) -> Tally:
-    """The tally with its least confident group first."""
-    return tally.mirrored() if lower_is_positive else tally
 
 
 def gate_at(tally: Tally, cut: int, lower_is_positive: bool) -> Gate:

@@ -14,16 +14,13 @@ from abstain._errors import InfeasibleError, InputError
 from abstain._fitting.problem import Problem
 from abstain._fitting.proof import certifiable, last_certified, split
 from abstain._goals import checks
-from abstain._goals.limits import Budget, Goal, Target, checked_goal, costs_of
+from abstain._goals.limits import SIDED, Budget, Goal, Target, checked_goal, costs_of
 from abstain._rules.rule import Rule
 from abstain._sources.frames import opened
 from abstain._sources.rows import Classes, Rows, read_rows
 from abstain._types import Ints
 
 R = TypeVar("R", bound=Rule)
-
-SIDED = ("ppv", "npv", "fnr", "fpr")
-"""The limits that need a negative and a positive answer."""
 
 _CANDIDATES = 30
 

@@ -95,7 +95,7 @@ def _curve_window(
     lower_is_positive: bool,
     weighted: bool,
 ) -> Window:
-    counted, upright = (t.mirrored() if lower_is_positive else t for t in (tally, expected))
+    counted, upright = (t.upright(lower_is_positive) for t in (tally, expected))
     try:
         cuts = solve(upright, goal)
     except InfeasibleError as error:
@@ -113,12 +113,12 @@ def _bagged_window(sample: Sample, problem: Problem, lower_is_positive: bool) ->
     if lower_is_positive:
         sample = replace(sample, score=-sample.score)
     solver = partial(solve, goal=goal)
-    upright, cuts = bagged(sample, solver, problem.random_state, budget_of(goal))
+    counted, cuts = bagged(sample, solver, problem.random_state, budget_of(goal))
     notes = [
-        *notes_on(upright, cuts, goal, rows.classes, rows.weighted),
-        *_missed(upright, cuts, goal),
+        *notes_on(counted, cuts, goal, rows.classes, rows.weighted),
+        *_missed(counted, cuts, goal),
     ]
-    tally = upright.mirrored() if lower_is_positive else upright
+    tally = counted.upright(lower_is_positive)
     return window_at(tally, cuts, rows.classes, lower_is_positive, notes)
 
 

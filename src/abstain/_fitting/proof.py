@@ -12,11 +12,10 @@ from abstain._fitting.evaluate import measure
 from abstain._fitting.evaluation import Evaluation
 from abstain._fitting.problem import Problem
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Budget, Target
+from abstain._goals.limits import FLOORS, Budget, Target
 from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.rule import Rule
 from abstain._solve.sequence import (
-    FLOORS,
     LEARNING_SHARE,
     Counts,
     Rate,

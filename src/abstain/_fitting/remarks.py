@@ -7,7 +7,7 @@ from typing import Any
 
 from abstain._errors import shown, warn
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Budget, Goal, Target, seeks_total_cost
+from abstain._goals.limits import LOWER, UPPER, Budget, Goal, Target, seeks_total_cost
 from abstain._goals.prices import Prices, prices_for
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.total_cost import window_cost
@@ -123,8 +123,8 @@ def _on_target(cuts: Cuts, size: int, goal: Target, classes: Sequence[Any]) -> I
     if cuts[0] == cuts[1]:
         yield "The target is met without abstaining."
     for empty, label, names in (
-        (cuts[0] == 0, classes[0], ("npv", "fnr")),
-        (cuts[1] == size, classes[1], ("ppv", "fpr")),
+        (cuts[0] == 0, classes[0], LOWER),
+        (cuts[1] == size, classes[1], UPPER),
     ):
         if empty and (limits := [name for name in names if name in goal._limits]):
             yield (

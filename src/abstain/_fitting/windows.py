@@ -27,7 +27,7 @@ def best_window(
     weighted: bool = False,
 ) -> Window:
     """The exact optimum, with its notes."""
-    upright = tally.mirrored() if lower_is_positive else tally
+    upright = tally.upright(lower_is_positive)
     cuts = solve(upright, goal)
     notes = notes_on(upright, cuts, goal, classes, weighted)
     return window_at(tally, cuts, classes, lower_is_positive, notes)
@@ -37,7 +37,7 @@ def random_windows(
     tally: Tally, goal: Goal, classes: tuple[Any, ...], lower_is_positive: bool, random_state: int
 ) -> Mixture:
     """The optimum over random choices of a window."""
-    upright = tally.mirrored() if lower_is_positive else tally
+    upright = tally.upright(lower_is_positive)
     parts = best_mixture(upright, goal)
     chances = tuple(chance for chance, _ in parts)
     windows = [window_at(tally, cuts, classes, lower_is_positive) for _, cuts in parts]

@@ -95,12 +95,27 @@ class Target:
     def _limits_cost(self) -> bool:
         return self.cost_per_answer is not None or self.improvement is not None
 
+    def _ratio_limit(self, baseline: float) -> float | None:
+        """The most that an answered row may cost, given what it costs without abstaining."""
+        improved = None if self.improvement is None else (1 - self.improvement) * baseline
+        limits = (self.error, self.cost_per_answer, improved)
+        return min((limit for limit in limits if limit is not None), default=None)
+
     def __repr__(self) -> str:
         return call_text(self)
 
 
 Goal = Costs | Budget | Target
 LIMITS = ("error", "cost_per_answer", "improvement", "ppv", "npv", "fnr", "fpr")
+
+LOWER, UPPER = ("npv", "fnr"), ("ppv", "fpr")
+"""The limits that bear on the negative answers alone, and on the positive answers alone."""
+
+SIDED = (*LOWER, *UPPER)
+"""The limits that need a negative and a positive answer."""
+
+FLOORS = ("ppv", "npv")
+"""The rates that are limited from below. Their complement is what is counted."""
 
 
 def checked_goal(goal: object) -> Goal:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from abstain._errors import InputError
 from abstain._goals import checks
+from abstain._goals.limits import FLOORS
 from abstain._rules.fields import Fields, record
-from abstain._solve.sequence import FLOORS
 
 if TYPE_CHECKING:
     from abstain._rules.rule import Rule

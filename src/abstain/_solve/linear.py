@@ -57,19 +57,12 @@ def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -
         return _least_ratio(family, budget_of(goal))
     if baseline is None:
         baseline = 0.0 if goal.improvement is None else _least_ratio(family, 0.0).ratio
-    ratio = ratio_limit(goal, baseline)
+    ratio = goal._ratio_limit(baseline)
     found = family.least(ABSTAINED, 0 * COST if ratio is None else at_most(ratio), SPENT)
     if found is not None and found.totals @ ANSWERED:
         return found
     best = _least_ratio(family, 1.0).ratio
     raise out_of_reach(goal, reached(goal, best, baseline))
-
-
-def ratio_limit(target: Target, baseline: float) -> float | None:
-    """The most that an answered row may cost, given what it costs without abstaining."""
-    improved = None if target.improvement is None else (1 - target.improvement) * baseline
-    limits = (target.error, target.cost_per_answer, improved)
-    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def reached(target: Target, ratio: float, baseline: float) -> dict[str, float]:

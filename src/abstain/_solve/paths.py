@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from abstain._goals.limits import Budget, seeks_total_cost
+from abstain._goals.limits import LOWER, Budget, seeks_total_cost
 from abstain._solve.exact import solve
 from abstain._solve.sequence import Ceilings, Counts, Rate, frontier, safety
 from abstain._solve.tally import Tally, above, below
@@ -20,9 +20,6 @@ from abstain._types import Floats, Ints
 
 Windows = tuple[Ints, Ints]
 """The lower and the upper cut of each candidate."""
-
-LOWER, UPPER = ("npv", "fnr"), ("ppv", "fpr")
-"""The limits that bear on the lower cut alone, and on the upper cut alone."""
 
 PAIRED_CUTS = 160
 SINGLE_CUTS = 1000

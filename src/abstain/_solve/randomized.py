@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from abstain._errors import InputError
-from abstain._goals.limits import Goal, Target, seeks_total_cost
+from abstain._goals.limits import SIDED, Goal, Target, seeks_total_cost
 from abstain._solve.exact import budget_of
 from abstain._solve.tally import TOLERANCE, Cuts, Tally
 from abstain._solve.target import Conditions, unreachable
@@ -40,7 +40,7 @@ def best_mixture(tally: Tally, goal: Goal) -> list[tuple[float, Cuts]]:
         return _Vertex(cuts, window_cost(costs, cuts), float(weight[i:j].sum()), answered)
 
     if isinstance(goal, Target):
-        if rates := [name for name in goal._limits if name in ("ppv", "npv", "fnr", "fpr")]:
+        if rates := [name for name in goal._limits if name in SIDED]:
             raise InputError(
                 f'method="randomized" cannot take a limit on {" or ".join(rates)}. It solves '
                 "Costs, Budget, and a Target on error, cost_per_answer or improvement."

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abstain._goals.limits import Goal, Target
+from abstain._goals.limits import FLOORS, LOWER, SIDED, UPPER, Goal, Target
 from abstain._solve.linear import Found
 from abstain._solve.pairs import least_pair
 from abstain._solve.tally import Cuts, Tally, above, below
@@ -21,7 +21,6 @@ Lots = list[tuple[float, int, Cuts]]
 """The probability, the model and the cuts of each window."""
 
 _PRECISION = 1e-10
-_RATES = ("npv", "fnr", "ppv", "fpr")
 
 
 class Mixtures:
@@ -29,9 +28,9 @@ class Mixtures:
 
     def __init__(self, tallies: Sequence[Tally], goal: Goal) -> None:
         limits = goal._limits if isinstance(goal, Target) else {}
-        self.rates = {name: limit for name, limit in limits.items() if name in _RATES}
-        self.rule_out = bool(limits) and set(limits) <= {"npv", "fnr"}
-        self.rule_in = bool(limits) and set(limits) <= {"ppv", "fpr"}
+        self.rates = {name: limit for name, limit in limits.items() if name in SIDED}
+        self.rule_out = bool(limits) and set(limits) <= set(LOWER)
+        self.rule_in = bool(limits) and set(limits) <= set(UPPER)
         self.sides = [self._sides(tally) for tally in tallies]
         size = len(tallies[0])
         self.pool: dict[tuple[int, Cuts], Floats] = {}
@@ -81,10 +80,10 @@ class Mixtures:
         sides[:2, 1], sides[2, 0] = tally.weight, tally.weight
         sides[:2, 2], sides[2, 3] = tally.costs[:2], tally.costs[2]
         for row, (name, limit) in enumerate(self.rates.items(), 5):
-            action = int(name in ("ppv", "fpr"))
+            action = int(name in UPPER)
             wrong = tally.sums[1 - action]
             sides[action, row] = wrong
-            if name in ("npv", "ppv"):
+            if name in FLOORS:
                 sides[action, row] -= (1 - limit) * tally.weight
             else:
                 sides[:, row] -= limit * wrong

@@ -17,15 +17,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abstain._goals.limits import FLOORS as FLOORS
 from abstain._goals.limits import Budget, Target
 from abstain._solve.binomial import fewest_trials, p_value
 from abstain._types import Bools, Floats, Ints
 
 LEARNING_SHARE = 0.2
 """The share of the rows that choose the candidates. The others test them."""
-
-FLOORS = ("ppv", "npv")
-"""Measures limited from below. Their complement is what is counted and tested."""
 
 Ceilings = Mapping[str, float]
 """The highest rate of bad events that each limit allows, by the limit's name."""

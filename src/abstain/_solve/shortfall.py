@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from abstain._errors import InfeasibleError
+from abstain._goals.limits import FLOORS
 from abstain._solve.binomial import fewest_trials, p_value, trials_needed, upper_bound
-from abstain._solve.sequence import FLOORS, Ceilings, Counts, Rate, flipped, frontier
+from abstain._solve.sequence import Ceilings, Counts, Rate, flipped, frontier
 from abstain._text import percent
 from abstain._types import Bools, Floats
 

@@ -65,6 +65,10 @@ class Tally:
         """The tally of the negated scores. Its cut i is this one's cut K - i."""
         return Tally(-self.high[::-1], -self.low[::-1], self.sums[:, ::-1])
 
+    def upright(self, lower_is_positive: bool) -> Tally:
+        """The tally with high scores positive, as solvers need it. Twice gives the original."""
+        return self.mirrored() if lower_is_positive else self
+
     def threshold(self, cut: int) -> float:
         """The number that separates the groups on the two sides of a cut."""
         if cut == 0:

@@ -10,14 +10,14 @@ from __future__ import annotations
 import numpy as np
 
 from abstain._errors import InfeasibleError
-from abstain._goals.limits import Target
+from abstain._goals.limits import FLOORS, LOWER, Target
 from abstain._solve.pairs import narrowest
 from abstain._solve.per_answer import Answers
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
 from abstain._types import Floats
 
 _SLACK = 1 + TOLERANCE
-_FLOORS = ("improvement", "ppv", "npv")
+_FLOORS = ("improvement", *FLOORS)
 
 
 class Conditions:
@@ -47,11 +47,7 @@ class Conditions:
 
     def ratio(self) -> float | None:
         """The most that an answered row may cost on average, if that is limited."""
-        target = self.target
-        limits = [limit for limit in (target.error, target.cost_per_answer) if limit is not None]
-        if target.improvement is not None:
-            limits.append((1 - target.improvement) * self.baseline)
-        return min(limits, default=None)
+        return self.target._ratio_limit(self.baseline)
 
     def halves(self, slack: float = _SLACK) -> tuple[Floats, Floats]:
         """a and b."""
@@ -67,7 +63,7 @@ class Conditions:
         for name, (wrong, other) in self.rates.items():
             if (limit := getattr(self.target, name)) is not None:
                 most = (1 - limit if name in _FLOORS else limit) * slack
-                half = a if name in ("npv", "fnr") else b
+                half = a if name in LOWER else b
                 half[wrong > most * (wrong + other)] = np.inf
         return a, b
 
@@ -79,7 +75,7 @@ class Conditions:
         if name not in self.rates:
             return np.minimum(lower, upper)
         wrong, other = self.rates[name]
-        answered = sides.weight_below if name in ("npv", "fnr") else sides.weight_above
+        answered = sides.weight_below if name in LOWER else sides.weight_above
         return _divide(wrong, wrong + other, answered)
 
 

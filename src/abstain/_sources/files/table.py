@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from abstain._errors import InputError, listed, shown, unknown, warn
+from abstain._errors import InputError, shown, warn
 from abstain._sources.files.cells import is_blank, text_of
 from abstain._sources.files.labels import text_labels
+from abstain._sources.files.names import position_of
 from abstain._sources.files.numbers import NumberColumn
 from abstain._sources.files.options import option
 from abstain._sources.files.queries import Fetched, fetch
@@ -24,11 +24,6 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from abstain._sources.files.parquet import Parquet
-
-
-def folded(name: str) -> str:
-    """A key that is equal for names that differ only in letter case and spaces."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class FileTable:
@@ -69,37 +64,8 @@ class FileTable:
         return self.columns[self.index(column)]
 
     def index(self, column: str) -> int:
-        """The position of a column: the one with that name, else with it in another case."""
-        column = str(column)
-        found = self._matches(column)
-        if not found:
-            self.source.find_all_columns()
-            found = self._matches(column)
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise InputError(
-                f"{shown(column)} could be any of the columns {listed(at + 1 for at in found)} "
-                f"of {self.name}: {listed(self.columns[at] for at in found)}. Rename all but one."
-            )
-        message = str(unknown("column", column, self.columns, self.name))
-        if self.source.header_line == 0 and self.file.header is None:
-            message += f" No header was found; if there is one, give {option('header', ...)}."
-        elif self.source.header_line and self.file.header is None and "Did you" not in message:
-            message += (
-                f" These names are from {self.source.unit} {self.source.header_line}; if that is "
-                f"not the header, give {option('header', ...)} or --no-header."
-            )
-        raise InputError(message)
-
-    def _matches(self, column: str) -> list[int]:
-        headings, columns = self.source.headings, self.columns
-        return (
-            [at for at, name in enumerate(headings) if name == column and name]
-            or [at for at, name in enumerate(columns) if name == column]
-            or [at for at, name in enumerate(columns) if folded(name) == folded(column)]
-            or [at for at, name in enumerate(columns) if name == f"# {column}"]
-        )
+        """The position of a column, by its name."""
+        return position_of(self.source, column)
 
     def place(self, row: int) -> str:
         if self.parquet:

@@ -12,7 +12,8 @@ from typing import TextIO
 
 from abstain._atomic import replacing
 from abstain._errors import InputError, shown
-from abstain._sources.files.table import FileTable, folded
+from abstain._sources.files.names import loose
+from abstain._sources.files.table import FileTable
 from abstain._sources.files.writers.extended import Extended
 from abstain._sources.files.writers.text import write_csv, write_jsonl
 
@@ -47,7 +48,7 @@ def check(table: FileTable, name: str, path: str | None) -> None:
     if not name.strip():
         raise InputError("The new column needs a name.")
     for column in table.columns:
-        if folded(column) == folded(name):
+        if loose(column) == loose(name):
             raise InputError(
                 f"{table.name} already has a column {shown(column)}. Give the new one another "
                 "name with --name."

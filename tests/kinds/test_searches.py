@@ -1,0 +1,85 @@
+"""The searches that are not exact still do their work, and the quick paths change nothing."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import abstain
+from abstain import Budget, ClassGates, Costs, InputError, Stage, Target
+from abstain._rules.choosing import cheapest
+from abstain._rules.ops import ArrayOps, Ops
+from abstain._solve.knapsack import Knapsack
+from tests.kinds.populations import population
+
+
+def test_a_cascade_of_three_uses_all_three_when_each_knows_its_own_rows():
+    knows = np.eye(3, dtype=int).repeat(10, axis=1)
+    stages = [Stage(mine, mine, 0.01) for mine in knows]
+    rule = abstain.fit_cascade(stages, Costs(error=1, abstain=0.5))
+    assert rule.decide(knows.T).to_list() == knows.argmax(axis=0).tolist()
+
+
+@pytest.mark.parametrize("combine", ["sum", "majority"])
+def test_a_vote_comes_close_to_its_limit(combine):
+    y, scores = population("ensemble", 1000)
+    for goal, measure in ((Budget(0.15), "abstention"), (Target(error=0.05), "error")):
+        rule = abstain.fit_ensemble(y, scores, goal, combine=combine)
+        limit = getattr(goal, "max_abstention", 0.05)
+        assert rule.combine == combine
+        assert 0.7 * limit < getattr(abstain.evaluate(rule, y, scores), measure) <= limit
+
+
+options = st.lists(st.tuples(st.integers(0, 30), st.integers(-9, 9)), min_size=1, max_size=4)
+
+
+@given(st.lists(options, min_size=1, max_size=6))
+def test_the_knapsack_finds_the_least_value_then_the_least_load(lists):
+    sums = (tuple(map(sum, zip(*choice, strict=True))) for choice in product(*lists))
+    best = min((each for each in sums if each[1] <= 0), default=None)
+    value, load = np.eye(2)
+    found = Knapsack([np.array(each, dtype=float).T for each in lists]).least(value, load, load)
+    assert (found and tuple(found.totals)) == best
+
+
+@pytest.mark.parametrize("classes", [2, 10, 33])
+@pytest.mark.parametrize("unit", [1e-300, 0.1, 1e99])
+def test_the_matrix_product_picks_the_class_that_every_engine_would(classes, unit):
+    rng = np.random.default_rng(classes)
+    costs = (rng.integers(0, 3, (classes, classes)) * unit).tolist()
+    chances = rng.integers(0, 3, (classes, 3000)) / 10
+    odd = rng.random(chances.shape) < 0.1 / classes
+    chances[odd] = rng.choice([np.nan, np.inf, -np.inf, -0.01, 1e-200, 1e308], odd.sum())
+    with np.errstate(all="ignore"):
+        quick, plain = (
+            choose(ArrayOps(), chances, costs)(range(classes))
+            for choose in (cheapest, cheapest.dispatch(Ops))
+        )
+    assert quick.tolist() == plain.tolist()
+
+
+def test_a_row_is_decided_alike_alone_and_among_others():
+    rng = np.random.default_rng(0)
+    proba = rng.multinomial(10, [0.2] * 5, 300) / 10
+    rule = ClassGates([0.2] * 5, labels=range(5), error_costs=rng.integers(1, 3, (5, 5)) / 10)
+    assert rule.decide(proba).to_list() == [rule.decide([row]).to_list()[0] for row in proba]
+    assert rule.decide(proba[:0]).to_list() == []
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"), [([0.5, 0.2, 0.1], "sums to 0.8"), ([1.5, -0.5, 0], "has 1.5")]
+)
+def test_a_late_row_that_is_no_probability_is_named(row, fault):
+    y, proba = population("multiclass", 60_000)
+    proba[54_321] = row
+    with pytest.raises(InputError, match=f"54,?321.* {fault}"):
+        abstain.fit_multiclass(y, proba, Budget(0.1), classes=range(3), measure="entropy")
+
+
+def test_cross_validation_shows_no_single_ppv_for_many_classes():
+    y, proba = population("multiclass", 300)
+    many = abstain.cross_validate(y, proba, Target(ppv=0.9), kind="multiclass", classes=range(3))
+    assert "PPV" not in str(many)
+    assert "PPV" in str(abstain.cross_validate(y == 0, proba[:, 0], Target(ppv=0.9)))
