@@ -11,7 +11,7 @@ import abstain
 
 ROOT = Path(abstain.__file__).parent
 LAYERS = [
-    {"_errors", "_types", "_text"},
+    {"_errors", "_types", "_text", "_version"},
     {"_atomic"},
     {"_goals"},
     {"_solve"},

@@ -10,6 +10,8 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from abstain._version import __version__ as __version__
+
 if _TYPE_CHECKING:
     from abstain import bounds as bounds
     from abstain import curves as curves
@@ -43,7 +45,6 @@ if _TYPE_CHECKING:
     from abstain._rules.window import Window
     from abstain._sources.files import File
 
-__version__ = "0.1.0"
 __all__ = [
     "Budget",
     "Cascade",

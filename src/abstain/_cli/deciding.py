@@ -9,7 +9,8 @@ import numpy as np
 from abstain._cli.reading import require_columns
 from abstain._errors import InputError, shown, warn
 from abstain._rules.ops import ABSTAIN
-from abstain._rules.rule import Rule, count_missing
+from abstain._rules.reading import score_names
+from abstain._rules.rule import Rule
 from abstain._sources.files import FileTable
 from abstain._sources.files.cells import MISSING, text_of
 from abstain._sources.files.source import Batch
@@ -46,7 +47,7 @@ class Decider:
             warn("This rule is not randomized, so --row-id has no effect.")
             row_id = None
         self._rule, self._table, self._advance = rule, table, advance
-        names = rule._columns(score or None)
+        names = score_names(rule, score, table)
         try:
             self.numbers = [table.index(name) for name in names]
         except InputError as error:
@@ -75,7 +76,7 @@ class Decider:
         actions = rule._actions(scores, dict(zip(rule._extra_columns, others, strict=True)), ids)
         chosen = np.where(actions == ABSTAIN, len(rule.labels), actions.astype(np.intp))
         self.counts += np.bincount(chosen, minlength=len(self.counts))
-        self.missing += count_missing(scores, actions)
+        self.missing += rule._missing(scores, actions)
         self._advance(len(chosen))
         return chosen
 

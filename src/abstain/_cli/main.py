@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 import click
 
-from abstain import __version__
 from abstain._errors import InfeasibleError, InputError
 from abstain._text import printable
+from abstain._version import __version__
 
 COMMANDS = {
     "demo": "Fit a rule on bundled data, to see what abstain does.",

@@ -12,6 +12,7 @@ from abstain._fitting.outcomes import outcomes_of
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
+from abstain._rules.reading import score_inputs
 from abstain._rules.rule import Rule
 from abstain._sources.arrays import Place
 from abstain._sources.engines.route import out_of_core
@@ -90,7 +91,7 @@ def rows_for(
     """The rows to judge a rule on, in the rule's own classes. `options` are `read_rows`'s."""
     rows = read_rows(
         label_inputs(checked_rule(rule), y_true, data),
-        rule._score_inputs(y_score, data),
+        score_inputs(rule, y_score, data),
         classes_for(rule, pos_label),
         data=data,
         columns=rule._extra_columns,
@@ -107,7 +108,7 @@ def large_rows_for(
     if not out_of_core(data):
         return None
     labels = label_inputs(checked_rule(rule), y_true, data)
-    scores = rule._score_inputs(y_score, data)
+    scores = score_inputs(rule, y_score, data)
     if not out_of_core(data, *labels.values(), *scores.values(), options.get("sample_weight")):
         return None
     from abstain._fitting.large.source import LargeRows

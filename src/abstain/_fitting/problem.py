@@ -43,6 +43,7 @@ class Problem:
             goal=self.goal,
             method=(self.method == "exact" and self.heuristic) or self.method,
             label_columns=rows.label_columns,
+            predicted=rows.predicted,
             rows=len(rows),
             weighted=rows.weight is not None,
             prevalence=rows.prevalence,

@@ -17,6 +17,7 @@ from abstain._report.evidence import Evidence, gather
 from abstain._report.explorer import explorer
 from abstain._rules.rule import Rule
 from abstain._text import percent
+from abstain._version import __version__
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -90,7 +91,6 @@ def report(
 
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
-    from abstain import __version__
 
     rule, result, clipped = evidence.rule, evidence.evaluation, summary.clipped
     models = sorted(evidence.models[:_MOST_HISTOGRAMS], key=lambda model: model[0].model)

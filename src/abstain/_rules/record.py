@@ -23,6 +23,7 @@ class Record:
         weighted: Whether the rows had weights of their own.
         digits: Significant digits with which the printed thresholds still give every fitted row
             its action.
+        predicted: The column of predicted classes, if the score was their probability.
     """
 
     goal: Goal | None = None
@@ -35,12 +36,14 @@ class Record:
     digits: int = EXACT_DIGITS
     notes: tuple[str, ...] = ()
     certificate: Certificate | None = None
+    predicted: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "goal": self.goal and goal_to_dict(self.goal),
             "method": self.method,
             "label_columns": list(self.label_columns),
+            "predicted": self.predicted,
             "rows": self.rows,
             "weighted": self.weighted,
             "prevalence": self.prevalence,
@@ -63,6 +66,7 @@ class Record:
             fields.take("digits", lambda path, value: checks.whole(path, value, 1)),
             fields.take("notes", each(text)),
             fields.maybe("certificate", record(Certificate._read)),
+            fields.maybe("predicted", text),
         )
 
     def show(self, threshold: float) -> str:

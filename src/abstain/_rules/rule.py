@@ -7,24 +7,20 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from abstain._atomic import write_text
-from abstain._errors import InputError, listed
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices, prices_of
 from abstain._rules import fields as json_fields
+from abstain._rules import reading
 from abstain._rules.certificate import Certificate
 from abstain._rules.decisions import Decisions
 from abstain._rules.ops import ABSTAIN, ArrayOps, Ops
 from abstain._rules.record import Record
-from abstain._sources.frames import opened
-from abstain._sources.inputs import cost_inputs, cost_key, gather, several
-from abstain._sources.predicted import of_positive
 from abstain._sources.table import Coded
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Bools, Floats, Ints
@@ -104,7 +100,7 @@ class Rule(ABC):
         """
         from abstain._rules.assign import assign
 
-        return assign(self, frame, self._columns(columns), name)
+        return assign(self, frame, reading.score_names(self, columns), name)
 
     def to_sql(self, columns: str | Sequence[str] | None = None, *, dialect: str) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
@@ -116,7 +112,7 @@ class Rule(ABC):
         from abstain._rules.sql import SqlOps
 
         ops = SqlOps(dialect, self.labels)
-        scores = [ops.column(name) for name in self._columns(columns)]
+        scores = [ops.column(name) for name in reading.score_names(self, columns)]
         return str(self._act(ops, scores, {c: ops.column(c) for c in self._extra_columns}))
 
     def to_dict(self) -> dict[str, Any]:
@@ -275,54 +271,8 @@ class Rule(ABC):
             return printable(self._score_columns[index])
         return "score" if self._width == 1 else f"score[{index}]"
 
-    def _columns(self, columns: str | Sequence[str] | None) -> tuple[str, ...]:
-        """The score columns to read: those given, or else those remembered."""
-        names = (columns,) if isinstance(columns, str) else tuple(columns or self._score_columns)
-        if not names:
-            raise InputError("This rule does not remember a score column, so name one (--score).")
-        if len(names) != self._width or not all(isinstance(name, str) for name in names):
-            raise InputError(
-                f"This rule reads {self._width} score column(s) by name, not {listed(names)}."
-            )
-        return names
-
-    def _score_inputs(self, y_score: Any, data: Any) -> dict[str, Any]:
-        """The user's scores as one argument for each column."""
-        if y_score is None:
-            if data is None:
-                raise InputError("Pass the scores as y_score, or pass data= that holds them.")
-            y_score = list(self._columns(None))
-        names = isinstance(y_score, list | tuple) and [*map(type, y_score[:2])] == [str]
-        if self._width == 1:
-            if isinstance(y_score, Real):
-                return {"y_score": [y_score]}
-            return {"y_score": y_score[0] if names and data is not None else y_score}
-        scores = several(y_score, "y_score", self._score_columns)
-        if len(scores) != self._width:
-            known = f" ({listed(self._score_columns)})" if self._score_columns else ""
-            raise InputError(
-                f"This rule reads {self._width} score columns{known}; y_score has {len(scores)}."
-            )
-        return scores
-
     def _decide(self, y_score: Any, data: Any, row_id: Any = None) -> Decisions:
-        keys = self._score_inputs(y_score, data)
-        with opened(data) as source:
-            predicted = getattr(getattr(source, "file", None), "predicted", None)
-            if not self._is_binary:  # its score is a confidence, whichever class was predicted
-                predicted = None
-            labels = {"row_id": row_id, "predicted": predicted}
-            inputs = gather(
-                source,
-                keys | cost_inputs(source, self._extra_columns),
-                {key: value for key, value in labels.items() if value is not None},
-            )
-            scores = [inputs.numbers[key] for key in keys]
-            if answers := inputs.labels.get("predicted"):
-                scores = [of_positive(s, answers, self._classes, inputs.place) for s in scores]
-        columns = {name: inputs.numbers[cost_key(name)] for name in self._extra_columns}
-        actions = self._actions(scores, columns, inputs.labels.get("row_id"))
-        return Decisions(actions, self.labels, self._missing(scores, actions))
+        return reading.decide(self, y_score, data, row_id)
 
     def _missing(self, scores: Sequence[Floats], actions: Ints) -> int:
         return count_missing([scores[index] for index in self._reads], actions)

@@ -9,9 +9,16 @@ import numpy as np
 
 from abstain._errors import InputError
 from abstain._sources.arrays import Place
+from abstain._sources.files import File
 from abstain._sources.labels import class_indices
 from abstain._sources.table import Coded
 from abstain._types import Floats
+
+
+def predicted_column(data: Any) -> str | None:
+    """The column of predicted classes that a `File`, or an open one, is read with."""
+    file = getattr(data, "file", None) if hasattr(type(data), "resolve") else data
+    return file.predicted if isinstance(file, File) else None
 
 
 def of_positive(score: Floats, predicted: Coded, classes: Sequence[Any], place: Place) -> Floats:

@@ -41,6 +41,7 @@ class Rows:
         columns: The columns that costs read, by the name that the costs use.
         score_columns: The names of the score columns, if they all have one.
         label_columns: Likewise for the labels.
+        predicted: The column of predicted classes by which the scores were converted, if any.
     """
 
     scores: tuple[Floats, ...]
@@ -52,6 +53,7 @@ class Rows:
     columns: Mapping[str, Floats] = field(default_factory=dict)
     score_columns: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ()
+    predicted: str | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -164,6 +166,7 @@ def read_rows(
         cost_values,
         _names(inputs, scores),
         _names(inputs, labels),
+        inputs.names.get("predicted"),
     )
 
 

@@ -12,6 +12,7 @@ from abstain import curves
 from abstain._errors import InputError, shown
 from abstain._fitting.evaluate import classes_for, label_inputs
 from abstain._goals import checks
+from abstain._rules.reading import score_inputs
 from abstain._rules.window import Window
 from abstain.curves._histogram import histogram
 from abstain.curves._scored import scored
@@ -50,7 +51,7 @@ def score_histogram(
         raise InputError(f"bins is {bins:,}, but a picture has room for at most 10,000.")
     rows = scored(
         label_inputs(rule, y_true, data)["y_true"],
-        rule._score_inputs(y_score, data)["y_score"],
+        score_inputs(rule, y_score, data)["y_score"],
         data,
         pos_label,
         sample_weight,
