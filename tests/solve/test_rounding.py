@@ -1,6 +1,5 @@
 """Rounding settles no tie and breaks no limit: weights a hair off give the same rule."""
 
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ from abstain._goals.prices import prices_for
 from abstain._solve.bagging import nearest
 from abstain._solve.exact import solve
 from abstain._solve.expected_cost import surcharge
-from abstain._solve.narrow import narrowed
+from abstain._solve.narrow import undecided
 from abstain._solve.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -63,21 +62,11 @@ def test_gates_by_class(goal):
     assert_steady(fit, three_classes, lambda result: (result.abstention, result.error or 0), 30)
 
 
-@pytest.mark.parametrize("goal", [COSTS, Costs(error=1, abstain=0.5), *LIMITED], ids=repr)
-def test_narrowing_opens_the_bins_that_nearly_tie(goal):
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        y, score = binary(rng)
-        weight = 1 + 1e-10 * rng.uniform(-1, 1, len(y))
-        full = Sample(score * 1.0, y > 0, prices_for(goal, (0, 1)), weight).tally()
-
-        def refine(tally, opened, full=full):
-            return full.merged(np.union1d(tally.low, tally.high[opened]).astype(int))
-
-        with suppress(InfeasibleError):
-            best = [*map(full.threshold, solve(full, goal))]
-            tally = narrowed(full.merged(np.arange(0, 12, 2)), [goal], refine)
-            assert [*map(tally.threshold, solve(tally, goal))] == best, seed
+def test_narrowing_opens_a_bin_that_nearly_ties():
+    goal, weight = Budget(0), np.array([1, 1, 1 + 1e-10, 1])
+    full = Sample(np.arange(4.0), np.arange(4) % 2 == 1, prices_for(goal, (0, 1)), weight).tally()
+    assert solve(full, goal) == (1, 1)
+    assert undecided(full.merged(np.array([0, 2, 3])), goal).tolist() == [True, False, False]
 
 
 def test_a_bagged_window_may_fill_its_budget():

@@ -2,6 +2,8 @@ import datetime
 
 import duckdb
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from abstain import InputError
@@ -138,3 +140,12 @@ def test_a_name_is_not_a_pattern_if_the_file_exists(tmp_path, name):
     assert read(path) == ([2], [1])
     with open_table(path) as table:
         assert table.estimated_rows == 1
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+def test_nan_is_missing_although_parquet_statistics_leave_it_out(tmp_path, parts):
+    for part in range(parts):
+        table = pa.table({"p": [0.1, float("nan"), 0.9], "y": [1.0, 1.0, float("nan")]})
+        pq.write_table(table, tmp_path / f"{part}.parquet")
+    assert through_relation(tmp_path)[0] == [0.1, None, 0.9] * parts
+    assert read(tmp_path) == ([0.1, None, 0.9] * parts, [1, 1, None] * parts)

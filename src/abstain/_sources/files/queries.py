@@ -55,7 +55,8 @@ def select(numbers: Sequence[str], labels: Sequence[str], source: str) -> str:
 
 def without_nan(number: str) -> str:
     """SQL for a number, with NULL in place of NaN."""
-    return f"CASE WHEN NOT isnan({number}) THEN {number} END"
+    # Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter.
+    return f"CASE WHEN NOT isnan(nextafter({number}, 0)) THEN {number} END"
 
 
 def coded(column: str, raw: Sequence[str]) -> str:
