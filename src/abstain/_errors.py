@@ -54,6 +54,12 @@ def warn(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
+def is_interruption(error: BaseException) -> bool:
+    """Whether the user pressed Ctrl-C. DuckDB reports that as one of two errors of its own."""
+    by_duckdb = type(error).__name__ == "InterruptException" or str(error) == "Query interrupted"
+    return by_duckdb or isinstance(error, KeyboardInterrupt)
+
+
 def shown(value: object) -> str:
     """Quote a user's value for a message, cut short if it is long."""
     text = repr(value)

@@ -203,3 +203,26 @@ def test_a_probability_of_the_predicted_class_is_never_read_as_another(run):
     abstain.Gate(0.8).save("gate.json")
     line = "evaluate gate.json top.csv --label y --score p --predicted guess"
     assert "not what this rule reads" in run(line, status=2).stderr
+
+
+def test_a_dash_is_standard_output(run):
+    Path("rule.json").write_text(run(f"{FIT} {COSTS} -o -").stdout)
+    assert run("report rule.json val.csv -o -").stdout.lower().startswith("<!doctype html>")
+    assert run("demo -o -").stdout.startswith("diagnosis,risk\n")
+    assert not Path("-").exists()
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        (OSError(28, "No space left on device"), 2, "No space left"),
+        (RuntimeError("Query interrupted"), 130, "Stopped"),
+        (KeyboardInterrupt(), 130, "Stopped"),
+    ],
+)
+def test_a_full_disk_or_an_interruption_is_one_line(run, monkeypatch, error, status, message):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(abstain.Rule, "save", fail)
+    assert message in run(f"{FIT} {COSTS} -o rule.json", status=status).stderr

@@ -74,7 +74,7 @@ def test_every_kind_is_reported_with_its_own_figures(kind):
     assert "95% interval" in text(page, "certainty")
     assert bool(text(page, "certificate")) == (kind == "certified")
     assert bool(text(page, "explorer")) == (kind not in ("cascade", "matrix"))
-    assert "a different set" in text(page, "cautions")
+    assert "or their scores differ" in text(page, "cautions")
     assert "look like the cases" in text(abstain.report(rule, data=OLD), "cautions")
 
 

@@ -141,7 +141,8 @@ def _map(comparison: Comparison) -> str:
         name = f"abstain {amount(price)}" if price < 1 else "never abstain"
         rows.append([name, *(cell((column, row)) for column in range(len(_FALSE_POSITIVE)))])
     return (
-        "The cheapest model and its lead over the next best, when a false negative costs 1:\n\n"
+        "The cheapest model, and its lead over the next best model or constant rule, when a\n"
+        "false negative costs 1:\n\n"
         f"{table(rows)}"
         + "\n\nAt a dash, no model beats one action for every row."
         * (not useful.all())

@@ -9,7 +9,7 @@ import numpy as np
 from abstain._cli.reading import require_columns
 from abstain._errors import InputError, shown, warn
 from abstain._rules.ops import ABSTAIN
-from abstain._rules.reading import score_names
+from abstain._rules.reading import deciding_names
 from abstain._rules.rule import Rule
 from abstain._sources.files import FileTable
 from abstain._sources.files.cells import MISSING, text_of
@@ -47,7 +47,7 @@ class Decider:
             warn("This rule is not randomized, so --row-id has no effect.")
             row_id = None
         self._rule, self._table, self._advance = rule, table, advance
-        names = score_names(rule, score, table)
+        names = deciding_names(rule, score, table)
         try:
             self.numbers = [table.index(name) for name in names]
         except InputError as error:

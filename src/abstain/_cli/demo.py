@@ -6,8 +6,8 @@ import shlex
 
 import click
 
-from abstain._atomic import write_text
 from abstain._cli import fit
+from abstain._cli.outputs import write_output
 
 _FLAGS = (
     "--label diagnosis --score risk --positive malignant --fn-cost 10 --fp-cost 3 --abstain-cost 1"
@@ -27,7 +27,9 @@ def command(ctx: click.Context, output: str | None) -> None:
     from abstain.datasets import _BREAST_CANCER
 
     if output is not None:
-        write_text(output, _BREAST_CANCER.read_text())
+        write_output(output, _BREAST_CANCER.read_text())
+    if output == "-":
+        return
     click.echo(f"{_STORY}\n$ abstain fit {shlex.quote(output or 'scores.csv')} {_FLAGS}\n")
     arguments = [output or str(_BREAST_CANCER), *_FLAGS.split()]
     with fit.command.make_context("fit", arguments, parent=ctx) as context:

@@ -9,6 +9,7 @@ import click
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.options import echo_json, json_option
 from abstain._cli.progress import progress
+from abstain._errors import listed
 
 if TYPE_CHECKING:
     from abstain._sources.files import File
@@ -25,8 +26,10 @@ def command(rule_file: str, file: File, options: dict[str, Any], as_json: bool) 
 
     rule = load(rule_file)
     with progress("Evaluating"), open_table(file) as table:
-        result = evaluate(rule, **arguments(rule, table, f"evaluate {rule_file}", options))
+        given = arguments(rule, table, f"evaluate {rule_file}", options)
+        result = evaluate(rule, **given)
     if as_json:
         echo_json(result.to_dict())
     else:
-        click.echo(f"{rule}\n\nOn the {result.rows:,} rows of {table.name}:\n\n{result}")
+        read = f", with the scores in {listed(given['y_score'])}" * bool(options["score"])
+        click.echo(f"{rule}\n\nOn the {result.rows:,} rows of {table.name}{read}:\n\n{result}")

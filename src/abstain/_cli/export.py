@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from abstain._atomic import write_text
+from abstain._cli.outputs import refuse_overwriting, write_output
 
 
 @click.command("export")
@@ -22,12 +22,8 @@ from abstain._atomic import write_text
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 def command(rule_file: str, dialect: str, score: tuple[str, ...], output: str | None) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
-    from abstain._cli.outputs import refuse_overwriting
     from abstain._rules.load import load
 
     refuse_overwriting(output, rule_file)
     sql = load(rule_file).to_sql(score, dialect=dialect) + "\n"
-    if output is None:
-        click.echo(sql.encode(), nl=False)  # as bytes, so that nothing in a label is altered
-    else:
-        write_text(output, sql)
+    write_output(output or "-", sql)

@@ -30,7 +30,7 @@ Say what the rule should achieve, in one of three ways:
 @click.command("fit")
 @click.option("--label", multiple=True, metavar="COLUMN", help="The column of true labels.")
 @click.option("--score", multiple=True, metavar="COLUMN", help="The column of scores.")
-@click.option("-o", "--output", metavar="FILE", help="Save the rule here, as JSON.")
+@click.option("-o", "--output", metavar="FILE", help="Save the rule here; - prints only its JSON.")
 @row_options
 @click.option("--lower-is-positive", is_flag=True, help="Low scores mean positive.")
 @goal_options
@@ -91,6 +91,9 @@ def command(
         if summary is None:
             problem = pose_kind(label, score, goal, table, common, **kind)
             summary = _in_memory(problem, table, cv, groups)
+    if output == "-":
+        echo_json(summary.rule.to_dict())
+        return
     if output is not None:
         summary.rule.save(output)
     if as_json:

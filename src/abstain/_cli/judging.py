@@ -37,8 +37,6 @@ def judging_options(command: Command) -> Command:
 
 def arguments(rule: Rule, table: FileTable, line: str, options: dict[str, Any]) -> dict[str, Any]:
     """The keywords for `evaluate` or `report`. `line` begins the command, for a suggestion."""
-    from abstain._rules.reading import score_names
-
     options = dict(options)
     labels = options.pop("label") or rule.label_columns
     scores = options.pop("score") or rule.score_columns
@@ -53,4 +51,4 @@ def arguments(rule: Rule, table: FileTable, line: str, options: dict[str, Any]) 
             "keep their own unless you give --prevalence."
         )
     y_true = labels[0] if len(labels) == 1 else list(labels)
-    return {"y_true": y_true, "y_score": score_names(rule, scores, table), "data": table, **options}
+    return {"y_true": y_true, "y_score": list(scores), "data": table, **options}

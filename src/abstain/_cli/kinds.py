@@ -116,13 +116,20 @@ def pose_kind(
         raise InputError(
             "Say how to --combine the models: best, sum, majority, conquer or mixture."
         )
+    if not single and kind != "cascade" and len(scores) < 2:
+        raise InputError(f"--kind {kind} reads several columns: repeat --score for each.")
     if kind == "multiclass":
         options["classes"] = _classes(options.get("classes"), scores)
     pose = import_module(f"abstain._fitting.{'fit' if kind == 'window' else kind}").pose
     y_true = list(labels) if kind == "cascade" else labels[0]
-    problem: Problem = pose(
-        y_true, scores[0] if single else list(scores), goal, data=table, **options
-    )
+    try:
+        problem: Problem = pose(
+            y_true, scores[0] if single else list(scores), goal, data=table, **options
+        )
+    except InputError as error:
+        if kind == "multiclass" and "classes" not in given and "the classes are" in str(error):
+            raise InputError(f"{error} Name the class of each --score with --classes.") from None
+        raise
     return problem
 
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
-from abstain._errors import InfeasibleError, InputError
+from abstain._errors import InfeasibleError, InputError, is_interruption
 from abstain._text import printable
 from abstain._version import __version__
 
@@ -52,7 +52,14 @@ class _Commands(click.Group):
             except InfeasibleError as error:
                 _say("Error", error)
                 ctx.exit(3)
-            except KeyboardInterrupt:
+            except OSError as error:
+                if isinstance(error, BrokenPipeError):
+                    raise  # click ends quietly
+                _say("Error", error)
+                ctx.exit(2)
+            except (KeyboardInterrupt, RuntimeError) as error:
+                if not is_interruption(error):
+                    raise
                 _say("Stopped", "no file was changed.")
                 ctx.exit(130)
 

@@ -164,7 +164,10 @@ def _costs(prices: Mapping[str, Any], matrix: str | None) -> Costs | None:
         return None
     sides = sum(name in prices for name in ("false_negative", "false_positive"))
     if sides != (0 if "error" in prices else 2):
-        raise InputError("Give either --error-cost, or both --fn-cost and --fp-cost.")
+        raise InputError(
+            "Give either --error-cost, or both --fn-cost and --fp-cost. Cost flags state all the "
+            "costs afresh: none is taken from a saved rule."
+        )
     return Costs(**prices)
 
 

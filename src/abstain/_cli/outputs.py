@@ -1,10 +1,21 @@
-"""Checks on where a command is about to write, made before the work starts."""
+"""Where a command writes its file: a path, or "-" for standard output."""
 
 from __future__ import annotations
 
 import os
 
+import click
+
+from abstain._atomic import write_text
 from abstain._errors import InputError
+
+
+def write_output(output: str, text: str) -> None:
+    """Write the text whole or not at all, as UTF-8 whatever the terminal's encoding."""
+    if output == "-":
+        click.echo(text.encode(), nl=False)
+    else:
+        write_text(output, text)
 
 
 def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from abstain._cli.judging import arguments, judging_options
-from abstain._cli.outputs import refuse_overwriting
+from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._cli.progress import progress
 from abstain._text import printable
 
@@ -33,5 +33,6 @@ def command(
     with progress("Writing the report"), open_table(file) as table:
         title = title or f"Decision rule on {os.path.basename(os.path.normpath(table.name))}"
         page = report(rule, title=title, **arguments(rule, table, f"report {rule_file}", options))
-    page.save(output)
-    click.echo(f"Wrote {printable(output)}.", err=True)
+    write_output(output, page.html)
+    if output != "-":
+        click.echo(f"Wrote {printable(output)}.", err=True)

@@ -21,6 +21,7 @@ from abstain._report.views import View, rows_of, views_of
 from abstain._rules.class_gates import ClassGates
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.mixture import Mixture
+from abstain._rules.reading import certificate_caveat
 from abstain._rules.rule import Rule
 from abstain._rules.window import Window
 from abstain._solve.exact import solve
@@ -91,7 +92,9 @@ def gather(
         if not isinstance(rule, ClassGates):  # whose confidence is no column that can be binned
             large = large_rows_for(rule, y_true, y_score, **read)
         rows = large or rows_for(rule, y_true, y_score, **read)
-        rule = rule._with(rows.score_columns or None)
+        caveat = certificate_caveat(rule, rows.score_columns)
+        notes = (caveat, *rule.notes) if caveat else rule.notes
+        rule = rule._with(rows.score_columns or None, notes=notes)
         if isinstance(rows, Rows):
             models = list(_in_memory(rule, rows, costs))
         else:

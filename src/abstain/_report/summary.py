@@ -142,8 +142,8 @@ def cautions(evidence: Evidence) -> list[str]:
         )
     elif record.rows:
         origin = (
-            f"The rule was fitted on {record.rows:,} cases, and these {rows:,} are a different "
-            "set. The figures are fair only if no case is in both, which this page cannot check."
+            f"The rule was fitted on {record.rows:,} cases, and these {rows:,} or their scores "
+            "differ. The figures are fair only if no case is in both, which this page cannot check."
         )
     else:
         origin = "The figures are fair only if the rule was chosen without seeing these cases."

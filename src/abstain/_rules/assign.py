@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, shown
+from abstain._rules.reading import deciding_names
 from abstain._sources.engines import lazy_table
 from abstain._sources.frames import FrameTable
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from abstain._sources.engines.lazy import LazyTable
 
 
-def assign(rule: Rule, frame: Any, columns: Sequence[str], name: str) -> Any:
+def assign(rule: Rule, frame: Any, columns: str | Sequence[str] | None, name: str) -> Any:
     """See `Rule.assign`."""
     if table := lazy_table(frame):
         return _lazily(rule, table, columns, name)
@@ -23,7 +24,9 @@ def assign(rule: Rule, frame: Any, columns: Sequence[str], name: str) -> Any:
     if not (is_pandas or library in ("polars", "pyarrow") or isinstance(frame, Mapping)):
         raise InputError(f"assign takes a data frame, not {shown(frame)}.")
     refuse_overwriting(name, FrameTable(frame).columns)
-    decisions = rule.decide(list(columns), data=frame)
+    decisions = rule.decide(
+        columns if columns is None or isinstance(columns, str) else [*columns], data=frame
+    )
     labels, actions = list(rule.labels), decisions._actions
     if is_pandas:
         import pandas
@@ -41,16 +44,17 @@ def assign(rule: Rule, frame: Any, columns: Sequence[str], name: str) -> Any:
     return {**frame, name: decisions.to_list()}
 
 
-def _lazily(rule: Rule, table: LazyTable, columns: Sequence[str], name: str) -> Any:
+def _lazily(rule: Rule, table: LazyTable, given: str | Sequence[str] | None, name: str) -> Any:
     """The rule as the engine's own expression. No row is read."""
     from abstain._rules.engine_ops import ops_for
     from abstain._rules.sql import DIALECTS, identifier
 
+    columns = deciding_names(rule, given)
     frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._extra_columns]
     view = table.view(numbers)  # this refuses unknown columns, and those that hold no numbers
     if view.engine in DIALECTS:  # their names ignore case
         refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
-        sql = f"{rule.to_sql(columns, dialect=view.engine)} AS {identifier(name, view.engine)}"
+        sql = f"{rule.to_sql(given, dialect=view.engine)} AS {identifier(name, view.engine)}"
         return frame.selectExpr("*", sql) if view.engine == "spark" else frame.project(f"*, {sql}")
 
     refuse_overwriting(name, table.columns)

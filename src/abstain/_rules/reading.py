@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from abstain._errors import InputError, listed, shown
+from abstain._errors import InputError, listed, shown, warn
 from abstain._rules.decisions import Decisions
 from abstain._sources.frames import opened
 from abstain._sources.inputs import cost_inputs, cost_key, gather, several
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def score_names(rule: Rule, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
-    """The score columns to read from `data`: those given, or else those remembered."""
+    """Every score column of the rule, in its order: those given, or else those remembered."""
     names = [columns] if isinstance(columns, str) else list(columns or rule.score_columns)
     if not names:
         raise InputError("This rule does not remember a score column, so name one (--score).")
@@ -27,34 +27,65 @@ def score_names(rule: Rule, columns: str | Sequence[str] | None, data: Any = Non
             f"This rule reads {rule._width} score column(s) by name, not {listed(names)}."
         )
     _check_predicted(rule, names, data)
+    given, known = ([*map(spelling, each)] for each in (names, rule.score_columns))
+    if not known or given == known:
+        return names
+    if sorted(given) == sorted(known) and len(set(known)) == len(known):
+        return [names[given.index(name)] for name in known]
+    for index, name in enumerate(given):
+        if name in known and name != known[index] and given.count(name) == 1:
+            raise InputError(
+                f"{shown(names[index])} is in the place of {shown(rule.score_columns[index])}. "
+                f"Name the score columns in the order of {listed(rule.score_columns)}."
+            )
+    if caveat := certificate_caveat(rule, names):
+        warn(caveat)
     return names
+
+
+def certificate_caveat(rule: Rule, names: Sequence[str]) -> str | None:
+    """What to say if a certified rule reads other columns than it was certified on."""
+    given, known = ([*map(spelling, each)] for each in (names, rule.score_columns))
+    if not (rule.certificate and given and known) or given == known:
+        return None
+    return (
+        f"The rule's certificate was issued for {listed(rule.score_columns)}. It holds for "
+        f"{listed(names)} only if those are the same model's scores."
+    )
+
+
+def deciding_names(rule: Rule, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
+    """`score_names`, with a column that is read standing in for each that no decision needs."""
+    names, reads = score_names(rule, columns, data), rule._reads
+    return [name if i in reads or not reads else names[reads[0]] for i, name in enumerate(names)]
 
 
 def score_inputs(rule: Rule, y_score: Any, data: Any) -> dict[str, Any]:
     """The user's scores as one argument for each column, for `gather`."""
+    if data is not None and _are_names(y_score):
+        return _keyed(score_names(rule, y_score, data))
     if y_score is None:
-        if data is None:
-            raise InputError("Pass the scores as y_score, or pass data= that holds them.")
-        y_score = score_names(rule, None, data)
-    if rule._width > 1:
-        scores = several(y_score, "y_score", rule.score_columns)
-    elif isinstance(y_score, Real):
-        scores = {"y_score": [y_score]}
-    else:
-        one_name = isinstance(y_score, list | tuple) and [*map(type, y_score[:2])] == [str]
-        scores = {"y_score": y_score[0] if one_name and data is not None else y_score}
+        raise InputError("Pass the scores as y_score, or pass data= that holds them.")
+    _check_predicted(rule, [], data)
+    if rule._width == 1:
+        return {"y_score": [y_score] if isinstance(y_score, Real) else y_score}
+    scores = several(y_score, "y_score", rule.score_columns)
     if len(scores) != rule._width:
         known = f" ({listed(rule.score_columns)})" if rule.score_columns else ""
         raise InputError(
             f"This rule reads {rule._width} score columns{known}; y_score has {len(scores)}."
         )
-    _check_predicted(rule, [name for name in scores.values() if isinstance(name, str)], data)
     return scores
 
 
 def decide(rule: Rule, y_score: Any, data: Any, row_id: Any = None) -> Decisions:
     """See `Rule.decide`."""
-    keys = score_inputs(rule, y_score, data)
+    by_name = data is not None and _are_names(y_score)
+    keys = (
+        _keyed(deciding_names(rule, y_score, data))
+        if by_name
+        else score_inputs(rule, y_score, data)
+    )
     with opened(data) as table:
         labels = {"row_id": row_id, "predicted": predicted_column(table)}
         inputs = gather(
@@ -68,6 +99,16 @@ def decide(rule: Rule, y_score: Any, data: Any, row_id: Any = None) -> Decisions
     columns = {name: inputs.numbers[cost_key(name)] for name in rule._extra_columns}
     actions = rule._actions(scores, columns, inputs.labels.get("row_id"))
     return Decisions(actions, rule.labels, rule._missing(scores, actions))
+
+
+def _are_names(y_score: Any) -> bool:
+    if isinstance(y_score, list | tuple):
+        return bool(y_score) and all(isinstance(name, str) for name in y_score)
+    return y_score is None or isinstance(y_score, str)
+
+
+def _keyed(names: list[str]) -> dict[str, Any]:
+    return {"y_score": names[0]} if len(names) == 1 else several(names, "y_score")
 
 
 def _check_predicted(rule: Rule, names: Sequence[str], data: Any) -> None:

@@ -100,7 +100,7 @@ class Rule(ABC):
         """
         from abstain._rules.assign import assign
 
-        return assign(self, frame, reading.score_names(self, columns), name)
+        return assign(self, frame, columns, name)
 
     def to_sql(self, columns: str | Sequence[str] | None = None, *, dialect: str) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
@@ -112,7 +112,7 @@ class Rule(ABC):
         from abstain._rules.sql import SqlOps
 
         ops = SqlOps(dialect, self.labels)
-        scores = [ops.column(name) for name in reading.score_names(self, columns)]
+        scores = [ops.column(name) for name in reading.deciding_names(self, columns)]
         return str(self._act(ops, scores, {c: ops.column(c) for c in self._extra_columns}))
 
     def to_dict(self) -> dict[str, Any]:

@@ -69,6 +69,12 @@ def as_column(values: Any, what: str) -> Array:
         return array[:, 0]
     if array.ndim != 1:
         hint = " Pass the positive class's column, such as [:, 1]." * (array.shape[1:] == (2,))
+        if hasattr(values, "columns"):
+            hint = " To read it from a frame, give the column's name and pass the frame as data=."
+        elif array.ndim == 2 and array.shape[1] > 2:
+            hint = (
+                " For several, see fit_multiclass, fit_ensemble and cross_validate(kind=)."
+            )
         raise InputError(f"{what} must be one column, but its shape is {array.shape}.{hint}")
     return array
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from abstain._errors import InputError, listed, shown
+from abstain._errors import InputError, listed, shown, warn
 from abstain._sources.arrays import Named, Place, as_array, as_labels, as_numbers, name_of, position
 from abstain._sources.frames import FrameTable
 from abstain._sources.matching import with_matches
@@ -79,7 +79,21 @@ def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str,
     if len(set(lengths.values())) > 1:
         sizes = ", ".join(f"{key} has {size:,}" for key, size in lengths.items())
         raise InputError(f"The inputs have unequal numbers of rows: {sizes}.")
+    _warn_if_reordered({**labels, **numbers})
     return inputs
+
+
+def _warn_if_reordered(arguments: Mapping[str, Any]) -> None:
+    """Rows are paired by position, a slip if two pandas columns are in different orders."""
+    columns = ((k, v.values if isinstance(v, Named) else v) for k, v in arguments.items())
+    indexes = [(key, column.index) for key, column in columns if hasattr(column, "iloc")]
+    for key, index in indexes[1:]:
+        if not index.equals(indexes[0][1]) and index.isin(indexes[0][1]).all():
+            warn(
+                f"{indexes[0][0]} and {key} have the same pandas index in different orders. Rows "
+                "are paired by position, not by index, so align them first if they differ."
+            )
+            return
 
 
 def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, Any]:

@@ -34,7 +34,8 @@ def two_classes(column: Coded, pos_label: Any, what: str, place: Place) -> tuple
         raise InputError(
             f"{what} must have two labels, but has {len(values):,}: {listed(values)}. The "
             f"rarest, {shown(values[rare])}, is first at "
-            f"{place(int((column.codes == rare).argmax()))}."
+            f"{place(int((column.codes == rare).argmax()))}. For many classes, see fit_multiclass "
+            "and fit_gate (--kind)."
         )
     usual = _conventional(values)
     if pos_label is None:

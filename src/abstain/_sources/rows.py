@@ -148,6 +148,9 @@ def read_rows(
         if not len(inputs):
             raise no_rows(table)
 
+        for key in scores:
+            if table and inputs.names[key] in {inputs.names[label] or "" for label in labels}:
+                warn(f"{inputs.what(key)} is both the label and the score.")
         found, truths = truths_of(inputs, labels, classes, prevalence)
         score_values = [_scores(inputs, key, missing_scores) for key in scores]
         if predicted:

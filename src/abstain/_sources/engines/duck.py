@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from abstain._errors import is_interruption
 from abstain._sources.engines.lazy import Kind, LazyTable
 from abstain._sources.engines.view import ROW, Aggregate, View
 
@@ -54,7 +55,7 @@ class DuckView(View):
         try:
             return list(_interruptibly(frame).values())
         except (duckdb.Error, RuntimeError) as error:
-            if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+            if is_interruption(error):
                 raise KeyboardInterrupt from None
             if self.explain is None:
                 raise
