@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+from abstain._fitting.certified import certified_gate
 from abstain._fitting.kinds import refuse_limits, rows_of, seed
 from abstain._fitting.problem import Problem
 from abstain._fitting.remarks import warn_about
@@ -152,8 +153,6 @@ def best_gate(
     if warn:
         warn_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
     if confidence_of(goal) is not None:
-        from abstain._fitting.certified import certified_gate
-
         return gate_of(certified_gate(problem, sample, lower_is_positive))
     if method == "bagged":
         signed = replace(sample, score=-sample.score) if lower_is_positive else sample

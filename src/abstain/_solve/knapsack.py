@@ -3,9 +3,9 @@
 This is the multiple-choice knapsack. For a price on the limit, let an option's *excess* be its
 value + price * load, less the least such sum in its list. The least sums add up to a lower
 bound, and any choice within `gap` of that bound has excesses that add up to at most `gap`. So a
-dynamic programme over the lists needs only those partial choices, and of them only the ones that
-no other beats on both value and load. It is exact; the gap starts small and grows until it holds
-the optimum.
+dynamic programme over each half of the lists needs only those partial choices, and of them only
+the ones that no other beats on both value and load. It is exact; the gap starts small and grows
+until it holds the optimum.
 """
 
 from __future__ import annotations
@@ -64,6 +64,14 @@ def _front(values: Floats, loads: Floats) -> Ints:
     better = np.append(True, values[1:] < record - 1e-13 * np.abs(record)).nonzero()[0]
     loads = loads.take(better)
     return better.compress(np.append(loads[:-1] < loads[1:], True))
+
+
+def _unbeaten(values: Floats, loads: Floats) -> Ints:
+    """A few more than the front, in their own order. It spares `_front` a slow, stable sort."""
+    order = loads.argsort()
+    values = values.take(order)
+    record = np.minimum.accumulate(values)
+    return np.sort(order.compress(values <= record + 1e-12 * np.abs(record)))
 
 
 def _pack(lists: Sequence[Floats]) -> list[int]:
@@ -175,7 +183,8 @@ class _Partial:
             fits = state[1] + lightest[step] <= 0
             alive = (fits & (state[2] + price * unused <= gap)).nonzero()[0]
             if len(alive):
-                alive = alive[_front(state[0, alive], state[1, alive])]
+                alive = alive[_unbeaten(*state[:2].take(alive, axis=1))]
+                alive = alive[_front(*state[:2].take(alive, axis=1))]
             state = state.take(alive, axis=1)
             self.steps.append((before[alive], option[alive]))
         self.values, self.loads = state[:2]
