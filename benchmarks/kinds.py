@@ -63,8 +63,8 @@ def speed():
         "fit, Budget": partial(fit, Budget(0.1)),
         "fit, Target": partial(fit, Target(error=0.1)),
         "decide": partial(rule.decide, proba),
-        "fit, Costs, margin": partial(fit, costs, measure="margin"),
-        "fit, Costs, entropy": partial(fit, costs, measure="entropy"),
+        "fit, Costs, margin": partial(fit, costs, gate_on="margin"),
+        "fit, Costs, entropy": partial(fit, costs, gate_on="entropy"),
         "fit, cost matrix": partial(fit, matrix),
         "fit, Costs, per class": partial(fit, costs, per_class=True),
         "fit, Budget, per class": by_class,
@@ -108,7 +108,7 @@ def classes():
         "cifar10.csv.gz": ("label", [f"p{k}" for k in range(10)], range(10)),
         "hpc_cv.csv": ("obs", ["VF", "F", "M", "L"], ["VF", "F", "M", "L"]),
     }
-    variants = [{"measure": "margin"}, {"measure": "entropy"}, {"per_class": True}]
+    variants = [{"gate_on": "margin"}, {"gate_on": "entropy"}, {"per_class": True}]
     variants += [{"method": "smooth"}, {"per_class": True, "method": "smooth"}]
 
     def row(name):

@@ -60,6 +60,12 @@ def is_interruption(error: BaseException) -> bool:
     return by_duckdb or isinstance(error, KeyboardInterrupt)
 
 
+def raise_if_interrupted(error: BaseException) -> None:
+    """Raise `KeyboardInterrupt` if that is what `error` stands for."""
+    if is_interruption(error):
+        raise KeyboardInterrupt from None
+
+
 def shown(value: object) -> str:
     """Quote a user's value for a message, cut short if it is long."""
     text = repr(value)

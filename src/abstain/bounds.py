@@ -55,7 +55,7 @@ class PacBayes:
             observed_error=checks.share("observed_error", self.observed_error),
             rows=checks.whole("rows", self.rows, 1),
             divergence=checks.number("divergence", self.divergence),
-            confidence=checks.open_share("confidence", self.confidence),
+            confidence=checks.level("confidence", self.confidence),
         )
         if self.divergence < 0:
             raise InputError(f"divergence cannot be negative, but is {self.divergence:g}.")

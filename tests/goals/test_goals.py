@@ -19,6 +19,8 @@ from abstain._goals.expression import MAX_LENGTH, parse
         (lambda: Budget(True), "must be a number"),
         (lambda: Budget(np.nan), "must be a number"),
         (lambda: Budget(0.1, confidence=1), "strictly between"),
+        (lambda: Target(error=0.1, confidence=0.05), "Did you mean 0.95"),
+        (lambda: Costs(error=np.ones(3)), "name its column"),
         (lambda: Budget(0.1, costs=5), "must be a Costs"),
         (lambda: Target(), "at least one limit"),
         (lambda: Target(error=0.1, improvement=0.1, costs=Costs(error=2)), "error .* improvement"),

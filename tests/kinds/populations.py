@@ -28,7 +28,7 @@ def cascade(right, scores, goal):
 
 FITS = {
     "gate": ("gate", {}),
-    "shared": ("multiclass", {"classes": range(3), "measure": "entropy"}),
+    "shared": ("multiclass", {"classes": range(3), "gate_on": "entropy"}),
     "per class": ("multiclass", {"classes": range(3), "per_class": True}),
     "cascade": ("cascade", {"stage_costs": [0.01, 0.04]}),
     **{c: ("ensemble", {"combine": c}) for c in ("best", "sum", "majority", "conquer", "mixture")},

@@ -100,7 +100,7 @@ def test_class_gates_are_the_best(data, size, wish, per_class, measure, has_matr
             wish.goal(priced),
             classes=range(3),
             per_class=per_class,
-            measure=measure,
+            gate_on=measure,
             sample_weight=floats(weight),
         ),
         lambda rule: totals(rule.decide(proba).to_list()),

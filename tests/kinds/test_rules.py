@@ -35,7 +35,7 @@ rules = st.one_of(
         ClassGates,
         three(bounds) | bounds.map(lambda bound: [bound] * 3),
         labels=st.just(["a", "b'", "c"]),
-        measure=st.sampled_from(["probability", "margin", "entropy"]),
+        gate_on=st.sampled_from(["probability", "margin", "entropy"]),
         error_costs=st.none() | three(three(st.integers(0, 3))),
     ),
     st.builds(Ensemble, three(windows), st.permutations(range(3)), combine=st.just("conquer")),
@@ -77,12 +77,12 @@ def test_files_and_repr_give_the_same_rule(tmp_path_factory, rule):
     assert eval(repr(rule), names | {"inf": INF}) == rule
 
 
-@pytest.mark.parametrize("measure", ["probability", "margin", "entropy"])
-def test_sql_for_a_thousand_classes_is_not_quadratic(measure):
+@pytest.mark.parametrize("gate_on", ["probability", "margin", "entropy"])
+def test_sql_for_a_thousand_classes_is_not_quadratic(gate_on):
     def sql(size):
-        bound = {"probability": 0.2, "margin": 0.08, "entropy": 2.5}[measure]
+        bound = {"probability": 0.2, "margin": 0.08, "entropy": 2.5}[gate_on]
         thresholds = np.linspace(bound, bound * 1.2, size).round(4)
-        rule = ClassGates(thresholds, labels=range(size), measure=measure)
+        rule = ClassGates(thresholds, labels=range(size), gate_on=gate_on)
         return rule, rule.to_sql([f"p{k}" for k in range(size)], dialect="sqlite")
 
     rule, text = sql(1000)
@@ -112,7 +112,7 @@ def test_many_classes_are_printed_a_line_each():
 
 
 def test_entropy_is_safe_at_zero_and_a_missing_score_abstains():
-    rule = ClassGates([0.5] * 3, labels=[*"abc"], measure="entropy")
+    rule = ClassGates([0.5] * 3, labels=[*"abc"], gate_on="entropy")
     decisions = rule.decide([[0, 1, 0], [0.5, 0.5, 0], [1, 0, NAN], [9, 0, 0]])
     assert (decisions.to_list(), decisions.missing) == (["b", None, None, None], 1)
     assert rule.decide(np.empty((0, 3))).to_list() == []

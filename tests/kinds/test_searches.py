@@ -75,7 +75,7 @@ def test_a_late_row_that_is_no_probability_is_named(row, fault):
     y, proba = population("multiclass", 60_000)
     proba[54_321] = row
     with pytest.raises(InputError, match=f"54,?321.* {fault}"):
-        abstain.fit_multiclass(y, proba, Budget(0.1), classes=range(3), measure="entropy")
+        abstain.fit_multiclass(y, proba, Budget(0.1), classes=range(3), gate_on="entropy")
 
 
 def test_cross_validation_shows_no_single_ppv_for_many_classes():

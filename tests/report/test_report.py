@@ -57,7 +57,7 @@ KINDS = {
     "vote": lambda: abstain.fit_ensemble("y", ["a", "b"], COSTS, combine="majority", data=OLD),
     "best model": lambda: abstain.fit_ensemble("y", ["a", "b"], COSTS, combine="best", data=OLD),
     "gate": lambda: abstain.fit_gate("right_a", "sure_a", ONE_PRICE, data=OLD),
-    "entropy": lambda: multiclass(ONE_PRICE, measure="entropy"),
+    "entropy": lambda: multiclass(ONE_PRICE, gate_on="entropy"),
     "matrix": lambda: multiclass(MATRIX, per_class=True),
     "cascade": lambda: abstain.fit_cascade(STAGES, ONE_PRICE, data=OLD),
 }

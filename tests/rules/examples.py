@@ -55,8 +55,8 @@ def fitted():
         "expected_cost": window(Budget(0.2, costs=BY_ROW), method="expected_cost"),
         "gate": abstain.fit_gate("cheap_right", "cheap", ONE_PRICE, data=data),
         "class_gates": classes(per_class=True),
-        "class_gates_margin": classes(MATRIX, measure="margin"),
-        "class_gates_entropy": classes(Budget(0.2), measure="entropy"),
+        "class_gates_margin": classes(MATRIX, gate_on="margin"),
+        "class_gates_entropy": classes(Budget(0.2), gate_on="entropy"),
         **{f"ensemble_{name}": ensemble(name) for name in ("best", "sum", "majority", "conquer")},
         "cascade": abstain.fit_cascade(stages, ONE_PRICE, data=data),
     }

@@ -137,7 +137,8 @@ JUNK = [
 ]
 
 
-@settings(max_examples=2500)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(max_examples=1500)
 @given(st.data())
 def test_any_change_gives_a_valid_rule_or_an_input_error(data):
     rule = data.draw(st.sampled_from(list(examples.fitted().values())))

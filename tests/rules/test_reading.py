@@ -48,3 +48,19 @@ def test_pandas_columns_in_different_orders_are_warned_about():
 def test_a_label_given_as_its_own_score_is_warned_about():
     with pytest.warns(UserWarning, match="'y' is both the label and the score"):
         abstain.fit("y", "y", abstain.Budget(0), data={"y": [0, 1]})
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+def test_abstentions_for_want_of_a_cost_are_counted(run):
+    rule = examples.fitted()["expected_cost"]
+    rows = pd.DataFrame({"a": [0.01] * 4, "amount": [None, -50, 1, float("inf")]})
+    with pytest.warns(UserWarning, match="infinite cost, which abstain: 3"):
+        assert rule.decide(data=rows).to_list() == [None, None, "ok", None]
+    rule.save("rule.json")
+    assert "which abstain: 3" in run("apply rule.json -", stdin=rows.to_csv(index=False)).stderr
+
+
+def test_json_by_columns_is_refused_with_the_remedy(tmp_path):
+    pd.DataFrame({"a": [0.1, 0.9]}).to_json(tmp_path / "columns.json")
+    with pytest.raises(InputError, match='orient="records"'):
+        abstain.Window(0, 1).decide("a", data=tmp_path / "columns.json")

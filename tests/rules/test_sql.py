@@ -90,6 +90,7 @@ def test_every_row_gets_the_same_action(engine, kind):
     check()
 
 
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
 @pytest.mark.parametrize("kind", ["double", "float"])
 def test_every_kind_of_rule(engine, kind):
     rules = [rule for name, rule in examples.fitted().items() if name != "mixture"]

@@ -92,7 +92,7 @@ def test_guessing_keeps_the_answers_and_fills_the_rest_by_the_best_threshold():
     assert model.decide(X).abstained.any()
 
 
-@pytest.mark.parametrize("options", [{}, {"per_class": True}, {"measure": "entropy"}])
+@pytest.mark.parametrize("options", [{}, {"per_class": True}, {"gate_on": "entropy"}])
 @pytest.mark.parametrize("estimator", [LOGISTIC, RidgeClassifier()])
 def test_many_classes(estimator, options):
     if hasattr(estimator, "predict_proba"):

@@ -62,6 +62,7 @@ def command(
     """
     from abstain._cli.deciding import Decider
     from abstain._rules.load import load
+    from abstain._rules.reading import warn_of_unpriced
     from abstain._sources.files import open_table, writers
     from abstain._sources.files.writers.extended import Extended
 
@@ -92,6 +93,7 @@ def command(
         "neutralised": neutralised,
     }
     _warn_of(summary, rows.name)
+    warn_of_unpriced(decider.unpriced)
     if as_json:
         click.echo(json.dumps(summary, indent=2))
     else:

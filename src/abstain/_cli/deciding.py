@@ -26,6 +26,7 @@ class Decider:
         numbers: The positions of the columns that the rule reads: its scores, then any others.
         counts: The rows given each label so far, and last the abstentions.
         missing: How many of the abstentions lack a score.
+        unpriced: How many lack a usable cost.
     """
 
     def __init__(
@@ -60,7 +61,7 @@ class Decider:
         predicted = table.file.predicted
         self._predicted = None if predicted is None else table.index(predicted)
         self.counts = np.zeros(len(rule.labels) + 1, np.int64)
-        self.missing = 0
+        self.missing = self.unpriced = 0
 
     def choose(self, batch: Batch, numbers: list[Floats]) -> Ints:
         """Each row's index into the rule's labels, or one past them for an abstention."""
@@ -73,7 +74,9 @@ class Decider:
                 for s in scores
             ]
         ids = None if self._row_id is None else self._ids(batch, self._row_id)
-        actions = rule._actions(scores, dict(zip(rule._extra_columns, others, strict=True)), ids)
+        columns = dict(zip(rule._extra_columns, others, strict=True))
+        actions = rule._actions(scores, columns, ids)
+        self.unpriced += rule._unpriced(columns)
         chosen = np.where(actions == ABSTAIN, len(rule.labels), actions.astype(np.intp))
         self.counts += np.bincount(chosen, minlength=len(self.counts))
         self.missing += rule._missing(scores, actions)

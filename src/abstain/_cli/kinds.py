@@ -20,7 +20,7 @@ _TWO_CLASSES = ("pos_label", "prevalence", "lower_is_positive")
 _TAKES = {
     "window": _TWO_CLASSES,
     "gate": _TWO_CLASSES,
-    "multiclass": ("classes", "per_class", "measure"),
+    "multiclass": ("classes", "per_class", "gate_on"),
     "ensemble": (*_TWO_CLASSES, "combine", "weighting", "abstain_factor", "ramp"),
     "cascade": ("pos_label", "lower_is_positive", "stage_costs"),
 }
@@ -44,7 +44,7 @@ _OPTIONS = (
     ),
     click.option("--per-class", is_flag=True, help="multiclass: a threshold for each class."),
     click.option(
-        "--measure",
+        "--gate-on",
         type=click.Choice(["probability", "margin", "entropy"]),
         help="multiclass: the confidence (default probability).",
     ),

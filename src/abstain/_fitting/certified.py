@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from abstain._errors import InfeasibleError, shown
+from abstain._errors import InfeasibleError, shown, warn
 from abstain._fitting.problem import Problem
 from abstain._fitting.proof import certifiable, certificate_for, learning_rows
 from abstain._fitting.remarks import warn_about
@@ -202,6 +202,8 @@ class _Fitting:
         if cuts is None:
             raise _either(stuck)
         self.notes += map(str, stuck)
+        if stuck:
+            warn("Only one side of the target is certified; the rule never answers on the other.")
         return cuts
 
     def _shortfall(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:

@@ -54,7 +54,7 @@ def certify(
         >>> round(certificate.bounds["npv"], 4)
         0.9513
     """
-    confidence = checks.open_share("confidence", confidence)
+    confidence = checks.level("confidence", confidence)
     refuse_weights(sample_weight, prevalence)
     refuse_random(checked_rule(rule))
     names = _chosen(rule, measures)

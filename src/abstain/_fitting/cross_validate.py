@@ -90,7 +90,7 @@ def cross_validate_problem(
     quiet: bool = True,
 ) -> CrossValidation:
     """`cross_validate` on rows that have been read. `quiet` drops warnings that a fit has given."""
-    cv, confidence = checks.whole("cv", cv, 2), checks.open_share("confidence", confidence)
+    cv, confidence = checks.whole("cv", cv, 2), checks.level("confidence", confidence)
     problem, groups = _weighty(problem, groups)
     rows = problem.rows
     fold = deal(rows.truth, groups, cv, problem.random_state)

@@ -128,7 +128,13 @@ class CrossValidation(HeldOut):
 
     def _heading(self) -> str:
         folds = f"{self.cv} folds" + (" of whole groups" if self._groups is not None else "")
-        return f"On held-out rows ({self.rows:,} rows in {folds}, method {self.method}):"
+        heading = f"On held-out rows ({self.rows:,} rows in {folds}, method {self.method}):"
+        if not self.infeasible:
+            return heading
+        return (
+            f"{heading}\nNo rule met the goal in {len(self.infeasible)} of the {self.cv} folds; "
+            "their rows count as abstentions below."
+        )
 
     def _tables(self) -> list[list[list[str]]]:
         tables = [self._measure_table(), self._baseline_table(), self._threshold_table()]
@@ -156,11 +162,6 @@ class CrossValidation(HeldOut):
 
     def _footnotes(self) -> list[str]:
         notes = []
-        if self.infeasible:
-            notes.append(
-                f"No rule met the goal in {len(self.infeasible)} of the {self.cv} folds; their "
-                "rows count as abstentions."
-            )
         for name, ends in self.saving_intervals.items():
             if ends and ends[1] < 0:
                 notes.append(f"The rule does worse than the {self._name(name)}.")

@@ -60,7 +60,7 @@ def evaluate(
         >>> result.npv, result.ppv, round(result.abstention, 3)
         (1.0, 1.0, 0.429)
     """
-    confidence = checks.open_share("confidence", confidence)
+    confidence = checks.level("confidence", confidence)
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
     options = {"pos_label": pos_label, "sample_weight": sample_weight, "prevalence": prevalence}
     with opened(data) as table:

@@ -47,6 +47,7 @@ class Evaluation:
             like a cost matrix: a row for each of `classes`, a column for each of the rule's
             labels, and a last column for abstention.
         classes: The true classes.
+        labels: The rule's answers.
         rows: The number of rows.
         missing: How many abstentions were for want of a score.
         confidence: The level of the `intervals`.
@@ -56,7 +57,7 @@ class Evaluation:
         self, rule: Rule, outcomes: Outcomes, costs: Costs | None, confidence: float = 0.95
     ) -> None:
         self._rule, self._outcomes, self._costs = rule, outcomes, costs
-        self.classes = rule._classes
+        self.classes, self.labels = rule._classes, rule.labels
         self.rows, self.missing, self.confidence = outcomes.rows, outcomes.missing, confidence
         weight, _, cost, *_ = outcomes.sums
         self.counts: Floats = weight * outcomes.weight_unit
@@ -84,8 +85,12 @@ class Evaluation:
         for name, actions in (("cost", slice(None)), ("cost_per_answer", slice(-1))):
             totals = sums[..., actions].sum(axis=(1, 2))
             intervals[name] = cost_interval(totals, self.confidence, float(dearest[actions].max()))
+        # A cell whose few rows happen to be light must not look more precise than its class.
+        weight, squares = sums[:2].sum(axis=2, keepdims=True)
+        typical = np.divide(squares, weight, out=np.zeros_like(weight), where=weight > 0)
+        sums = np.array([sums[0], np.maximum(sums[1], sums[0] * typical)])
         for name, cells in self._cells.items():
-            hits, others = (sums[:2, mask].sum(axis=1) for mask in cells)
+            hits, others = (sums[:, mask].sum(axis=1) for mask in cells)
             intervals[name] = rate_interval(hits, others, self.confidence)
         return intervals
 
@@ -95,7 +100,7 @@ class Evaluation:
             "rows": self.rows,
             "missing": self.missing,
             "classes": list(self.classes),
-            "labels": list(self._rule.labels),
+            "labels": list(self.labels),
             "counts": self.counts.tolist(),
             **{name: getattr(self, name) for name in MEASURES},
             "confidence": self.confidence,

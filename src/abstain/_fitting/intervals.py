@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from abstain._types import Floats
 
 Interval = tuple[float, float]

@@ -19,7 +19,7 @@ from abstain._goals.costs import given
 from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import Prices, prices_for
-from abstain._rules.class_gates import MEASURES, ROUNDING, ClassGates, in_parts
+from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, in_parts
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.ops import ABSTAIN, ArrayOps
 from abstain._rules.window import checked_labels
@@ -39,7 +39,7 @@ def fit_multiclass(
     *,
     classes: Any,
     per_class: bool = False,
-    measure: str = "probability",
+    gate_on: str = "probability",
     data: Any = None,
     sample_weight: Any = None,
     method: str = "exact",
@@ -55,7 +55,7 @@ def fit_multiclass(
             `ppv` is the least precision of each class; other limits are over all classes.
         classes: The class of each column of `y_proba`, such as a model's `classes_`.
         per_class: Whether each answer has a threshold of its own.
-        measure: The confidence: the best class's `"probability"`, its `"margin"` over the
+        gate_on: The confidence: the best class's `"probability"`, its `"margin"` over the
             others, or the `"entropy"`.
         data: A data frame, a path or a `File`.
         sample_weight: How much each row counts.
@@ -78,7 +78,7 @@ def fit_multiclass(
         goal,
         classes=classes,
         per_class=per_class,
-        measure=measure,
+        gate_on=gate_on,
         data=data,
         sample_weight=sample_weight,
         method=method,
@@ -94,7 +94,7 @@ def pose(
     *,
     classes: Any,
     per_class: bool = False,
-    measure: str = "probability",
+    gate_on: str = "probability",
     data: Any = None,
     sample_weight: Any = None,
     method: str = "exact",
@@ -103,8 +103,8 @@ def pose(
     """The problem that `fit_multiclass` solves."""
     instead = "Use error, or ppv for the least precision of each class."
     refuse_limits(goal, ("npv", "fnr", "fpr"), "A rule for many classes", instead)
-    if measure not in MEASURES:
-        raise unknown("measure", measure, MEASURES)
+    if gate_on not in CONFIDENCES:
+        raise unknown("gate_on", gate_on, CONFIDENCES)
     scores = several(y_score, "y_proba")
     labels = _checked_classes(classes, len(scores))
     read = partial(rows_of, {"y_true": y_true}, classes=lambda *_: labels, goal=goal, data=data)
@@ -120,7 +120,7 @@ def pose(
             f"The score columns are {listed(rows.score_columns)}, but classes has them in the "
             f"order {listed(labels)}. Give both in one order."
         )
-    learn = partial(_learn, checks.flag("per_class", per_class), measure)
+    learn = partial(_learn, checks.flag("per_class", per_class), gate_on)
     return Problem(rows, goal, learn, method, METHODS, seed(random_state))
 
 
@@ -140,7 +140,7 @@ def _is_finite(matrix: Floats) -> bool:
         return bool(np.isfinite(matrix.sum()))
 
 
-def _learn(per_class: bool, measure: str, problem: Problem) -> ClassGates:
+def _learn(per_class: bool, gate_on: str, problem: Problem) -> ClassGates:
     rows, goal = problem.rows, problem.goal
     by_precision = isinstance(goal, Target) and goal.ppv is not None
     if problem.method == "bagged" and (per_class or by_precision):
@@ -148,7 +148,7 @@ def _learn(per_class: bool, measure: str, problem: Problem) -> ClassGates:
     prices = _class_prices(goal, rows.classes)
     error_costs = None if prices is None else _error_costs(prices)
     size = len(rows.classes)
-    blank = ClassGates([0] * size, labels=rows.classes, measure=measure, error_costs=error_costs)
+    blank = ClassGates([0] * size, labels=rows.classes, gate_on=gate_on, error_costs=error_costs)
     answer, sample = _as_gate(blank, rows, goal, prices)
     if error_costs is None and len(rows) >= 30 * size and sample.positive.mean() < 0.9 / size:
         warn(
@@ -156,9 +156,9 @@ def _learn(per_class: bool, measure: str, problem: Problem) -> ClassGates:
             "classes is in the order of the score columns."
         )
     if confidence_of(goal) is not None and (per_class or by_precision):
-        return certified(problem, partial(_learn, per_class, measure))
+        return certified(problem, partial(_learn, per_class, gate_on))
 
-    lower = measure == "entropy"
+    lower = gate_on == "entropy"
     if per_class:
         gates, record = gates_by_class(problem, sample, answer, lower)
     else:

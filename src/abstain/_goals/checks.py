@@ -46,10 +46,20 @@ def share(name: str, value: object) -> float:
 
 
 def open_share(name: str, value: object) -> float:
-    """`value` as a share that is neither 0 nor 1, such as a confidence level."""
+    """`value` as a share that is neither 0 nor 1."""
     part = share(name, value)
     if part in (0, 1):
         raise InputError(f"{name} must lie strictly between 0 and 1, not at {part:g}.")
+    return part
+
+
+def level(name: str, value: object) -> float:
+    """`value` as a level of confidence. One under a half is a significance level by mistake."""
+    part = open_share(name, value)
+    if part < 0.5:
+        raise InputError(
+            f"{name} is a level such as 0.95, not {part:g}. Did you mean {1 - part:g}?"
+        )
     return part
 
 

@@ -146,6 +146,11 @@ def plain(label: Any) -> Any:
 
 def _cost(name: str, value: object) -> Cost:
     if not isinstance(value, str):
+        if getattr(value, "shape", None) or isinstance(value, list | tuple):
+            raise InputError(
+                f"{name} is a number or an expression. For a cost on each row, name its column, "
+                'as in "amount + 10", and pass the columns as data=.'
+            )
         return checks.price(name, value)
     expression = parse(name, value)
     return str(value) if expression.terms else checks.price(name, expression.constant)

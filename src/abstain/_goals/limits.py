@@ -155,7 +155,7 @@ def seeks_total_cost(goal: Goal) -> bool:
 
 
 def _check(goal: Budget | Target) -> None:
-    special = {"confidence": checks.open_share, "cost_per_answer": checks.price}
+    special = {"confidence": checks.level, "cost_per_answer": checks.price}
     checked_costs(goal.costs)
     for name, value in given(goal).items():
         if name != "costs":

@@ -81,7 +81,7 @@ def report(
         y_true,
         y_score,
         checked_costs(costs) or costs_of(checked_rule(rule).goal),
-        checks.open_share("confidence", confidence),
+        checks.level("confidence", confidence),
         data=data,
         pos_label=pos_label,
         sample_weight=sample_weight,

@@ -8,10 +8,9 @@ import numpy as np
 
 from abstain._fitting.evaluation import MEASURES, show
 from abstain._goals.costs import Costs, given, tidy
-from abstain._goals.limits import Budget, Target
+from abstain._goals.limits import FLOORS, Budget, Target
 from abstain._report.evidence import Evidence
 from abstain._rules.cascade import Cascade
-from abstain._solve.sequence import FLOORS
 from abstain._text import amount, percent, printable
 
 _FEW = 100

@@ -63,7 +63,7 @@ def views_of(rule: Rule) -> list[View]:
     if isinstance(rule, ClassGates):
         gate = rule._gate(0)
         ungated = replace(rule, thresholds=[_opened(gate).threshold] * rule._width)
-        view = _of_gate(rule.measure, 0, gate, ungated)
+        view = _of_gate(rule.gate_on, 0, gate, ungated)
         return [view if rule._is_shared else replace(view, band=None)]
     return [View(rule._score_name(), 0, getattr(rule, "lower_is_positive", False))]
 

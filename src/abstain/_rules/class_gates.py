@@ -22,7 +22,7 @@ from abstain._rules.window import checked_labels
 from abstain._sources.table import Coded
 from abstain._types import Floats, Ints
 
-MEASURES = ("probability", "margin", "entropy")
+CONFIDENCES = ("probability", "margin", "entropy")
 ROUNDING = 0.02
 """How far a probability may stray from 0 to 1, and a row's sum from 1."""
 
@@ -42,7 +42,7 @@ class ClassGates(Rule):
     Args:
         thresholds: One for each label.
         labels: The classes, in the order of the score columns.
-        measure: The confidence. `"probability"` is that of the best class, and `"margin"` is
+        gate_on: The confidence. `"probability"` is that of the best class, and `"margin"` is
             that less the highest of the others. `"entropy"`, in nats, is an uncertainty: it must
             be *under* the threshold.
         error_costs: The cost of each answer (columns) for each true class (rows).
@@ -57,12 +57,12 @@ class ClassGates(Rule):
     thresholds: Sequence[float]
     _: KW_ONLY
     labels: tuple[Any, ...]
-    measure: str = "probability"
+    gate_on: str = "probability"
     error_costs: Sequence[Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
-        if self.measure not in MEASURES:
-            raise unknown("measure", self.measure, MEASURES)
+        if self.gate_on not in CONFIDENCES:
+            raise unknown("gate_on", self.gate_on, CONFIDENCES)
         size = len(self.thresholds) if hasattr(self.thresholds, "__len__") else 0
         if size < 2:
             raise InputError("thresholds must have a number for each of two or more classes.")
@@ -86,10 +86,10 @@ class ClassGates(Rule):
 
     @property
     def _needs_probabilities(self) -> bool:
-        return self.measure == "entropy" or self.error_costs is not None
+        return self.gate_on == "entropy" or self.error_costs is not None
 
     def _gate(self, index: int) -> Gate:
-        return Gate(self.thresholds[index], lower_is_positive=self.measure == "entropy")
+        return Gate(self.thresholds[index], lower_is_positive=self.gate_on == "entropy")
 
     def _judge(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
         """Each row's confidence, and how to choose by its best class."""
@@ -99,10 +99,10 @@ class ClassGates(Rule):
         else:
             pick = cheapest(ops, scores, self.error_costs)
             own = pick(scores)
-        if self.measure == "entropy":
+        if self.gate_on == "entropy":
             terms = [ops.case([(p > 0.0, p * ops.log(p))], 0.0) for p in scores]
             return -folded(operator.add, terms), pick
-        if self.measure == "margin":
+        if self.gate_on == "margin":
             second = runner_up(ops, scores)
             if self.error_costs is None:
                 return _clipped(ops, own) - _clipped(ops, second), pick
@@ -116,11 +116,11 @@ class ClassGates(Rule):
         if self._is_shared:
             kept = self._gate(0)._keeps(ops, confidence)
         else:
-            shut = -math.inf if self.measure == "entropy" else math.inf
+            shut = -math.inf if self.gate_on == "entropy" else math.inf
             for index in (k for k, bound in enumerate(self.thresholds) if bound == shut):
                 answers[index] = ops.answer(ABSTAIN)
             bound = pick(self.thresholds)
-            kept = confidence < bound if self.measure == "entropy" else confidence >= bound
+            kept = confidence < bound if self.gate_on == "entropy" else confidence >= bound
         if kept is False:
             return ops.answer(ABSTAIN)
         faults = [ops.missing(score) for score in scores]
@@ -142,17 +142,17 @@ class ClassGates(Rule):
         best = "the most probable class"
         if self.error_costs is not None:
             best = "the class of least expected cost"
-        measure = "the entropy" if self.measure == "entropy" else f"its {self.measure}"
+        what = "the entropy" if self.gate_on == "entropy" else f"its {self.gate_on}"
         if self._is_shared:
             gate = self._gate(0)
             if gate._is_shut:
                 return "Always abstain, whatever the scores are."
             rest = ", and otherwise abstain" * math.isfinite(gate.threshold)
-            return f"Answer {best} {gate._condition(measure, self)}{rest}."
+            return f"Answer {best} {gate._condition(what, self)}{rest}."
         lines = [f"Take {best}, and answer"]
         for index, label in enumerate(self.labels[:_MOST_LISTED]):
             gate = self._gate(index)
-            when = "never" if gate._is_shut else gate._condition(measure, self)
+            when = "never" if gate._is_shut else gate._condition(what, self)
             lines.append(f"  {shown(label)} {when},")
         if (more := len(self.labels) - _MOST_LISTED) > 0:
             lines.append(f"  {more:,} more classes by their own thresholds,")
@@ -167,7 +167,7 @@ class ClassGates(Rule):
     def _to_fields(self) -> dict[str, Any]:
         return {
             "thresholds": [json_fields.bound_to_json(bound) for bound in self.thresholds],
-            "measure": self.measure,
+            "gate_on": self.gate_on,
             "error_costs": self.error_costs and [list(row) for row in self.error_costs],
         }
 
@@ -177,14 +177,14 @@ class ClassGates(Rule):
         return cls(
             fields.take("thresholds", each(json_fields.bound)),
             labels=labels,
-            measure=fields.take("measure", json_fields.text),
+            gate_on=fields.take("gate_on", json_fields.text),
             error_costs=fields.maybe("error_costs", each(each(checks.price))),
         )
 
     def __repr__(self) -> str:
-        measure = f", measure={self.measure!r}" * (self.measure != "probability")
+        gate_on = f", gate_on={self.gate_on!r}" * (self.gate_on != "probability")
         costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
-        return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{measure}{costs})"
+        return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{gate_on}{costs})"
 
 
 def _clipped(ops: Ops, value: Any) -> Any:

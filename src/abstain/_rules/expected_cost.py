@@ -113,6 +113,12 @@ class ExpectedCost(Rule):
             ops.answer(0),
         )
 
+    def _unpriced(self, columns: Mapping[str, Floats]) -> int:
+        with np.errstate(all="ignore"):
+            usable = [cost.value(columns) >= 0 for cost in expressions(self.costs).values()]
+            usable += [np.abs(column) <= HUGE for column in columns.values()]
+        return int(np.count_nonzero(~np.logical_and.reduce(usable))) if usable else 0
+
     def _gains(self, score: Floats, columns: Mapping[str, Floats]) -> Floats:
         """How much abstaining saves on each row, by the very arithmetic that decides it."""
         ops, gains = ArrayOps(), []

@@ -97,8 +97,15 @@ def decide(rule: Rule, y_score: Any, data: Any, row_id: Any = None) -> Decisions
         if answers := inputs.labels.get("predicted"):
             scores = [of_positive(s, answers, rule._classes, inputs.place) for s in scores]
     columns = {name: inputs.numbers[cost_key(name)] for name in rule._extra_columns}
+    warn_of_unpriced(rule._unpriced(columns))
     actions = rule._actions(scores, columns, inputs.labels.get("row_id"))
     return Decisions(actions, rule.labels, rule._missing(scores, actions))
+
+
+def warn_of_unpriced(rows: int) -> None:
+    """Tell of abstentions that would otherwise fill a review queue unexplained."""
+    if rows:
+        warn(f"Rows with a missing, negative or infinite cost, which abstain: {rows:,}.")
 
 
 def _are_names(y_score: Any) -> bool:

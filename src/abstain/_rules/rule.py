@@ -220,6 +220,10 @@ class Rule(ABC):
         """Each row's class, for kinds in which that depends on the action."""
         return truth
 
+    def _unpriced(self, columns: Mapping[str, Floats]) -> int:
+        """How many rows abstain because their `_extra_columns` give no usable cost."""
+        return 0
+
     def _constant_prices(self, prices: Prices) -> Prices:
         """`_prices` for a constant rule of this kind, which does no work to choose its action."""
         return prices

@@ -17,8 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abstain._goals.limits import FLOORS as FLOORS
-from abstain._goals.limits import Budget, Target
+from abstain._goals.limits import FLOORS, Budget, Target
 from abstain._solve.binomial import fewest_trials, p_value
 from abstain._types import Bools, Floats, Ints
 

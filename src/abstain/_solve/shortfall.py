@@ -65,7 +65,8 @@ def shortfall(
             best[name] = flipped(name, bound)
             told.append(
                 f"{asked}; in hindsight the best rule has {bad:,.0f} wrong in {among:,.0f}, "
-                f"which would certify about {_shown(name, bound)}"
+                f"which, on the rows and the risk left for its test, would certify about "
+                f"{_shown(name, bound)}"
                 + ", but a certificate cannot use hindsight"
                 * (bound <= ceiling)
             )

@@ -72,9 +72,7 @@ def as_column(values: Any, what: str) -> Array:
         if hasattr(values, "columns"):
             hint = " To read it from a frame, give the column's name and pass the frame as data=."
         elif array.ndim == 2 and array.shape[1] > 2:
-            hint = (
-                " For several, see fit_multiclass, fit_ensemble and cross_validate(kind=)."
-            )
+            hint = " For several, see fit_multiclass, fit_ensemble and cross_validate(kind=)."
         raise InputError(f"{what} must be one column, but its shape is {array.shape}.{hint}")
     return array
 

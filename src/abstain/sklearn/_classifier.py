@@ -36,7 +36,7 @@ class AbstainingClassifier(Abstainer):
         on_abstain: What `predict` gives for an abstention: `"none"`, or `"guess"` for the answer
             of the best rule that never abstains.
         per_class: For more than two classes, whether each has a gate of its own.
-        measure: For more than two classes, the confidence, as in `abstain.fit_multiclass`.
+        gate_on: For more than two classes, the confidence, as in `abstain.fit_multiclass`.
         n_jobs: How many folds to train at once.
         random_state: The seed for `method`, and for the split that certifies.
 
@@ -64,7 +64,7 @@ class AbstainingClassifier(Abstainer):
         pos_label: Any = None,
         on_abstain: str = "none",
         per_class: bool = False,
-        measure: str = "probability",
+        gate_on: str = "probability",
         n_jobs: int | None = None,
         random_state: int = 0,
     ) -> None:
@@ -76,7 +76,7 @@ class AbstainingClassifier(Abstainer):
         self.pos_label = pos_label
         self.on_abstain = on_abstain
         self.per_class = per_class
-        self.measure = measure
+        self.gate_on = gate_on
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -101,7 +101,7 @@ class AbstainingClassifier(Abstainer):
         if len(classes) == 2:
             problem = fit.pose(data.y[rows], scores, self.goal, pos_label=classes[1], **options)
         else:
-            options |= {"per_class": self.per_class, "measure": self.measure}
+            options |= {"per_class": self.per_class, "gate_on": self.gate_on}
             problem = multiclass.pose(
                 data.y[rows], scores, self.goal, classes=classes.tolist(), **options
             )

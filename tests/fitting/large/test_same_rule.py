@@ -153,7 +153,7 @@ def kinds():
         abstain.fit("y", "s", BY_ROW, **data),
         abstain.fit("y", "s", BY_ROW, method="expected_cost", **data),
         abstain.fit_gate("y", "s", price, **data),
-        abstain.fit_multiclass("k", [*"abc"], price, classes=[0, 1, 2], measure="entropy", **data),
+        abstain.fit_multiclass("k", [*"abc"], price, classes=[0, 1, 2], gate_on="entropy", **data),
         abstain.fit_ensemble("y", ["s", "t"], COSTS, combine="sum", **data),
         abstain.fit_cascade(stages, Costs(error=3, abstain=1), **data),
         abstain.fit("y", "s", Budget(0.1234), method="randomized", **data),

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from abstain._errors import is_interruption
+from abstain._errors import raise_if_interrupted
 from abstain._sources.engines.lazy import Kind, LazyTable
 from abstain._sources.engines.view import ROW, Aggregate, View
 
@@ -55,8 +55,7 @@ class DuckView(View):
         try:
             return list(_interruptibly(frame).values())
         except (duckdb.Error, RuntimeError) as error:
-            if is_interruption(error):
-                raise KeyboardInterrupt from None
+            raise_if_interrupted(error)
             if self.explain is None:
                 raise
             raise self.explain(error) from error

@@ -9,6 +9,7 @@ from typing import Any
 
 import duckdb
 
+from abstain._errors import raise_if_interrupted
 from abstain._sources.files import queries
 from abstain._sources.files.cells import text_of
 from abstain._sources.files.limits import LINE_LENGTH
@@ -65,10 +66,8 @@ def _attempt() -> Iterator[None]:
     """Carry on after the block if DuckDB fails in it."""
     try:
         yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.Error:
-        pass
+    except (duckdb.Error, RuntimeError) as error:
+        raise_if_interrupted(error)
 
 
 def _scan_query(source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int]) -> str:

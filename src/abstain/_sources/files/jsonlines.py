@@ -51,6 +51,15 @@ class JsonLines(Source):
         limits.check_columns(len(self.headings), self.name)
         if not self.headings:
             raise InputError(f"{self.name} is empty.")
+        if (
+            self._complete
+            and len(first) == 1
+            and all(isinstance(v, dict) for v in first[0].values())
+        ):
+            raise InputError(
+                f"{self.name} holds one object of columns, not an object for each row. From "
+                'pandas, save it with to_json(orient="records").'
+            )
         self.sample = [list(map(members.get, self.headings)) for members in first]
 
     def find_all_columns(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import duckdb
 
-from abstain._errors import InputError
+from abstain._errors import InputError, raise_if_interrupted
 from abstain._sources.files import limits, queries
 from abstain._sources.files.cells import Numeral
 from abstain._sources.files.options import File
@@ -71,9 +71,8 @@ class Parquet(Source):
         """Turn DuckDB's complaints about the files into ours."""
         try:
             yield
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
-        except duckdb.Error as error:
+        except (duckdb.Error, RuntimeError) as error:
+            raise_if_interrupted(error)
             raise self.damaged(error) from error
 
     def damaged(self, error: Exception) -> InputError:

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from abstain._errors import InputError
+from abstain._errors import InputError, raise_if_interrupted
 from abstain._sources.files.cells import text_of
 from abstain._sources.files.engine import save_texts
 from abstain._sources.files.workspace import identifier, literal
@@ -40,9 +40,8 @@ def write_parquet(extended: Extended, path: str) -> None:
             f"COPY (SELECT {chosen} FROM {source}) TO {literal(os.path.abspath(path))} "
             "(FORMAT parquet, USE_TMP_FILE false)"
         ).fetchall()
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
-    except duckdb.Error as error:
+    except (duckdb.Error, RuntimeError) as error:
+        raise_if_interrupted(error)
         raise InputError(f"Cannot write Parquet: {str(error).splitlines()[0]}") from error
 
 

@@ -1,0 +1,47 @@
+"""What was released keeps working: the public interface, and saved rules.
+
+Lines in surface.txt and files in released/ are never changed or removed, only added.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import abstain
+from abstain._rules.load import KINDS
+from tests.rules import examples
+from tests.surface import surface
+
+HERE = Path(__file__).parent
+SAVED = sorted((HERE / "released").glob("*/rules/*.json"))
+
+
+def test_the_public_interface_is_the_one_on_record():
+    promised, found = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
+    assert not promised - found, "programs that use these would break"
+    assert not found - promised, "make these private, or record them; see tests/surface.py"
+
+
+def test_every_kind_of_rule_has_a_released_file():
+    assert {json.loads(path.read_text())["kind"] for path in SAVED} == set(KINDS)
+
+
+def holds(new, old):
+    """Whether everything in the old JSON value is in the new one."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], old[key]) for key in old if key != "format")
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+def test_a_released_file_opens_whole_and_decides_as_it_did(path):
+    rule, folder = abstain.load(path), path.parents[1]
+    assert holds(rule.to_dict(), json.loads(path.read_text()))
+    rows = json.loads((folder / "rows.json").read_text())
+    decisions = json.loads((folder / "decisions.json").read_text())[path.stem]
+    assert len(set(decisions)) > 1
+    assert examples.decide(rule, rows) == decisions
