@@ -246,7 +246,8 @@ def test_costs_read_the_columns_of_each_fold(frame, method):
     rule = abstain.fit(Y, out_of_fold(pipeline, data)[:, 1], costs, data=data, method=method)
     assert model.predict(data).tolist() == rule.decide(model.scores(data), data=data).to_list()
     assert model.score(data, Y) == -abstain.evaluate(rule, Y, model.scores(data), data=data).cost
-    assert model.feature_names_in_.tolist() == ["a", "b", "c", "amount"]
+    if hasattr(StandardScaler().fit(data), "feature_names_in_"):  # before 1.9, not for Polars 2
+        assert model.feature_names_in_.tolist() == ["a", "b", "c", "amount"]
 
 
 def test_a_randomized_rule_decides_a_row_alike_in_any_batch():
