@@ -75,13 +75,14 @@ def write(path, start, stop, flat=""):
 
 
 def scan(path):
-    """The seconds that the query alone takes, on a connection that is already open."""
+    """The wall and CPU seconds of the query alone, on a connection that is already open."""
     import duckdb
 
     duckdb.sql("SET enable_progress_bar = false")
     duckdb.sql("SET enable_external_file_cache = false")
     query = duckdb.read_parquet(path).aggregate("sum(score), sum(label)")
-    return best_time(lambda: duckdb.sql(query.sql_query()).fetchall(), 3, time.perf_counter)
+    clocks = time.perf_counter, time.process_time
+    return [best_time(lambda: duckdb.sql(query.sql_query()).fetchall(), 3, c) for c in clocks]
 
 
 def fit_on(engine, *paths):
@@ -151,14 +152,15 @@ def against_a_scan(sizes):
     """The table's rows, and then how the first goal's figures grow."""
     first = []
     for rows, path in sizes.items():
-        seconds = child(scan, f"{path}/*" if path.is_dir() else path)[1]
+        wall, cpu = child(scan, f"{path}/*" if path.is_dir() else path)[1]
         for goal in list(GOALS)[: 3 if rows == list(sizes)[1] else 1]:
             done = command(path, goal, 1 if path.is_dir() else 3)
             first += [done] * (goal == "`Costs`")
-            figures = (f"{x:.2f}" for x in (seconds, done.wall, done.cpu, done.wall / seconds))
+            pairs = (wall, cpu), (done.wall, done.cpu), (done.wall / wall, done.cpu / cpu)
+            figures = (f"{by_wall:.2f} / {by_cpu:.2f}" for by_wall, by_cpu in pairs)
             yield f"{rows:,}", goal, *figures, f"{done.megabytes:.0f}"
     for (rows, more), before, after in zip(pairwise(sizes), first, first[1:], strict=False):
-        growth = f"x{after.wall / before.wall:.1f}", f"x{after.cpu / before.cpu:.1f}", ""
+        growth = f"x{after.wall / before.wall:.1f} / x{after.cpu / before.cpu:.1f}", ""
         memory = f"x{after.megabytes / before.megabytes:.2f}"
         yield f"{rows:,} to {more:,}", "`Costs`", "", *growth, memory
 
@@ -224,7 +226,7 @@ def main(shrink):
             list(pool.map(lambda job: child(write, *job), jobs))
         os.sync()
         sizes = {small: few, large: parts / "0.parquet", 10 * large: parts}
-        header = ["Rows", "Goal", "DuckDB's sum, s", "`abstain fit`, s", "CPU, s", "Over the sum"]
+        header = ["Rows", "Goal", "DuckDB's sum, wall / CPU s", "`abstain fit`", "Over the sum"]
         print_table([*header, "Peak MB"], against_a_scan(sizes))
         header = ["Source", "Rows", "Passes", "MB to the driver", "Seconds", "The file's rule"]
         print_table(header, on_engines(sizes, flat))

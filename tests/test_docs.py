@@ -31,6 +31,10 @@ def examples(page):
             yield code, block["output"] or ""
 
 
+def loads(module):
+    return not subprocess.run([sys.executable, "-c", f"import {module}"]).returncode
+
+
 PRELUDE = f"""
 import os as _os, subprocess as _subprocess, sys as _sys
 _os.environ["MPLBACKEND"] = "agg"
@@ -46,10 +50,12 @@ PAGES = [page for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")] if an
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
-def test_examples(page, tmp_path, real_data):
+def test_examples(page, tmp_path, real_data, absent):
     blocks = list(examples(page))
     if any("data/" in code for code, _ in blocks):
         (tmp_path / "data").symlink_to(real_data())
+    if any("lightgbm" in code for code, _ in blocks) and not loads("lightgbm"):
+        absent("LightGBM cannot be loaded; it needs the OpenMP library")
     script = PRELUDE + "".join(f"{code}print({END!r})\n" for code, _ in blocks)
     done = subprocess.run(
         [sys.executable, "-u", "-c", script],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -80,7 +81,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    cli(prog_name="abstain")
+    gc.set_threshold(50_000)  # imports and batches of rows make many objects and few cycles
+    try:
+        cli(prog_name="abstain")
+    finally:
+        gc.freeze()  # or the interpreter walks them all once more on its way out
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def outcomes_of(rule: Rule, rows: Rows, prices: Prices, always: int | None = Non
                 actions = member._actions(scores, columns)
                 missing += chance * member._missing(scores, actions)
             else:
-                actions = np.full(len(scores[0]), always)
+                actions = np.full(len(scores[0]), always, np.int32)
             truth = rule._class_of(rows.truth[part], actions)
             cost = None
             if prices.columns:
@@ -82,11 +83,17 @@ def _sums(
 ) -> Floats:
     width = matrix.shape[1]
     # Counting from ABSTAIN = -1 puts it first in each class; the roll moves it to the end.
-    cell = truth.astype(np.intp) * width + actions + 1
+    is_small = weight is None and cost is None and matrix.size <= 8
+    kind: Any = np.int8 if is_small else np.intp
+    cell = truth.astype(kind) * width + actions.astype(kind) + 1
 
     def total(values: Floats | None) -> Floats:
-        cells = np.bincount(cell, values, matrix.size).astype(np.float64)
-        return np.roll(cells.reshape(matrix.shape), -1, axis=1)
+        cells: Any
+        if is_small:  # a few comparisons of bytes are quicker than a histogram
+            cells = [np.count_nonzero(cell == index) for index in range(matrix.size)]
+        else:
+            cells = np.bincount(cell, values, matrix.size)
+        return np.roll(np.array(cells, np.float64).reshape(matrix.shape), -1, axis=1)
 
     first = total(weight)
     second = first if weight is None else total(weight**2)

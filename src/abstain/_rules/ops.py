@@ -70,5 +70,8 @@ class ArrayOps(Ops):
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
         for condition, value in reversed(branches):
-            otherwise = np.where(condition, value, otherwise)
+            if isinstance(value, np.int32):  # an answer; arithmetic is quicker than branching
+                otherwise = otherwise + (value - otherwise) * condition
+            else:
+                otherwise = np.where(condition, value, otherwise)
         return otherwise

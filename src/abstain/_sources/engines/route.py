@@ -7,7 +7,7 @@ from typing import Any
 from abstain._sources.frames import opened
 
 PARQUET_FROM = 2_000_000
-TEXT_FROM = 10_000_000
+TEXT_FROM = 20_000_000
 """The rows from which a file is not loaded. Text is first parsed into a scratch file."""
 
 
