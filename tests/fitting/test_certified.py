@@ -104,6 +104,7 @@ def test_every_certified_bound_passes_a_binomial_test(seed, rows, levels, unit, 
             assert chance <= (0.025 if apart else 0.05) + 1e-12
 
 
+@pytest.mark.filterwarnings("ignore:Only one side")
 @given(st.integers(0, 10**6), st.sampled_from([4, 20, 1000]), st.sampled_from([0.1, 0.3]))
 def test_fnr_and_fpr_get_the_narrowest_window_that_passes(seed, levels, limit):
     y, score = Gaussians(0.5).draw(90, np.random.default_rng(seed))
@@ -157,7 +158,8 @@ def test_sides_that_would_cross_meet_in_one_threshold():
 
 
 def test_a_side_that_fails_is_empty_and_not_claimed():
-    rule = abstain.fit(Y, SCORE, target(ppv=0.9, npv=0.9999))
+    with pytest.warns(UserWarning, match="Only one side of the target is certified"):
+        rule = abstain.fit(Y, SCORE, target(ppv=0.9, npv=0.9999))
     assert rule.lower == -math.inf
     assert dict(rule.certificate.bounds) == {"ppv": 0.9}
     assert "never answers False" in rule.notes[0]

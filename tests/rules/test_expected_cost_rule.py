@@ -77,7 +77,8 @@ def test_a_few_pieces_follow_the_curve_into_its_tails():
 
 def test_abstains_where_a_score_or_a_cost_is_unknown():
     data = {"score": [math.nan, -9, -9, -9, -9], "amount": [1, math.nan, math.inf, -1, 1]}
-    decisions = fitted(Budget(0, costs=COSTS)).decide(data=data)
+    with pytest.warns(UserWarning, match="infinite cost, which abstain: 3"):
+        decisions = fitted(Budget(0, costs=COSTS)).decide(data=data)
     assert decisions.to_list() == [None, None, None, None, 0]
 
 
