@@ -3,9 +3,9 @@
 from abstain._errors import missing_extra as _missing_extra
 
 try:
-    import sklearn.frozen as _frozen  # noqa: F401  (new in 1.6)
+    import sklearn.frozen as _frozen  # noqa: F401  (old releases lack it)
 except ImportError as _error:
-    raise _missing_extra('"scikit-learn>=1.6"', "sklearn") from _error
+    raise _missing_extra('"scikit-learn>=1.7"', "sklearn") from _error
 
 from abstain.sklearn._cascade import CascadeClassifier
 from abstain.sklearn._classifier import AbstainingClassifier

@@ -112,10 +112,10 @@ def _open_many(file: File, path: str, name: str, workspace: Workspace) -> Source
     if others and len(paths) == 1:
         return _open_one(file, paths[0], paths[0], workspace)
     if others:
-        names = (os.path.relpath(each, root or ".") for each in others)
+        strays = (os.path.relpath(each, root or ".") for each in others)
         raise InputError(
             f"Only Parquet files can be read as one table, and {name} includes "
-            f"{listed(names, 3)}. Name one file, or a pattern such as '*.parquet'."
+            f"{listed(strays, 3)}. Name one file, or a pattern such as '*.parquet'."
         )
     return _open_parquet(file, paths, name, workspace, root or ".")
 
