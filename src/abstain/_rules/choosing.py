@@ -15,12 +15,13 @@ import numpy as np
 
 from abstain._rules.ops import ArrayOps, Ops
 from abstain._rules.sql import Sql, SqlOps
-from abstain._types import Ints
+from abstain._types import Floats, Ints
 
 Pick = Callable[[Sequence[Any]], Any]
 """Takes an outcome for each value, and gives that of the first among the greatest values."""
 
 _MOST_ARGUMENTS = 100  # some builds of SQLite allow a function no more than 127
+_ONE_THREAD = 1 << 18  # OpenBLAS does up to this many multiplications on one thread
 _TINY = 1e-150  # under this, PostgreSQL's products would fail where floats underflow
 
 
@@ -96,13 +97,22 @@ def _(ops: ArrayOps, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -
     # so that can only matter where two answers nearly tie, and those rows are done again.
     table = np.asarray(chances)
     kept = table if table.min(initial=1) > _TINY else table * (table > _TINY)
-    merits = -np.transpose(costs) @ kept
+    merits = _product(-np.transpose(costs), kept)
     bar = merits.max(axis=0) * (1 + 1e-9) - 1e-300
     index = _first_reaching(merits, bar)
     if len(close := ((merits >= bar).sum(axis=0, dtype=np.int32) != 1).nonzero()[0]):
         exact = _merits(ops, list(table.take(close, axis=1)), costs)
         index[close] = _first_reaching(exact, greatest(ops, exact))
     return partial(_taken, index)
+
+
+def _product(square: Floats, wide: Floats) -> Floats:
+    """In pieces too small for BLAS to wake its other threads, which would only spin."""
+    step = max(_ONE_THREAD // square.size, 512)
+    product = np.empty(wide.shape)
+    for start in range(0, wide.shape[1], step):
+        np.matmul(square, wide[:, start : start + step], out=product[:, start : start + step])
+    return product
 
 
 def _merits(ops: Ops, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> list[Any]:
@@ -114,7 +124,7 @@ def _merits(ops: Ops, chances: Sequence[Any], costs: Sequence[Sequence[float]]) 
     ]
 
 
-def _first_reaching(values: Sequence[Any], bar: Any) -> Ints:
+def _first_reaching(values: Sequence[Any] | Floats, bar: Any) -> Ints:
     """For each row, the first of the arrays that is not under the bar, or else the last."""
     index: Ints = np.zeros(len(bar), np.uint8 if len(values) < 256 else np.intp)
     behind = np.ones(len(bar), dtype=bool)
