@@ -213,3 +213,11 @@ def test_the_exact_fit_loads_no_scipy():
         "sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_notes_do_not_call_a_target_both_met_and_missed():
+    truth, score = [0, 1, 1, 1, 0, 1, 0, 0], [0.7, 0.1, 0.9, 0.3, 0.9, 0.3, 0.5, 0.9]
+    weight = [1, 1, 1, 0.5, 7, 2, 1, 7]
+    (note,) = fit(truth, score, Target(error=0.2), sample_weight=weight, method="smooth").notes
+    assert "the target is missed" in note

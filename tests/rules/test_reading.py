@@ -64,3 +64,17 @@ def test_json_by_columns_is_refused_with_the_remedy(tmp_path):
     pd.DataFrame({"a": [0.1, 0.9]}).to_json(tmp_path / "columns.json")
     with pytest.raises(InputError, match='orient="records"'):
         abstain.Window(0, 1).decide("a", data=tmp_path / "columns.json")
+
+
+def test_every_rule_takes_row_ids_and_a_randomized_one_can_be_assigned():
+    frame = pd.DataFrame(DATA).assign(id=range(50))
+    for rule in examples.fitted().values():
+        decided = rule.decide(data=frame, row_id="id")
+        assigned = rule.assign(frame, row_id="id")["decision"]
+        assert assigned.isna().tolist() == decided.abstained.tolist()
+        assert assigned.dropna().tolist() == decided.fill(None)[~decided.abstained].tolist()
+
+
+def test_a_column_is_not_named_by_a_number():
+    with pytest.raises(InputError, match="named by text"):
+        abstain.Window(0, 1).assign(pd.DataFrame([[0.1], [0.9]]), 0)

@@ -96,3 +96,16 @@ def test_a_randomized_rule_draws_from_the_row_id():
         rule.decide([1])
     with pytest.raises(InputError, match="randomized"):
         rule.to_sql("p", dialect="duckdb")
+
+
+@pytest.mark.parametrize("answers", [[0, 1, 1], np.array([0, 1, 1])])
+def test_fill_takes_one_label(answers):
+    with pytest.raises(InputError, match="one label"):
+        Window(3, 7).decide([1, 5, 9]).fill(answers)
+
+
+@pytest.mark.parametrize(
+    ("labels", "gap"), [((2**53 + 3, 2**53 + 4), 0.5), ((2**63, 2**63 + 1), -1), (("a", "a\0"), "")]
+)
+def test_fill_never_alters_a_label(labels, gap):
+    assert Window(3, 7, labels=labels).decide([1, 9, 5]).fill(gap).tolist() == [*labels, gap]

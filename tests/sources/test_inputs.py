@@ -161,3 +161,16 @@ def test_the_callers_arrays_are_not_changed():
     for column in columns:
         column.flags.writeable = False
     assert fit(*columns[:2], COSTS, sample_weight=columns[2], prevalence=0.4).shares[None] > 0
+
+
+def test_a_series_in_another_order_than_data_is_noticed():
+    frame = pd.DataFrame({"y": [0, 0, 1, 1], "p": SCORE, "w": [4, 3, 2, 1]})
+    fit("y", "p", COSTS, data=frame, sample_weight=frame["w"])
+    with pytest.warns(UserWarning, match="sample_weight and data have the same pandas index"):
+        fit("y", "p", COSTS, data=frame, sample_weight=frame["w"].sort_values())
+
+
+@pytest.mark.parametrize("option", ["random_state", "lower_is_positive"])
+def test_an_array_in_place_of_an_option_is_refused_by_name(option):
+    with pytest.raises(InputError, match=f"{option} must be"):
+        fit([0, 0, 1, 1], SCORE, COSTS, **{option: np.array([0, 1])})

@@ -14,8 +14,10 @@ from abstain._fitting.gate import prices_for_gate
 from abstain._fitting.kinds import certified, refuse_limits, rows_of, seed, shares_of
 from abstain._fitting.outcomes import outcomes_of
 from abstain._fitting.problem import Problem
+from abstain._fitting.remarks import warn_if_reversed
 from abstain._goals import checks
 from abstain._goals.limits import SIDED, Budget, Goal, Target, confidence_of, costs_of
+from abstain._goals.prices import prices_of
 from abstain._rules.cascade import Cascade, Line, Summary
 from abstain._rules.gate import Gate
 from abstain._rules.record import digits_for
@@ -63,9 +65,10 @@ def fit_cascade(
     Args:
         stages: The models, in the order in which they would be run.
         goal: `Costs(error=, abstain=)`, a `Budget` on the rows that reach the person, or a
-            `Target` on `error`, `cost_per_answer` or `improvement`. Every cost includes the
-            stages' own. Of the cascades that meet a target and abstain least, the one that
-            spends least on models wins.
+            `Target` on `error`, `cost_per_answer` or `improvement`. A row's cost includes the
+            stages that it visits, and `cost_per_answer` is the mean over the answered rows
+            alone. Of the cascades that meet a target and abstain least, the one that spends
+            least on models wins.
         data: A data frame, a path or a `File`.
         pos_label: The label that means right. Needed unless they are booleans, 0/1 or -1/+1.
         sample_weight: How much each row counts.
@@ -145,6 +148,10 @@ def _learn(blank: Cascade, problem: Problem) -> Cascade:
     charged = not isinstance(goal, Target) or goal._limits_cost
     if rows.weight is not None:
         rows = rows.take(rows.weight.nonzero()[0])
+    for stage, right in enumerate(rows.truth.reshape(len(rows), -1).T):
+        tally = replace(rows, truth=right).sample(prices_of(None, (0, 1)), stage).tally()
+        lower = blank.gates[stage].lower_is_positive
+        warn_if_reversed(tally, rows.classes, lower, f"The score of stage {stage}")
     if isinstance(goal, Target) and goal.improvement is not None and not goal.confidence:
         goal = _on_common_baseline(_family(blank, rows, goal, charged), goal)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,23 @@ def cross_validate(
     """
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
-    pose = import_module(f"abstain._fitting.{'fit' if kind == 'window' else kind}").pose
-    problem = pose(y_true, y_score, goal, **options)
+    problem = _checked_pose(kind, options)(y_true, y_score, goal, **options)
     codes = None if groups is None else read_groups(groups, options.get("data"), problem.rows)
     return cross_validate_problem(problem, cv, codes, confidence, quiet=False)
+
+
+def _checked_pose(kind: str, options: Mapping[str, Any]) -> Callable[..., Problem]:
+    """The kind's `pose`, if it takes these options and needs no more."""
+    module = import_module(f"abstain._fitting.{'fit' if kind == 'window' else kind}")
+    parameters = signature(getattr(module, "pose_columns", module.pose)).parameters.values()
+    taken = {each.name: each for each in parameters if each.kind is each.KEYWORD_ONLY}
+    for name in options.keys() - taken.keys():
+        raise unknown("option", name, taken, f"cross_validate(kind={kind!r})")
+    for name, each in taken.items():
+        if each.default is each.empty and name not in options:
+            raise InputError(f"cross_validate(kind={kind!r}) needs {name}=.")
+    pose: Callable[..., Problem] = module.pose
+    return pose
 
 
 def cross_validate_problem(

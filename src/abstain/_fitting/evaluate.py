@@ -125,9 +125,12 @@ def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
         y_true = rule.label_columns[0] if rule._label_width == 1 else rule.label_columns
     if rule._label_width == 1:
         return {"y_true": y_true}
-    labels = several(y_true, "y_true", rule.label_columns)
-    if len(labels) != rule._label_width:
-        raise InputError(f"y_true needs {rule._label_width} columns, and has {len(labels)}.")
+    try:
+        labels = several(y_true, "y_true", rule.label_columns)
+        if len(labels) != rule._label_width:
+            raise InputError(f"y_true needs {rule._label_width} columns, and has {len(labels)}.")
+    except InputError as error:
+        raise InputError(f"{error} A cascade takes whether each stage was right.") from None
     return labels
 
 

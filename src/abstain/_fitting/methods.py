@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, shown, warn
 from abstain._fitting.problem import Problem
-from abstain._fitting.remarks import notes_on, warn_about
+from abstain._fitting.remarks import notes_on, notes_on_empty_sides, warn_about
 from abstain._fitting.windows import best_window, random_windows, window_at
 from abstain._goals.limits import Goal, Target, confidence_of
 from abstain._goals.prices import prices_for
@@ -101,7 +100,7 @@ def _curve_window(
     except InfeasibleError as error:
         message = f'{error} (These are the smoothed rates; method="exact" uses the counted ones.)'
         raise InfeasibleError(message, best=error.best) from None
-    notes = [*notes_on(upright, cuts, goal, classes, weighted), *_missed(counted, cuts, goal)]
+    notes = _notes(upright, counted, cuts, goal, classes, weighted)
     if expected is tally and len(tally) > 1 and tally.sums[:2].any(axis=1).all():
         notes.append("The scores separate the classes, which leaves nothing to smooth.")
     return window_at(tally, cuts, classes, lower_is_positive, notes)
@@ -114,20 +113,21 @@ def _bagged_window(sample: Sample, problem: Problem, lower_is_positive: bool) ->
         sample = replace(sample, score=-sample.score)
     solver = partial(solve, goal=goal)
     counted, cuts = bagged(sample, solver, problem.random_state, budget_of(goal))
-    notes = [
-        *notes_on(counted, cuts, goal, rows.classes, rows.weighted),
-        *_missed(counted, cuts, goal),
-    ]
+    notes = _notes(counted, counted, cuts, goal, rows.classes, rows.weighted)
     tally = counted.upright(lower_is_positive)
     return window_at(tally, cuts, rows.classes, lower_is_positive, notes)
 
 
-def _missed(counted: Tally, cuts: Cuts, goal: Goal) -> Iterator[str]:
-    """Own up to a target that the fitting rows themselves do not meet."""
+def _notes(
+    solved: Tally, counted: Tally, cuts: Cuts, goal: Goal, classes: tuple[Any, ...], weighted: bool
+) -> list[str]:
+    """The usual notes, unless the fitting rows themselves do not meet the target."""
     if isinstance(goal, Target):
         a, b = Conditions(counted, goal).halves()
         if a[cuts[0]] + b[cuts[1]] > 0:
-            yield (
+            return [
                 "Counted on the fitting rows, the target is missed: this method aims at it on "
-                "new rows, on average. A confidence in the goal makes it a guarantee."
-            )
+                "new rows, on average. A confidence in the goal makes it a guarantee.",
+                *notes_on_empty_sides(cuts, len(solved), goal, classes),
+            ]
+    return list(notes_on(solved, cuts, goal, classes, weighted))

@@ -19,7 +19,7 @@ from abstain._goals.costs import given
 from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import Prices, prices_for
-from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, in_parts
+from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, check_order, in_parts
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.ops import ABSTAIN, ArrayOps
 from abstain._rules.window import checked_labels
@@ -114,12 +114,7 @@ def pose(
         rows = replace(read(first, sample_weight=sample_weight), scores=tuple(y_score.T))
     else:
         rows = read(scores, sample_weight=sample_weight)
-    names = [str(label) for label in labels]
-    if list(rows.score_columns) != names and sorted(rows.score_columns) == sorted(names):
-        raise InputError(
-            f"The score columns are {listed(rows.score_columns)}, but classes has them in the "
-            f"order {listed(labels)}. Give both in one order."
-        )
+    check_order(rows.score_columns, labels)
     learn = partial(_learn, checks.flag("per_class", per_class), gate_on)
     return Problem(rows, goal, learn, method, METHODS, seed(random_state))
 
@@ -226,6 +221,8 @@ def _as_gate(
         with np.errstate(all="ignore"):
             confidence[at], pick = rule._judge(ArrayOps(), part)
         answer[at] = pick(range(size))
+    if rule.gate_on == "entropy":
+        _round_off(confidence)
     confidence.clip(-LARGEST, LARGEST, out=confidence)
     columns = rows.columns
     if prices is None:
@@ -237,3 +234,13 @@ def _as_gate(
     return answer, Sample(
         confidence, right, window_prices(prices, goal), rows.weight, columns=columns
     )
+
+
+def _round_off(entropy: Floats) -> None:
+    """Keep 36 bits, so that no threshold parts rows whose terms were only added in another order.
+
+    Halves go up, which leaves each true value on its own side of any midpoint.
+    """
+    bits = entropy.view(np.int64)
+    bits += 1 << 15
+    bits &= -1 << 16

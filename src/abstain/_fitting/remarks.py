@@ -26,17 +26,26 @@ def warn_about(
             "Abstention is free and the reviewer never errs, so the question is trivial: "
             "abstaining on every doubtful row costs nothing. Give it a price, or use a Budget."
         )
+    negatives, positives = tally.negative.any(), bool(tally.positive.any())
+    if not negatives or not positives:
+        warn(f"Every row has the label {shown(classes[positives])}, so scores cannot help.")
+    warn_if_reversed(tally, classes, lower_is_positive)
+
+
+def warn_if_reversed(
+    tally: Tally, classes: Sequence[Any], lower_is_positive: bool, what: str = "The score"
+) -> None:
+    """Warn if the positive class tends to lie on the wrong side."""
     so_far = tally.negative.cumsum()
     negatives, positives = float(so_far[-1]), float(tally.positive.sum())
     if not negatives or not positives:
-        warn(f"Every row has the label {shown(classes[bool(positives)])}, so scores cannot help.")
         return
     area = float(((so_far - tally.negative / 2) * tally.positive).sum()) / negatives / positives
     area = 1 - area if lower_is_positive else area
     if area < REVERSED_BELOW:
         side, change = ("higher", "drop") if lower_is_positive else ("lower", "pass")
         warn(
-            f"The score looks reversed: rows labelled {shown(classes[1])} tend to have {side} "
+            f"{what} looks reversed: rows labelled {shown(classes[1])} tend to have {side} "
             f"scores (AUC {area:.2f}). If that is so, {change} lower_is_positive "
             "(--lower-is-positive); otherwise check which label is positive."
         )
@@ -60,7 +69,8 @@ def notes_on(
             why = "no threshold does better at these costs, so the model adds nothing"
         notes.append(f"The best rule is a constant: {why}.")
     if isinstance(goal, Target):
-        notes += _on_target(cuts, size, goal, classes)
+        notes += ["The target is met without abstaining."] * (i == j)
+        notes += notes_on_empty_sides(cuts, size, goal, classes)
     elif isinstance(goal, Costs) or goal.max_abstention:
         futile = _futile(prices_for(goal, classes)) if seeks_total_cost(goal) and i == j else None
         unused = isinstance(goal, Budget) and _unused(tally, cuts, goal, weighted)
@@ -119,9 +129,10 @@ def _unused(tally: Tally, cuts: Cuts, goal: Budget, weighted: bool) -> str | Non
     return None
 
 
-def _on_target(cuts: Cuts, size: int, goal: Target, classes: Sequence[Any]) -> Iterator[str]:
-    if cuts[0] == cuts[1]:
-        yield "The target is met without abstaining."
+def notes_on_empty_sides(
+    cuts: Cuts, size: int, goal: Target, classes: Sequence[Any]
+) -> Iterator[str]:
+    """Tell of limits that hold only because no row gets the answer that they are about."""
     for empty, label, names in (
         (cuts[0] == 0, classes[0], LOWER),
         (cuts[1] == size, classes[1], UPPER),

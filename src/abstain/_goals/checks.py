@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from abstain._errors import InputError, shown
@@ -65,13 +65,13 @@ def level(name: str, value: object) -> float:
 
 def whole(name: str, value: Any, least: int = 0) -> int:
     """`value` as an integer that is at least `least`."""
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number from {least} up, not {shown(value)}.")
     return int(value)
 
 
 def flag(name: str, value: Any) -> bool:
     """`value` as a boolean; text such as "false" is not one."""
-    if isinstance(value, str) or value not in (True, False):
+    if hasattr(value, "__len__") or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}.")
     return bool(value)

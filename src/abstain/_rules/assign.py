@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, shown
-from abstain._rules.reading import deciding_names
+from abstain._rules.reading import deciding_names, given_names
 from abstain._sources.engines import lazy_table
 from abstain._sources.frames import FrameTable
 
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from abstain._sources.engines.lazy import LazyTable
 
 
-def assign(rule: Rule, frame: Any, columns: str | Sequence[str] | None, name: str) -> Any:
+def assign(
+    rule: Rule, frame: Any, columns: str | Sequence[str] | None, name: str, row_id: Any
+) -> Any:
     """See `Rule.assign`."""
     if table := lazy_table(frame):
         return _lazily(rule, table, columns, name)
@@ -24,9 +26,7 @@ def assign(rule: Rule, frame: Any, columns: str | Sequence[str] | None, name: st
     if not (is_pandas or library in ("polars", "pyarrow") or isinstance(frame, Mapping)):
         raise InputError(f"assign takes a data frame, not {shown(frame)}.")
     refuse_overwriting(name, FrameTable(frame).columns)
-    decisions = rule.decide(
-        columns if columns is None or isinstance(columns, str) else [*columns], data=frame
-    )
+    decisions = rule.decide(given_names(columns) or None, data=frame, row_id=row_id)
     labels, actions = list(rule.labels), decisions._actions
     if is_pandas:
         import pandas

@@ -7,11 +7,12 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from abstain._errors import InputError, shown, unknown
+from abstain._errors import InputError, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._rules import fields as json_fields
 from abstain._rules.choosing import Pick, cheapest, folded, greatest, picker, runner_up
@@ -87,6 +88,9 @@ class ClassGates(Rule):
     @property
     def _needs_probabilities(self) -> bool:
         return self.gate_on == "entropy" or self.error_costs is not None
+
+    def _check_order(self, columns: Sequence[str]) -> None:
+        check_order(columns, self.labels)
 
     def _gate(self, index: int) -> Gate:
         return Gate(self.thresholds[index], lower_is_positive=self.gate_on == "entropy")
@@ -185,6 +189,30 @@ class ClassGates(Rule):
         gate_on = f", gate_on={self.gate_on!r}" * (self.gate_on != "probability")
         costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
         return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{gate_on}{costs})"
+
+
+def check_order(columns: Sequence[str], labels: Sequence[Any]) -> None:
+    """Refuse columns named after the classes in another order; warn of such as `p_a` for `a`."""
+    names, classes = list(columns), [str(label) for label in labels]
+    message = (
+        f"The score columns are {listed(names)}, but the classes are in the order "
+        f"{listed(labels)}. Give both in one order."
+    )
+    if names != classes and sorted(names) == sorted(classes):
+        raise InputError(message)
+    ours, theirs = _stems(names), _stems(classes)
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        warn(message)
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    """The names in lower case, less the start and the end that they all share."""
+    stems = [name.casefold() for name in names]
+    for _ in range(2):
+        places = map(set, zip(*stems, strict=False))
+        shared = len([*takewhile(lambda letters: len(letters) == 1, places)])
+        stems = [stem[shared:][::-1] for stem in stems]
+    return stems
 
 
 def _clipped(ops: Ops, value: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from abstain._errors import InputError
 from abstain._goals.costs import plain
 from abstain._rules.ops import ABSTAIN
 from abstain._types import Array, Bools, Ints
@@ -47,10 +48,17 @@ class Decisions:
 
     def fill(self, label: Any) -> Array:
         """The decisions as an array, with `label` for an abstention. Labels keep their type."""
+        if isinstance(label, list) or len(getattr(label, "shape", ())):
+            raise InputError(
+                "fill takes one label for every abstention. For an answer in each row, use "
+                "np.where(decisions.abstained, answers, decisions.fill(None))."
+            )
         options = [*self._labels, plain(label)]
         kinds = set(map(type, options))
         if kinds in ({bool}, {str}) or kinds <= {int, float}:
-            return np.array(options)[self._actions]
+            typed = np.array(options)
+            if all(a == b or a != a for a, b in zip(typed.tolist(), options, strict=True)):
+                return typed[self._actions]
         return np.fromiter(options, dtype=object)[self._actions]
 
     def to_list(self) -> list[Any]:

@@ -13,7 +13,6 @@ import numpy as np
 from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._rules import fields as json_fields
-from abstain._rules.decisions import Decisions
 from abstain._rules.ops import Ops
 from abstain._rules.rule import Rule
 from abstain._rules.window import Window
@@ -52,10 +51,6 @@ class Mixture(Rule):
         count = checks.whole("model_count", self.model_count or least, least)
         self.__dict__.update(labels=self.windows[0].labels, model_count=count)
 
-    def decide(self, y_score: Any = None, *, data: Any = None, row_id: Any = None) -> Decisions:
-        """Decide each row. `row_id` gives each an id of its own, or names a column of `data`."""
-        return self._decide(y_score, data, row_id)
-
     @property
     def _width(self) -> int:
         return self.model_count
@@ -82,8 +77,8 @@ class Mixture(Rule):
         if len(self.windows) > 1:
             raise InputError(
                 "A randomized rule draws from a hash of each row's id, which neither SQL nor "
-                "assign can do. Use decide(..., row_id=...) or abstain apply --row-id, or fit "
-                "with another method."
+                "a lazy frame can do. Decide rows in memory with row_id=, use abstain apply "
+                "--row-id, or fit with another method."
             )
         return self.windows[0]._act(ops, [scores[self.models[0]]], columns)
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, listed, shown, warn
 from abstain._rules.decisions import Decisions
+from abstain._sources.arrays import name_of
 from abstain._sources.frames import opened
-from abstain._sources.inputs import cost_inputs, cost_key, gather, several
+from abstain._sources.inputs import column_names, cost_inputs, cost_key, gather, several
 from abstain._sources.predicted import of_positive, predicted_column
 from abstain._sources.table import spelling
 
@@ -17,17 +18,28 @@ if TYPE_CHECKING:
     from abstain._rules.rule import Rule
 
 
+def given_names(columns: Any) -> list[str]:
+    """The user's `columns` as a list, which is empty if they named none."""
+    if columns is None or (hasattr(columns, "__len__") and not len(columns)):
+        return []
+    if not (names := column_names(columns)):
+        raise InputError(f"Score columns are named by text, such as 'p', not {shown(columns)}.")
+    return names
+
+
 def score_names(rule: Rule, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
     """Every score column of the rule, in its order: those given, or else those remembered."""
-    names = [columns] if isinstance(columns, str) else list(columns or rule.score_columns)
+    names = given_names(columns) or list(rule.score_columns)
     if not names:
         raise InputError("This rule does not remember a score column, so name one (--score).")
-    if len(names) != rule._width or not all(isinstance(name, str) for name in names):
+    if len(names) != rule._width:
         raise InputError(
             f"This rule reads {rule._width} score column(s) by name, not {listed(names)}."
         )
     _check_predicted(rule, names, data)
     given, known = ([*map(spelling, each)] for each in (names, rule.score_columns))
+    if not known:
+        rule._check_order(names)
     if not known or given == known:
         return names
     if sorted(given) == sorted(known) and len(set(known)) == len(known):
@@ -75,6 +87,8 @@ def score_inputs(rule: Rule, y_score: Any, data: Any) -> dict[str, Any]:
         raise InputError(
             f"This rule reads {rule._width} score columns{known}; y_score has {len(scores)}."
         )
+    if not rule.score_columns:
+        rule._check_order([name_of(column) or "" for column in scores.values()])
     return scores
 
 
@@ -109,9 +123,7 @@ def warn_of_unpriced(rows: int) -> None:
 
 
 def _are_names(y_score: Any) -> bool:
-    if isinstance(y_score, list | tuple):
-        return bool(y_score) and all(isinstance(name, str) for name in y_score)
-    return y_score is None or isinstance(y_score, str)
+    return y_score is None or bool(column_names(y_score))
 
 
 def _keyed(names: list[str]) -> dict[str, Any]:

@@ -77,18 +77,25 @@ class Rule(ABC):
         """The guarantee for new rows, if the goal asked for a `confidence`."""
         return self._record.certificate
 
-    def decide(self, y_score: Any = None, *, data: Any = None) -> Decisions:
+    def decide(self, y_score: Any = None, *, data: Any = None, row_id: Any = None) -> Decisions:
         """Decide each row. A row without a score is an abstention.
 
         Args:
             y_score: The scores, or with `data`, the names of their columns. These default to
                 `score_columns`.
             data: A data frame or a path.
+            row_id: An id for each row, or the name of a column of `data`. A randomized rule
+                draws from it, and any other has no need of it.
         """
-        return self._decide(y_score, data)
+        return reading.decide(self, y_score, data, row_id)
 
     def assign(
-        self, frame: Any, columns: str | Sequence[str] | None = None, *, name: str = "decision"
+        self,
+        frame: Any,
+        columns: str | Sequence[str] | None = None,
+        *,
+        name: str = "decision",
+        row_id: Any = None,
     ) -> Any:
         """A copy of `frame` with a column of decisions, which is null for an abstention.
 
@@ -97,10 +104,11 @@ class Rule(ABC):
                 a Dask or Spark frame gets a lazy, native expression.
             columns: The names of the score columns; by default `score_columns`.
             name: What to call the new column.
+            row_id: As for `decide`. A randomized rule takes only a frame in memory.
         """
         from abstain._rules.assign import assign
 
-        return assign(self, frame, columns, name)
+        return assign(self, frame, columns, name, row_id)
 
     def to_sql(self, columns: str | Sequence[str] | None = None, *, dialect: str) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
@@ -212,6 +220,10 @@ class Rule(ABC):
         """Classes x labels: where an answer is an error."""
         return ~np.eye(len(self.labels), dtype=bool)
 
+    def _check_order(self, columns: Sequence[str]) -> None:
+        """Object to score columns whose names show them to be out of order."""
+        return
+
     def _prices(self, costs: Costs | None) -> Prices:
         """Classes x actions: what each outcome costs."""
         return prices_of(costs, self._classes)
@@ -274,9 +286,6 @@ class Rule(ABC):
         if self._score_columns:
             return printable(self._score_columns[index])
         return "score" if self._width == 1 else f"score[{index}]"
-
-    def _decide(self, y_score: Any, data: Any, row_id: Any = None) -> Decisions:
-        return reading.decide(self, y_score, data, row_id)
 
     def _missing(self, scores: Sequence[Floats], actions: Ints) -> int:
         return count_missing([scores[index] for index in self._reads], actions)

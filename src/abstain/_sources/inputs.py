@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from abstain._errors import InputError, listed, shown, warn
@@ -58,6 +60,7 @@ def column_called(name: str) -> str:
 def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str, Any]) -> Inputs:
     """Read the arguments, keyed by what a message should call them. Scores may stay float32."""
     rows = getattr(table, "estimated_rows", 0)
+    frame = table.frame if isinstance(table, FrameTable) else None
     table = with_matches(table)
     named = {k: v for k, v in {**numbers, **labels}.items() if table and isinstance(v, str)}
     read, place = Columns({}, {}), position
@@ -77,10 +80,22 @@ def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str,
     )
     lengths = inputs.lengths()
     if len(set(lengths.values())) > 1:
-        sizes = ", ".join(f"{key} has {size:,}" for key, size in lengths.items())
-        raise InputError(f"The inputs have unequal numbers of rows: {sizes}.")
-    _warn_if_reordered({**labels, **numbers})
+        raise _unequal(lengths)
+    _warn_if_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
     return inputs
+
+
+def _unequal(lengths: Mapping[str, int]) -> InputError:
+    """The error for inputs of different lengths. Many columns are told by the first of each."""
+    told, hint = dict(lengths), ""
+    if len(lengths) > 8:
+        firsts = {size: key for key, size in reversed(told.items())}
+        told = {key: size for key, size in lengths.items() if firsts[size] == key}
+    for what, columns in Counter(key.partition("[:, ")[0] for key in lengths).items():
+        if columns > 1 and columns in lengths.values():
+            hint = f" {what} must be rows x columns, and looks transposed."
+    sizes = ", ".join(f"{key} has {size:,}" for key, size in islice(told.items(), 8))
+    return InputError(f"The inputs have unequal numbers of rows: {sizes}.{hint}")
 
 
 def _warn_if_reordered(arguments: Mapping[str, Any]) -> None:
@@ -96,16 +111,25 @@ def _warn_if_reordered(arguments: Mapping[str, Any]) -> None:
             return
 
 
+def column_names(values: Any) -> list[str]:
+    """The names in a text, a list, an array or a frame's `columns`; none in anything else."""
+    if isinstance(values, str):
+        return [values]
+    is_list = isinstance(values, list | tuple)
+    is_index = getattr(values, "ndim", 0) == 1 and not hasattr(values, "iloc")
+    if (is_list or is_index) and all(isinstance(value, str) for value in values):
+        return [str(value) for value in values]
+    return []
+
+
 def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, Any]:
     """The columns of a rows x columns array or frame, or a list of column names, for `gather`.
 
     If columns are `expected` by name, they are taken from a frame by name, never by position.
     """
     columns: list[Any]
-    if isinstance(values, str):
-        columns = [values]
-    elif isinstance(values, list | tuple) and values and all(isinstance(v, str) for v in values):
-        columns = list(values)
+    if names := column_names(values):
+        columns = names
     elif isinstance(values, Mapping) or hasattr(type(values), "columns"):
         frame = FrameTable(values)
         columns = [Named(name, frame.column(name)) for name in expected or frame.columns]
