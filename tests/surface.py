@@ -90,6 +90,7 @@ def json_keys():
     columns = "--label diagnosis --positive malignant"
     lines = [
         f"fit s.csv {columns} --score risk --max-error 20% --confidence 80% -o rule.json",
+        f"fit s.csv {columns} --score risk --min-npv 99.9% --confidence 99%",
         "apply rule.json s.csv -o out.csv",
         "evaluate rule.json s.csv",
         f"compare two.csv {columns} --score risk --score other --error-cost 3 --abstain-cost 1",

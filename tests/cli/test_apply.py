@@ -230,7 +230,10 @@ def fitted(kind, data):
             "y", ["q", "p"], abstain.Costs(error=1, abstain=0.3), **options
         )
     if kind == "cascade":
-        stages = [abstain.Stage("y", "p", 0.01), abstain.Stage("y", "q", 0.05)]
+        stages = [
+            abstain.Stage("y", "p", 0.01),
+            abstain.Stage("y", "q", 0.05, lower_is_positive=True),
+        ]
         return abstain.fit_cascade(stages, abstain.Costs(error=1, abstain=0.3), **options)
     return abstain.fit("y", "p", costs, method="expected_cost", **options)
 

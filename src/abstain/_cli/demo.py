@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 
 import click
 
 from abstain._cli import fit
 from abstain._cli.outputs import write_output
+from abstain._errors import InputError
 
 _FLAGS = (
     "--label diagnosis --score risk --positive malignant --fn-cost 10 --fp-cost 3 --abstain-cost 1"
@@ -27,6 +29,8 @@ def command(ctx: click.Context, output: str | None) -> None:
     from abstain.datasets import _BREAST_CANCER
 
     if output is not None:
+        if os.path.splitext(output)[1].lower() not in ("", ".csv", ".txt"):
+            raise InputError(f"The demo's scores are CSV, so end the name with .csv: {output}")
         write_output(output, _BREAST_CANCER.read_text())
     if output == "-":
         return

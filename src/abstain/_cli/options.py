@@ -6,11 +6,12 @@ import functools
 import json
 from collections.abc import Callable, Mapping
 from decimal import Decimal, InvalidOperation
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InfeasibleError, InputError, shown, warn
 
 if TYPE_CHECKING:
     from abstain._goals.costs import Costs
@@ -59,7 +60,23 @@ _LIMITS = {
     "fpr": ("--max-fpr", "Most negatives called positive."),
 }
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+def json_option(command: Command) -> Command:
+    """Add --json. With it, a goal that cannot be met is told on standard output too."""
+
+    @functools.wraps(command)
+    def telling(**given: Any) -> Any:
+        try:
+            return command(**given)
+        except InfeasibleError as error:
+            if given["as_json"]:
+                best = {k: x if x is None or isfinite(x) else None for k, x in error.best.items()}
+                facts = {"reason": error.reason, "best": best, "rows_needed": error.rows_needed}
+                echo_json({"infeasible": {"message": str(error), **facts}})
+            raise
+
+    flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+    return flag(telling)
 
 
 def cost_options(command: Command) -> Command:

@@ -19,11 +19,15 @@ def write_output(output: str, text: str) -> None:
 
 
 def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:
-    """Refuse an output that is one of the inputs, or whose folder is not there."""
-    if output is None:
+    """Refuse an output that would change an input or the cost matrix, or that has no folder."""
+    from abstain._sources.files.overlap import is_same_file, refuse_joining
+
+    if output is None or output == "-":
         return
     if not os.path.isdir(os.path.dirname(output) or "."):
         raise InputError(f"Cannot write {output}: there is no folder {os.path.dirname(output)}.")
-    for path in inputs:
-        if os.path.isfile(output) and os.path.exists(path) and os.path.samefile(output, path):
+    matrix = click.get_current_context().params.get("cost_matrix")
+    for path in filter(None, (*inputs, matrix)):
+        refuse_joining(output, path)
+        if is_same_file(output, path):
             raise InputError(f"The output {output} is the input too, which would be lost.")

@@ -94,7 +94,9 @@ class Summary:
     def __str__(self) -> str:
         parts = [
             str(self.rule),
-            f"On the {self.evaluation.rows:,} fitting rows, which flatter any fitted rule:",
+            f"On the {self.evaluation.rows:,} fitting rows, which flatter any fitted rule:"
+            if self.evaluation.rows > 1
+            else "On the one fitting row:",
             table(self.evaluation._count_table()),
             table(self._comparison()),
         ]

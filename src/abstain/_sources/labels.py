@@ -69,6 +69,12 @@ def as_written(column: Coded, classes: Sequence[Any]) -> Sequence[Any]:
 
 def class_indices(column: Coded, classes: Sequence[Any], what: str, place: Place) -> Ints:
     """Each row's index into `classes`."""
+    if column.from_text and len({*map(spelling, classes)}) < len(classes):
+        raise InputError(
+            f"{what} comes from a file, whose labels are read without regard to letter case and "
+            f"spaces, so it cannot tell the classes {listed(classes)} apart. Rename them, or pass "
+            "a data frame."
+        )
     indices = [find(value, classes, column.from_text) for value in column.values]
     if None in indices:
         stray = indices.index(None)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from abstain._errors import InputError, listed, shown, warn
 from abstain._sources.table import Coded, Columns, Table, spelling
+
+_NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
 
 
 def with_matches(table: Table | None) -> Table | None:
@@ -50,12 +54,18 @@ class _Matching:
         return Columns(read.numbers, read.labels | matches)
 
 
+def _key(label: Any) -> str | Decimal:
+    """Equal for two spellings of a word or of a number. `007` is a word."""
+    text = spelling(label)
+    return Decimal(text) if _NUMBER.fullmatch(text) else text
+
+
 def _agreement(name: str, left: Coded, right: Coded) -> Coded:
     """Whether each row's two labels are the same; missing if either is."""
     loosely = left.from_text or right.from_text
     index: dict[Any, int] = {}
     ours, theirs = (
-        np.array([index.setdefault(spelling(v) if loosely else v, len(index)) for v in c.values])
+        np.array([index.setdefault(_key(v) if loosely else v, len(index)) for v in c.values])
         for c in (left, right)
     )
     known = (left.codes >= 0) & (right.codes >= 0)

@@ -38,4 +38,4 @@ def version(table: FileTable) -> list[tuple[int, int, int] | None]:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns
 
-    return [*map(stamp, table.parquet._paths)] if table.parquet else []
+    return [*map(stamp, table.parquet.paths)] if table.parquet else []

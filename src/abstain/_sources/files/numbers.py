@@ -62,8 +62,8 @@ class NumberColumn:
         return None
 
     def _one(self, cell: Any, line: int) -> float:
-        if type(cell) is float:
-            return cell
+        if type(cell) is float or (type(cell) is bool and self._source.strict_columns):
+            return float(cell)
         if type(cell) in (int, Numeral):
             return float(str(cell))
         text = text_of(cell).strip()
@@ -104,7 +104,9 @@ class NumberColumn:
                 f"Correct it, or give {option('decimal', _OTHER[mark])}.",
             )
         advice = f"If it stands for a missing value, give {option('missing', text[:40])}."
-        if text == self._source.columns[self._index]:
+        if text.lower() in ("true", "false", "yes", "no"):
+            advice = "Write a score with two values as 1 and 0."
+        elif text == self._source.columns[self._index]:
             advice = "The header seems to be repeated there: delete that row."
         elif self._source.header_line and line == self._source.first_line:
             advice += f" If that row holds the column names, give {option('header', line)}."

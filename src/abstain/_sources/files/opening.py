@@ -15,6 +15,7 @@ from typing import IO
 from abstain._errors import InputError, listed
 from abstain._sources.files import limits
 from abstain._sources.files.options import File
+from abstain._sources.files.overlap import is_bookkeeping
 from abstain._sources.files.source import Source
 from abstain._sources.files.text import GZIP, Text
 from abstain._sources.files.workspace import Workspace
@@ -103,8 +104,7 @@ def _open_many(file: File, path: str, name: str, workspace: Workspace) -> Source
         for folder, _, names in os.walk(match, followlinks=True, onerror=_raise_if_unreadable):
             found.update(os.path.join(folder, each) for each in names)
     parts = {each: Path(os.path.relpath(each, root or ".")).parts for each in found}
-    # Writers mark what is not data, such as _SUCCESS and checksums, by a first _ or dot.
-    paths = [each for each in found if not any(map(_is_bookkeeping, parts[each]))]
+    paths = [each for each in found if not any(map(is_bookkeeping, parts[each]))]
     paths.sort(key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(20), each) + each)
     if not paths:
         raise InputError(f"There are no data files in {name}.")
@@ -118,10 +118,6 @@ def _open_many(file: File, path: str, name: str, workspace: Workspace) -> Source
             f"{listed(strays, 3)}. Name one file, or a pattern such as '*.parquet'."
         )
     return _open_parquet(file, paths, name, workspace, root or ".")
-
-
-def _is_bookkeeping(part: str) -> bool:
-    return part.startswith(("_", ".")) and "=" not in part
 
 
 def _raise_if_unreadable(error: OSError) -> None:

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import duckdb
 from abstain._errors import InputError, raise_if_interrupted
 from abstain._sources.files import limits, queries
 from abstain._sources.files.cells import Numeral
+from abstain._sources.files.footers import Footers
 from abstain._sources.files.options import File
 from abstain._sources.files.source import SAMPLE_ROWS, Record, Source
 from abstain._sources.files.workspace import Workspace, exact_path, literal
@@ -38,12 +39,14 @@ class Parquet(Source):
     """
 
     unit = "row"
+    strict_columns = True
 
     def __init__(
         self, file: File, paths: list[str], name: str, workspace: Workspace, root: str | None
     ) -> None:
         super().__init__(file, name)
-        self._paths, self._workspace = paths, workspace
+        self.paths, self._workspace = paths, workspace
+        self.footers = Footers(paths, workspace)
         # Without union_by_name, later files are cast to the first one's types, with rounding.
         # With hive_partitioning, a folder called p=9 above the table would replace column p.
         reader = (
@@ -52,7 +55,8 @@ class Parquet(Source):
         )
         with self.reading():
             relation = workspace.connection.sql(f"FROM {reader})")
-            stored, self.kinds = list(relation.columns), [str(kind.id) for kind in relation.types]
+            stored = self.footers.true_names(list(relation.columns), name)
+            self.kinds = [str(kind.id) for kind in relation.types]
         folders = [Path(path).absolute().parent for path in paths if root is not None]
         parts = [part for each in folders for part in Path(os.path.relpath(each, root)).parts]
         keys = dict.fromkeys(part.partition("=")[0] for part in parts if "=" in part)
@@ -85,18 +89,18 @@ class Parquet(Source):
 
     @cached_property
     def _counts(self) -> list[int]:
-        paths = ", ".join(map(exact_path, self._paths))
+        paths = ", ".join(map(exact_path, self.paths))
         with self.reading():
             query = f"SELECT file_name, num_rows FROM parquet_file_metadata([{paths}])"
             counts = dict(self._workspace.connection.sql(query).fetchall())
-        return [counts.get(os.path.abspath(path), 0) for path in self._paths]
+        return [counts.get(os.path.abspath(path), 0) for path in self.paths]
 
     def estimate_rows(self) -> int:
         return sum(self._counts)
 
     def place(self, line: int) -> str:
-        if len(self._paths) > 1:
-            for path, count in zip(self._paths, self._counts, strict=True):
+        if len(self.paths) > 1:
+            for path, count in zip(self.paths, self._counts, strict=True):
                 if line <= count:
                     return f"row {line} of {path}"
                 line -= count
@@ -114,7 +118,7 @@ class Parquet(Source):
         chosen = []
         for index in numbers:
             kind = self.kinds[index]
-            if self.file.missing or kind not in {*_FLOATS, *_INTEGERS, "decimal"}:
+            if self.file.missing or kind not in {*_FLOATS, *_INTEGERS, "decimal", "boolean"}:
                 return None
             # By way of its digits, a decimal becomes the nearest float, as it does in Python.
             number = f"CAST({self.cell_sql(index)} AS DOUBLE)"
@@ -127,7 +131,7 @@ class Parquet(Source):
     def _fetch(self, limit: str) -> Iterator[Record]:
         chosen = ", ".join(map(self.cell_sql, range(len(self.kinds))))
         decoded = {
-            index: Numeral if kind == "decimal" else json.loads
+            index: Numeral if kind == "decimal" else partial(json.loads, parse_float=Numeral)
             for index, kind in enumerate(self.kinds)
             if kind == "decimal" or kind in _NESTED
         }

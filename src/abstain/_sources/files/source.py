@@ -51,6 +51,7 @@ class Source(ABC):
         headings: The column names as written; blank where a column has none.
         sample: The first rows.
         typed: Whether the format tells numbers from text.
+        strict_columns: Whether all the cells of a column have one type.
         hand_made: Whether people edit this format, and so may have added totals.
         header_line: Where the names were found, in a format that leaves that open.
         characters: How much text the current pass has read.
@@ -61,6 +62,7 @@ class Source(ABC):
     sample: list[Sequence[Any]]
     unit = "line"
     typed = True
+    strict_columns = False
     hand_made = False
     header_line: int | None = None
     first_line = 0
@@ -95,10 +97,14 @@ class Source(ABC):
         return [text.strip() or str(number) for number, text in enumerate(self.headings, 1)]
 
     @cached_property
+    def decimal_marks(self) -> set[str | None]:
+        """The decimal marks that the first rows prove."""
+        return {mark_shown(cell) for row in self.sample[:50] for cell in row[:200]} - {None}
+
+    @property
     def decimal_mark(self) -> str | None:
         """The decimal mark of the first rows, if they prove one and only one."""
-        marks = {mark_shown(cell) for row in self.sample[:50] for cell in row[:200]} - {None}
-        return marks.pop() if len(marks) == 1 else None
+        return next(iter(self.decimal_marks)) if len(self.decimal_marks) == 1 else None
 
     def place(self, line: int) -> str:
         """A line, for a message."""
@@ -145,7 +151,7 @@ class Source(ABC):
     def totals_error(self, line: int, evidence: str, rows: int = 1) -> InputError:
         """The error for a last row that sums up the others."""
         return InputError(
-            f"The row on {self.place(line)} looks like a row of totals: {evidence}. "
+            f"At {self.place(line)} there seems to be a row of totals: {evidence}. "
             f"Leave it out with {option('footer', rows)}, or keep it with --footer 0."
         )
 

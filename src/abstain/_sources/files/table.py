@@ -32,7 +32,7 @@ class FileTable:
     def __init__(self, source: Source, workspace: Workspace) -> None:
         self.source, self.workspace, self.file = source, workspace, source.file
         self._stored: dict[tuple[tuple[int, ...], tuple[int, ...]], str] = {}
-        self._row_per_line = self._warned = False
+        self._row_per_line = self._warned = self._named = False
 
     @property
     def name(self) -> str:
@@ -65,7 +65,9 @@ class FileTable:
 
     def index(self, column: str) -> int:
         """The position of a column, by its name."""
-        return position_of(self.source, column)
+        index = position_of(self.source, column)
+        self._named |= bool(self.source.headings[index].strip())
+        return index
 
     def place(self, row: int) -> str:
         if self.parquet:
@@ -78,7 +80,7 @@ class FileTable:
 
     def batches(self, numbers: Sequence[int]) -> Iterator[tuple[Batch, list[Floats]]]:
         """Stream every cell, with the columns at these positions parsed as numbers."""
-        self._warn_of_weka(numbers)
+        self._check(numbers)
         parsers = [NumberColumn(self.source, index) for index in numbers]
         total, terms, last = 0.0, 0, None
         for batch in self.source.batches():
@@ -153,6 +155,17 @@ class FileTable:
             return fetched
         return None
 
+    def _check(self, numbers: Sequence[int]) -> None:
+        """What is known once the columns to read are: whether they are being read rightly."""
+        line = self.source.header_line
+        if numbers and line and self.file.header is None and not self._named:
+            raise InputError(
+                f"The column {shown(self.columns[numbers[0]])} is blank at "
+                f"{self.source.place(line)}, which could hold the column names or a row without "
+                f"a score. Give {option('header', line)} or {option('header', False)}."
+            )
+        self._warn_of_weka(numbers)
+
     def _warn_of_weka(self, numbers: Sequence[int]) -> None:
         names = self.columns
         is_weka = {"inst#", "predicted"} <= set(names) and self.file.predicted is None
@@ -164,7 +177,7 @@ class FileTable:
             )
 
     def _scan(self, numbers: Sequence[int], labels: Sequence[int]) -> Scan | None:
-        self._warn_of_weka(numbers)
+        self._check(numbers)
         return self.source.scan([*numbers, *labels]) if numbers and not self.file.missing else None
 
     def _label_kind(self, index: int) -> str:

@@ -13,6 +13,7 @@ from typing import TextIO
 from abstain._atomic import replacing
 from abstain._errors import InputError, shown
 from abstain._sources.files.names import loose
+from abstain._sources.files.overlap import is_same_file, refuse_joining
 from abstain._sources.files.table import FileTable
 from abstain._sources.files.writers.extended import Extended
 from abstain._sources.files.writers.text import write_csv, write_jsonl
@@ -53,10 +54,10 @@ def check(table: FileTable, name: str, path: str | None) -> None:
                 f"{table.name} already has a column {shown(column)}. Give the new one another "
                 "name with --name."
             )
-    source = table.file.path
-    both = path and os.path.isfile(path) and os.path.isfile(source)
-    in_place = path and both and os.path.samefile(path, source)
-    if in_place and not table.source.is_whole_file():
+    if path is None:
+        return
+    refuse_joining(path, table.file.path)
+    if is_same_file(path, table.file.path) and not table.source.is_whole_file():
         raise InputError(
             f"Writing over {path} would lose what it holds besides the table, such as titles, "
             "other sheets or formulas. Choose another -o."
@@ -66,6 +67,10 @@ def check(table: FileTable, name: str, path: str | None) -> None:
 def write(extended: Extended, path: str | None, *, raw: bool) -> int:
     """Write whole or not at all. Returns how many cells were neutralised."""
     kind = format_of(path)
+    if extended.table.parquet and kind != "parquet":
+        from abstain._sources.files.writers.losses import warn_of_losses
+
+        warn_of_losses(extended.table.parquet, by_arrow=False)
     if path is not None and kind in ("parquet", "xlsx"):
         with replacing(path) as scratch:
             if kind == "parquet":

@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, partial
 from typing import Any
 
 from abstain._errors import listed, warn
-from abstain._sources.files.cells import Numeral
+from abstain._sources.files.cells import Numeral, number_in
 from abstain._sources.files.source import Batch
 from abstain._sources.files.table import FileTable
 from abstain._types import Floats, Ints
@@ -62,7 +63,8 @@ class Extended:
         becomes the number that it was read as, however it is written.
         """
         source = self.table.source
-        kind_of = type_of if source.typed else _type_of_text
+        commas = source.file.decimal == "," or "," in source.decimal_marks
+        kind_of = type_of if source.typed else partial(_type_of_text, commas)
         found: list[set[str | None]] = [set() for _ in source.headings]
         parsed = () if source.typed else self.numbers
         for batch in source.batches():
@@ -110,17 +112,34 @@ def type_of(cell: Any) -> str | None:
         return "BOOLEAN"
     if isinstance(cell, int):
         return "BIGINT" if abs(cell) < 10**15 else "LONG" if abs(cell) < 2**63 else "VARCHAR"
-    if isinstance(cell, float | Numeral):
+    if isinstance(cell, float) or (isinstance(cell, Numeral) and _is_a_float(cell)):
         return "DOUBLE"
     if isinstance(cell, date):
         return "TIMESTAMP" if isinstance(cell, datetime) else "DATE"
     return "VARCHAR"
 
 
-def _type_of_text(cell: str | None) -> str | None:
-    """Text is a number only if that number prints as the same text: not 007, and not 1.10."""
+def _is_a_float(digits: str) -> bool:
+    """Whether these digits are some float's, to as many places as they go."""
+    if len(digits) <= 15 and "e" not in digits.lower():
+        return True
+    try:
+        exact, near = Decimal(digits), float(digits)
+    except ArithmeticError:
+        return False
+    places = len(exact.as_tuple().digits) - 1
+    return exact in (Decimal(repr(near)), Decimal(f"{near:.{places}e}"))
+
+
+def _type_of_text(commas: bool, cell: str | None) -> str | None:
+    """Text is a number only if that number prints as the same text: not 007, and not 1.10.
+
+    Nor is 1.234 one in a file with decimal `commas`, where it may be over a thousand.
+    """
     if not cell:
         return None
     if _INTEGER.fullmatch(cell):
         return type_of(int(cell))
+    if commas and "." in cell and number_in(cell, ",") is not None:
+        return "VARCHAR"
     return "DOUBLE" if _DECIMAL.fullmatch(cell) and repr(float(cell)) == cell else "VARCHAR"

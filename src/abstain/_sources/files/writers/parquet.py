@@ -1,9 +1,10 @@
-"""Parquet, which DuckDB writes from a scratch file."""
+"""Parquet, which DuckDB writes from a scratch file unless Arrow can copy it."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import duckdb
@@ -11,17 +12,40 @@ import duckdb
 from abstain._errors import InputError, raise_if_interrupted
 from abstain._sources.files.cells import text_of
 from abstain._sources.files.engine import save_texts
+from abstain._sources.files.parquet import Parquet
 from abstain._sources.files.workspace import identifier, literal
 from abstain._sources.files.writers.extended import Extended, common_type, type_of
+from abstain._sources.files.writers.losses import warn_of_losses
 
 _SQL_TYPES = {"LONG": "BIGINT", "PARSED": "DOUBLE"}
 
 
 def write_parquet(extended: Extended, path: str) -> None:
     """Write the table. Columns that came from Parquet are copied, and so keep their types."""
+    parquet = extended.table.parquet
+    if parquet and find_spec("pyarrow") and _is_by_arrow(parquet):
+        from abstain._sources.files.writers.arrow import common_schema, copy_parquet
+
+        if (schema := common_schema(parquet)) is not None:
+            warn_of_losses(parquet, by_arrow=True)
+            copy_parquet(extended, parquet, schema, path)
+            return
+    _write_by_duckdb(extended, path)
+
+
+def _is_by_arrow(parquet: Parquet) -> bool:
+    with parquet.reading():
+        return parquet.footers.by_arrow
+
+
+def _write_by_duckdb(extended: Extended, path: str) -> None:
     workspace, parquet = extended.table.workspace, extended.table.parquet
     if parquet:
-        columns = [f"f{index}" for index in range(len(parquet.kinds))]
+        warn_of_losses(parquet, by_arrow=False)
+        columns = [
+            f"CAST(f{index} AS DECIMAL(20))" if kind == "hugeint" else f"f{index}"  # else a float
+            for index, kind in enumerate(parquet.kinds)
+        ]
         batches = ([chosen] for _, chosen in extended.batches())
         source = f"{parquet.sql} POSITIONAL JOIN {save_texts(batches, 1, workspace)}"
         position = "c0"

@@ -1,0 +1,47 @@
+"""Whether writing to a path would change an input."""
+
+from __future__ import annotations
+
+import glob
+import os
+from fnmatch import fnmatch
+from pathlib import Path
+
+from abstain._errors import InputError
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Writers mark what is not data, such as _SUCCESS and checksums, by a first _ or dot."""
+    return name.startswith(("_", ".")) and "=" not in name
+
+
+def is_same_file(output: str, source: str | os.PathLike[str]) -> bool:
+    """Whether `output` is the file that `source` names, or that standard input comes from."""
+    try:
+        read = os.fstat(0) if source == "-" else os.stat(os.path.expanduser(source))
+        return os.path.isfile(output) and os.path.samestat(os.stat(output), read)
+    except OSError:
+        return False
+
+
+def refuse_joining(output: str, source: str | os.PathLike[str]) -> None:
+    """Refuse an output that would be read as a part of the folder or the pattern `source`."""
+    pattern = os.fspath(source)
+    pattern = pattern if os.path.lexists(pattern) else os.path.expanduser(pattern)
+    target = Path(output).resolve()
+    if os.path.exists(pattern):
+        roots = [pattern] * os.path.isdir(pattern)
+    else:
+        roots = glob.glob(pattern, recursive=True)
+        above, name = os.path.split(pattern)
+        if roots and fnmatch(target.name, name):
+            folders = glob.glob(above or ".", recursive=True)
+            roots += [os.path.join(folder, target.name) for folder in folders]
+    for root in (Path(each).resolve() for each in roots):
+        if target.is_relative_to(root):
+            names = target.relative_to(root).parts or [target.name]
+            if not any(map(is_bookkeeping, names)):
+                raise InputError(
+                    f"The output {output} would be a part of the input {os.fspath(source)}, and "
+                    "change what that holds. Write it elsewhere."
+                )

@@ -1,0 +1,65 @@
+"""Parquet that Arrow wrote, copied by Arrow: it alone keeps its own types and a pandas index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abstain._errors import InputError
+from abstain._sources.files.cells import text_of
+from abstain._sources.files.parquet import Parquet
+from abstain._sources.files.writers.extended import Extended, common_type, type_of
+
+_ROWS = 1 << 16
+_BYTES = 1 << 25
+
+
+def common_schema(parquet: Parquet) -> Any:
+    """The schema of all the files, or `None` if they differ or Arrow cannot read them."""
+    try:
+        first, *others = map(pq.read_schema, parquet.paths)
+    except (pa.ArrowException, OSError):
+        return None
+    return first if all(map(first.equals, others)) else None
+
+
+def copy_parquet(extended: Extended, parquet: Parquet, schema: Any, path: str) -> None:
+    """Write the stored columns, then those from the folders' names, then the new one."""
+    values = extended.values
+    if common_type(set(map(type_of, values))) == "VARCHAR":
+        values = [None if value is None else text_of(value) for value in values]
+    options, stored = pa.array(values), len(schema)
+    for name in parquet.partitions:
+        schema = schema.append(pa.field(name, pa.string()))
+    schema = schema.append(pa.field(extended.name, options.type))
+    added = (
+        row
+        for columns, chosen in extended.batches()
+        for row in zip(*columns[stored:], chosen, strict=True)
+    )
+    try:
+        with pq.ParquetWriter(path, schema) as writer:
+            for batch in _batches(parquet):
+                *folders, chosen = zip(*islice(added, len(batch)), strict=True)
+                new = [pa.array(folder, pa.string()) for folder in folders]
+                columns = [*batch.columns, *new, options.take(pa.array(chosen))]
+                writer.write_batch(pa.record_batch(columns, schema=schema))
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot copy {parquet.name}: {str(error).splitlines()[0]}") from error
+    if next(added, None) is not None:
+        raise InputError(f"{parquet.name} changed while it was being read.")
+
+
+def _batches(parquet: Parquet) -> Iterator[Any]:
+    """A bounded amount at a time, however wide the rows are."""
+    for path in parquet.paths:
+        with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+            for index in range(file.num_row_groups):
+                group = file.metadata.row_group(index)
+                fitting = _BYTES * group.num_rows // max(group.total_byte_size, 1)
+                size = max(1, min(_ROWS, fitting))
+                yield from filter(len, file.iter_batches(size, [index], use_threads=False))
