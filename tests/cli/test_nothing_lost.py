@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -146,7 +148,7 @@ def test_what_duckdb_cannot_keep_is_named(run, monkeypatch, output):
     save("ev/a.parquet", p=[0.1], id=[2**60 + 1], d=pa.array([Decimal(1)], pa.decimal256(50, 2)))
     save("ev/b.parquet", p=[0.9], id=[0.5])
     told = run(f"apply rule.json ev -o {output}").stderr
-    assert "over 15 digits: 'id'" in told
+    assert "long ones: 'id'" in told
     assert "rounded to floats: 'd'" in told
 
 
@@ -168,7 +170,11 @@ def test_long_numbers_keep_their_digits(run):
 def test_two_columns_agree_when_their_numbers_do(run):
     text = "t,a,c\n2.5,2.50,.9\n1000,1e3,.8\n0.5,.5,.7\n7,007,.6\nx,X,.9\n"
     line = "fit - --kind gate --label 't == a' --score c --budget 0 --json"
-    assert json.loads(run(line, stdin=text).stdout)["evaluation"]["error"] == 0.2
+    result = run(line, stdin=text)
+    assert json.loads(result.stdout)["evaluation"]["error"] == 0.2
+    assert "'2.5' and '2.50' count as equal (3 in all)" in result.stderr
+    save("codes.parquet", t=["1.1", "2"], a=["1.10", "2"], c=[0.1, 0.9])
+    assert abstain.evaluate(abstain.Gate(0), "t == a", "c", data="codes.parquet").error == 0.5
 
 
 def test_classes_that_a_file_cannot_tell_apart_are_refused(run):
@@ -193,3 +199,43 @@ def test_a_program_can_read_why_a_goal_is_out_of_reach(run):
     with pytest.raises(abstain.InfeasibleError) as error:
         abstain.fit("diagnosis", "risk", goal, data="scores.csv", pos_label="malignant")
     assert told == {"infeasible": {"message": str(error.value), **vars(error.value)}}
+
+
+def test_a_far_date_in_sparks_old_form_is_kept(run):
+    end = datetime(9999, 12, 31)
+    pq.write_table(pa.table({"p": [0.1], "end": [end]}), "in.parquet", flavor="spark")
+    run("apply rule.json in.parquet -o out.parquet")
+    with duckdb.connect() as connection:
+        assert connection.sql("FROM 'out.parquet'").fetchall() == [(0.1, end, 0)]
+
+
+def test_one_files_index_is_not_given_to_the_rows_of_several(run):
+    frame = pd.DataFrame({"p": [0.1, 0.9], "g": pd.array([2, 1], "Int64")})
+    frame.set_axis(pd.RangeIndex(100, 102, name="id")).to_parquet("ev", partition_cols=["g"])
+    assert "is left out" in run("apply rule.json ev -o out.parquet").stderr
+    assert pd.read_parquet("out.parquet").to_dict("index") == {
+        0: {"p": 0.9, "g": "1", "decision": 1},
+        1: {"p": 0.1, "g": "2", "decision": 0},
+    }
+
+
+@pytest.mark.parametrize("names", [[0, 1], pd.MultiIndex.from_tuples([("a", "x"), ("a", "y")])])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pandas_opens_the_output_whatever_its_columns_were_called(run, names):
+    pd.DataFrame([[0.9, 0.1]], columns=names).to_parquet("in.parquet")
+    run("apply rule.json in.parquet -o out.parquet --score", pq.read_schema("in.parquet").names[1])
+    assert pd.read_parquet("out.parquet").to_numpy().tolist() == [[0.9, 0.1, 0]]
+
+
+def test_a_duration_of_polars_and_a_narrow_float_are_named(run):
+    pl.DataFrame({"p": [0.1], "wait": [timedelta(1)]}).write_parquet("in.parquet")
+    assert "stores: 'wait'" in run("apply rule.json in.parquet").stderr
+    save("ev/a.parquet", p=[0.1], n=pa.array([2**24 + 1], pa.int32()), s=[{"a": 1, "b": 0.5}])
+    save("ev/b.parquet", p=[0.9], n=pa.array([0.5], pa.float32()), s=[{"a": 1, "b": 0.5}])
+    assert "long ones: 'n'." in run("apply rule.json ev").stderr
+
+
+def test_an_arff_string_stays_text(run):
+    head = "@relation r\n@attribute id string\n@attribute n string\n@attribute p numeric\n@data\n"
+    run("apply rule.json - -o out.parquet", stdin=head + "'12','a\\u00e9b',0.1\n'',?,0.9\n")
+    assert (column("out.parquet", "id"), column("out.parquet", "n")) == (["12", ""], ["aéb", None])

@@ -103,3 +103,15 @@ def test_a_transposed_matrix_is_told_in_a_line():
 def test_cross_validation_names_a_missing_or_unknown_option(options, message):
     with pytest.raises(InputError, match=message):
         abstain.cross_validate(TRUTH, FRAME, Budget(0.1), **options)
+
+
+def test_groups_in_another_order_are_noticed():
+    frame = pd.DataFrame({"y": [0, 1] * 20, "p": [0.2, 0.7] * 20, "g": np.arange(40) // 4})
+    with pytest.warns(UserWarning, match="data and groups have the same pandas index"):
+        abstain.cross_validate("y", "p", COSTS, data=frame[::-1], groups=frame["g"])
+
+
+def test_stages_may_share_a_score_column():
+    data = {"a": [1, 1, 0, 0], "b": [1, 1, 1, 0], "p": [0.9, 0.8, 0.6, 0.5]}
+    rule = fit_cascade([Stage("a", "p", 0), Stage("b", "p", 0.1)], COSTS, data=data)
+    assert abstain.evaluate(rule, data=data).cost == pytest.approx(0.1)

@@ -135,7 +135,8 @@ def pose_columns(
         )
     gates = [Gate._constant(False, checks.flag("lower_is_positive", flag)) for flag in flags]
     rows = rows_of(correct, scores, binary(pos_label), goal, data, sample_weight=sample_weight)
-    if len(set(rows.score_columns)) < size:  # columns of different frames may share a name
+    by_name = all(isinstance(column, str) for column in (*correct.values(), *scores.values()))
+    if not by_name and len(set(rows.score_columns)) < size:  # different frames may share a name
         rows = replace(rows, score_columns=(), label_columns=())
     learn = partial(_learn, Cascade(gates, costs))
     heuristic = "pairwise" if size > 2 else None

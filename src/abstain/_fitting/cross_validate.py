@@ -25,6 +25,7 @@ from abstain._goals.prices import prices_of
 from abstain._rules.ops import ABSTAIN
 from abstain._rules.rule import Rule
 from abstain._solve.smoothed import is_table_of_counts
+from abstain._sources.inputs import warn_if_reordered
 from abstain._sources.rows import Rows
 from abstain._text import percent
 from abstain._types import Ints
@@ -78,6 +79,10 @@ def cross_validate(
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     problem = _checked_pose(kind, options)(y_true, y_score, goal, **options)
+    for name, given in (("y_true", y_true), ("data", options.get("data"))):
+        if hasattr(given, "iloc"):
+            warn_if_reordered({name: given, "groups": groups})
+            break
     codes = None if groups is None else read_groups(groups, options.get("data"), problem.rows)
     return cross_validate_problem(problem, cv, codes, confidence, quiet=False)
 

@@ -169,7 +169,7 @@ def _interval(own: Evaluation, other: Evaluation, by: str, rows: Rows | None) ->
 
 def _never_abstaining(view: View, scored: Scored, rule: Rule) -> Rule:
     if view.ungated is not None:
-        return view.ungated
+        return view.ungated._with(rule.score_columns)
     window: Window = scored.rule(solve(scored.tally, Budget(0)))
     if rule._width == 1:
         return window._with(rule.score_columns)

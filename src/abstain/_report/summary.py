@@ -157,7 +157,7 @@ def cautions(evidence: Evidence) -> list[str]:
         notes.append(f"Few cases ({sizes.min():,.0f}) are {name}, so each can swing the figures.")
     if evidence.scored.binned:
         notes.append(
-            "The data is too large for memory, so that threshold and the charts come from fine "
+            "The rows were not loaded into memory, so that threshold and the charts come from fine "
             "bins of the score. The rule's own figures are from every case."
         )
     return notes
@@ -226,7 +226,7 @@ def actions(evidence: Evidence) -> list[dict[str, Any]]:
     rule, totals = evidence.rule, evidence.evaluation.counts.sum(axis=0)
     names, kinds = rule._action_names()[:-1], ["negative", "positive"]
     if not rule._is_binary:
-        kinds = ["negative", "other"] * 3
+        kinds = ["negative", "other", "third", "fourth"]
         if len(names) > 4:
             names, totals = ["answered"], np.array([totals[:-1].sum(), totals[-1]])
     parts = [*zip(names, kinds, totals[:-1], strict=False)]

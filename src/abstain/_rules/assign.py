@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from abstain._errors import InputError, shown
+from abstain._errors import InputError, listed, shown
 from abstain._rules.reading import deciding_names, given_names
 from abstain._sources.engines import lazy_table
 from abstain._sources.frames import FrameTable
@@ -54,6 +54,9 @@ def _lazily(rule: Rule, table: LazyTable, given: str | Sequence[str] | None, nam
     view = table.view(numbers)  # this refuses unknown columns, and those that hold no numbers
     if view.engine in DIALECTS:  # their names ignore case
         refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
+        for column in numbers:
+            if len(twins := [c for c in table.columns if c.lower() == column.lower()]) > 1:
+                raise InputError(f"This engine cannot tell {listed(twins)} apart. Rename one.")
         sql = f"{rule.to_sql(given, dialect=view.engine)} AS {identifier(name, view.engine)}"
         return frame.selectExpr("*", sql) if view.engine == "spark" else frame.project(f"*, {sql}")
 

@@ -81,7 +81,7 @@ def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str,
     lengths = inputs.lengths()
     if len(set(lengths.values())) > 1:
         raise _unequal(lengths)
-    _warn_if_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
+    warn_if_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
     return inputs
 
 
@@ -98,7 +98,7 @@ def _unequal(lengths: Mapping[str, int]) -> InputError:
     return InputError(f"The inputs have unequal numbers of rows: {sizes}.{hint}")
 
 
-def _warn_if_reordered(arguments: Mapping[str, Any]) -> None:
+def warn_if_reordered(arguments: Mapping[str, Any]) -> None:
     """Rows are paired by position, a slip if two pandas columns are in different orders."""
     columns = ((k, v.values if isinstance(v, Named) else v) for k, v in arguments.items())
     indexes = [(key, column.index) for key, column in columns if hasattr(column, "iloc")]
@@ -106,7 +106,8 @@ def _warn_if_reordered(arguments: Mapping[str, Any]) -> None:
         if not index.equals(indexes[0][1]) and index.isin(indexes[0][1]).all():
             warn(
                 f"{indexes[0][0]} and {key} have the same pandas index in different orders. Rows "
-                "are paired by position, not by index, so align them first if they differ."
+                "are paired by position, not by index: align them, or if that is meant, pass "
+                "one with .to_numpy()."
             )
             return
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from abstain._errors import InputError, listed, shown, warn
 from abstain._sources.table import Coded, Columns, Table, spelling
+from abstain._types import Ints
 
 _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
 
@@ -47,11 +48,18 @@ class _Matching:
         needed = {side: 0 for name in labels for side in self.pairs.get(name, [name])}
         read = self.table.read(numbers, list(needed))
         matches = {
-            name: _agreement(name, *(read.labels[side] for side in self.pairs[name]))
+            name: _agreement(
+                name,
+                *(read.labels[side] for side in self.pairs[name]),
+                by_value=not all(map(self._is_stated_text, self.pairs[name])),
+            )
             for name in labels
             if name in self.pairs
         }
         return Columns(read.numbers, read.labels | matches)
+
+    def _is_stated_text(self, column: str) -> bool:
+        return hasattr(self.table, "states_text") and self.table.states_text(column)
 
 
 def _key(label: Any) -> str | Decimal:
@@ -60,14 +68,19 @@ def _key(label: Any) -> str | Decimal:
     return Decimal(text) if _NUMBER.fullmatch(text) else text
 
 
-def _agreement(name: str, left: Coded, right: Coded) -> Coded:
+def _agreement(name: str, left: Coded, right: Coded, *, by_value: bool) -> Coded:
     """Whether each row's two labels are the same; missing if either is."""
     loosely = left.from_text or right.from_text
-    index: dict[Any, int] = {}
-    ours, theirs = (
-        np.array([index.setdefault(_key(v) if loosely else v, len(index)) for v in c.values])
-        for c in (left, right)
-    )
+
+    def codes(key: Callable[[Any], Any]) -> list[Ints]:
+        index: dict[Any, int] = {}
+        return [
+            np.array([index.setdefault(key(value), len(index)) for value in column.values])
+            for column in (left, right)
+        ]
+
+    written = codes(spelling if loosely else lambda value: value)
+    ours, theirs = codes(_key) if loosely and by_value else written
     known = (left.codes >= 0) & (right.codes >= 0)
     if not known.any():
         raise InputError(f"No row has both of the labels in {shown(name)}.")
@@ -77,5 +90,12 @@ def _agreement(name: str, left: Coded, right: Coded) -> Coded:
             f"wrong: {listed(left.values, 4)} against {listed(right.values, 4)}."
         )
     same = ours[left.codes] == theirs[right.codes]
+    if (unlike := known & same & (written[0][left.codes] != written[1][right.codes])).any():
+        a, b = (column.values[column.codes[unlike.argmax()]] for column in (left, right))
+        warn(
+            f"In {shown(name)}, numbers such as {shown(a)} and {shown(b)} count as equal "
+            f"({np.count_nonzero(unlike):,} in all). If they are codes, give a column of right "
+            "and wrong."
+        )
     values = np.unique(same[known])
     return Coded(np.where(known, values.searchsorted(same), -1), tuple(values.tolist()))

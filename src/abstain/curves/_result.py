@@ -17,7 +17,7 @@ class Curve:
     """Arrays with an entry for each point, and a few numbers about them all.
 
     Attributes:
-        binned: Whether the source was too large for memory, so that thresholds were tried only
+        binned: Whether the source was not loaded into memory, so that thresholds were tried only
             between fine bins of the score. Each point is still true of its own thresholds.
     """
 

@@ -265,3 +265,23 @@ def test_a_rule_fitted_on_bins_says_so(lazy, monkeypatch, method):
     found, expected = (abstain.evaluate(rule, data=columns) for rule in rules)
     assert found.cost == pytest.approx(expected.cost, rel=2e-3)
     assert found.abstention <= 0.1 + 1e-9
+
+
+def test_dask_columns_of_arrows_types():
+    import dask.dataframe
+    import pandas
+
+    def frame(labels):
+        table = pyarrow.table({"y": labels, "p": [1.0, 2.0, 3.0, 4.0]})
+        return dask.dataframe.from_pandas(table.to_pandas(types_mapper=pandas.ArrowDtype), 2)
+
+    coded = frame(pyarrow.array([*"aabb"]).dictionary_encode())
+    assert abstain.fit("y", "p", Budget(0), data=coded, pos_label="b").lower == 2.5
+    with pytest.raises(abstain.InputError, match="no label at row 2"):
+        abstain.fit("y", "p", Budget(0), data=frame([0.0, 0.0, np.nan, 1.0]))
+
+
+@pytest.mark.parametrize("engine", [pytest.param("spark", marks=pytest.mark.xdist_group("spark"))])
+def test_assign_refuses_names_that_the_engine_cannot_tell_apart(lazy):
+    with pytest.raises(abstain.InputError, match="cannot tell 'p', 'P' apart"):
+        Window(0.3, 0.7).assign(lazy({"p": [0.1]}).selectExpr("p", "1 - p AS P"), "P")

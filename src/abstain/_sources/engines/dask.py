@@ -71,7 +71,14 @@ class DaskTable(LazyTable):
         super().__init__(frame, list(frame.columns), [*map(_kind, frame.dtypes)])
 
     def _column(self, index: int) -> Any:
-        return self.frame[self.frame.columns[index]]
+        column = self.frame[self.frame.columns[index]]
+        arrow = getattr(column.dtype, "pyarrow_dtype", None)
+        if hasattr(arrow, "index_type"):  # pandas cannot group by a dictionary
+            column = column.astype(pandas.ArrowDtype(column.dtype.pyarrow_dtype.value_type))
+        # In a column of Arrow's, NaN would not count as missing.
+        return (
+            column.astype(np.float64) if arrow is not None and column.dtype.kind == "f" else column
+        )
 
     def _double(self, index: int) -> Any:
         return self._column(index).astype(np.float64)

@@ -20,10 +20,15 @@ _ENTRY = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]*+)\s*+(,|$)"
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
+def _unescaped(match: re.Match[str]) -> str:
+    code = match[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
+
+
 def _value(token: str) -> str | None:
     token = token.strip()
     if token.startswith(("'", '"')):
-        return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+        return re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescaped, token[1:-1])
     return None if token == "?" else token
 
 
@@ -78,6 +83,8 @@ class Arff(Source):
             raise InputError(f"Cannot read the attribute on {self.place(line)}: {shown(content)}.")
         self.headings.append(_value(match[1]) or "")
         limits.check_columns(len(self.headings), self.name)
+        if match[2].lower().startswith("string"):
+            self.text_columns |= {len(self.headings) - 1}
         if match[2].startswith("{"):
             self._zeros.append((split_values(match[2][1:].rpartition("}")[0]) or [None])[0])
         else:

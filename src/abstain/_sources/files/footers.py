@@ -14,10 +14,10 @@ from abstain._sources.files.workspace import Workspace, exact_path
 
 
 class Stored(NamedTuple):
-    """A top-level column of one file: its physical type, and the most digits of its decimals."""
+    """A top-level column of one file: its physical types, and the most digits of its decimals."""
 
     name: str
-    physical: str | None
+    physical: frozenset[str | None]
     digits: int
 
 
@@ -50,6 +50,15 @@ class Footers:
     def by_arrow(self) -> bool:
         """Whether Arrow wrote them, as it does for pandas and Polars, with types of its own."""
         return any(key == b"ARROW:schema" for key, _ in self._metadata)
+
+    @cached_property
+    def physical(self) -> dict[str, set[str | None]]:
+        """The physical types that each column has in any of the files."""
+        types: dict[str, set[str | None]] = {}
+        for schema in self.schemas:
+            for column in schema:
+                types.setdefault(column.name, set()).update(column.physical)
+        return types
 
     def pandas(self, part: str) -> list[dict[str, Any]]:
         """The entries that pandas left under `columns` or `index_columns`."""
@@ -87,5 +96,5 @@ def _top_level(nodes: Sequence[Sequence[Any]]) -> Iterator[Stored]:
         while pending:
             pending += (nodes[at][3] or 0) - 1
             at += 1
-        name, physical, *_ = nodes[start]
-        yield Stored(name, physical, max(node[2] or 0 for node in nodes[start:at]))
+        names, physical, digits, _ = zip(*nodes[start:at], strict=True)
+        yield Stored(names[0], frozenset(physical), max(each or 0 for each in digits))

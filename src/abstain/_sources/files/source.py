@@ -52,6 +52,7 @@ class Source(ABC):
         sample: The first rows.
         typed: Whether the format tells numbers from text.
         strict_columns: Whether all the cells of a column have one type.
+        text_columns: In a format that is not `typed`, the columns that are declared as text.
         hand_made: Whether people edit this format, and so may have added totals.
         header_line: Where the names were found, in a format that leaves that open.
         characters: How much text the current pass has read.
@@ -63,6 +64,7 @@ class Source(ABC):
     unit = "line"
     typed = True
     strict_columns = False
+    text_columns: frozenset[int] = frozenset()
     hand_made = False
     header_line: int | None = None
     first_line = 0

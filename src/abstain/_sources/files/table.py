@@ -194,6 +194,10 @@ class FileTable:
         """Whether a user's label should match this column's by `spelling`."""
         return self._label_kind(self.index(column)) != "typed"
 
+    def states_text(self, column: str) -> bool:
+        """Whether the file says that a column is text, whatever it looks like."""
+        return self._label_kind(self.index(column)) == "string"
+
     def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
         """The label for each of a column's distinct raw values; `None` for a missing one."""
         kind = self._label_kind(self.index(column))

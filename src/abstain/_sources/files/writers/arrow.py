@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -16,6 +17,7 @@ from abstain._sources.files.writers.extended import Extended, common_type, type_
 
 _ROWS = 1 << 16
 _BYTES = 1 << 25
+_METADATA = (b"pandas", b"PANDAS_ATTRS", b"geo")
 
 
 def common_schema(parquet: Parquet) -> Any:
@@ -33,6 +35,7 @@ def copy_parquet(extended: Extended, parquet: Parquet, schema: Any, path: str) -
     if common_type(set(map(type_of, values))) == "VARCHAR":
         values = [None if value is None else text_of(value) for value in values]
     options, stored = pa.array(values), len(schema)
+    schema = schema.with_metadata(_still_true(schema, len(parquet.paths)))
     for name in parquet.partitions:
         schema = schema.append(pa.field(name, pa.string()))
     schema = schema.append(pa.field(extended.name, options.type))
@@ -52,6 +55,31 @@ def copy_parquet(extended: Extended, parquet: Parquet, schema: Any, path: str) -
         raise InputError(f"Cannot copy {parquet.name}: {str(error).splitlines()[0]}") from error
     if next(added, None) is not None:
         raise InputError(f"{parquet.name} changed while it was being read.")
+
+
+def _still_true(schema: Any, files: int) -> dict[bytes, Any]:
+    """The metadata that holds for a wider table. A reader would trust a stale list of columns."""
+    kept = {key: value for key, value in (schema.metadata or {}).items() if key in _METADATA}
+    try:
+        frame = json.loads(kept.pop(b"pandas"))
+        frame["columns"] = [each for each in frame["columns"] if each["field_name"] in schema.names]
+        if files > 1:  # a range describes the rows of one file
+            frame["index_columns"] = [x for x in frame["index_columns"] if isinstance(x, str)]
+        levels = [level["pandas_type"] for level in frame["column_indexes"]]
+        if levels not in (["unicode"], ["string"], ["object"]):  # the new name is plain text
+            frame["column_indexes"] = []
+    except (KeyError, TypeError, ValueError):
+        return kept
+    return kept | {b"pandas": json.dumps(frame)}
+
+
+def durations(parquet: Parquet) -> set[str]:
+    """The first file's columns that only Arrow's metadata shows to be durations."""
+    try:
+        schema = pq.read_schema(parquet.paths[0])
+    except (pa.ArrowException, OSError):
+        return set()
+    return {field.name for field in schema if "duration[" in str(field.type)}
 
 
 def _batches(parquet: Parquet) -> Iterator[Any]:

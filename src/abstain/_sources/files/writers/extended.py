@@ -47,7 +47,7 @@ class Extended:
         for batch, numbers in self.table.batches(self.numbers):
             columns = list(batch.cells)
             for index, kind in enumerate(types):
-                if kind != "PARSED":
+                if kind != "PARSED" and index not in self.table.source.text_columns:
                     parse = _FROM_TEXT.get(kind, str)
                     columns[index] = [parse(cell) if cell else None for cell in columns[index]]
             for index, parsed in zip(self.numbers, numbers, strict=True):
@@ -65,7 +65,10 @@ class Extended:
         source = self.table.source
         commas = source.file.decimal == "," or "," in source.decimal_marks
         kind_of = type_of if source.typed else partial(_type_of_text, commas)
-        found: list[set[str | None]] = [set() for _ in source.headings]
+        found: list[set[str | None]] = [
+            {"VARCHAR"} if index in source.text_columns else set()
+            for index in range(len(source.headings))
+        ]
         parsed = () if source.typed else self.numbers
         for batch in source.batches():
             for index, (kinds, cells) in enumerate(zip(found, batch.cells, strict=True)):

@@ -23,7 +23,7 @@ _SQL_TYPES = {"LONG": "BIGINT", "PARSED": "DOUBLE"}
 def write_parquet(extended: Extended, path: str) -> None:
     """Write the table. Columns that came from Parquet are copied, and so keep their types."""
     parquet = extended.table.parquet
-    if parquet and find_spec("pyarrow") and _is_by_arrow(parquet):
+    if parquet and find_spec("pyarrow") and _suits_arrow(parquet):
         from abstain._sources.files.writers.arrow import common_schema, copy_parquet
 
         if (schema := common_schema(parquet)) is not None:
@@ -33,9 +33,11 @@ def write_parquet(extended: Extended, path: str) -> None:
     _write_by_duckdb(extended, path)
 
 
-def _is_by_arrow(parquet: Parquet) -> bool:
+def _suits_arrow(parquet: Parquet) -> bool:
+    """Arrow would read an old INT96 time as nanoseconds, which overflow after the year 2262."""
     with parquet.reading():
-        return parquet.footers.by_arrow
+        footers = parquet.footers
+        return footers.by_arrow and all("INT96" not in each for each in footers.physical.values())
 
 
 def _write_by_duckdb(extended: Extended, path: str) -> None:
