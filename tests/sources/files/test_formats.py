@@ -334,3 +334,33 @@ def test_text_too_long_for_a_cell_is_refused_and_not_cut(apply):
     apply("- -o out.xlsx", stdin=f"p,t\n0.5,{longest}\n")
     assert written("out.xlsx")["t"] == [longest]
     assert "has 32,768" in apply("- -o out.xlsx", stdin=f"p,t\n0.5,{longest}a\n", status=2).stderr
+
+
+def test_a_decimal_without_a_whole_part_is_valid_json(apply):
+    parts = pa.array([Decimal("0.25"), Decimal("-0.50")], pa.decimal128(2, 2))
+    nested = pa.StructArray.from_arrays([parts], ["d"])
+    pq.write_table(pa.table({"p": [0.1, 0.9], "d": parts, "s": nested}), "in.parquet")
+    apply("in.parquet -o out.jsonl")
+    rows = [*map(json.loads, Path("out.jsonl").read_text().splitlines())]
+    assert [(row["d"], row["s"]["d"]) for row in rows] == [(0.25, 0.25), (-0.5, -0.5)]
+
+
+def test_a_sheets_exact_name_wins(tmp_path):
+    sheets = {"Data": [["y", "p"], ["a", 1]], "Data ": [["y", "p"], ["b", 2]]}
+    assert read(workbook(tmp_path, **sheets), sheet="Data") == ([1], ["a"])
+
+
+@pytest.mark.parametrize("rows", [3, 30_000])
+def test_a_score_declared_missing_is_null_at_any_size(apply, rows):
+    apply("- -o out.jsonl --missing -999", stdin="a,p\nx,-999\n" + "x,0.5\n" * rows)
+    assert json.loads(Path("out.jsonl").read_text().splitlines()[0])["p"] is None
+
+
+def test_files_that_differ_in_their_folders_names(apply):
+    Path("ev/k=1").mkdir(parents=True)
+    pq.write_table(pa.table({"p": [0.1]}), "ev/k=1/a.parquet")
+    pq.write_table(pa.table({"p": [0.9]}), "ev/z.parquet")
+    apply("ev -o out.parquet")
+    assert pq.read_table("out.parquet")["k"].to_pylist() == ["1", None]
+    pq.write_table(pa.table({"p": [0.9], "k": [2]}), "ev/z.parquet")
+    assert "a column of some files" in apply("ev", status=2).stderr

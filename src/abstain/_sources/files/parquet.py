@@ -13,7 +13,7 @@ from typing import Any
 
 import duckdb
 
-from abstain._errors import InputError, raise_if_interrupted
+from abstain._errors import InputError, raise_if_interrupted, shown
 from abstain._sources.files import limits, queries
 from abstain._sources.files.cells import Numeral
 from abstain._sources.files.footers import Footers
@@ -61,6 +61,7 @@ class Parquet(Source):
         parts = [part for each in folders for part in Path(os.path.relpath(each, root)).parts]
         keys = dict.fromkeys(part.partition("=")[0] for part in parts if "=" in part)
         self.partitions = [key for key in keys if key not in stored]
+        self._refuse_half_stored([key for key in keys if key in stored])
         self.headings = stored + self.partitions
         self.kinds += ["varchar"] * len(self.partitions)
         limits.check_columns(len(self.headings), name)
@@ -69,6 +70,17 @@ class Parquet(Source):
             reader = f"(SELECT * EXCLUDE ({_PATH}), {values} FROM {reader}, filename = '{_PATH}')"
         aliases = ", ".join(f"f{index}" for index in range(len(self.headings)))
         self.sql = f"{reader}) AS t({aliases})"
+
+    def _refuse_half_stored(self, keys: Sequence[str]) -> None:
+        """A stored column wins over a folder's name, which would leave the other files blank."""
+        for key in keys:
+            with self.reading():
+                schemas = self.footers.schemas
+            if not all(any(column.name == key for column in schema) for schema in schemas):
+                raise InputError(
+                    f"In {self.name}, {shown(key)} is a column of some files and only a folder's "
+                    "name for others. Read the two groups separately."
+                )
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -131,7 +143,7 @@ class Parquet(Source):
     def _fetch(self, limit: str) -> Iterator[Record]:
         chosen = ", ".join(map(self.cell_sql, range(len(self.kinds))))
         decoded = {
-            index: Numeral if kind == "decimal" else partial(json.loads, parse_float=Numeral)
+            index: _decimal if kind == "decimal" else partial(json.loads, parse_float=Numeral)
             for index, kind in enumerate(self.kinds)
             if kind == "decimal" or kind in _NESTED
         }
@@ -151,7 +163,12 @@ def _partition(key: str, root: str) -> str:
     below = f"substr({_PATH}, {len(os.path.abspath(root)) + 1})"
     pattern = literal(rf"[/\\]{re.escape(key)}=([^/\\]*)[/\\]")
     value = f"url_decode(regexp_extract({below}, {pattern}, 1))"
-    return f"nullif({value}, '__HIVE_DEFAULT_PARTITION__')"
+    return f"nullif(nullif({value}, ''), '__HIVE_DEFAULT_PARTITION__')"
+
+
+def _decimal(digits: str) -> Numeral:
+    """DuckDB leaves out the zero in 0.25 if the type has no room for a whole part."""
+    return Numeral(re.sub(r"^(-?)\.", r"\g<1>0.", digits))
 
 
 def _decode(row: Sequence[Any], decoders: dict[int, Any]) -> Sequence[Any]:

@@ -63,6 +63,8 @@ class Workbook(Source):
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         wanted = self.file.sheet
         if wanted is not None:
+            if wanted in names:
+                return book.get_sheet_by_name(str(wanted))
             folded = {name.strip().casefold(): name for name in names}
             if isinstance(wanted, str) and wanted.strip().casefold() in folded:
                 return book.get_sheet_by_name(folded[wanted.strip().casefold()])

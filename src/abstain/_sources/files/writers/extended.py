@@ -70,6 +70,8 @@ class Extended:
             for index in range(len(source.headings))
         ]
         parsed = () if source.typed else self.numbers
+        for index in parsed if source.file.missing else ():  # its code for missing becomes null
+            found[index] = {"PARSED"}
         for batch in source.batches():
             for index, (kinds, cells) in enumerate(zip(found, batch.cells, strict=True)):
                 if index in parsed and kinds & {"DOUBLE", "VARCHAR"}:
