@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -98,6 +97,8 @@ def pose_kind(
     **flags: Any,
 ) -> Problem:
     """The problem that the flags ask for. `common` holds only the options that were given."""
+    from abstain._fitting.problem import module_of
+
     given = {name: v for name, v in flags.items() if v is not None and v is not False and v != ()}
     options = common | given
     for name in options:
@@ -120,7 +121,7 @@ def pose_kind(
         raise InputError(f"--kind {kind} reads several columns: repeat --score for each.")
     if kind == "multiclass":
         options["classes"] = _classes(options.get("classes"), scores)
-    pose = import_module(f"abstain._fitting.{'fit' if kind == 'window' else kind}").pose
+    pose = module_of(kind).pose
     y_true = list(labels) if kind == "cascade" else labels[0]
     try:
         problem: Problem = pose(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
 from inspect import signature
 from typing import Any
 
@@ -18,7 +17,7 @@ from abstain._fitting.evaluation import MEASURES, show
 from abstain._fitting.folds import deal, read_groups
 from abstain._fitting.held_out import HeldOut, Part
 from abstain._fitting.methods import warn_if_few
-from abstain._fitting.problem import Problem
+from abstain._fitting.problem import Problem, module_of
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import prices_of
@@ -89,7 +88,7 @@ def cross_validate(
 
 def _checked_pose(kind: str, options: Mapping[str, Any]) -> Callable[..., Problem]:
     """The kind's `pose`, if it takes these options and needs no more."""
-    module = import_module(f"abstain._fitting.{'fit' if kind == 'window' else kind}")
+    module = module_of(kind)
     parameters = signature(getattr(module, "pose_columns", module.pose)).parameters.values()
     taken = {each.name: each for each in parameters if each.kind is each.KEYWORD_ONLY}
     for name in options.keys() - taken.keys():

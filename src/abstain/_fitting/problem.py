@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 
 from abstain._errors import unknown
 from abstain._goals.limits import Goal
 from abstain._rules.rule import Rule
 from abstain._sources.rows import Rows
+
+
+def module_of(kind: str) -> ModuleType:
+    """The module whose `pose` states a kind's problem. It is imported only when asked for."""
+    return import_module(f"abstain._fitting.{'fit' if kind == 'window' else kind}")
 
 
 @dataclass(frozen=True)

@@ -194,11 +194,13 @@ class ClassGates(Rule):
 def check_order(columns: Sequence[str], labels: Sequence[Any]) -> None:
     """Refuse columns named after the classes in another order; warn of such as `p_a` for `a`."""
     names, classes = list(columns), [str(label) for label in labels]
+    if names == classes or not any(names):
+        return
     message = (
         f"The score columns are {listed(names)}, but the classes are in the order "
         f"{listed(labels)}. Give both in one order."
     )
-    if names != classes and sorted(names) == sorted(classes):
+    if sorted(names) == sorted(classes):
         raise InputError(message)
     ours, theirs = _stems(names), _stems(classes)
     if ours != theirs and sorted(ours) == sorted(theirs):

@@ -80,7 +80,8 @@ def _agreement(name: str, left: Coded, right: Coded, *, by_value: bool) -> Coded
         ]
 
     written = codes(spelling if loosely else lambda value: value)
-    ours, theirs = codes(_key) if loosely and by_value else written
+    by_value = by_value and loosely
+    ours, theirs = codes(_key) if by_value else written
     known = (left.codes >= 0) & (right.codes >= 0)
     if not known.any():
         raise InputError(f"No row has both of the labels in {shown(name)}.")
@@ -90,7 +91,10 @@ def _agreement(name: str, left: Coded, right: Coded, *, by_value: bool) -> Coded
             f"wrong: {listed(left.values, 4)} against {listed(right.values, 4)}."
         )
     same = ours[left.codes] == theirs[right.codes]
-    if (unlike := known & same & (written[0][left.codes] != written[1][right.codes])).any():
+    if (
+        by_value
+        and (unlike := known & same & (written[0][left.codes] != written[1][right.codes])).any()
+    ):
         a, b = (column.values[column.codes[unlike.argmax()]] for column in (left, right))
         warn(
             f"In {shown(name)}, numbers such as {shown(a)} and {shown(b)} count as equal "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,6 +33,11 @@ class Footers:
         return self._workspace.connection.sql(
             f"SELECT {columns} FROM {function}([{paths}])"
         ).fetchall()
+
+    def row_counts(self) -> list[int]:
+        """How many rows each file has."""
+        counts = dict(self._select("file_name, num_rows", "parquet_file_metadata"))
+        return [counts.get(os.path.abspath(path), 0) for path in self._paths]
 
     @cached_property
     def schemas(self) -> list[list[Stored]]:

@@ -15,7 +15,7 @@ from typing import IO
 from abstain._errors import InputError, listed
 from abstain._sources.files import limits
 from abstain._sources.files.options import File
-from abstain._sources.files.overlap import is_bookkeeping
+from abstain._sources.files.overlap import expanded, is_bookkeeping
 from abstain._sources.files.source import Source
 from abstain._sources.files.text import GZIP, Text
 from abstain._sources.files.workspace import Workspace
@@ -46,7 +46,7 @@ def open_source(file: File, workspace: Workspace) -> Source:
                 raise InputError("Nothing is piped to standard input. Name a file instead of '-'.")
             name = "standard input"
             return _open_one(file, _copy(sys.stdin, sys.stdin.buffer, name), name, workspace)
-        path = name if os.path.lexists(name) else os.path.expanduser(name)
+        path = expanded(name)
         if os.path.isfile(path):
             return _open_one(file, path, name, workspace)
         if id(file) in _copies:

@@ -10,6 +10,12 @@ from pathlib import Path
 from abstain._errors import InputError
 
 
+def expanded(source: str | os.PathLike[str]) -> str:
+    """The path with `~` as the home folder, unless something has that very name."""
+    name = os.fspath(source)
+    return name if os.path.lexists(name) else os.path.expanduser(name)
+
+
 def is_bookkeeping(name: str) -> bool:
     """Writers mark what is not data, such as _SUCCESS and checksums, by a first _ or dot."""
     return name.startswith(("_", ".")) and "=" not in name
@@ -18,7 +24,7 @@ def is_bookkeeping(name: str) -> bool:
 def is_same_file(output: str, source: str | os.PathLike[str]) -> bool:
     """Whether `output` is the file that `source` names, or that standard input comes from."""
     try:
-        read = os.fstat(0) if source == "-" else os.stat(os.path.expanduser(source))
+        read = os.fstat(0) if source == "-" else os.stat(expanded(source))
         return os.path.isfile(output) and os.path.samestat(os.stat(output), read)
     except OSError:
         return False
@@ -26,9 +32,7 @@ def is_same_file(output: str, source: str | os.PathLike[str]) -> bool:
 
 def refuse_joining(output: str, source: str | os.PathLike[str]) -> None:
     """Refuse an output that would be read as a part of the folder or the pattern `source`."""
-    pattern = os.fspath(source)
-    pattern = pattern if os.path.lexists(pattern) else os.path.expanduser(pattern)
-    target = Path(output).resolve()
+    pattern, target = expanded(source), Path(output).resolve()
     if os.path.exists(pattern):
         roots = [pattern] * os.path.isdir(pattern)
     else:

@@ -101,11 +101,8 @@ class Parquet(Source):
 
     @cached_property
     def _counts(self) -> list[int]:
-        paths = ", ".join(map(exact_path, self.paths))
         with self.reading():
-            query = f"SELECT file_name, num_rows FROM parquet_file_metadata([{paths}])"
-            counts = dict(self._workspace.connection.sql(query).fetchall())
-        return [counts.get(os.path.abspath(path), 0) for path in self.paths]
+            return self.footers.row_counts()
 
     def estimate_rows(self) -> int:
         return sum(self._counts)
