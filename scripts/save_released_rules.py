@@ -1,29 +1,37 @@
-"""Record a rule of every kind and its decisions: python -m scripts.save_released_rules
+"""Record what users can store with this release: python -m scripts.save_released_rules
 
-Run it once for a release that changes the rule format. Later releases must load what it wrote.
+Run it once for each release. Later releases must load the rule files and the pickle that it wrote.
 """
 
 import json
+import pickle
 from pathlib import Path
 
 import abstain
+from tests.released import pickled
 from tests.rules import examples
 
 
 def main() -> None:
     folder = Path(__file__).parents[1] / "tests" / "released" / abstain.__version__
-    (folder / "rules").mkdir(parents=True)
-    rules, data = examples.fitted(), examples.rows(150, seed=1)
+    (folder / "rules").mkdir(parents=True, exist_ok=True)
+    stored, data = pickled.everything(), examples.rows(150, seed=1)
+    rules = stored["rules"]
     names = sorted({name for rule in rules.values() for name in rule.score_columns} | {"amount"})
     rows = {name: data[name].round(4).tolist() for name in names}
     for row, values in enumerate(rows.values()):
         values[row] = None
     for name, rule in rules.items():
         rule.save(folder / "rules" / f"{name}.json")
-    decisions = {name: examples.decide(rule, rows) for name, rule in rules.items()}
-    for name, table in (("rows", rows), ("decisions", decisions)):
+    tables = {
+        "rows": rows,
+        "decisions": {name: examples.decide(rule, rows) for name, rule in rules.items()},
+        "answers": pickled.answers(stored, rows),
+    }
+    for name, table in tables.items():
         lines = ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in table.items())
         (folder / f"{name}.json").write_text(f"{{\n{lines}\n}}\n")
+    (folder / "stored.pickle").write_bytes(pickle.dumps(stored, protocol=4))
 
 
 if __name__ == "__main__":

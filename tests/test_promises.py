@@ -4,17 +4,20 @@ Lines in surface.txt and files in released/ are never changed or removed, only a
 """
 
 import json
+import pickle
 from pathlib import Path
 
 import pytest
 
 import abstain
 from abstain._rules.load import KINDS
+from tests.released import pickled
 from tests.rules import examples
 from tests.surface import surface
 
 HERE = Path(__file__).parent
 SAVED = sorted((HERE / "released").glob("*/rules/*.json"))
+RELEASES = sorted({path.parents[1] for path in SAVED})
 
 
 def test_the_public_interface_is_the_one_on_record():
@@ -45,3 +48,25 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     decisions = json.loads((folder / "decisions.json").read_text())[path.stem]
     assert len(set(decisions)) > 1
     assert examples.decide(rule, rows) == decisions
+
+
+def rounded(content):
+    """The last digits of a fit differ between processors."""
+    return json.loads(json.dumps(content), parse_float=lambda digits: f"{float(digits):.9g}")
+
+
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_released_pickles_open_whole_and_answer_as_they_did(folder):
+    stored = pickle.loads((folder / "stored.pickle").read_bytes())
+    rows, decisions, answers = (
+        json.loads((folder / f"{name}.json").read_text())
+        for name in ("rows", "decisions", "answers")
+    )
+    assert set(stored["rules"]) == set(decisions)
+    for name, rule in stored["rules"].items():
+        saved = abstain.load(folder / "rules" / f"{name}.json")
+        assert (rounded(rule.to_dict()), str(rule)) == (rounded(saved.to_dict()), str(saved))
+        assert examples.decide(rule, rows) == decisions[name]
+    assert stored["goals"].items() <= pickled.goals().items()
+    assert pickled.answers(stored, rows) == answers

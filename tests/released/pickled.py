@@ -1,0 +1,69 @@
+"""What each release pickles. The pickles name `Centroids`, so it must stay in this module."""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+import abstain
+from abstain import Budget, Costs, Target
+from abstain.sklearn import AbstainingClassifier, CascadeClassifier, EnsembleClassifier
+from tests.rules import examples
+
+
+class Centroids(ClassifierMixin, BaseEstimator):
+    """A classifier whose pickle does not depend on the release of scikit-learn."""
+
+    def __init__(self, columns=1):
+        self.columns = columns
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.means_ = np.array([X[y == c, : self.columns].mean(axis=0) for c in self.classes_])
+        return self
+
+    def predict_proba(self, X):
+        return softmax(-((X[:, None, : self.columns] - self.means_) ** 2).sum(axis=2), axis=1)
+
+
+def features(rows):
+    return np.nan_to_num(np.array([rows[name] for name in examples.MODELS], dtype=float).T)
+
+
+def goals():
+    return {
+        "costs": Costs(false_negative="amount + 1", false_positive=2, abstain=0.4),
+        "matrix": examples.MATRIX,
+        "budget": Budget(0.2, costs=examples.COSTS, confidence=0.9),
+        "target": Target(npv=0.9, ppv=0.8, confidence=0.95),
+    }
+
+
+def estimators():
+    data, pairs = examples.rows(), [("small", Centroids()), ("large", Centroids(3))]
+    models = {
+        "classifier": AbstainingClassifier(Centroids(3), examples.COSTS, pos_label="fraud"),
+        "ensemble": EnsembleClassifier(pairs, examples.COSTS, combine="conquer", pos_label="fraud"),
+        "cascade": CascadeClassifier(pairs, examples.ONE_PRICE, stage_costs=[0.01, 0.1]),
+    }
+    return {name: model.fit(features(data), data["y"]) for name, model in models.items()}
+
+
+def everything():
+    return {
+        "rules": examples.fitted(),
+        "goals": goals(),
+        "estimators": estimators(),
+        "scorer": abstain.sklearn.cost_scorer(examples.COSTS, pos_label="fraud"),
+    }
+
+
+def answers(stored, rows):
+    """What the estimators and the scorer say of some rows."""
+    X = features(rows)
+    found = {}
+    for name, model in stored["estimators"].items():
+        found[name] = model.predict(X).tolist()
+        found[f"{name} guesses"] = model.set_params(on_abstain="guess").predict(X).tolist()
+        model.set_params(on_abstain="none")
+    truth = found["cascade guesses"]
+    return found | {"score": round(stored["scorer"](stored["estimators"]["ensemble"], X, truth), 9)}
