@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, Target
-from abstain._solve import scan
+from abstain._solve.narrowing import in_memory as scan
 from benchmarks.timing import best_time, print_table, workload
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)

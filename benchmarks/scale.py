@@ -88,7 +88,7 @@ def scan(path):
 def fit_on(engine, *paths):
     """For each path: the thresholds, the seconds, and what was brought to the driver."""
     import abstain
-    from abstain._sources.engines import view
+    from abstain._io.engines import view
 
     goal = abstain.Costs(false_negative=5, false_positive=1, abstain=0.3)
     if engine == "flat":
@@ -171,8 +171,8 @@ def estimate(rows, measured_rows, measured):
     Near the optimum the cost is a parabola, so the undecided share falls as the square root of
     the bins' width. Each pass brings two groups of 40 bytes for each bin, and a row has 9 bytes.
     """
-    from abstain._fitting.large import keys, store
-    from abstain._solve import sweep
+    from abstain._rows.in_place import keys, store
+    from abstain._solve.narrowing import sweep
 
     first = share = measured["most_rows"] / measured_rows
     passes, groups = 2, 4 * keys.BINS  # the first pass, and its repetition at the end

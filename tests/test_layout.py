@@ -15,9 +15,8 @@ LAYERS = [
     {"_atomic"},
     {"_goals"},
     {"_solve"},
-    {"_sources"},
-    {"_rules"},
-    {"_fitting"},
+    {"_io"},
+    {"_rows", "_backends", "_rules", "_assess", "_guarantee", "_fit"},
     {"curves", "bounds", "datasets"},
     {"plot", "_report", "sklearn"},
     {"__init__"},
@@ -47,7 +46,7 @@ def test_imports_point_upward():
         for path in ROOT.rglob("*.py")
         for own in [path.relative_to(ROOT).parts[0].removesuffix(".py")]
         for part in imported_parts(path)
-        if part != own and DEPTH[part] >= DEPTH[own]
+        if DEPTH[part] > DEPTH[own]
     ]
     assert not upside_down
 

@@ -18,19 +18,20 @@ if _TYPE_CHECKING:
     from abstain import datasets as datasets
     from abstain import plot as plot
     from abstain import sklearn as sklearn
+    from abstain._assess.evaluate import evaluate
+    from abstain._assess.measures import Evaluation
     from abstain._errors import InfeasibleError, InputError
-    from abstain._fitting.cascade import Stage, fit_cascade
-    from abstain._fitting.certify import certify
-    from abstain._fitting.cross_validate import cross_validate
-    from abstain._fitting.cross_validation import CrossValidation
-    from abstain._fitting.ensemble import fit_ensemble
-    from abstain._fitting.evaluate import evaluate
-    from abstain._fitting.evaluation import Evaluation
-    from abstain._fitting.fit import fit
-    from abstain._fitting.gate import fit_gate
-    from abstain._fitting.multiclass import fit_multiclass
+    from abstain._fit.cascade import Stage, fit_cascade
+    from abstain._fit.classes.fit import fit_multiclass
+    from abstain._fit.ensemble.fit import fit_ensemble
+    from abstain._fit.gate import fit_gate
+    from abstain._fit.validation.cross_validate import cross_validate
+    from abstain._fit.validation.result import CrossValidation
+    from abstain._fit.window.fit import fit
     from abstain._goals.costs import Costs
     from abstain._goals.limits import Budget, Target
+    from abstain._guarantee.fixed_rule import certify
+    from abstain._io.files import File
     from abstain._report import Report, report
     from abstain._rules.cascade import Cascade
     from abstain._rules.certificate import Certificate
@@ -43,7 +44,6 @@ if _TYPE_CHECKING:
     from abstain._rules.mixture import Mixture
     from abstain._rules.rule import Rule
     from abstain._rules.window import Window
-    from abstain._sources.files import File
 
 __all__ = [
     "Budget",
@@ -85,29 +85,29 @@ _HOMES = {
     "Certificate": "_rules.certificate",
     "ClassGates": "_rules.class_gates",
     "Costs": "_goals.costs",
-    "CrossValidation": "_fitting.cross_validation",
+    "CrossValidation": "_fit.validation.result",
     "Decisions": "_rules.decisions",
     "Ensemble": "_rules.ensemble",
-    "Evaluation": "_fitting.evaluation",
+    "Evaluation": "_assess.measures",
     "ExpectedCost": "_rules.expected_cost",
-    "File": "_sources.files",
+    "File": "_io.files",
     "Gate": "_rules.gate",
     "InfeasibleError": "_errors",
     "InputError": "_errors",
     "Mixture": "_rules.mixture",
     "Report": "_report",
     "Rule": "_rules.rule",
-    "Stage": "_fitting.cascade",
+    "Stage": "_fit.cascade",
     "Target": "_goals.limits",
     "Window": "_rules.window",
-    "certify": "_fitting.certify",
-    "cross_validate": "_fitting.cross_validate",
-    "evaluate": "_fitting.evaluate",
-    "fit": "_fitting.fit",
-    "fit_cascade": "_fitting.cascade",
-    "fit_ensemble": "_fitting.ensemble",
-    "fit_gate": "_fitting.gate",
-    "fit_multiclass": "_fitting.multiclass",
+    "certify": "_guarantee.fixed_rule",
+    "cross_validate": "_fit.validation.cross_validate",
+    "evaluate": "_assess.evaluate",
+    "fit": "_fit.window.fit",
+    "fit_cascade": "_fit.cascade",
+    "fit_ensemble": "_fit.ensemble.fit",
+    "fit_gate": "_fit.gate",
+    "fit_multiclass": "_fit.classes.fit",
     "load": "_rules.load",
     "report": "_report",
 }

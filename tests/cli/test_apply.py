@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import abstain
 from abstain._cli.main import cli
-from abstain._sources.files.writers import workbook
+from abstain._io.files.writers import workbook
 
 NOTES = ["=1+1", 'a, "b"\nc', "<r>x</r>", " é👩 ", "http://example.org"]
 IDS = ["007", "010", "1e5", "1.10", "12345678901234567890"]

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import abstain
-from abstain._sources.files.writers import parquet as parquet_writer
+from abstain._io.files.writers import parquet as parquet_writer
 
 FIT = "--label y --score p --budget 0"
 ROWS = {"y": [0, 0, 1], "p": [0.1, 0.5, 0.9]}

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from abstain import File, InputError
 from abstain._cli import progress
 from abstain._cli.reading import reading_options, require_columns
-from abstain._sources.files import open_table
+from abstain._io.files import open_table
 
 
 def file_from(*words):

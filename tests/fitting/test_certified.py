@@ -13,10 +13,10 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Target, Window
-from abstain._fitting.certified import certified_gate
-from abstain._fitting.fit import pose
-from abstain._fitting.proof import last_certified, split
+from abstain._fit.window.fit import pose
 from abstain._goals.prices import prices_of
+from abstain._guarantee.trial import last_certified, split
+from abstain._guarantee.windows import certified_gate
 from tests.populations import Flat, Gaussians
 
 target = partial(Target, confidence=0.95)

@@ -14,9 +14,9 @@ from abstain import (
     evaluate,
     fit,
 )
-from abstain._fitting.cross_validate import better_method, cross_validate_problem, is_quick
-from abstain._fitting.fit import pose
-from abstain._fitting.folds import deal
+from abstain._fit.validation.cross_validate import better_method, cross_validate_problem, is_quick
+from abstain._fit.validation.folds import deal
+from abstain._fit.window.fit import pose
 from benchmarks import expected_cost
 from benchmarks.cross_validation import COSTS, covered
 from tests.fitting.test_methods import draw

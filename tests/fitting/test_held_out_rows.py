@@ -6,9 +6,9 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, InfeasibleError, Target, Window
-from abstain._fitting.fit import pose
-from abstain._fitting.kinds import certified
-from abstain._fitting.proof import last_certified, learning_rows, split
+from abstain._fit.shared import certified
+from abstain._fit.window.fit import pose
+from abstain._guarantee.trial import last_certified, learning_rows, split
 from tests.populations import Gaussians
 
 ERROR = Target(error=0.1, confidence=0.9)

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 from abstain import Budget, Costs, InfeasibleError, Target, evaluate, fit
-from abstain._fitting.fit import pose
-from abstain._fitting.methods import smooth_window
+from abstain._fit.window.fit import pose
+from abstain._fit.window.methods import smooth_window
 from abstain._goals.prices import prices_for
-from abstain._solve.bagging import bagged, nearest
+from abstain._solve.window.bagging import bagged, nearest
 from benchmarks.cross_validation import truth
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)

@@ -12,8 +12,8 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, InfeasibleError, Target, Window
-from abstain._fitting.fit import pose
-from abstain._fitting.proof import last_certified, split
+from abstain._fit.window.fit import pose
+from abstain._guarantee.trial import last_certified, split
 from tests.populations import Flat, Gaussians, Tied, simulate
 
 RISK, RUNS = 0.2, 250

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import abstain
 from abstain import Budget, ClassGates, Costs, InputError, Stage, Target
-from abstain._rules.choosing import cheapest
-from abstain._rules.ops import ArrayOps, Ops
-from abstain._solve.knapsack import Knapsack
+from abstain._backends.choosing import cheapest
+from abstain._backends.ops import ArrayOps, Ops
+from abstain._solve.families.knapsack import Knapsack
 from tests.kinds.populations import population
 
 

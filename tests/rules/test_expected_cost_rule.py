@@ -10,8 +10,8 @@ from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, ExpectedCost, InputError, Target, fit
-from abstain._rules.ops import ArrayOps
-from abstain._solve.expected_cost import MOST_KNOTS, pieces, surcharge
+from abstain._backends.ops import ArrayOps
+from abstain._solve.curve.expected_cost import MOST_KNOTS, pieces, surcharge
 from benchmarks.expected_cost import COSTS, SCORES, least_cost, payments
 
 EXTREMES = [0, 5e-324, -5e-324, 1e-100, 0.3, 70, 1e100, 1.7e308, -1.7e308, math.inf, math.nan]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from abstain._goals.prices import prices_of
-from abstain._solve.bagging import RESAMPLES, bagged
 from abstain._solve.sample import Sample
+from abstain._solve.window.bagging import RESAMPLES, bagged
 
 SAMPLE = Sample(np.arange(20.0), np.arange(20) % 7 == 6, prices_of(None, (0, 1)))
 

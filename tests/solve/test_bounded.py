@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abstain import Budget, Costs, InfeasibleError, Target
-from abstain._fitting.windows import best_window
+from abstain._fit.window.from_cuts import best_window
 from abstain._goals.prices import prices_for
-from abstain._solve import bounded, sweep
-from abstain._solve.ledger import Ledger, grouped
+from abstain._solve.narrowing import in_store as bounded
+from abstain._solve.narrowing import sweep
+from abstain._solve.narrowing.counted import Ledger, grouped
 from abstain._solve.sample import Sample
 from tests import brute
 from tests.solve.test_narrow import GOALS

@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, Target
-from abstain._solve.pairs import last_at_most, range_minima
+from abstain._solve.window.pairs import last_at_most, range_minima
 from tests import brute
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

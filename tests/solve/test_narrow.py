@@ -9,12 +9,12 @@ from scipy.special import expit
 import abstain
 from abstain import Budget, Costs, InfeasibleError, Target
 from abstain._goals.prices import prices_for
-from abstain._solve import scan
-from abstain._solve.exact import solve
-from abstain._solve.grid import grid_for
-from abstain._solve.narrow import narrowed
+from abstain._solve.narrowing import in_memory as scan
+from abstain._solve.narrowing.grid import grid_for
+from abstain._solve.narrowing.undecided import narrowed
 from abstain._solve.sample import Sample
 from abstain._solve.tally import joined
+from abstain._solve.window.exact import solve
 from tests import brute
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

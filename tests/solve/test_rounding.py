@@ -8,11 +8,11 @@ import pytest
 import abstain
 from abstain import Budget, Costs, InfeasibleError, Target
 from abstain._goals.prices import prices_for
-from abstain._solve.bagging import nearest
-from abstain._solve.exact import solve
-from abstain._solve.expected_cost import surcharge
-from abstain._solve.narrow import undecided
+from abstain._solve.curve.expected_cost import surcharge
+from abstain._solve.narrowing.undecided import undecided
 from abstain._solve.sample import Sample
+from abstain._solve.window.bagging import nearest
+from abstain._solve.window.exact import solve
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from abstain._solve.binomial import fewest_trials, most_bad, p_value, trials_needed, upper_bound
-from abstain._solve.sequence import Counts, Rate, frontier, passed
+from abstain._guarantee.binomial import fewest_trials, most_bad, p_value, trials_needed, upper_bound
+from abstain._guarantee.sequence import Counts, Rate, frontier, passed
 
 
 @given(st.integers(0, 300), st.floats(0.001, 0.999), st.sampled_from([0.01, 0.05, 0.3]))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import norm
 
-from abstain._solve.smoothing import smoother
+from abstain._solve.curve.estimate import smoother
 
 
 def curve(y, score):

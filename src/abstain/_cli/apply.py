@@ -17,8 +17,8 @@ from abstain._errors import InputError, shown, warn
 from abstain._text import percent, printable, table
 
 if TYPE_CHECKING:
+    from abstain._io.files import File
     from abstain._rules.rule import Rule
-    from abstain._sources.files import File
 
 
 @click.command()
@@ -61,10 +61,10 @@ def command(
     A row without a score is an abstention. FILE may be - for standard input.
     """
     from abstain._cli.deciding import Decider
+    from abstain._io.files import open_table, writers
+    from abstain._io.files.writers.extended import Extended
     from abstain._rules.load import load
     from abstain._rules.reading import warn_of_unpriced
-    from abstain._sources.files import open_table, writers
-    from abstain._sources.files.writers.extended import Extended
 
     output = None if output == "-" else output
     if as_json and output is None:
@@ -102,8 +102,8 @@ def command(
 
 def _abstention(rule: Rule, text: str | None, kind: str) -> str | None:
     """What to write for an abstention: never something that reads back as a label."""
-    from abstain._sources.files.labels import text_labels
-    from abstain._sources.table import spelling
+    from abstain._io.files.labels import text_labels
+    from abstain._io.table import spelling
 
     if text is None and kind in ("parquet", "jsonl"):
         return None

@@ -17,9 +17,9 @@ from abstain._errors import InfeasibleError, InputError, shown, warn
 from abstain._text import amount, percent, printable, table
 
 if TYPE_CHECKING:
-    from abstain._fitting.evaluation import Evaluation
+    from abstain._assess.measures import Evaluation
     from abstain._goals.limits import Goal
-    from abstain._sources.files import File
+    from abstain._io.files import File
     from abstain.curves import Comparison
 
 _FALSE_POSITIVE = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
@@ -49,7 +49,7 @@ def command(
     """
     import numpy as np
 
-    from abstain._sources.files import open_table
+    from abstain._io.files import open_table
     from abstain.curves import compare
     from abstain.curves._roc import area_of
     from abstain.curves._scored import scored
@@ -97,8 +97,8 @@ def _naming(model: str) -> Iterator[None]:
 def _fitted(
     label: Any, score: str, goal: Goal, lower_is_positive: bool, **options: Any
 ) -> Evaluation | None:
-    from abstain._fitting.evaluate import evaluate
-    from abstain._fitting.fit import fit
+    from abstain._assess.evaluate import evaluate
+    from abstain._fit.window.fit import fit
 
     try:
         rule = fit(label, score, goal, lower_is_positive=lower_is_positive, **options)
@@ -150,7 +150,7 @@ def _map(comparison: Comparison) -> str:
 
 
 def _for_goal(goal: Goal, fits: dict[str, Evaluation | None]) -> str:
-    from abstain._fitting.evaluation import MEASURES, show
+    from abstain._assess.measures import MEASURES, show
     from abstain._goals.limits import Target, costs_of
     from abstain.curves._trade_off import judged_by
 

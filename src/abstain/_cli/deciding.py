@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN
 from abstain._cli.reading import require_columns
 from abstain._errors import InputError, shown, warn
-from abstain._rules.ops import ABSTAIN
+from abstain._io.files import FileTable
+from abstain._io.files.cells import MISSING, text_of
+from abstain._io.files.source import Batch
+from abstain._io.table import Coded
+from abstain._rows.predicted import of_positive
 from abstain._rules.reading import deciding_names
 from abstain._rules.rule import Rule
-from abstain._sources.files import FileTable
-from abstain._sources.files.cells import MISSING, text_of
-from abstain._sources.files.source import Batch
-from abstain._sources.predicted import of_positive
-from abstain._sources.table import Coded
 from abstain._types import Floats, Ints
 
 

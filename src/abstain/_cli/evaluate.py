@@ -12,7 +12,7 @@ from abstain._cli.progress import progress
 from abstain._errors import listed
 
 if TYPE_CHECKING:
-    from abstain._sources.files import File
+    from abstain._io.files import File
 
 
 @click.command("evaluate")
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 @judging_options
 def command(rule_file: str, file: File, options: dict[str, Any], as_json: bool) -> None:
     """Measure RULE on the labelled rows of FILE, at its own costs unless others are given."""
-    from abstain._fitting.evaluate import evaluate
+    from abstain._assess.evaluate import evaluate
+    from abstain._io.files import open_table
     from abstain._rules.load import load
-    from abstain._sources.files import open_table
 
     rule = load(rule_file)
     with progress("Evaluating"), open_table(file) as table:

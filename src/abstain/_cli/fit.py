@@ -15,9 +15,9 @@ from abstain._errors import InputError
 
 if TYPE_CHECKING:
     from abstain._cli.summary import Summary
-    from abstain._fitting.problem import Problem
+    from abstain._fit.problem import Problem
     from abstain._goals.limits import Goal
-    from abstain._sources.files import File, FileTable
+    from abstain._io.files import File, FileTable
 
 _NO_GOAL = """\
 Say what the rule should achieve, in one of three ways:
@@ -71,7 +71,7 @@ def command(
     0.05 or 5%.
     """
     from abstain._cli.summary import Summary
-    from abstain._sources.files import open_table
+    from abstain._io.files import open_table
 
     refuse_overwriting(output, file.path)
     chosen = {
@@ -104,8 +104,8 @@ def command(
 
 def _in_memory(problem: Problem, table: FileTable, cv: int | None, groups: str | None) -> Summary:
     from abstain._cli.summary import Summary
-    from abstain._fitting.cross_validate import is_quick
-    from abstain._fitting.folds import read_groups
+    from abstain._fit.validation.cross_validate import is_quick
+    from abstain._fit.validation.folds import read_groups
     from abstain._goals.limits import confidence_of
 
     if groups is not None and confidence_of(problem.goal):

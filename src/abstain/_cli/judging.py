@@ -13,8 +13,8 @@ from abstain._errors import warn
 from abstain._text import percent
 
 if TYPE_CHECKING:
+    from abstain._io.files import FileTable
     from abstain._rules.rule import Rule
-    from abstain._sources.files import FileTable
 
 
 def judging_options(command: Command) -> Command:

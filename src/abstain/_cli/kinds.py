@@ -10,9 +10,9 @@ import click
 from abstain._errors import InputError
 
 if TYPE_CHECKING:
-    from abstain._fitting.problem import Problem
+    from abstain._fit.problem import Problem
     from abstain._goals.limits import Goal
-    from abstain._sources.table import Table
+    from abstain._io.table import Table
 
 _Command = Callable[..., Any]
 _TWO_CLASSES = ("pos_label", "prevalence", "lower_is_positive")
@@ -97,7 +97,7 @@ def pose_kind(
     **flags: Any,
 ) -> Problem:
     """The problem that the flags ask for. `common` holds only the options that were given."""
-    from abstain._fitting.problem import module_of
+    from abstain._fit.problem import module_of
 
     given = {name: v for name, v in flags.items() if v is not None and v is not False and v != ()}
     options = common | given

@@ -20,7 +20,7 @@ def write_output(output: str, text: str) -> None:
 
 def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:
     """Refuse an output that would change an input or the cost matrix, or that has no folder."""
-    from abstain._sources.files.overlap import is_same_file, refuse_joining
+    from abstain._io.files.overlap import is_same_file, refuse_joining
 
     if output is None or output == "-":
         return

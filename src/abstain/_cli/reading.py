@@ -16,7 +16,7 @@ from abstain._errors import InputError
 from abstain._text import printable
 
 if TYPE_CHECKING:
-    from abstain._sources.files import FileTable
+    from abstain._io.files import FileTable
 
 _Command = Callable[..., Any]
 _LAYOUT = (
@@ -51,7 +51,7 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
 
     @functools.wraps(command)
     def with_file(*args: Any, file: str, no_header: bool, **given: Any) -> Any:
-        from abstain._sources.files import File
+        from abstain._io.files import File
 
         names = {field.name for field in dataclasses.fields(File)} & given.keys()
         options = {name: given.pop(name) for name in names}
@@ -118,7 +118,7 @@ def _flags(table: FileTable) -> list[str]:
 
 def _likely(role: str, examples: dict[str, list[str]]) -> str:
     """A column to put in the suggestion. It is never used unless the user types it."""
-    from abstain._sources.files.cells import is_number
+    from abstain._io.files.cells import is_number
 
     def as_score(name: str) -> tuple[bool, ...]:
         values = examples[name]

@@ -13,7 +13,7 @@ from abstain._cli.progress import progress
 from abstain._text import printable
 
 if TYPE_CHECKING:
-    from abstain._sources.files import File
+    from abstain._io.files import File
 
 
 @click.command("report")
@@ -24,9 +24,9 @@ def command(
     rule_file: str, file: File, options: dict[str, Any], output: str, title: str | None
 ) -> None:
     """Write one HTML page that shows what RULE does on the labelled rows of FILE."""
+    from abstain._io.files import open_table
     from abstain._report import report
     from abstain._rules.load import load
-    from abstain._sources.files import open_table
 
     refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)

@@ -7,18 +7,18 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
+from abstain._assess.evaluate import evaluate, measure
+from abstain._assess.measures import MEASURES, Evaluation, show
 from abstain._errors import InfeasibleError
-from abstain._fitting.baselines import best_constant, best_threshold, threshold_goal
-from abstain._fitting.cross_validate import better_method, cross_validate_problem
-from abstain._fitting.cross_validation import CrossValidation
-from abstain._fitting.evaluate import evaluate, measure
-from abstain._fitting.evaluation import MEASURES, Evaluation, show
-from abstain._fitting.problem import Problem
+from abstain._fit.baselines import best_constant, best_threshold, threshold_goal
+from abstain._fit.problem import Problem
+from abstain._fit.validation.cross_validate import better_method, cross_validate_problem
+from abstain._fit.validation.result import CrossValidation
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, confidence_of, costs_of
+from abstain._io.table import Table
+from abstain._rows.opening import out_of_core
 from abstain._rules.rule import Rule
-from abstain._sources.engines.route import out_of_core
-from abstain._sources.table import Table
 from abstain._text import table
 from abstain._types import Ints
 
@@ -51,7 +51,7 @@ class Summary:
         """The summary of a window on a file that is better not loaded; `None` for any other."""
         if confidence_of(goal) or not out_of_core(data, label, score, options.get("sample_weight")):
             return None
-        from abstain._fitting.large.fit import fit_and_compare, fit_in_place
+        from abstain._fit.window.in_place import fit_and_compare, fit_in_place
 
         exact = {k: v for k, v in options.items() if k not in ("method", "random_state")}
         if options.get("method", "exact") == "exact":

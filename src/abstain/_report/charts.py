@@ -14,7 +14,7 @@ from itertools import groupby
 
 import numpy as np
 
-from abstain._fitting.evaluation import show
+from abstain._assess.measures import show
 from abstain._report.evidence import Evidence
 from abstain._report.summary import NAMES, clipped
 from abstain._report.views import View

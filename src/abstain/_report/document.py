@@ -7,8 +7,8 @@ from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from abstain._assess.evaluate import checked_rule
 from abstain._atomic import write_text
-from abstain._fitting.evaluate import checked_rule
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of

@@ -8,30 +8,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abstain._assess.evaluate import classes_for, large_rows_for, rows_for
+from abstain._assess.held_out import HeldOut, Part
+from abstain._assess.intervals import Interval
+from abstain._assess.measures import Evaluation
+from abstain._assess.outcomes import Outcomes, outcomes_of
 from abstain._errors import InputError
-from abstain._fitting.evaluate import classes_for, large_rows_for, rows_for
-from abstain._fitting.evaluation import Evaluation
-from abstain._fitting.held_out import HeldOut, Part
-from abstain._fitting.intervals import Interval
-from abstain._fitting.outcomes import Outcomes, outcomes_of
 from abstain._goals.costs import Costs, given
 from abstain._goals.limits import Budget
 from abstain._goals.prices import prices_of
+from abstain._io.frames import opened
 from abstain._report.views import View, rows_of, views_of
+from abstain._rows.loaded import Rows
 from abstain._rules.class_gates import ClassGates
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.mixture import Mixture
 from abstain._rules.reading import certificate_caveat
 from abstain._rules.rule import Rule
 from abstain._rules.window import Window
-from abstain._solve.exact import solve
-from abstain._sources.frames import opened
-from abstain._sources.rows import Rows
+from abstain._solve.window.exact import solve
 from abstain.curves._scored import Scored, from_rows, from_source
 from abstain.curves._trade_off import judged_by
 
 if TYPE_CHECKING:
-    from abstain._fitting.large.source import LargeRows
+    from abstain._rows.in_place.rows import LargeRows
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _outcomes(rules: Sequence[Rule], rows: Rows | LargeRows, costs: Costs | None
     prices = [rule._prices(costs) for rule in rules]
     if isinstance(rows, Rows):
         return [outcomes_of(rule, rows, own) for rule, own in zip(rules, prices, strict=True)]
-    from abstain._fitting.large.outcomes import Actions
+    from abstain._rows.in_place.actions import Actions
 
     passes = {own: Actions(rows, rules, own) for own in dict.fromkeys(prices)}
     return [passes[own].outcomes(index) for index, own in enumerate(prices)]

@@ -13,8 +13,8 @@ from abstain._report.evidence import Evidence, costs_on
 from abstain._report.summary import clipped
 from abstain._rules.cascade import Cascade
 from abstain._rules.record import Record, digits_for
-from abstain._solve.exact import solve
-from abstain._solve.hull import block_starts
+from abstain._solve.window.exact import solve
+from abstain._solve.window.hull import block_starts
 from abstain.curves._scored import Scored, prices_correct_answers
 
 MOST_CUTS = 1200

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._fitting.evaluation import show
+from abstain._assess.measures import show
 from abstain._report.evidence import Evidence
 from abstain._report.summary import NAMES, clipped, limit_text, limits_of
 from abstain._rules.certificate import outward

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from abstain._backends.ops import ArrayOps
+from abstain._rows.loaded import Rows
 from abstain._rules.cascade import Cascade
 from abstain._rules.class_gates import ClassGates
 from abstain._rules.ensemble import Ensemble
 from abstain._rules.gate import Gate
 from abstain._rules.mixture import Mixture
-from abstain._rules.ops import ArrayOps
 from abstain._rules.rule import Rule
 from abstain._rules.window import Window
-from abstain._sources.rows import Rows
 from abstain._types import LARGEST
 
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, listed, shown
+from abstain._io.engines import lazy_table
+from abstain._io.frames import FrameTable
 from abstain._rules.reading import deciding_names, given_names
-from abstain._sources.engines import lazy_table
-from abstain._sources.frames import FrameTable
 
 if TYPE_CHECKING:
+    from abstain._io.engines.lazy import LazyTable
     from abstain._rules.rule import Rule
-    from abstain._sources.engines.lazy import LazyTable
 
 
 def assign(
@@ -46,8 +46,8 @@ def assign(
 
 def _lazily(rule: Rule, table: LazyTable, given: str | Sequence[str] | None, name: str) -> Any:
     """The rule as the engine's own expression. No row is read."""
-    from abstain._rules.engine_ops import ops_for
-    from abstain._rules.sql import DIALECTS, identifier
+    from abstain._backends.queries import ops_for
+    from abstain._backends.sql import DIALECTS, identifier
 
     columns = deciding_names(rule, given)
     frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._extra_columns]

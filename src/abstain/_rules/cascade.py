@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -17,7 +18,6 @@ from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
 from abstain._rules import fields as json_fields
 from abstain._rules.gate import Gate, Gated, gate_prices
-from abstain._rules.ops import ABSTAIN, Ops
 from abstain._text import amount, percent
 from abstain._types import Ints
 

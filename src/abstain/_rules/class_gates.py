@@ -12,15 +12,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from abstain._backends.choosing import Pick, cheapest, folded, greatest, picker, runner_up
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, listed, shown, unknown, warn
 from abstain._goals import checks
+from abstain._io.table import Coded
 from abstain._rules import fields as json_fields
-from abstain._rules.choosing import Pick, cheapest, folded, greatest, picker, runner_up
 from abstain._rules.gate import Gate
-from abstain._rules.ops import ABSTAIN, Ops
 from abstain._rules.rule import Rule
 from abstain._rules.window import checked_labels
-from abstain._sources.table import Coded
 from abstain._types import Floats, Ints
 
 CONFIDENCES = ("probability", "margin", "entropy")

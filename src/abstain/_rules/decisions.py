@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError
 from abstain._goals.costs import plain
-from abstain._rules.ops import ABSTAIN
 from abstain._types import Array, Bools, Ints
 
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
+from abstain._backends.choosing import folded
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, unknown
 from abstain._goals import checks
 from abstain._rules import fields as json_fields
-from abstain._rules.choosing import folded
-from abstain._rules.ops import ABSTAIN, Ops
 from abstain._rules.rule import Rule
 from abstain._rules.window import Window
 from abstain._text import amount

@@ -16,17 +16,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import expressions, prices_of
+from abstain._io.table import Coded
 from abstain._rules import fields as json_fields
 from abstain._rules.goal_format import goal_to_dict, read_goal
-from abstain._rules.ops import ABSTAIN, ArrayOps, Ops
 from abstain._rules.rule import Rule
 from abstain._rules.window import checked_labels
-from abstain._sources.table import Coded
 from abstain._text import amount, printable
 from abstain._types import Floats, Ints
 

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._goals.costs import Costs, given
 from abstain._goals.prices import Prices, prices_of
 from abstain._rules import fields as json_fields
-from abstain._rules.ops import ABSTAIN, Ops
 from abstain._rules.rule import Rule
 from abstain._rules.window import checked_labels
 from abstain._types import Bools

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from abstain._backends.ops import Ops
 from abstain._errors import InputError
 from abstain._goals import checks
+from abstain._io.table import Coded, spelling
 from abstain._rules import fields as json_fields
-from abstain._rules.ops import Ops
 from abstain._rules.rule import Rule
 from abstain._rules.window import Window
-from abstain._sources.table import Coded, spelling
 from abstain._text import percent
 from abstain._types import Floats, Ints
 

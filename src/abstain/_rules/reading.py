@@ -7,12 +7,12 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from abstain._errors import InputError, listed, shown, warn
+from abstain._io.arrays import name_of
+from abstain._io.frames import opened
+from abstain._io.table import spelling
+from abstain._rows.inputs import column_names, cost_inputs, cost_key, gather, several
+from abstain._rows.predicted import of_positive, predicted_column
 from abstain._rules.decisions import Decisions
-from abstain._sources.arrays import name_of
-from abstain._sources.frames import opened
-from abstain._sources.inputs import column_names, cost_inputs, cost_key, gather, several
-from abstain._sources.predicted import of_positive, predicted_column
-from abstain._sources.table import spelling
 
 if TYPE_CHECKING:
     from abstain._rules.rule import Rule

@@ -12,16 +12,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from abstain._atomic import write_text
+from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices, prices_of
+from abstain._io.table import Coded
 from abstain._rules import fields as json_fields
 from abstain._rules import reading
 from abstain._rules.certificate import Certificate
 from abstain._rules.decisions import Decisions
-from abstain._rules.ops import ABSTAIN, ArrayOps, Ops
 from abstain._rules.record import Record
-from abstain._sources.table import Coded
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Bools, Floats, Ints
 
@@ -117,7 +117,7 @@ class Rule(ABC):
             columns: The names of the score columns; by default `score_columns`.
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
         """
-        from abstain._rules.sql import SqlOps
+        from abstain._backends.sql import SqlOps
 
         ops = SqlOps(dialect, self.labels)
         scores = [ops.column(name) for name in reading.deciding_names(self, columns)]

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import plain
+from abstain._io.arrays import is_missing
 from abstain._rules import fields as json_fields
-from abstain._rules.ops import ABSTAIN, Ops
 from abstain._rules.rule import Rule
-from abstain._sources.arrays import is_missing
 
 
 @dataclass(frozen=True, repr=False)

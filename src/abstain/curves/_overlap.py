@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError, shown
+from abstain._rows.loaded import binary, read_rows
 from abstain._rules.decisions import Decisions
-from abstain._sources.rows import binary, read_rows
 from abstain._types import Array, Floats, Ints
 from abstain.curves._result import Curve
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from abstain._solve.hull import block_starts
 from abstain._solve.tally import TOLERANCE
+from abstain._solve.window.hull import block_starts
 from abstain._types import Bools, Floats
 from abstain.curves._result import Curve, checked_resolution
 from abstain.curves._scored import Scored, scored

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError, shown
-from abstain._fitting.remarks import REVERSED_BELOW, warn_about
-from abstain._fitting.windows import window_at
+from abstain._fit.remarks import REVERSED_BELOW, warn_about
+from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget
 from abstain._goals.prices import Prices, prices_of
+from abstain._io.frames import opened
+from abstain._rows.loaded import Classes, Rows, binary, read_rows
+from abstain._rows.opening import out_of_core
 from abstain._rules.window import Window
-from abstain._solve.hull import corners, hull_of
 from abstain._solve.tally import Cuts, Tally, above, below
-from abstain._sources.engines.route import out_of_core
-from abstain._sources.frames import opened
-from abstain._sources.rows import Classes, Rows, binary, read_rows
+from abstain._solve.window.hull import corners, hull_of
 from abstain._types import Floats, Ints
 from abstain.curves._result import rate
 
@@ -166,9 +166,9 @@ def from_source(
     options: dict[str, Any],
 ) -> Scored:
     """Tally a source that stays out of core, in fine bins. `options` are those of `read_rows`."""
-    from abstain._fitting.large import fine_bins
-    from abstain._fitting.large.outcomes import Actions
-    from abstain._fitting.large.source import LargeRows
+    from abstain._rows.in_place.actions import Actions
+    from abstain._rows.in_place.bins import fine_bins
+    from abstain._rows.in_place.rows import LargeRows
 
     bins = fine_bins(y_true, y_score, data=table, classes=classes, costs=costs, **options)
     tally, prices = bins.tally, prices_of(costs, bins.classes)

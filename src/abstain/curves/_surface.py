@@ -9,9 +9,9 @@ import numpy as np
 
 from abstain._errors import InputError
 from abstain._goals.checks import LARGEST_COST
-from abstain._solve.hull import best_cuts
+from abstain._io.arrays import as_numbers
 from abstain._solve.tally import TOLERANCE
-from abstain._sources.arrays import as_numbers
+from abstain._solve.window.hull import best_cuts
 from abstain._types import Array, Bools, Floats
 from abstain.curves._result import Curve, checked_resolution
 from abstain.curves._scored import Scored, scored

@@ -13,9 +13,9 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, checked_costs
 from abstain._goals.prices import prices_for
 from abstain._rules.window import Window
-from abstain._solve.exact import solve
-from abstain._solve.narrow import narrowed
+from abstain._solve.narrowing.undecided import narrowed
 from abstain._solve.tally import Cuts, Tally, above, below
+from abstain._solve.window.exact import solve
 from abstain._types import Bools, Floats, Ints
 from abstain.curves._result import Curve, checked_resolution, rate
 from abstain.curves._scored import Scored, prices_correct_answers, scored

@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from abstain import curves
+from abstain._assess.measures import MEASURES
 from abstain._errors import unknown
-from abstain._fitting.evaluation import MEASURES
 from abstain.plot._style import axes, checked, finish, literal, next_line, percentages, reference
 
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from abstain import curves
+from abstain._assess.evaluate import classes_for, label_inputs
 from abstain._errors import InputError, shown
-from abstain._fitting.evaluate import classes_for, label_inputs
 from abstain._goals import checks
 from abstain._rules.reading import score_inputs
 from abstain._rules.window import Window

@@ -16,9 +16,9 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
+from abstain._assess.evaluate import evaluate
+from abstain._assess.measures import Evaluation
 from abstain._errors import InfeasibleError, InputError, listed, shown, unknown, warn
-from abstain._fitting.evaluate import evaluate
-from abstain._fitting.evaluation import Evaluation
 from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._goals.limits import Target, checked_goal, confidence_of, costs_of, seeks_total_cost

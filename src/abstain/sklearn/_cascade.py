@@ -11,15 +11,15 @@ import numpy as np
 from sklearn.utils import check_consistent_length, indexable
 from sklearn.utils.validation import check_is_fitted
 
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown, unknown, warn
-from abstain._fitting.cascade import Stage, fit_cascade
+from abstain._fit.cascade import Stage, fit_cascade
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal
+from abstain._io.arrays import Named
 from abstain._rules.cascade import Cascade
 from abstain._rules.decisions import Decisions
-from abstain._rules.ops import ABSTAIN
-from abstain._sources.arrays import Named
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules, Train
 from abstain.sklearn._data import Data, length, take, true_classes

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from abstain._fitting import fit, multiclass
-from abstain._fitting.baselines import best_threshold
+from abstain._fit.baselines import best_threshold
+from abstain._fit.classes import fit as multiclass
+from abstain._fit.window import fit
 from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Abstainer, Rules

@@ -14,8 +14,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from abstain._errors import InputError, listed
 from abstain._goals.costs import Costs
 from abstain._goals.prices import cost_columns
-from abstain._sources.arrays import as_labels
-from abstain._sources.rows import read_rows
+from abstain._io.arrays import as_labels
+from abstain._rows.loaded import read_rows
 from abstain._types import Array, Floats, Ints
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError
-from abstain._fitting.baselines import best_threshold
-from abstain._fitting.ensemble import pose
+from abstain._fit.baselines import best_threshold
+from abstain._fit.ensemble.fit import pose
 from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules

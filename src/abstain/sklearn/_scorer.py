@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown
 from abstain._goals.costs import Costs
 from abstain._goals.prices import cost_columns, prices_of
-from abstain._rules.ops import ABSTAIN
-from abstain._sources.arrays import as_column
-from abstain._sources.rows import read_rows
+from abstain._io.arrays import as_column
+from abstain._rows.loaded import read_rows
 from abstain.sklearn._base import Abstainer
 from abstain.sklearn._data import cost_data, true_classes
 from abstain.sklearn._deciding import positive_last

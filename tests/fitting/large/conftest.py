@@ -5,9 +5,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from abstain._fitting.large import keys, store
-from abstain._solve import bounded, sweep
-from abstain._sources.engines import route, view
+from abstain._io.engines import view
+from abstain._rows import opening as route
+from abstain._rows.in_place import keys, store
+from abstain._solve.narrowing import in_store as bounded
+from abstain._solve.narrowing import sweep
 
 ENGINES = [
     "parquet",

@@ -15,11 +15,12 @@ import pytest
 
 import abstain
 from abstain import Costs, InputError, Window
-from abstain._fitting.large import fine_bins, store
-from abstain._fitting.large import source as large_source
-from abstain._sources import room
-from abstain._sources.engines import route
-from abstain._sources.rows import binary
+from abstain._io import room
+from abstain._rows import opening as route
+from abstain._rows.in_place import rows as large_source
+from abstain._rows.in_place import store
+from abstain._rows.in_place.bins import fine_bins
+from abstain._rows.loaded import binary
 from tests.fitting.large.test_same_rule import COSTS, on_duckdb, table
 
 Y, S = [0, 1, 0, 1, 1, 0, 1, 0], [0.1, 0.9, 0.2, 0.7, 0.4, 0.5, 0.8, 0.3]
@@ -170,7 +171,7 @@ def test_a_dask_worker_is_killed_during_a_pass(cluster, tmp_path):
 
 ENDLESS = """
 import duckdb, abstain
-from abstain._sources.engines.view import View
+from abstain._io.engines.view import View
 groups = View.groups
 View.groups = lambda *given: (print(flush=True), groups(*given))[1]
 rows = duckdb.sql("SELECT range % 2 AS y, sin(range) AS s FROM range(1000000000000)")

@@ -6,13 +6,14 @@ import pytest
 
 import abstain
 from abstain import Budget, Costs, File, InfeasibleError, Target, Window
-from abstain._fitting.baselines import best_constant, best_threshold
-from abstain._fitting.fit import pose
-from abstain._fitting.large import fine_bins, fit_and_compare
-from abstain._fitting.large import fit as large_fit
-from abstain._solve import sweep
-from abstain._sources.engines import route
-from abstain._sources.rows import binary
+from abstain._fit.baselines import best_constant, best_threshold
+from abstain._fit.window import in_place as large_fit
+from abstain._fit.window.fit import pose
+from abstain._fit.window.in_place import fit_and_compare
+from abstain._rows import opening as route
+from abstain._rows.in_place.bins import fine_bins
+from abstain._rows.loaded import binary
+from abstain._solve.narrowing import sweep
 from tests.solve.test_narrow import BY_ROW, COSTS, GOALS, SHAPES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

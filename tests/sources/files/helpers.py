@@ -1,6 +1,6 @@
 import numpy as np
 
-from abstain._sources.files import File, open_table
+from abstain._io.files import File, open_table
 
 SCORES = [0.125, 0.5, 0.071, 0.9, 0.25]
 LABELS = ["no", "yes", "no", "yes", "no"]

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from abstain import InputError
-from abstain._sources.files import open_table
+from abstain._io.files import open_table
 from tests.sources.files.helpers import LABELS, SCORES, read, save, through_relation
 
 TABLE = [["y", "p"], *map(list, zip(LABELS, SCORES, strict=True))]

@@ -14,7 +14,7 @@ import xlsxwriter
 
 import abstain
 from abstain import InputError
-from abstain._sources.files import File, open_table, text
+from abstain._io.files import File, open_table, text
 from tests.sources.files.helpers import read, save, through_relation
 
 ARFF = "@relation r\n@attribute p real\n@attribute y string\n@data\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from abstain import InputError
-from abstain._sources.files import open_table, text
+from abstain._io.files import open_table, text
 from tests.sources.files.helpers import read, save
 
 ROWS = 3000

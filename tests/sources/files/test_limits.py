@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from abstain import InputError
-from abstain._sources.files import limits
+from abstain._io.files import limits
 from tests.sources.files.helpers import CLEAN, read, save
 
 

@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abstain import InputError
-from abstain._sources.files import open_table, text
-from abstain._sources.files.arff import split_values
-from abstain._sources.files.cells import number_in
+from abstain._io.files import open_table, text
+from abstain._io.files.arff import split_values
+from abstain._io.files.cells import number_in
 from tests.sources.files.helpers import CLEAN, plain, read, save, through_relation
 
 floats = st.floats(allow_nan=False, allow_infinity=False)
@@ -178,5 +178,5 @@ def test_duckdb_takes_plain_files_and_gets_the_same(folder, rows, marks, end, pa
     expected = [0.5, *(p for _, p in rows)], ["no", *(y.strip() or None for y, _ in rows)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "LARGE", 0)
-        patch.setattr("abstain._sources.files.table.FileTable.batches", None)
+        patch.setattr("abstain._io.files.table.FileTable.batches", None)
         assert read(path) == through_relation(path) == expected

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from abstain import File, InputError
-from abstain._sources.files import open_table
+from abstain._io.files import open_table
 from tests.sources.files.helpers import CLEAN, LABELS, SCORES, read, save, through_relation
 
 ROWS = list(zip(LABELS, SCORES, strict=True))

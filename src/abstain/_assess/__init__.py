@@ -1,0 +1,1 @@
+"""What a rule does on labelled rows, and how sure that is."""

@@ -1,0 +1,172 @@
+"""Results on held-out rows, kept row by row so that two rules can be compared in pairs.
+
+Every measure is a ratio R = sum(w*top) / sum(w*bottom). To first order, a row moves it by its
+*influence* w*(top - R*bottom) / sum(w*bottom), and the variance of R is the sum of the squared
+influences of independent units: rows, or groups of rows.
+
+That is the noise in measuring the folds' rules. The rule that is fitted on all the rows differs
+from them about as much as they differ from each other, so the variance between them is added.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abstain._assess.intervals import Interval
+from abstain._assess.measures import MEASURES, Evaluation
+from abstain._assess.outcomes import outcomes_of
+from abstain._goals.costs import Costs
+from abstain._rows.loaded import Rows
+from abstain._rules.rule import Rule
+from abstain._types import Floats, Ints
+
+MOST_COMPARED = 10
+"""How many folds' rules are run on all the rows, to see how much they differ."""
+
+OVERLAP = 1.5
+"""Raises the variance of a saving, because the rows on which two rules differ also fitted both in
+the other folds. In simulation, 95% intervals without it held the truth about 90% of the time."""
+
+
+class Part(NamedTuple):
+    """A fold's rows, and the rule that decides them, unless it `always` takes one action."""
+
+    where: Ints
+    rule: Rule
+    always: int | None = None
+
+
+class HeldOut(Evaluation):
+    """The pooled evaluation of each fold's rule on the rows that it was not fitted on."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        parts: Sequence[Part],
+        costs: Costs | None,
+        confidence: float,
+        groups: Ints | None,
+    ) -> None:
+        self._rows, self._parts, self._groups = rows, parts, groups
+        outcomes = (
+            outcomes_of(rule, rows.take(where), rule._prices(costs), always)
+            for where, rule, always in parts
+        )
+        super().__init__(parts[0].rule, reduce(add, outcomes), costs, confidence)
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval | None]:
+        """An approximate two-sided interval for each measure, by name."""
+
+        def interval(name: str) -> Interval | None:
+            sums = self._outcomes.sums.copy()
+            sums[[1, 3, 4]] *= self._design_effect(name)  # the sums that hold w^2
+            outcomes = replace(self._outcomes, sums=sums)
+            return Evaluation(self._rule, outcomes, self._costs, self.confidence).intervals[name]
+
+        return {name: interval(name) for name in MEASURES}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The evaluation as JSON values."""
+        return super().to_dict() | {"exact_intervals": False}
+
+    def _footnotes(self) -> list[str]:
+        return ["These are held-out rows of several rules, so the intervals are approximate."]
+
+    def _saving(
+        self, other: HeldOut, measure: str, confidence: float
+    ) -> tuple[float, Interval] | None:
+        """How much lower a measure is here than under other rules on the same rows."""
+        mine, theirs = getattr(self, measure), getattr(other, measure)
+        if mine is None or theirs is None:
+            return None
+        change = self._by_unit(other._influence(measure) - self._influence(measure))
+        # A saving rests on a few dear rows, so allow for one more of the size that dominates.
+        unit = float(np.abs(change).max()) or 1.0
+        squares = (change / unit) ** 2
+        variance = (
+            OVERLAP * unit**2 * (squares.sum() + (squares @ squares) / (squares.sum() or 1.0))
+        )
+        variance += _variance(other._by_rule(measure) - self._by_rule(measure))
+        reach = _quantile(len(change), confidence) * math.sqrt(variance)
+        saving = theirs - mine
+        return saving, (saving - reach, saving + reach)
+
+    def _design_effect(self, measure: str) -> float:
+        """How many times a measure's variance exceeds that of one rule on independent rows."""
+        if getattr(self, measure) is None:
+            return 1.0
+        influence = self._influence(measure)
+        units = self._by_unit(influence)
+        few = _quantile(len(units), self.confidence) / _quantile(len(influence), self.confidence)
+        alone = float(influence @ influence)
+        if alone <= (1e-12 * getattr(self, measure)) ** 2:
+            # Rows that all agree show no spread, so assume that a group is as good as one row.
+            return len(influence) / len(units)
+        sampling = max(float(units @ units) * few**2 / alone, 1.0)
+        return sampling + _variance(self._by_rule(measure)) / alone
+
+    def _by_rule(self, measure: str) -> Floats:
+        """The measure of each fold's rule on all the rows, so that only the rule varies."""
+        return np.array([getattr(each, measure) for each in self._on_all_rows], dtype=np.float64)
+
+    @cached_property
+    def _on_all_rows(self) -> list[Evaluation]:
+        costs = self._costs
+        return [
+            Evaluation(rule, outcomes_of(rule, self._rows, rule._prices(costs), always), costs)
+            for _, rule, always in self._parts[:MOST_COMPARED]
+        ]
+
+    def _by_unit(self, influence: Floats) -> Floats:
+        if self._groups is None:
+            return influence
+        return np.bincount(self._groups, influence).astype(np.float64)
+
+    def _influence(self, measure: str) -> Floats:
+        row, weight, truth, action, cost = self._ledger
+        if measure.startswith("cost"):
+            bottom = (action >= 0) | (measure == "cost")
+            top = cost * bottom
+        else:
+            hits, others = self._cells[measure]
+            top, bottom = hits[truth, action], (hits | others)[truth, action]
+        moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom)
+        return np.bincount(row, moves, len(self._rows)).astype(np.float64)
+
+    @cached_property
+    def _ledger(self) -> list[Any]:
+        """Row, weight, class, action and cost, once for each member of a randomized rule."""
+        entries = []
+        for where, rule, always in self._parts:
+            rows, prices = self._rows.take(where), rule._prices(self._costs)
+            prices = prices if always is None else rule._constant_prices(prices)
+            for chance, member in rule._members if always is None else [(1.0, rule)]:
+                if always is None:
+                    actions = member._actions(rows.scores, rows.columns)
+                else:
+                    actions = np.full(len(rows), always)
+                truth = rule._class_of(rows.truth, actions).astype(np.intp)
+                cost = prices.by_row(truth, rows.columns)[actions, np.arange(len(rows))]
+                entries.append((where, chance * rows.full_weight(), truth, actions, cost))
+        return [np.concatenate(column) for column in zip(*entries, strict=True)]
+
+
+def _variance(values: Floats) -> float:
+    """The variance of the values that are defined."""
+    known = values[~np.isnan(values)]
+    return float(known.var(ddof=1)) if len(known) > 1 else 0.0
+
+
+def _quantile(units: int, confidence: float) -> float:
+    """Student's two-sided quantile, with the correction for a mean taken from the same units."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(units - 1, (1 + confidence) / 2)) * math.sqrt(units / (units - 1))

@@ -1,0 +1,1 @@
+"""The operations that a rule is written in, for arrays, SQL, Polars and Dask."""

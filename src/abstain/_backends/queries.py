@@ -1,0 +1,107 @@
+"""Rules and queries as an engine's own expressions. An answer is the index of its label."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from abstain._backends.ops import Ops
+from abstain._backends.sql import Sql, SqlOps
+
+
+class QueryOps(Ops):
+    """What a query on a `View` needs beyond what a rule does."""
+
+    @abstractmethod
+    def column(self, name: str) -> Any:
+        """A number column as a rule reads it: no comparison holds where it is missing."""
+
+    @abstractmethod
+    def bare(self, name: str) -> Any:
+        """A column as it is, which is quicker. A comparison with NaN may come out either way."""
+
+    def absent(self, name: str) -> Any:
+        """Whether a number column is missing."""
+        return self.missing(self.column(name))
+
+    @abstractmethod
+    def lift(self, value: Any) -> Any:
+        """A number as an expression, or an expression as it is."""
+
+    @abstractmethod
+    def whole(self, number: int) -> Any:
+        """A small integer."""
+
+    @abstractmethod
+    def floor(self, value: Any) -> Any:
+        """The integer at or below a value."""
+
+    @abstractmethod
+    def short(self, value: Any) -> Any:
+        """A 16-bit integer. Some engines round and others truncate, but all keep the order."""
+
+    @abstractmethod
+    def among(self, name: str, labels: Sequence[Any]) -> Any:
+        """Whether a column holds one of these labels, among which may be `None` and NaN."""
+
+
+class SqlQueryOps(SqlOps, QueryOps):
+    """For DuckDB and Spark."""
+
+    def __init__(self, dialect: str) -> None:
+        super().__init__(dialect, ())
+
+    def answer(self, action: int) -> Sql:
+        return self.whole(action)
+
+    def column(self, name: str) -> Sql:
+        return Sql(self, f"CASE WHEN NOT {self._is_nan(name)} THEN {name} END")
+
+    def absent(self, name: str) -> Sql:
+        return Sql(self, f"({name} IS NULL OR {self._is_nan(name)})")
+
+    def bare(self, name: str) -> Sql:
+        return Sql(self, name)
+
+    def whole(self, number: int) -> Sql:
+        return Sql(self, f"CAST({number} AS SMALLINT)")
+
+    def floor(self, value: Any) -> Sql:
+        return Sql(self, f"FLOOR({value})")
+
+    def short(self, value: Any) -> Sql:
+        return Sql(self, f"CAST({value} AS SMALLINT)")
+
+    def among(self, name: str, labels: Sequence[Any]) -> Sql:
+        tests = [
+            f"{name} IS NULL"
+            if label is None
+            else self._is_nan(name)
+            if label != label
+            else f"{name} = {self._literal(label)}"
+            for label in labels
+        ]
+        return Sql(self, f"({' OR '.join(tests) or 'FALSE'})")
+
+    def _is_nan(self, name: str) -> str:
+        """Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter."""
+        return f"isnan(nextafter({name}, 0))" if self.dialect == "duckdb" else f"isnan({name})"
+
+    def _literal(self, label: Any) -> Sql:
+        if isinstance(label, float):
+            return self.lift(label)
+        return SqlOps(self.dialect, [label]).answer(0)
+
+
+def ops_for(engine: str) -> QueryOps:
+    """The operations for a `View` on this engine."""
+    if engine == "polars":
+        from abstain._backends.polars import PolarsOps
+
+        return PolarsOps()
+    if engine == "dask":
+        from abstain._backends.dask import DaskOps
+
+        return DaskOps()
+    return SqlQueryOps(engine)

@@ -1,0 +1,1 @@
+"""Gates on the best of many classes."""

@@ -1,0 +1,246 @@
+"""`fit_multiclass`: the best class, and when to keep it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from abstain._backends.ops import ABSTAIN, ArrayOps
+from abstain._errors import InputError, listed, shown, unknown, warn
+from abstain._fit.classes.per_class import gates_by_class, shared_for_precision
+from abstain._fit.gate import METHODS, best_gate, prices_for_gate, window_prices
+from abstain._fit.problem import Problem
+from abstain._fit.shared import certified, refuse_limits, rows_of, seed, shares_of
+from abstain._goals import checks
+from abstain._goals.costs import given
+from abstain._goals.expression import Linear
+from abstain._goals.limits import Goal, Target, confidence_of, costs_of
+from abstain._goals.prices import Prices, prices_for
+from abstain._io.arrays import position
+from abstain._rows.inputs import several
+from abstain._rows.loaded import Rows
+from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, check_order, in_parts
+from abstain._rules.gate import ONE_PRICE
+from abstain._rules.window import checked_labels
+from abstain._solve.sample import Sample
+from abstain._types import LARGEST, Floats, Ints
+
+_BY_ROW = Prices(((Linear(0, (("keep", 1),)), Linear(0, (("abstain", 1),))),) * 2)
+
+
+def fit_multiclass(
+    y_true: Any,
+    y_proba: Any,
+    goal: Goal,
+    *,
+    classes: Any,
+    per_class: bool = False,
+    gate_on: str = "probability",
+    data: Any = None,
+    sample_weight: Any = None,
+    method: str = "exact",
+    random_state: int = 0,
+) -> ClassGates:
+    """Find when to keep a model's best class: the most probable, or the least costly.
+
+    Args:
+        y_true: Each row's true class.
+        y_proba: Rows x classes, or with `data`, the columns' names. Entropy and a cost matrix
+            need probabilities; otherwise any scores will do.
+        goal: `Costs(error=, abstain=)` or `Costs.from_matrix`, a `Budget`, or a `Target`. Its
+            `ppv` is the least precision of each class; other limits are over all classes.
+        classes: The class of each column of `y_proba`, such as a model's `classes_`.
+        per_class: Whether each answer has a threshold of its own.
+        gate_on: The confidence: the best class's `"probability"`, its `"margin"` over the
+            others, or the `"entropy"`.
+        data: A data frame, a path or a `File`.
+        sample_weight: How much each row counts.
+        method: `"exact"`, `"smooth"`, or for a shared gate `"bagged"`, as for `fit`.
+        random_state: The seed for bagging and for certificates.
+
+    Raises:
+        InputError: An argument or a row is wrong, or the goal has no meaning for many classes.
+        InfeasibleError: No rule meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> p = [[0.9, 0.1, 0.0], [0.1, 0.7, 0.2], [0.3, 0.2, 0.5]]
+        >>> print(fit_multiclass(["a", "b", "a"], p, Costs(error=4, abstain=1), classes=[*"abc"]))
+        Answer the most probable class if its probability >= 0.6, and otherwise abstain.
+    """
+    problem = pose(
+        y_true,
+        y_proba,
+        goal,
+        classes=classes,
+        per_class=per_class,
+        gate_on=gate_on,
+        data=data,
+        sample_weight=sample_weight,
+        method=method,
+        random_state=random_state,
+    )
+    return cast(ClassGates, problem.solve())
+
+
+def pose(
+    y_true: Any,
+    y_score: Any,
+    goal: Goal,
+    *,
+    classes: Any,
+    per_class: bool = False,
+    gate_on: str = "probability",
+    data: Any = None,
+    sample_weight: Any = None,
+    method: str = "exact",
+    random_state: int = 0,
+) -> Problem:
+    """The problem that `fit_multiclass` solves."""
+    instead = "Use error, or ppv for the least precision of each class."
+    refuse_limits(goal, ("npv", "fnr", "fpr"), "A rule for many classes", instead)
+    if gate_on not in CONFIDENCES:
+        raise unknown("gate_on", gate_on, CONFIDENCES)
+    scores = several(y_score, "y_proba")
+    labels = _checked_classes(classes, len(scores))
+    read = partial(rows_of, {"y_true": y_true}, classes=lambda *_: labels, goal=goal, data=data)
+    if type(y_score) is np.ndarray and y_score.dtype.kind == "f" and _is_finite(y_score):
+        # Checking the columns one at a time would read the whole matrix once for each.
+        first = {"y_proba": np.broadcast_to(0.0, len(y_score))}
+        rows = replace(read(first, sample_weight=sample_weight), scores=tuple(y_score.T))
+    else:
+        rows = read(scores, sample_weight=sample_weight)
+    check_order(rows.score_columns, labels)
+    learn = partial(_learn, checks.flag("per_class", per_class), gate_on)
+    return Problem(rows, goal, learn, method, METHODS, seed(random_state))
+
+
+def _checked_classes(classes: Any, columns: int) -> tuple[Any, ...]:
+    if isinstance(classes, str | set) or not hasattr(classes, "__len__") or len(classes) < 2:
+        raise InputError(f"classes must list two or more labels in order, not {shown(classes)}.")
+    if len(classes) != columns:
+        raise InputError(
+            f"There are {len(classes):,} classes ({listed(classes)}) but {columns:,} score "
+            "column(s). y_proba needs a column for each class."
+        )
+    return checked_labels(classes, columns)
+
+
+def _is_finite(matrix: Floats) -> bool:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(matrix.sum()))
+
+
+def _learn(per_class: bool, gate_on: str, problem: Problem) -> ClassGates:
+    rows, goal = problem.rows, problem.goal
+    by_precision = isinstance(goal, Target) and goal.ppv is not None
+    if problem.method == "bagged" and (per_class or by_precision):
+        raise InputError('method="bagged" cannot take per_class or ppv. Use method="smooth".')
+    prices = _class_prices(goal, rows.classes)
+    error_costs = None if prices is None else _error_costs(prices)
+    size = len(rows.classes)
+    blank = ClassGates([0] * size, labels=rows.classes, gate_on=gate_on, error_costs=error_costs)
+    answer, sample = _as_gate(blank, rows, goal, prices)
+    if error_costs is None and len(rows) >= 30 * size and sample.positive.mean() < 0.9 / size:
+        warn(
+            "The most probable class is right less often than a guess would be. Check that "
+            "classes is in the order of the score columns."
+        )
+    if confidence_of(goal) is not None and (per_class or by_precision):
+        return certified(problem, partial(_learn, per_class, gate_on))
+
+    lower = gate_on == "entropy"
+    if per_class:
+        gates, record = gates_by_class(problem, sample, answer, lower)
+    else:
+        solver = partial(shared_for_precision, answer=answer) if by_precision else best_gate
+        gate = solver(problem, sample, lower)
+        gates, record = [gate] * size, gate._record
+    bounds = np.array([gate.threshold for gate in gates])
+    bound = bounds.take(answer) if per_class else bounds[0]
+    actions = np.where(sample.score < bound if lower else sample.score >= bound, answer, ABSTAIN)
+    record = replace(record, shares=shares_of(actions, rows, size))
+    return replace(blank, thresholds=bounds.tolist())._remembering((), record)
+
+
+def _class_prices(goal: Goal, classes: Sequence[Any]) -> Prices | None:
+    """The table of costs, unless one price serves for every error."""
+    costs = costs_of(goal)
+    if costs is None or (not costs._matrix and set(given(costs)) <= ONE_PRICE):
+        return None
+    return prices_for(goal, classes)
+
+
+def _error_costs(prices: Prices) -> list[list[float]] | None:
+    """What chooses the answer; `None` if that is simply the most probable class."""
+    if any(cell.terms for row in prices.cells for cell in row[:-1]):
+        raise InputError(
+            "With many classes, only error and the cost of abstaining can vary by row: other "
+            "costs that did would change which class is best."
+        )
+    matrix = prices.matrix[:, :-1]
+    regret = matrix - matrix.diagonal()[:, None]
+    uniform = regret[0, 1] > 0 and (regret == regret[0, 1] * (1 - np.eye(len(matrix)))).all()
+    return None if uniform else cast("list[list[float]]", matrix.tolist())
+
+
+def _checked_parts(rule: ClassGates, rows: Rows) -> Iterator[tuple[slice, Any]]:
+    """Some rows at a time and their scores, which are probabilities if the rule needs that."""
+    start = 0
+    for part in in_parts(rows.scores):
+        if rule._needs_probabilities:
+            _check_probabilities(part, start, "A cost matrix" if rule.error_costs else "Entropy")
+        yield slice(start, start := start + part.shape[1]), part
+
+
+def _check_probabilities(part: Floats, start: int, user: str) -> None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = part.sum(axis=0)
+    faulty = ~(np.abs(total - 1) <= ROUNDING)
+    if part.min() < -ROUNDING or part.max() > 1 + ROUNDING or faulty.any():
+        stray = (part < -ROUNDING) | (part > 1 + ROUNDING)
+        at = int((faulty | stray.any(axis=0)).argmax())
+        strays = part[stray[:, at], at]
+        fault = f"has {strays[0]:g}" if len(strays) else f"sums to {total[at]:g}"
+        raise InputError(
+            f"{user} needs probabilities, one for every class, but {position(start + at)} {fault}."
+        )
+
+
+def _as_gate(
+    rule: ClassGates, rows: Rows, goal: Goal, prices: Prices | None
+) -> tuple[Ints, Sample]:
+    """Each row's best class, and the rows as a gate on that answer sees them."""
+    size = len(rule.labels)
+    confidence, answer = np.empty(len(rows)), np.empty(len(rows), np.min_scalar_type(-size - 1))
+    for at, part in _checked_parts(rule, rows):
+        with np.errstate(all="ignore"):
+            confidence[at], pick = rule._judge(ArrayOps(), part)
+        answer[at] = pick(range(size))
+    if rule.gate_on == "entropy":
+        _round_off(confidence)
+    confidence.clip(-LARGEST, LARGEST, out=confidence)
+    columns = rows.columns
+    if prices is None:
+        prices = prices_for_gate(goal)
+    else:
+        review = Prices(tuple(row[-1:] for row in prices.cells)).by_row(rows.truth, columns)[0]
+        prices, columns = _BY_ROW, {"keep": prices.matrix[rows.truth, answer], "abstain": review}
+    right = answer == rows.truth
+    return answer, Sample(
+        confidence, right, window_prices(prices, goal), rows.weight, columns=columns
+    )
+
+
+def _round_off(entropy: Floats) -> None:
+    """Keep 36 bits, so that no threshold parts rows whose terms were only added in another order.
+
+    Halves go up, which leaves each true value on its own side of any midpoint.
+    """
+    bits = entropy.view(np.int64)
+    bits += 1 << 15
+    bits &= -1 << 16

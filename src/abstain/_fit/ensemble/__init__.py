@@ -1,0 +1,1 @@
+"""One rule from several models."""

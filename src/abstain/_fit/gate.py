@@ -1,0 +1,204 @@
+"""`fit_gate`: when to keep a model's answer.
+
+A gate is a window on "the answer is right" that never answers negative. Pricing that answer out
+of reach lets the window's solvers, smoothing and bagging find it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+from abstain._fit.problem import Problem
+from abstain._fit.remarks import warn_about
+from abstain._fit.shared import refuse_limits, rows_of, seed
+from abstain._fit.window.from_cuts import window_at
+from abstain._goals import checks
+from abstain._goals.costs import Costs
+from abstain._goals.expression import Linear
+from abstain._goals.limits import (
+    SIDED,
+    Budget,
+    Goal,
+    Target,
+    confidence_of,
+    costs_of,
+    seeks_total_cost,
+)
+from abstain._goals.prices import Prices
+from abstain._guarantee.windows import certified_gate
+from abstain._rows.loaded import binary
+from abstain._rules.gate import Gate, gate_prices
+from abstain._rules.window import Window
+from abstain._solve.curve.expected_tally import smoothed
+from abstain._solve.narrowing.in_memory import tally_for
+from abstain._solve.sample import Sample
+from abstain._solve.tally import TOLERANCE, Tally, below
+from abstain._solve.window.bagging import bagged
+from abstain._solve.window.exact import budget_of, solve
+from abstain._text import percent
+
+METHODS = ("exact", "bagged", "smooth")
+
+_NEVER = Linear(1e200)  # beyond the largest cost times the largest ratio of weights
+
+
+def fit_gate(
+    correct: Any,
+    y_score: Any,
+    goal: Goal,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    prevalence: float | None = None,
+    lower_is_positive: bool = False,
+    method: str = "exact",
+    random_state: int = 0,
+) -> Gate:
+    """Find the confidence at which a model's answer is worth keeping.
+
+    Args:
+        correct: Whether each answer was right. With `data`, a column's name, or
+            `"truth == prediction"` to compare two columns.
+        y_score: The model's confidence in each answer, in any units.
+        goal: `Costs(error=, abstain=)`, a `Budget`, or a `Target` on `error`, `cost_per_answer`
+            or `improvement`, which is measured from keeping every answer.
+        data: A data frame, a path or a `File`.
+        pos_label: The label that means right. Needed unless they are booleans, 0/1 or -1/+1.
+        sample_weight: How much each row counts.
+        prevalence: The share of right answers to expect, if it differs from that of these rows.
+        lower_is_positive: Whether the score is an uncertainty, so that low is good.
+        method: `"exact"`, `"bagged"` or `"smooth"`, as for `fit`.
+        random_state: The seed for bagging and for certificates.
+
+    Raises:
+        InputError: An argument or a row is wrong, or the goal has no meaning for a gate.
+        InfeasibleError: No gate meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> print(fit_gate([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], Costs(error=5, abstain=1)))
+        Keep the answer if score >= 0.5, and otherwise abstain.
+    """
+    problem = pose(
+        correct,
+        y_score,
+        goal,
+        data=data,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        prevalence=prevalence,
+        lower_is_positive=lower_is_positive,
+        method=method,
+        random_state=random_state,
+    )
+    return cast(Gate, problem.solve())
+
+
+def pose(
+    y_true: Any,
+    y_score: Any,
+    goal: Goal,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    prevalence: float | None = None,
+    lower_is_positive: bool = False,
+    method: str = "exact",
+    random_state: int = 0,
+) -> Problem:
+    """The problem that `fit_gate` solves."""
+    refuse_limits(goal, SIDED, "A gate", "It has no negative answer: limit error (--max-error).")
+    learn = partial(_learn, checks.flag("lower_is_positive", lower_is_positive))
+    rows = rows_of(
+        {"correct": y_true},
+        {"y_score": y_score},
+        binary(pos_label),
+        goal,
+        data,
+        sample_weight=sample_weight,
+        prevalence=prevalence,
+    )
+    return Problem(rows, goal, learn, method, METHODS, seed(random_state))
+
+
+def _learn(lower_is_positive: bool, problem: Problem) -> Gate:
+    rows, goal = problem.rows, problem.goal
+    sample = rows.sample(window_prices(prices_for_gate(goal), goal))
+    return best_gate(problem, sample, lower_is_positive, warn=True)._judged_by(rows.classes)
+
+
+def prices_for_gate(goal: Goal) -> Prices:
+    """(wrong, right) x (keep, abstain), as a solver needs them for `goal`."""
+    prices = gate_prices(costs_of(goal))
+    return gate_prices(None) if isinstance(goal, Target) and not goal._limits_cost else prices
+
+
+def window_prices(prices: Prices, goal: Goal) -> Prices:
+    """A gate's prices as a window's. A cost per answered row takes no account of abstention."""
+    counted = seeks_total_cost(goal)
+    return Prices(tuple((_NEVER, keep, abstain * counted) for keep, abstain in prices.cells))
+
+
+def best_gate(
+    problem: Problem, sample: Sample, lower_is_positive: bool, warn: bool = False
+) -> Gate:
+    """The gate for a sample with `window_prices`, by the problem's method, with its record."""
+    goal, method = problem.goal, problem.method
+    tally = tally_for(sample, [goal], lower_is_positive) if method == "exact" else sample.tally()
+    if warn:
+        warn_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
+    if confidence_of(goal) is not None:
+        return gate_of(certified_gate(problem, sample, lower_is_positive))
+    if method == "bagged":
+        signed = replace(sample, score=-sample.score) if lower_is_positive else sample
+        counted, (_, cut) = bagged(signed, partial(solve, goal=goal), problem.random_state)
+        edges = below(counted.weight)
+        most = budget_of(goal) * edges[-1] * (1 + TOLERANCE)
+        cut = min(cut, int(edges.searchsorted(most, side="right")) - 1)
+    else:
+        expected = smoothed(sample, tally) if method == "smooth" else tally
+        _, cut = solve(expected.upright(lower_is_positive), goal)
+    notes = _notes(tally.upright(lower_is_positive), cut, goal, method)
+    return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
+
+
+def gate_at(tally: Tally, cut: int, lower_is_positive: bool) -> Gate:
+    """The gate that abstains on the `cut` least confident groups. `tally` is not mirrored."""
+    return gate_of(window_at(tally, (0, cut), (False, True), lower_is_positive))
+
+
+def gate_of(window: Window) -> Gate:
+    """The gate, and the record, of a window that never answers negative."""
+    low = window.lower_is_positive
+    gate = Gate(window.lower if low else window.upper, lower_is_positive=low)
+    return gate._remembering((), replace(window._record, shares=window._record.shares[1:]))
+
+
+def _notes(tally: Tally, cut: int, goal: Goal, method: str) -> Iterator[str]:
+    weight = tally.weight
+    if cut == len(tally):
+        yield "The gate keeps nothing: no confidence makes an answer cheaper than abstaining."
+    elif isinstance(goal, Target):
+        error = tally.negative[cut:].sum() / weight[cut:].sum()
+        if method != "exact" and goal.error is not None and error > goal.error * (1 + TOLERANCE):
+            yield (
+                f"Counted on the fitting rows the error is {percent(error)}: this method aims at "
+                "the target on new rows, on average. A confidence makes it a guarantee."
+            )
+        elif not cut:
+            yield "The target is met without abstaining."
+    elif isinstance(goal, Costs) or goal.max_abstention:
+        used, tie = weight[:cut].sum() / weight.sum(), weight[cut] / weight.sum()
+        spare = goal.max_abstention - used if isinstance(goal, Budget) else 1.0
+        if 0.05 * budget_of(goal) < spare < tie and tally.low[cut] == tally.high[cut]:
+            yield (
+                f"The gate abstains on {percent(used)} of a budget of {percent(budget_of(goal))}: "
+                f"the next {percent(tie)} of the rows have one score, and do not fit in the rest."
+            )
+        elif not cut:
+            yield "The gate keeps every answer: no range of confidence is worth reviewing."

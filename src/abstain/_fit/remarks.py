@@ -1,0 +1,144 @@
+"""What a user should hear about a fit: warnings about the input, and notes on the result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from abstain._errors import shown, warn
+from abstain._goals.costs import Costs
+from abstain._goals.limits import LOWER, UPPER, Budget, Goal, Target, seeks_total_cost
+from abstain._goals.prices import Prices, prices_for
+from abstain._solve.tally import Cuts, Tally
+from abstain._solve.window.total_cost import window_cost
+from abstain._text import amount, percent
+
+REVERSED_BELOW = 0.45
+"""The area under the ROC curve below which a score looks reversed rather than useless."""
+
+
+def warn_about(
+    tally: Tally, goal: Goal, prices: Prices, classes: Sequence[Any], lower_is_positive: bool
+) -> None:
+    """Warn about input that is allowed, but probably not what the user meant."""
+    if isinstance(goal, Costs) and not any(row[-1] for row in prices.cells):
+        warn(
+            "Abstention is free and the reviewer never errs, so the question is trivial: "
+            "abstaining on every doubtful row costs nothing. Give it a price, or use a Budget."
+        )
+    negatives, positives = tally.negative.any(), bool(tally.positive.any())
+    if not negatives or not positives:
+        warn(f"Every row has the label {shown(classes[positives])}, so scores cannot help.")
+    warn_if_reversed(tally, classes, lower_is_positive)
+
+
+def warn_if_reversed(
+    tally: Tally, classes: Sequence[Any], lower_is_positive: bool, what: str = "The score"
+) -> None:
+    """Warn if the positive class tends to lie on the wrong side."""
+    so_far = tally.negative.cumsum()
+    negatives, positives = float(so_far[-1]), float(tally.positive.sum())
+    if not negatives or not positives:
+        return
+    area = float(((so_far - tally.negative / 2) * tally.positive).sum()) / negatives / positives
+    area = 1 - area if lower_is_positive else area
+    if area < REVERSED_BELOW:
+        side, change = ("higher", "drop") if lower_is_positive else ("lower", "pass")
+        warn(
+            f"{what} looks reversed: rows labelled {shown(classes[1])} tend to have {side} "
+            f"scores (AUC {area:.2f}). If that is so, {change} lower_is_positive "
+            "(--lower-is-positive); otherwise check which label is positive."
+        )
+
+
+def notes_on(
+    tally: Tally, cuts: Cuts, goal: Goal, classes: Sequence[Any], weighted: bool = False
+) -> tuple[str, ...]:
+    """Why the best window on this tally is not the three-way rule that one might expect."""
+    i, j = cuts
+    size = len(tally)
+    notes = []
+    if cuts in ((0, 0), (size, size), (0, size)):
+        if tally.low[0] == tally.high[-1]:
+            why = "every row has the same score"
+        elif isinstance(goal, Target):
+            why = "one answer for every row meets the target, so the model adds nothing"
+        elif i < j:
+            why = "no band of scores is reliable enough to be cheaper to answer than to review"
+        else:
+            why = "no threshold does better at these costs, so the model adds nothing"
+        notes.append(f"The best rule is a constant: {why}.")
+    if isinstance(goal, Target):
+        notes += ["The target is met without abstaining."] * (i == j)
+        notes += notes_on_empty_sides(cuts, size, goal, classes)
+    elif isinstance(goal, Costs) or goal.max_abstention:
+        futile = _futile(prices_for(goal, classes)) if seeks_total_cost(goal) and i == j else None
+        unused = isinstance(goal, Budget) and _unused(tally, cuts, goal, weighted)
+        if futile or unused:
+            notes.append(str(futile or unused))
+        elif i == j and not notes:
+            within = " within the budget" * isinstance(goal, Budget)
+            notes.append(f"The rule never abstains: no band of scores{within} is worth reviewing.")
+    return tuple(notes)
+
+
+def _futile(prices: Prices) -> str | None:
+    """Abstention can pay only if can/cfp + cap/cfn < 1, each net of the right answer's cost."""
+    if prices.columns:
+        return None
+    (_, cfp, can), (cfn, _, cap) = (prices.matrix - prices.matrix.diagonal()[:, None]).tolist()
+    if min(cfp, can, cfn, cap) < 0 or cap * cfp + can * cfn < cfn * cfp:
+        return None
+    if not cfn or not cfp:
+        why = "one kind of error costs nothing"
+    elif cap == can and not prices.matrix.diagonal().any():
+        why = (
+            f"it costs {amount(cap)}, and would have to be under {amount(cfn * cfp / (cfn + cfp))}"
+        )
+    else:
+        total = amount(cap / cfn + can / cfp)
+        why = f"its price as a share of each class's error cost sums to {total}, not under 1"
+    return f"Abstaining cannot pay at these costs, whatever the model: {why}."
+
+
+def _unused(tally: Tally, cuts: Cuts, goal: Budget, weighted: bool) -> str | None:
+    """Tell when the next rows worth reviewing share one score and are too many for the budget."""
+    i, j = cuts
+    weight = tally.weight
+    total, used = float(weight.sum()), float(weight[i:j].sum())
+    left = goal.max_abstention * total - used
+    if left < max(0.05 * goal.max_abstention * total, 0 if weighted else 1 - 1e-9):
+        return None
+    for group, action in ((i - 1, 0), (j, 1)):
+        if not 0 <= group < len(tally) or not left * 1.001 < weight[group] < total:
+            continue
+        if seeks_total_cost(goal):
+            bar = float(tally.costs[2, group])
+        else:
+            wrong = window_cost(tally.costs, cuts) - float(tally.costs[2, i:j].sum())
+            bar = wrong / (total - used) * float(weight[group])
+        if tally.costs[action, group] > bar * 1.001:
+            size = (
+                percent(weight[group] / total) + " of the" if weighted else f"{weight[group]:,.0f}"
+            )
+            return (
+                f"The rule abstains on {percent(used / total)} of a budget of "
+                f"{percent(goal.max_abstention)}: a tie of {size} rows with one score does not "
+                'fit in the unused part. method="randomized" can split a tie.'
+            )
+    return None
+
+
+def notes_on_empty_sides(
+    cuts: Cuts, size: int, goal: Target, classes: Sequence[Any]
+) -> Iterator[str]:
+    """Tell of limits that hold only because no row gets the answer that they are about."""
+    for empty, label, names in (
+        (cuts[0] == 0, classes[0], LOWER),
+        (cuts[1] == size, classes[1], UPPER),
+    ):
+        if empty and (limits := [name for name in names if name in goal._limits]):
+            yield (
+                f"The rule never answers {shown(label)}, so the limit on {' and '.join(limits)} "
+                "holds only because that side is empty."
+            )

@@ -1,0 +1,1 @@
+"""What fitting delivers on rows that it did not see."""

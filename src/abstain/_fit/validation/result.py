@@ -1,0 +1,171 @@
+"""What a goal and a method deliver on rows that they were not fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from abstain._assess.held_out import HeldOut, Part
+from abstain._assess.intervals import Interval
+from abstain._assess.measures import MEASURES, Evaluation, show
+from abstain._fit.problem import Problem
+from abstain._goals.limits import SIDED, Target, costs_of, seeks_total_cost
+from abstain._rows.loaded import Rows
+from abstain._rules.fields import bound_to_json
+from abstain._rules.goal_format import goal_to_dict
+from abstain._text import html_table, percent, printable, table
+from abstain._types import Ints
+
+
+class CrossValidation(HeldOut):
+    """An `Evaluation` in which every row was decided by a rule fitted on the other folds.
+
+    It has all of an evaluation's measures and `intervals`, and these besides.
+
+    Attributes:
+        goal: What the rules were fitted for.
+        method: How they were fitted.
+        cv: The number of folds.
+        infeasible: The folds, counted from 0, for which no rule met the goal. Their rows count
+            as abstentions.
+        thresholds: Each fitted number by name, with its value in each fold (`None` if absent).
+        baselines: The evaluations of the best single `"threshold"` and of the best `"constant"`
+            rule, fitted and judged on the same folds. With several scores, the first is the
+            best rule of the same kind that never abstains.
+        measure: The measure in which `savings` are stated: `"cost"` if the goal prices
+            abstention or allows none, else `"cost_per_answer"`, or `"error"` if it has no costs.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        rows: Rows,
+        parts: Sequence[Part],
+        baselines: Mapping[str, Sequence[Part]],
+        confidence: float,
+        groups: Ints | None,
+    ) -> None:
+        costs = costs_of(problem.goal)
+        super().__init__(rows, parts, costs, confidence, groups)
+        self.goal, self.method, self.cv = problem.goal, parts[0].rule.method, len(parts)
+        self.infeasible = tuple(fold for fold, part in enumerate(parts) if part.always is not None)
+        fitted = [part.rule._thresholds if part.always is None else {} for part in parts]
+        self.thresholds: dict[str, tuple[float | None, ...]] = {
+            name: tuple(fold.get(name) for fold in fitted) for found in fitted for name in found
+        }
+        self._baselines = {
+            name: HeldOut(rows, theirs, costs, confidence, groups)
+            for name, theirs in baselines.items()
+        }
+        self.baselines: dict[str, Evaluation] = {**self._baselines}
+        self.measure = "cost" if seeks_total_cost(self.goal) else "cost_per_answer"
+        if costs is None:
+            self.measure = "error"
+
+    @property
+    def savings(self) -> dict[str, float | None]:
+        """For each baseline, its `measure` minus the rule's. Above zero, the rule is better."""
+        return {name: saving and saving[0] for name, saving in self._savings.items()}
+
+    @property
+    def saving_intervals(self) -> dict[str, Interval | None]:
+        """An approximate interval for each saving, from the differences row by row."""
+        return {name: saving and saving[1] for name, saving in self._savings.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON values."""
+        return super().to_dict() | {
+            "goal": goal_to_dict(self.goal),
+            "method": self.method,
+            "cv": self.cv,
+            "infeasible": list(self.infeasible),
+            "thresholds": {
+                name: [value and bound_to_json(value) for value in values]
+                for name, values in self.thresholds.items()
+            },
+            "baselines": {name: baseline.to_dict() for name, baseline in self.baselines.items()},
+            "measure": self.measure,
+            "savings": self.savings,
+            "saving_intervals": {
+                k: ends and list(ends) for k, ends in self.saving_intervals.items()
+            },
+        }
+
+    def __str__(self) -> str:
+        tables = map(table, self._tables())
+        return "\n\n".join([self._heading(), *tables, "\n".join(self._footnotes())])
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("Evaluation(", f"CrossValidation(cv={self.cv}, ", 1)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        heading = f"<p><strong>{escape(self._heading())}</strong></p>"
+        notes = (f"<p>{escape(note)}</p>" for note in self._footnotes())
+        return "".join([heading, *map(html_table, self._tables()), *notes])
+
+    @cached_property
+    def _savings(self) -> dict[str, tuple[float, Interval] | None]:
+        return {
+            name: self._saving(baseline, self.measure, self.confidence)
+            for name, baseline in self._baselines.items()
+        }
+
+    def _measures(self) -> list[str]:
+        limited = self.goal._limits if isinstance(self.goal, Target) else ()
+        wanted = {self.measure, "abstention", "error", *limited}
+        if not self._rule._is_binary:  # each class's precision is limited; no one figure shows it
+            wanted -= set(SIDED)
+        return [name for name in MEASURES if name in wanted]
+
+    def _name(self, baseline: str) -> str:
+        if baseline == "constant":
+            return "best constant rule"
+        single = len(self._rows.scores) == 1 and self._rule._is_binary
+        return "best single threshold" if single else "best rule that always answers"
+
+    def _heading(self) -> str:
+        folds = f"{self.cv} folds" + (" of whole groups" if self._groups is not None else "")
+        heading = f"On held-out rows ({self.rows:,} rows in {folds}, method {self.method}):"
+        if not self.infeasible:
+            return heading
+        return (
+            f"{heading}\nNo rule met the goal in {len(self.infeasible)} of the {self.cv} folds; "
+            "their rows count as abstentions below."
+        )
+
+    def _tables(self) -> list[list[list[str]]]:
+        tables = [self._measure_table(), self._baseline_table(), self._threshold_table()]
+        return [rows for rows in tables if len(rows) > 1]
+
+    def _baseline_table(self) -> list[list[str]]:
+        measure = self.measure
+        rows = [["against", MEASURES[measure], "saving", f"{percent(self.confidence)} interval"]]
+        for name, saving in self._savings.items():
+            value = show(measure, getattr(self.baselines[name], measure))
+            ends = " to ".join(show(measure, end) for end in (saving[1] if saving else ()))
+            rows.append([self._name(name), value, show(measure, self.savings[name]), ends])
+        return rows
+
+    def _threshold_table(self) -> list[list[str]]:
+        rows = [["across folds", "least", "median", "most"]]
+        for name, values in self.thresholds.items():
+            found = sorted(value for value in values if value is not None)
+            spread = found[0], found[len(found) // 2], found[-1]
+            digits = next(
+                d for d in range(4, 18) if len({f"{v:.{d}g}" for v in spread}) == len({*spread})
+            )
+            rows.append([printable(name), *(f"{value:.{digits}g}" for value in spread)])
+        return rows
+
+    def _footnotes(self) -> list[str]:
+        notes = []
+        for name, ends in self.saving_intervals.items():
+            if ends and ends[1] < 0:
+                notes.append(f"The rule does worse than the {self._name(name)}.")
+            elif ends and ends[0] <= 0 < ends[1]:
+                notes.append(f"The saving over the {self._name(name)} is within noise.")
+        weights = ", and treat weights as sampling weights" * self._outcomes.weighted
+        return [*notes, f"The intervals are approximate{weights}."]

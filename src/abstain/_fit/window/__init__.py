@@ -1,0 +1,1 @@
+"""Rules on one score for two classes."""

@@ -1,0 +1,128 @@
+"""`fit`: the best three-way rule on one score."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from abstain._fit.problem import Problem
+from abstain._fit.window.methods import METHODS, learn_binary
+from abstain._goals import checks
+from abstain._goals.limits import Goal, checked_goal, costs_of
+from abstain._io.frames import opened
+from abstain._rows.loaded import binary, read_rows
+from abstain._rows.opening import out_of_core
+
+if TYPE_CHECKING:
+    from abstain._rules.rule import Rule
+    from abstain._rules.window import Window
+
+
+@overload
+def fit(
+    y_true: Any,
+    y_score: Any,
+    goal: Goal,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    prevalence: float | None = None,
+    lower_is_positive: bool = False,
+    method: Literal["exact", "bagged", "smooth"] = "exact",
+    random_state: int = 0,
+) -> Window: ...
+
+
+@overload
+def fit(y_true: Any, y_score: Any, goal: Goal, *, method: str, **options: Any) -> Rule: ...
+
+
+def fit(  # type: ignore[misc]
+    y_true: Any,
+    y_score: Any,
+    goal: Goal,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    prevalence: float | None = None,
+    lower_is_positive: bool = False,
+    method: str = "exact",
+    random_state: int = 0,
+) -> Rule:
+    """Find the rule that best meets a goal: negative, abstain or positive for each score.
+
+    Fit on scores that the model made for rows it was not trained on.
+
+    Args:
+        y_true: Each row's true label. With `data`, any column may be given by its name.
+        y_score: Each row's score, in any units. Higher means more likely positive.
+        goal: A `Costs`, a `Budget` or a `Target`.
+        data: A data frame, a path or a `File`. A big file, a DuckDB relation, or a lazy Polars,
+            Dask or Spark frame is fitted without loading it.
+        pos_label: The positive label. Needed unless the labels are booleans, 0/1 or -1/+1.
+        sample_weight: How much each row counts, in the budget and the limits too.
+        prevalence: The share of positives to expect, if it differs from that of these rows.
+        lower_is_positive: Whether low scores mean positive, as with a credit score.
+        method: `"exact"` is the optimum on these rows. `"randomized"` is the optimum on the ROC
+            hull, a `Mixture` of two windows. `"bagged"` and `"smooth"` give windows that fit
+            less noise. `"expected_cost"` gives a rule that also reads each row's own costs.
+        random_state: The seed for methods that draw at random.
+
+    Returns:
+        A `Window`, unless `method` says otherwise.
+
+    Raises:
+        InputError: An argument or a row is wrong.
+        InfeasibleError: No rule meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> costs = Costs(false_negative=9, false_positive=3, abstain=1)
+        >>> print(fit([0, 1, 0, 1, 1, 1], [0.02, 0.1, 0.2, 0.35, 0.6, 0.9], costs))
+        Answer 0 if score < 0.06, 1 if score >= 0.275, and otherwise abstain.
+    """
+    options: dict[str, Any] = {
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "prevalence": prevalence,
+        "lower_is_positive": lower_is_positive,
+        "method": method,
+        "random_state": random_state,
+    }
+    with opened(data) as table:
+        if out_of_core(table, y_true, y_score, sample_weight):
+            from abstain._fit.window.in_place import fit_in_place
+
+            if rule := fit_in_place(table, y_true, y_score, goal, **options):
+                return rule
+        problem = pose(y_true, y_score, goal, data=table, **options)
+    return problem.solve()
+
+
+def pose(
+    y_true: Any,
+    y_score: Any,
+    goal: Goal,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    prevalence: float | None = None,
+    lower_is_positive: bool = False,
+    method: str = "exact",
+    random_state: int = 0,
+) -> Problem:
+    """The problem that `fit` solves."""
+    learn = partial(learn_binary, checks.flag("lower_is_positive", lower_is_positive))
+    rows = read_rows(
+        {"y_true": y_true},
+        {"y_score": y_score},
+        binary(pos_label),
+        data=data,
+        sample_weight=sample_weight,
+        prevalence=prevalence,
+        costs=costs_of(checked_goal(goal)),
+    )
+    return Problem(rows, goal, learn, method, METHODS, checks.whole("random_state", random_state))

@@ -1,1 +1,0 @@
-"""From the user's arguments to a rule, and from a rule to what it delivers."""

@@ -1,0 +1,1 @@
+"""Everything that certifies a rule for new rows."""

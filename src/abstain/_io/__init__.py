@@ -1,0 +1,1 @@
+"""Arrays, frames, files and engines in, and files out."""

@@ -1,0 +1,164 @@
+"""Lists, numpy arrays, and pandas, Polars and Arrow columns, as numbers or as labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from abstain._errors import InputError, shown
+from abstain._goals.costs import plain
+from abstain._io.table import Coded
+from abstain._types import LARGEST, Array, Floats
+
+Place = Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A column with a name, for kinds of column that carry none."""
+
+    name: str
+    values: Any
+
+
+def position(row: int) -> str:
+    """Where a row of an array is, for a message."""
+    return f"row {row} (counting from 0)"
+
+
+def name_of(values: Any) -> str | None:
+    """The name that a pandas or Polars column carries."""
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def as_array(values: Any, what: str) -> Array:
+    """`values` as an array of any shape, with `None` or NaN wherever one is missing."""
+    if isinstance(values, Named):
+        values = values.values
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        if not np.ma.is_masked(values):
+            return np.asarray(values)
+        return np.where(np.ma.getmaskarray(values), None, np.asarray(values, dtype=object))  # type: ignore[call-overload, no-any-return]
+    if isinstance(values, np.ndarray):
+        return np.asarray(values)
+    if isinstance(values, str | bytes):
+        raise InputError(f"{what} is the text {shown(values)}. To name a column, pass data= too.")
+    if isinstance(values, Mapping | Set) or not hasattr(values, "__len__"):
+        raise InputError(f"{what} must be a list, an array or a column, not {shown(values)}.")
+    if getattr(values, "null_count", None) and not callable(values.null_count):
+        return np.array(values.to_pylist(), dtype=object)  # numpy loses a dictionary's nulls
+    try:
+        array = np.asarray(values)
+        # numpy would turn the list [1, "a"] into two strings.
+        if isinstance(values, list | tuple) and array.dtype.kind in "US":
+            return np.array(values, dtype=object)
+        return array
+    except ValueError:
+        raise InputError(f"The rows of {what} have different lengths.") from None
+
+
+def as_column(values: Any, what: str) -> Array:
+    """`values` as an array with one entry for each row."""
+    array = as_array(values, what)
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        hint = " Pass the positive class's column, such as [:, 1]." * (array.shape[1:] == (2,))
+        if hasattr(values, "columns"):
+            hint = " To read it from a frame, give the column's name and pass the frame as data=."
+        elif array.ndim == 2 and array.shape[1] > 2:
+            hint = " For several, see fit_multiclass, fit_ensemble and cross_validate(kind=)."
+        raise InputError(f"{what} must be one column, but its shape is {array.shape}.{hint}")
+    return array
+
+
+def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = False) -> Floats:
+    """A column as float64, NaN where missing. With `narrow`, float32 is left as it is."""
+    array = as_column(values, what)
+    if array.dtype == np.float64 or (narrow and array.dtype == np.float32):
+        return array
+    if array.dtype.kind in "biuf":
+        with np.errstate(over="ignore"):
+            return array.astype(np.float64)
+    numbers = np.empty(len(array))
+    for row, value in enumerate(array if array.dtype.kind in "Mm" else array.tolist()):
+        if is_missing(value):
+            numbers[row] = np.nan
+        elif array.dtype == object and (
+            isinstance(value, Real | np.bool_) or hasattr(value, "is_nan")
+        ):
+            beyond = isinstance(value, int) and abs(value) > LARGEST
+            numbers[row] = (np.inf if value > 0 else -np.inf) if beyond else value
+        else:
+            raise InputError(f"{what} must hold numbers, but has {shown(value)} at {place(row)}.")
+    return numbers
+
+
+def as_labels(values: Any, what: str) -> Coded:
+    """A column of labels of any type."""
+    array = as_column(values, what)
+    if array.dtype.kind in "biufUS" and (pair := _at_most_two(array)):
+        return pair
+    if array.dtype.kind in "iu" and (coded := _small_integers(array)):
+        return coded
+    if array.dtype.kind in "biufUSMm":
+        distinct, codes = np.unique(array, return_inverse=True)
+        found = [plain(value) for value in distinct]
+    else:
+        index: dict[Any, int] = {}
+        try:
+            entries = (index.setdefault(value, len(index)) for value in array.tolist())
+            codes = np.fromiter(entries, np.intp, len(array))
+        except TypeError as error:
+            raise InputError(f"{what} holds something that cannot be a label: {error}.") from None
+        found = [plain(value) for value in index]
+    present = np.array([not is_missing(value) for value in found], dtype=bool)
+    renumbered = np.where(present, present.cumsum() - 1, -1)
+    return Coded(renumbered[codes], tuple(v for v in found if not is_missing(v)))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is `None`, NaN, or pandas's NA or NaT."""
+    try:
+        return value is None or bool(value != value)
+    except (TypeError, ValueError):
+        return type(value).__name__ == "NAType"
+
+
+def _small_integers(array: Array) -> Coded | None:
+    """Class numbers, counted rather than sorted."""
+    if not len(array) or array.min() < 0 or array.max() > 1 << 16:
+        return None
+    codes = array.astype(np.intp, copy=False)
+    present = np.bincount(codes) > 0
+    values = tuple(present.nonzero()[0].tolist())
+    return Coded(codes if present.all() else (present.cumsum() - 1)[codes], values)
+
+
+def _at_most_two(array: Array, chunk: int = 1 << 16) -> Coded | None:
+    """The usual case in one pass over memory, and one byte a row."""
+    if not len(array):
+        return None
+    found = array[:1]
+    for start in range(0, len(array), chunk):
+        part = array[start : start + chunk]
+        differs = part != found[0]
+        if differs[at := differs.argmax()]:
+            found = np.sort([found[0], part[at]])
+            break
+    else:
+        return Coded(np.zeros(len(array), np.int8), (found[0].item(),))
+    if array.dtype == bool:
+        return Coded(array.view(np.int8), (False, True))
+    second = np.empty(len(array), dtype=bool)
+    for start in range(0, len(array), chunk):
+        part = array[start : start + chunk]
+        is_second = np.equal(part, found[1], out=second[start : start + chunk])
+        if np.count_nonzero(is_second) + np.count_nonzero(part == found[0]) < len(part):
+            return None
+    return Coded(second.view(np.int8), tuple(found.tolist()))

@@ -1,0 +1,103 @@
+"""DuckDB: a user's relation, or a file that it reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import duckdb
+
+from abstain._errors import raise_if_interrupted
+from abstain._io.engines.lazy import Kind, LazyTable
+from abstain._io.engines.view import ROW, Aggregate, View
+
+_INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
+NUMBERS = frozenset({"float", "double", *_INTEGERS, *(f"u{kind}" for kind in _INTEGERS)})
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys((*NUMBERS, "boolean"), "number"),
+    "decimal": "decimal",
+    "varchar": "text",
+    "enum": "text",
+}
+
+
+class DuckView(View):
+    """Queries on a relation. They leave no table or view in its database."""
+
+    engine = "duckdb"
+
+    def __init__(self, frame: Any, explain: Callable[[Exception], Exception] | None = None) -> None:
+        super().__init__(frame)
+        self.explain = explain
+
+    def count(self) -> int:
+        return int(self._fetch(self.frame.aggregate("count(*)"))[0][0])
+
+    def _filter(self, frame: Any, condition: Any) -> Any:
+        return frame.filter(str(condition))
+
+    def _add(self, frame: Any, computed: Mapping[str, Any]) -> Any:
+        return frame.project(f"*, {_named(computed)}")
+
+    def _keep(self, frame: Any, columns: Sequence[str]) -> Any:
+        return frame.project(", ".join(f'"{column}"' for column in columns))
+
+    def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any:
+        measures = [f"{function}({column})" for function, column in aggregates]
+        return frame.aggregate(", ".join([*keys, "count(*)", *measures]), ", ".join(keys))
+
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        numbered = self._add(self.frame, {ROW: "row_number() OVER () - 1"})
+        return self._first_numbered(self._filter(numbered, where), columns)
+
+    def _fetch(self, frame: Any) -> list[Any]:
+        try:
+            return list(_interruptibly(frame).values())
+        except (duckdb.Error, RuntimeError) as error:
+            raise_if_interrupted(error)
+            if self.explain is None:
+                raise
+            raise self.explain(error) from error
+
+
+class DuckTable(LazyTable):
+    """A DuckDB relation."""
+
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame, frame.columns, [_KINDS.get(t.id, "other") for t in frame.types])
+
+    def _column(self, index: int) -> str:
+        return f"#{index + 1}"
+
+    def _double(self, index: int) -> str:
+        column = self._column(index)
+        if self._kinds[index] == "decimal":  # by way of its digits it becomes the nearest float
+            column = f"CAST({column} AS VARCHAR)"
+        return f"CAST({column} AS DOUBLE)"
+
+    def _view(self, chosen: Mapping[str, Any]) -> View:
+        return DuckView(self.frame.project(_named(chosen)))
+
+
+def _interruptibly(frame: Any) -> dict[str, Any]:
+    """Run a query beside the main thread, since some do not look out for Ctrl-C until they end.
+
+    Relations that do not know their connection are from versions of DuckDB that always do.
+    """
+    interrupt = getattr(getattr(frame, "_con", None), "interrupt", None)
+    if interrupt is None:
+        return dict(frame.fetchnumpy())
+    with ThreadPoolExecutor(1) as pool:
+        query = pool.submit(frame.fetchnumpy)
+        try:
+            while not wait([query], timeout=0.1).done:
+                pass
+        finally:
+            while not wait([query], timeout=0.05).done:
+                interrupt()
+    return dict(query.result())
+
+
+def _named(expressions: Mapping[str, Any]) -> str:
+    return ", ".join(f'{sql} AS "{name}"' for name, sql in expressions.items())

@@ -1,0 +1,107 @@
+"""The queries that every engine answers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+Aggregate = tuple[Literal["sum", "min", "max"], str]
+"""A function, and the name of the column that it is applied to."""
+
+ROW = "row_order"
+
+
+@dataclass
+class Traffic:
+    """What has been asked of engines in this process, for the tests and the benchmarks."""
+
+    passes: int = 0
+    bytes: int = 0
+    most_rows: int = 0
+
+
+TRAFFIC = Traffic()
+
+
+class View(ABC):
+    """Chosen columns of a source: doubles `n0, n1, ...` and labels `l0, l1, ...` as they are.
+
+    A missing number may be null or NaN. Results are lists of columns in any form that
+    `_io.arrays` reads.
+    """
+
+    engine: ClassVar[str]
+    """Whose expressions the queries take; see `_rules.engine_ops.ops_for`."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+
+    def rows(
+        self, columns: Sequence[str], where: Any = None, computed: Mapping[str, Any] | None = None
+    ) -> list[Any]:
+        """Bring the rows that meet a condition, after adding `computed` columns."""
+        return self._brought(self._keep(self._prepared(where, computed), columns))
+
+    def groups(
+        self,
+        computed: Mapping[str, Any],
+        keys: Sequence[str],
+        aggregates: Sequence[Aggregate] = (),
+        where: Any = None,
+        most: int | None = None,
+    ) -> list[Any]:
+        """The keys, the count and the aggregates of each group, after adding `computed` columns."""
+        grouped = self._group(self._prepared(where, computed), keys, aggregates)
+        return self._brought(grouped if most is None else self._limit(grouped, most))
+
+    def top(self, columns: Sequence[str], count: int) -> list[Any]:
+        """Some rows from the start, as cheaply as can be. There may be fewer than `count`."""
+        return self._brought(self._limit(self._keep(self.frame, columns), count), passes=0)
+
+    @abstractmethod
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        """The position (from 0) of the first row that meets a condition, and columns that start
+        with that row.
+        """
+
+    def _first_numbered(self, frame: Any, columns: Sequence[str]) -> tuple[int, list[Any]] | None:
+        """The `ROW` and the columns of a frame's first row."""
+        row, *values = self._brought(self._limit(self._keep(frame, [ROW, *columns]), 1))
+        return (int(np.asarray(row)[0]), values) if len(row) else None
+
+    def _prepared(self, where: Any, computed: Mapping[str, Any] | None) -> Any:
+        frame = self.frame if where is None else self._filter(self.frame, where)
+        return self._add(frame, computed) if computed else frame
+
+    def _brought(self, frame: Any, passes: int = 1) -> list[Any]:
+        columns = self._fetch(frame)
+        TRAFFIC.passes += passes
+        TRAFFIC.bytes += sum(getattr(column, "nbytes", 8 * len(column)) for column in columns)
+        TRAFFIC.most_rows = max(TRAFFIC.most_rows, len(columns[0]))
+        return columns
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many rows there are."""
+
+    @abstractmethod
+    def _filter(self, frame: Any, condition: Any) -> Any: ...
+
+    @abstractmethod
+    def _add(self, frame: Any, computed: Mapping[str, Any]) -> Any: ...
+
+    @abstractmethod
+    def _keep(self, frame: Any, columns: Sequence[str]) -> Any: ...
+
+    @abstractmethod
+    def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any: ...
+
+    @abstractmethod
+    def _fetch(self, frame: Any) -> list[Any]: ...
+
+    def _limit(self, frame: Any, count: int) -> Any:
+        return frame.limit(count)

@@ -1,0 +1,41 @@
+"""The one reader behind every command and `data=path`.
+
+Each format is a `Source` that yields rows with their line numbers, in Python. That reading is
+the definition. DuckDB takes over only for Parquet and for large text with one plain row on each
+line; on any surprise the Python reading decides, and words the error.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from abstain._io.files.options import File
+
+if TYPE_CHECKING:
+    from abstain._io.files.table import FileTable as FileTable
+
+__all__ = ["File", "open_table"]
+
+
+@contextmanager
+def open_table(source: str | os.PathLike[str] | File) -> Iterator[FileTable]:
+    """Open a file, a folder or a glob as a table; `"-"` is standard input."""
+    from abstain._io.files.opening import open_source
+    from abstain._io.files.table import FileTable
+    from abstain._io.files.workspace import Workspace
+
+    file = source if isinstance(source, File) else File(source)
+    with ExitStack() as stack:
+        workspace = Workspace(stack)
+        yield FileTable(open_source(file, workspace), workspace)
+
+
+def __getattr__(name: str) -> object:
+    if name == "FileTable":
+        from abstain._io.files.table import FileTable
+
+        return FileTable
+    raise AttributeError(name)

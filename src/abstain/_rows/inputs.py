@@ -1,0 +1,154 @@
+"""Arguments that are each an array or the name of a column, gathered in one read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from abstain._errors import InputError, listed, shown, warn
+from abstain._io.arrays import Named, Place, as_array, as_labels, as_numbers, name_of, position
+from abstain._io.frames import FrameTable
+from abstain._io.matching import with_matches
+from abstain._io.room import check_room
+from abstain._io.table import Coded, Columns, Table
+from abstain._types import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Columns of one length, by the key that they were asked for under.
+
+    `names` has the name of each one's column, where it has one.
+    """
+
+    numbers: dict[str, Floats]
+    labels: dict[str, Coded]
+    names: dict[str, str | None]
+    place: Place
+
+    def __len__(self) -> int:
+        return next(iter(self.lengths().values()), 0)
+
+    def lengths(self) -> dict[str, int]:
+        return {key: len(column.codes) for key, column in self.labels.items()} | {
+            key: len(column) for key, column in self.numbers.items()
+        }
+
+    def take(self, kept: Ints) -> Inputs:
+        """Some of the rows, which keep their places in messages."""
+        return Inputs(
+            {key: column[kept] for key, column in self.numbers.items()},
+            {key: column.take(kept) for key, column in self.labels.items()},
+            self.names,
+            lambda row: self.place(int(kept[row])),
+        )
+
+    def what(self, key: str) -> str:
+        """What a message calls one of the columns."""
+        name = self.names[key]
+        return key if name is None else column_called(name)
+
+
+def column_called(name: str) -> str:
+    """What a message calls a column that has a name."""
+    return f"Column {shown(name)}"
+
+
+def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str, Any]) -> Inputs:
+    """Read the arguments, keyed by what a message should call them. Scores may stay float32."""
+    rows = getattr(table, "estimated_rows", 0)
+    frame = table.frame if isinstance(table, FrameTable) else None
+    table = with_matches(table)
+    named = {k: v for k, v in {**numbers, **labels}.items() if table and isinstance(v, str)}
+    read, place = Columns({}, {}), position
+    if table is not None and named:
+        named = {key: table.resolve(column) for key, column in named.items()}
+        check_room(rows, len(named), table.name)
+        read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))
+        place = table.place
+    inputs = Inputs(
+        {
+            k: read.numbers[named[k]] if k in named else as_numbers(v, k, narrow=k == "y_score")
+            for k, v in numbers.items()
+        },
+        {k: read.labels[named[k]] if k in named else as_labels(v, k) for k, v in labels.items()},
+        {k: named.get(k) or name_of(v) for k, v in {**numbers, **labels}.items()},
+        place,
+    )
+    lengths = inputs.lengths()
+    if len(set(lengths.values())) > 1:
+        raise _unequal(lengths)
+    warn_if_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
+    return inputs
+
+
+def _unequal(lengths: Mapping[str, int]) -> InputError:
+    """The error for inputs of different lengths. Many columns are told by the first of each."""
+    told, hint = dict(lengths), ""
+    if len(lengths) > 8:
+        firsts = {size: key for key, size in reversed(told.items())}
+        told = {key: size for key, size in lengths.items() if firsts[size] == key}
+    for what, columns in Counter(key.partition("[:, ")[0] for key in lengths).items():
+        if columns > 1 and columns in lengths.values():
+            hint = f" {what} must be rows x columns, and looks transposed."
+    sizes = ", ".join(f"{key} has {size:,}" for key, size in islice(told.items(), 8))
+    return InputError(f"The inputs have unequal numbers of rows: {sizes}.{hint}")
+
+
+def warn_if_reordered(arguments: Mapping[str, Any]) -> None:
+    """Rows are paired by position, a slip if two pandas columns are in different orders."""
+    columns = ((k, v.values if isinstance(v, Named) else v) for k, v in arguments.items())
+    indexes = [(key, column.index) for key, column in columns if hasattr(column, "iloc")]
+    for key, index in indexes[1:]:
+        if not index.equals(indexes[0][1]) and index.isin(indexes[0][1]).all():
+            warn(
+                f"{indexes[0][0]} and {key} have the same pandas index in different orders. Rows "
+                "are paired by position, not by index: align them, or if that is meant, pass "
+                "one with .to_numpy()."
+            )
+            return
+
+
+def column_names(values: Any) -> list[str]:
+    """The names in a text, a list, an array or a frame's `columns`; none in anything else."""
+    if isinstance(values, str):
+        return [values]
+    is_list = isinstance(values, list | tuple)
+    is_index = getattr(values, "ndim", 0) == 1 and not hasattr(values, "iloc")
+    if (is_list or is_index) and all(isinstance(value, str) for value in values):
+        return [str(value) for value in values]
+    return []
+
+
+def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, Any]:
+    """The columns of a rows x columns array or frame, or a list of column names, for `gather`.
+
+    If columns are `expected` by name, they are taken from a frame by name, never by position.
+    """
+    columns: list[Any]
+    if names := column_names(values):
+        columns = names
+    elif isinstance(values, Mapping) or hasattr(type(values), "columns"):
+        frame = FrameTable(values)
+        columns = [Named(name, frame.column(name)) for name in expected or frame.columns]
+    else:
+        array = as_array(values, what)
+        if array.ndim != 2:
+            raise InputError(f"{what} must be rows x columns, but its shape is {array.shape}.")
+        columns = list(array.T)
+    return {f"{what}[:, {index}]": column for index, column in enumerate(columns)}
+
+
+def cost_inputs(table: Table | None, columns: Sequence[str]) -> dict[str, str]:
+    """The columns that cost expressions read, for `gather`."""
+    if columns and table is None:
+        raise InputError(f"The costs read the columns {listed(columns)}, so pass data= too.")
+    return {cost_key(column): column for column in columns}
+
+
+def cost_key(column: str) -> str:
+    """The key of a cost column in `Inputs`."""
+    return f"the cost column {column!r}"

@@ -1,0 +1,1 @@
+"""The smooth chance of a positive at each score, and what is solved on it."""

@@ -1,0 +1,1 @@
+"""Rules of several thresholds: a gate for each class, cascades and mixtures."""

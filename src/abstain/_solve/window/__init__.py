@@ -1,0 +1,1 @@
+"""The best window on a tally, with a file for each goal."""

@@ -1,0 +1,123 @@
+"""The least abstention that meets a `Target` (Pietraszek's bounded improvement, and rates).
+
+A limit on NPV or FNR allows some lower cuts, and one on PPV or FPR some upper cuts. The rates
+are not monotone, so every cut is tested. A limit r on the cost per answered row couples the two
+through a[i] + b[j] <= 0 (see `per_answer`); forbidden cuts make their half infinite.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from abstain._errors import InfeasibleError
+from abstain._goals.limits import FLOORS, LOWER, Target
+from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
+from abstain._solve.window.pairs import narrowest
+from abstain._solve.window.per_answer import Answers
+from abstain._types import Floats
+
+_SLACK = 1 + TOLERANCE
+_FLOORS = ("improvement", *FLOORS)
+
+
+class Conditions:
+    """A target's limits on one tally, as two halves that must sum to at most zero.
+
+    With `hopeful`, entry g describes the best that any cut inside group g could do, its two
+    edges included: the group's rows count as answered, and none of them as wrong.
+    """
+
+    def __init__(self, tally: Tally, target: Target, hopeful: bool = False) -> None:
+        self.target = target
+        self.answers = exact = Answers.of(tally.costs, tally.weight)
+        self.baseline = exact.threshold_ratio()
+        # For the side below a cut, `near` takes the sum without the group and `far` with it.
+        near, far = (slice(None, -1), slice(1, None)) if hopeful else (slice(None),) * 2
+        self.sides = exact.hopeful() if hopeful else exact
+        # Each rate is wrong / (wrong + other), and is limited from above.
+        self.rates: dict[str, tuple[Floats, Floats]] = {}
+        if target.npv is not None or target.fnr is not None:
+            negatives, positives = below(tally.sums[:2])
+            self.rates["npv"] = positives[near], negatives[far]
+            self.rates["fnr"] = positives[near], above(tally.positive)[near]
+        if target.ppv is not None or target.fpr is not None:
+            negatives, positives = above(tally.sums[:2])
+            self.rates["ppv"] = negatives[far], positives[near]
+            self.rates["fpr"] = negatives[far], below(tally.negative)[far]
+
+    def ratio(self) -> float | None:
+        """The most that an answered row may cost on average, if that is limited."""
+        return self.target._ratio_limit(self.baseline)
+
+    def halves(self, slack: float = _SLACK) -> tuple[Floats, Floats]:
+        """a and b."""
+        ratio = self.ratio()
+        if ratio is None:
+            a, b = np.zeros((2, len(self.sides.cost_below)))
+            if "ppv" not in self.rates:  # a rule-out
+                b[:-1] = np.inf
+            if "npv" not in self.rates:  # a rule-in
+                a[1:] = np.inf
+        else:
+            a, b = self.sides.halves(ratio * slack)
+        for name, (wrong, other) in self.rates.items():
+            if (limit := getattr(self.target, name)) is not None:
+                most = (1 - limit if name in _FLOORS else limit) * slack
+                half = a if name in LOWER else b
+                half[wrong > most * (wrong + other)] = np.inf
+        return a, b
+
+    def shortfalls(self, name: str) -> Floats:
+        """For each cut, the rate behind a limit (lower is better) when that side answers alone."""
+        sides = self.sides
+        lower = _divide(sides.cost_below, sides.weight_below, sides.weight_below)
+        upper = _divide(sides.cost_above, sides.weight_above, sides.weight_above)
+        if name not in self.rates:
+            return np.minimum(lower, upper)
+        wrong, other = self.rates[name]
+        answered = sides.weight_below if name in LOWER else sides.weight_above
+        return _divide(wrong, wrong + other, answered)
+
+
+def least_abstention(tally: Tally, target: Target) -> Cuts:
+    """The narrowest window that meets the target; among equals the cheapest, then the lowest."""
+    conditions = Conditions(tally, target)
+    cuts = meeting(conditions)
+    if cuts is None:
+        raise unreachable(conditions)
+    return cuts
+
+
+def meeting(conditions: Conditions) -> Cuts | None:
+    """`least_abstention`, or `None` if no window that answers anything meets the limits."""
+    a, b = conditions.halves()
+    answers = conditions.answers
+    tie = answers.cost_below, answers.cost_above
+    return narrowest(a, -b, answers.weight_below, tie=tie, answering=True)
+
+
+def unreachable(conditions: Conditions) -> InfeasibleError:
+    """The error that tells the best value of each limit, taken alone."""
+    best: dict[str, float | None] = {}
+    lines = []
+    for name, limit in conditions.target._limits.items():
+        value = float(conditions.shortfalls(name).min())
+        if name == "improvement":
+            value = value / conditions.baseline if conditions.baseline else 0.0
+        best[name] = value = 1 - value if name in _FLOORS else value
+        asked, reached = (
+            f"{x:.6g}" if name == "cost_per_answer" else f"{100 * x:.6g}%" for x in (limit, value)
+        )
+        bound = "at least" if name in _FLOORS else "at most"
+        lines.append(f"{name} must be {bound} {asked}, and the best that any reaches is {reached}")
+    jointly = " (each taken alone)" if len(lines) > 1 else ""
+    return InfeasibleError(
+        f"No rule that answers any row meets the target: {'; '.join(lines)}{jointly}. "
+        "Loosen the target or use a stronger model.",
+        best=best,
+    )
+
+
+def _divide(part: Floats, whole: Floats, answered: Floats) -> Floats:
+    rate = np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    return np.where(answered > 0, rate, np.inf)

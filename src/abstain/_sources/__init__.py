@@ -1,1 +1,0 @@
-"""Arrays, frames and files, read into checked rows."""
