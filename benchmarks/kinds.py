@@ -16,7 +16,7 @@ import pandas as pd
 import abstain
 from abstain import Budget, Costs, Stage, Target
 from benchmarks.timing import best_time, print_table
-from tests.kinds.populations import fitter, population
+from tests.populations import fitter, population
 
 SPLITS = 40
 

@@ -19,7 +19,7 @@ from abstain._fit.validation.folds import deal
 from abstain._fit.window.fit import pose
 from benchmarks import expected_cost
 from benchmarks.cross_validation import COSTS, covered
-from tests.fitting.test_methods import draw
+from tests.fit.test_window_methods import draw
 
 
 def test_matches_a_loop_written_by_hand():

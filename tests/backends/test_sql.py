@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abstain import InputError, Window
-from tests.rules import engines, examples
+from tests.backends import engines
+from tests.rules import examples
 
 SPARK = pytest.param("spark", marks=pytest.mark.xdist_group("spark"))
 POSTGRESQL = pytest.param("postgresql", marks=pytest.mark.xdist_group("postgresql"))

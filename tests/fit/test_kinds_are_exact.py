@@ -21,8 +21,18 @@ from abstain import (
     fit_gate,
     fit_multiclass,
 )
-from tests.brute import Row, every_window, shares
-from tests.kinds.brute import KINDS, Totals, column, cuts, floats, weights, wishes
+from tests.brute import (
+    KINDS,
+    Row,
+    Totals,
+    column,
+    cuts,
+    every_window,
+    floats,
+    shares,
+    weights,
+    wishes,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 sizes = st.integers(1, 10)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import abstain
 from abstain import Cascade, ClassGates, Costs, Ensemble, Gate, InputError, Window, evaluate
-from tests.rules import engines
+from tests.backends import engines
 
 NAN, INF = math.nan, math.inf
 bounds = st.sampled_from([-INF, 0.1, 0.25, 0.5, 0.9, INF])

@@ -15,7 +15,7 @@ import xlsxwriter
 import abstain
 from abstain import InputError
 from abstain._io.files import File, open_table, text
-from tests.sources.files.helpers import read, save, through_relation
+from tests.io.helpers import read, save, through_relation
 
 ARFF = "@relation r\n@attribute p real\n@attribute y string\n@data\n"
 

@@ -8,7 +8,7 @@ import pytest
 
 from abstain import InputError
 from abstain._io.files import open_table
-from tests.sources.files.helpers import LABELS, SCORES, read, save, through_relation
+from tests.io.helpers import LABELS, SCORES, read, save, through_relation
 
 TABLE = [["y", "p"], *map(list, zip(LABELS, SCORES, strict=True))]
 

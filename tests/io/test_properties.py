@@ -16,7 +16,7 @@ from abstain import InputError
 from abstain._io.files import open_table, text
 from abstain._io.files.arff import split_values
 from abstain._io.files.cells import number_in
-from tests.sources.files.helpers import CLEAN, plain, read, save, through_relation
+from tests.io.helpers import CLEAN, plain, read, save, through_relation
 
 floats = st.floats(allow_nan=False, allow_infinity=False)
 notes = st.text(st.sampled_from("ab1 ,;|\t\"'\n\r\\%#=é中\u2028"), max_size=8)

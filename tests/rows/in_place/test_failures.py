@@ -21,7 +21,7 @@ from abstain._rows.in_place import rows as large_source
 from abstain._rows.in_place import store
 from abstain._rows.in_place.bins import fine_bins
 from abstain._rows.loaded import binary
-from tests.fitting.large.test_same_rule import COSTS, on_duckdb, table
+from tests.rows.in_place.test_same_rule import COSTS, on_duckdb, table
 
 Y, S = [0, 1, 0, 1, 1, 0, 1, 0], [0.1, 0.9, 0.2, 0.7, 0.4, 0.5, 0.8, 0.3]
 BY_ROW = Costs(error="2*u - 1", abstain=0.3)

@@ -14,7 +14,7 @@ from abstain._rows import opening as route
 from abstain._rows.in_place.bins import fine_bins
 from abstain._rows.loaded import binary
 from abstain._solve.narrowing import sweep
-from tests.solve.test_narrow import BY_ROW, COSTS, GOALS, SHAPES
+from tests.solve.test_narrowing_in_memory import BY_ROW, COSTS, GOALS, SHAPES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 on_duckdb = pytest.mark.parametrize("engine", ["parquet"])

@@ -7,7 +7,7 @@ import pytest
 
 from abstain import InputError
 from abstain._io.files import limits
-from tests.sources.files.helpers import CLEAN, read, save
+from tests.io.helpers import CLEAN, read, save
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from abstain import (
     fit_multiclass,
 )
 from tests.brute import Row, least_cost
-from tests.kinds.populations import FITS, cascade, fitter, population
+from tests.populations import FITS, cascade, fitter, population
 
 COSTS = Costs(error=1, abstain=0.2)
 

@@ -12,7 +12,7 @@ from abstain import Budget, ClassGates, Costs, InputError, Stage, Target
 from abstain._backends.choosing import cheapest
 from abstain._backends.ops import ArrayOps, Ops
 from abstain._solve.families.knapsack import Knapsack
-from tests.kinds.populations import population
+from tests.populations import population
 
 
 def test_a_cascade_of_three_uses_all_three_when_each_knows_its_own_rows():

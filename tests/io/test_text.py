@@ -7,7 +7,7 @@ import pytest
 
 from abstain import File, InputError
 from abstain._io.files import open_table
-from tests.sources.files.helpers import CLEAN, LABELS, SCORES, read, save, through_relation
+from tests.io.helpers import CLEAN, LABELS, SCORES, read, save, through_relation
 
 ROWS = list(zip(LABELS, SCORES, strict=True))
 BODY = CLEAN.partition("\n")[2]

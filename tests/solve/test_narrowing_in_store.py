@@ -13,7 +13,7 @@ from abstain._solve.narrowing import sweep
 from abstain._solve.narrowing.counted import Ledger, grouped
 from abstain._solve.sample import Sample
 from tests import brute
-from tests.solve.test_narrow import GOALS
+from tests.solve.test_narrowing_in_memory import GOALS
 
 FLAT = [
     Costs(error=1, abstain=0.5),

@@ -4,7 +4,7 @@ import pytest
 
 from abstain import InputError
 from abstain._io.files import open_table, text
-from tests.sources.files.helpers import read, save
+from tests.io.helpers import read, save
 
 ROWS = 3000
 

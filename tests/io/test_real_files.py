@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.sources.files.helpers import read
+from tests.io.helpers import read
 
 FILES = [
     ("wild/r_write_table.txt", "pmalwo", "Out1", "Malignant", 894, 434, 0.911),
