@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, Target
-from abstain._solve.narrowing import in_memory as scan
+from abstain._solve.narrowing import in_memory
 from benchmarks.timing import best_time, print_table, workload
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)
@@ -51,7 +51,7 @@ def large():
     for (name, fit, score, size), smaller in zip(cases(10**7), cases(10**6), strict=True):
         sort, cpu = best_time(partial(np.sort, score), 3), best_time(fit)
         wall = best_time(fit, clock=time.perf_counter)
-        with mock.patch.object(scan, "THREADS", 2):
+        with mock.patch.object(in_memory, "THREADS", 2):
             both = best_time(fit), best_time(fit, clock=time.perf_counter)
         yield (
             name,

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from abstain import Costs, Window
-from abstain._report.evidence import gather
+from abstain._assess.evaluate import given_for
+from abstain._report.evidence import evidence_for
 from benchmarks.timing import print_table, workload
 
 RUNS = 1000
-PLAIN = dict.fromkeys(("data", "pos_label", "sample_weight", "prevalence"))
 SETTINGS = [
     (0.3, 5, 2, 0.6, Window(0.4, 1.8)),
     (0.01, 100, 10, 1, Window(1.0, 4.4)),
@@ -30,7 +30,8 @@ def coverage(setting, rows, runs):
     truth = true_cost(*world, thresholds, thresholds).min()
     truth -= true_cost(*world, rule.lower, rule.upper)
     samples = (workload(rows, prevalence, seed)[:2] for seed in range(runs))
-    low, high = np.transpose([gather(rule, *s, costs, 0.95, **PLAIN).interval for s in samples])
+    givens = (given_for(rule, *sample, None, None, costs) for sample in samples)
+    low, high = np.transpose([evidence_for(rule, given, 0.95).interval for given in givens])
     return np.mean([(low <= truth) & (truth <= high), low > truth, high < truth], axis=1)
 
 

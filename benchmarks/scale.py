@@ -88,7 +88,7 @@ def scan(path):
 def fit_on(engine, *paths):
     """For each path: the thresholds, the seconds, and what was brought to the driver."""
     import abstain
-    from abstain._io.engines import view
+    from benchmarks.traffic import counting
 
     goal = abstain.Costs(false_negative=5, false_positive=1, abstain=0.3)
     if engine == "flat":
@@ -97,10 +97,11 @@ def fit_on(engine, *paths):
     with ExitStack() as stack:
         read = {"Dask": start_dask, "Spark": start_spark}.get(engine, lambda _: str)(stack)
         for path in paths:
-            view.TRAFFIC, start = view.Traffic(), time.perf_counter()
-            rule = abstain.fit("label", "score", goal, data=read(path))
+            start = time.perf_counter()
+            with counting() as traffic:
+                rule = abstain.fit("label", "score", goal, data=read(path))
             seconds = time.perf_counter() - start
-            results.append({"rule": repr(rule), "seconds": seconds, **vars(view.TRAFFIC)})
+            results.append({"rule": repr(rule), "seconds": seconds, **vars(traffic)})
     return results
 
 

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,18 @@ import abstain
 ROOT = Path(abstain.__file__).parent
 LAYERS = [
     {"_errors", "_types", "_text", "_version"},
-    {"_atomic"},
+    {"_atomic", "_pickles"},
     {"_goals"},
     {"_solve"},
+    {"_backends"},
     {"_io"},
-    {"_rows", "_backends", "_rules", "_assess", "_guarantee", "_fit"},
+    {"_rows"},
+    {"_rules"},
+    {"_assess"},
+    {"_guarantee"},
+    {"_fit"},
+    {"_kinds"},
+    {"_validation"},
     {"curves", "bounds", "datasets"},
     {"plot", "_report", "sklearn"},
     {"__init__"},
@@ -46,9 +54,27 @@ def test_imports_point_upward():
         for path in ROOT.rglob("*.py")
         for own in [path.relative_to(ROOT).parts[0].removesuffix(".py")]
         for part in imported_parts(path)
-        if DEPTH[part] > DEPTH[own]
+        if part != own and DEPTH[part] >= DEPTH[own]
     ]
     assert not upside_down
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    names = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path
+        for path in ROOT.rglob("*.py")
+    }
+    graph = {
+        name: {
+            imported
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+            if isinstance(node, ast.ImportFrom)
+            for imported in (node.module, *(f"{node.module}.{each.name}" for each in node.names))
+            if imported in names
+        }
+        for name, path in names.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(names)
 
 
 @pytest.mark.parametrize(

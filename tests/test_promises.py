@@ -5,12 +5,13 @@ Lines in surface.txt and files in released/ are never changed or removed, only a
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
 
 import abstain
-from abstain._rules.load import KINDS
+from abstain._kinds import rule_classes
 from tests.released import pickled
 from tests.rules import examples
 from tests.surface import surface
@@ -27,7 +28,7 @@ def test_the_public_interface_is_the_one_on_record():
 
 
 def test_every_kind_of_rule_has_a_released_file():
-    assert {json.loads(path.read_text())["kind"] for path in SAVED} == set(KINDS)
+    assert {json.loads(path.read_text())["kind"] for path in SAVED} == set(rule_classes())
 
 
 def holds(new, old):
@@ -70,3 +71,15 @@ def test_released_pickles_open_whole_and_answer_as_they_did(folder):
         assert examples.decide(rule, rows) == decisions[name]
     assert stored["goals"].items() <= pickled.goals().items()
     assert pickled.answers(stored, rows) == answers
+
+
+def test_new_pickles_name_no_module_that_could_move():
+    stored = pickled.everything()
+    content = pickle.dumps(stored)
+    assert set(re.findall(rb"abstain\.[\w.]*_[a-z]+", content)) == {b"abstain._pickles"}
+    again, rows = pickle.loads(content), examples.rows(50, seed=2)
+    assert {name: str(rule) for name, rule in again["rules"].items()} == {
+        name: str(rule) for name, rule in stored["rules"].items()
+    }
+    assert (again["rules"], again["goals"]) == (stored["rules"], stored["goals"])
+    assert pickled.answers(again, rows) == pickled.answers(stored, rows)

@@ -25,13 +25,12 @@ if _TYPE_CHECKING:
     from abstain._fit.classes.fit import fit_multiclass
     from abstain._fit.ensemble.fit import fit_ensemble
     from abstain._fit.gate import fit_gate
-    from abstain._fit.validation.cross_validate import cross_validate
-    from abstain._fit.validation.result import CrossValidation
     from abstain._fit.window.fit import fit
     from abstain._goals.costs import Costs
     from abstain._goals.limits import Budget, Target
     from abstain._guarantee.fixed_rule import certify
     from abstain._io.files import File
+    from abstain._kinds import load
     from abstain._report import Report, report
     from abstain._rules.cascade import Cascade
     from abstain._rules.certificate import Certificate
@@ -40,10 +39,11 @@ if _TYPE_CHECKING:
     from abstain._rules.ensemble import Ensemble
     from abstain._rules.expected_cost import ExpectedCost
     from abstain._rules.gate import Gate
-    from abstain._rules.load import load
     from abstain._rules.mixture import Mixture
     from abstain._rules.rule import Rule
     from abstain._rules.window import Window
+    from abstain._validation.cross_validate import cross_validate
+    from abstain._validation.result import CrossValidation
 
 __all__ = [
     "Budget",
@@ -85,7 +85,7 @@ _HOMES = {
     "Certificate": "_rules.certificate",
     "ClassGates": "_rules.class_gates",
     "Costs": "_goals.costs",
-    "CrossValidation": "_fit.validation.result",
+    "CrossValidation": "_validation.result",
     "Decisions": "_rules.decisions",
     "Ensemble": "_rules.ensemble",
     "Evaluation": "_assess.measures",
@@ -101,14 +101,14 @@ _HOMES = {
     "Target": "_goals.limits",
     "Window": "_rules.window",
     "certify": "_guarantee.fixed_rule",
-    "cross_validate": "_fit.validation.cross_validate",
+    "cross_validate": "_validation.cross_validate",
     "evaluate": "_assess.evaluate",
     "fit": "_fit.window.fit",
     "fit_cascade": "_fit.cascade",
     "fit_ensemble": "_fit.ensemble.fit",
     "fit_gate": "_fit.gate",
     "fit_multiclass": "_fit.classes.fit",
-    "load": "_rules.load",
+    "load": "_kinds",
     "report": "_report",
 }
 _NAMESPACES = ("bounds", "curves", "datasets", "plot", "sklearn")

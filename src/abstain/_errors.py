@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_INTERNAL = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 
 class InputError(ValueError):
     """An argument, a row or a file is wrong. The message names the cause and the place."""
+
+
+class UnknownLabelError(InputError):
+    """A row has a label that is none of the classes."""
 
 
 class InfeasibleError(Exception):
@@ -49,9 +55,27 @@ class InfeasibleError(Exception):
 def warn(message: str) -> None:
     """Issue a `UserWarning` that points at the caller's line, however deep we are."""
     level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_INTERNAL):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)
+
+
+class Note(NamedTuple):
+    """Something to warn a user of. Callers tell notes apart by code, never by text."""
+
+    code: str
+    text: str
+
+
+@contextmanager
+def warned() -> Iterator[list[Note]]:
+    """A list for notes, each of which becomes a warning when the block ends, even by an error."""
+    notes: list[Note] = []
+    try:
+        yield notes
+    finally:
+        for note in dict.fromkeys(notes):
+            warn(note.text)
 
 
 def is_interruption(error: BaseException) -> bool:

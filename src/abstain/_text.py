@@ -54,3 +54,8 @@ def html_table(rows: Sequence[Sequence[str]]) -> str:
         for r, row in enumerate(rows)
     )
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def counted(count: float, noun: str) -> str:
+    """A count with its noun: 1 row, 1,200 rows."""
+    return f"{count:,.0f} {noun}" if count == 1 else f"{count:,.0f} {noun}s"

@@ -16,7 +16,8 @@ from abstain._errors import InputError, listed, shown, unknown
 from abstain._goals import checks
 from abstain._goals.costs import Costs, plain
 from abstain._goals.prices import prices_of
-from abstain._io.arrays import as_array, as_labels, as_numbers, position
+from abstain._io.arrays import as_array, as_labels, as_numbers
+from abstain._io.table import position
 from abstain._rows.labels import class_indices, two_classes
 from abstain._rules.window import Window, checked_labels
 from abstain._types import Array, Floats

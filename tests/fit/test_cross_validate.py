@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import abstain
 from abstain import (
     Budget,
     Costs,
@@ -14,12 +15,13 @@ from abstain import (
     evaluate,
     fit,
 )
-from abstain._fit.validation.cross_validate import better_method, cross_validate_problem, is_quick
-from abstain._fit.validation.folds import deal
-from abstain._fit.window.fit import pose
+from abstain._validation.cross_validate import better_method, cross_validate_problem, is_quick
+from abstain._validation.folds import deal
 from benchmarks import expected_cost
 from benchmarks.cross_validation import COSTS, covered
 from tests.fit.test_window_methods import draw
+from tests.populations import Gaussians
+from tests.posing import pose
 
 
 def test_matches_a_loop_written_by_hand():
@@ -129,8 +131,8 @@ def test_a_reversed_score_is_warned_of_once():
         ({"cv": 1}, "cv must be"),
         ({"cv": 500}, "only 100 rows"),
         ({"groups": [0, 1] * 50}, "only 2 groups"),
-        ({"groups": [0, 1]}, "groups has 2 rows"),
-        ({"groups": [None, *range(99)]}, "no group at row 0"),
+        ({"groups": [0, 1]}, r"groups has 2\b"),
+        ({"groups": [None, *range(99)]}, "groups is missing at row 0"),
         ({"kind": "gates"}, "Did you mean 'gate'"),
         ({"confidence": 95}, "confidence"),
     ],
@@ -198,3 +200,14 @@ def test_names_a_better_method_only_when_there_is_one():
 
 def test_is_quick_only_between_few_rows_and_many():
     assert [is_quick(pose(*draw(n), COSTS)) for n in (10, 1_000, 300_000)] == [False, True, False]
+
+
+def test_warns_as_fit_does_when_one_side_is_not_certified():
+    rows, goal = (
+        Gaussians(0.1).draw(3000, np.random.default_rng(0)),
+        Target(npv=0.97, ppv=0.999, confidence=0.95),
+    )
+    for function in (abstain.fit, abstain.cross_validate):
+        with pytest.warns(UserWarning, match="Only one side") as caught:
+            function(*rows, goal)
+        assert len(caught) == 1

@@ -107,7 +107,7 @@ def test_cross_validation_names_a_missing_or_unknown_option(options, message):
 
 def test_groups_in_another_order_are_noticed():
     frame = pd.DataFrame({"y": [0, 1] * 20, "p": [0.2, 0.7] * 20, "g": np.arange(40) // 4})
-    with pytest.warns(UserWarning, match="data and groups have the same pandas index"):
+    with pytest.warns(UserWarning, match="groups and data have the same pandas index"):
         abstain.cross_validate("y", "p", COSTS, data=frame[::-1], groups=frame["g"])
 
 

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 from abstain import Budget, Costs, InfeasibleError, Target, evaluate, fit
-from abstain._fit.window.fit import pose
-from abstain._fit.window.methods import smooth_window
+from abstain._fit.window.methods import curve_window
 from abstain._goals.prices import prices_for
+from abstain._solve.curve.expected_tally import smoothed_tally
 from abstain._solve.window.bagging import bagged, nearest
 from benchmarks.cross_validation import truth
+from tests.posing import pose
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)
 GOALS = [
@@ -203,7 +204,8 @@ def test_fine_bins_alone_give_the_same_smooth_window():
     problem = pose(y, expit(margin), COSTS, prevalence=0.1, method="smooth")
     sample = problem.rows.sample(prices_for(COSTS, (0, 1)))
     bins = sample.tally().merged(np.arange(0, 20_000, 10))
-    rule = smooth_window(bins, COSTS, (0, 1), class_weight=sample.class_weight)
+    expected = smoothed_tally(bins, sample.prices, sample.class_weight)
+    rule = curve_window(bins, expected, COSTS, (0, 1), False, True)
     assert bounds(rule) == pytest.approx(bounds(problem.solve()), abs=0.003)
 
 

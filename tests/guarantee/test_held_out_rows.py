@@ -6,10 +6,9 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, InfeasibleError, Target, Window
-from abstain._fit.shared import certified
-from abstain._fit.window.fit import pose
-from abstain._guarantee.trial import last_certified, learning_rows, split
+from abstain._guarantee.any_rule import certified, last_certified
 from tests.populations import Gaussians
+from tests.posing import pose
 
 ERROR = Target(error=0.1, confidence=0.9)
 
@@ -17,7 +16,7 @@ ERROR = Target(error=0.1, confidence=0.9)
 def rows(goal, seed=0, size=2000):
     """Labels, scores, and which rows are the learning ones."""
     y, score = Gaussians(0.5).draw(size, np.random.default_rng(seed))
-    return y, score, np.isin(np.arange(size), learning_rows(pose(y, score, goal)))
+    return y, score, np.isin(np.arange(size), pose(y, score, goal).trial.learning_index)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -43,11 +42,11 @@ def test_another_kinds_candidates_see_only_the_learning_rows():
     y, score, learning = rows(ERROR)
     seen = set()
 
-    def learn(problem):
-        seen.update(problem.rows.scores[0])
+    def learn(rows, goal):
+        seen.update(rows.scores[0])
         return Window(0.1, 0.9)
 
-    certified(pose(y, score, ERROR), learn)
+    certified(pose(y, score, ERROR).trial, learn)
     assert seen == set(score[learning])
 
 
@@ -55,7 +54,7 @@ def test_testing_stops_at_the_first_candidate_that_fails():
     goal = Budget(0.3, confidence=0.9)
     problem = pose(*rows(goal)[:2], goal)
     candidates = [Window(0.49, 0.51), Window(0.01, 0.99), Window(0.45, 0.55)]
-    assert last_certified(candidates, problem, *split(problem)) == candidates[0]
+    assert last_certified(candidates, problem.trial) == candidates[0]
 
 
 def test_the_learning_rows_choose_where_testing_starts():
@@ -66,10 +65,12 @@ def test_the_learning_rows_choose_where_testing_starts():
     candidates = [Window(0.5, np.inf), Window(-np.inf, 0.5)]
     problem = pose(y, score, ERROR)
     with pytest.raises(InfeasibleError):
-        last_certified(candidates, problem, *split(problem))
+        last_certified(candidates, problem.trial)
 
 
 def test_a_vote_that_can_tie_is_tested_even_at_its_lowest_budget():
     y, score, _ = rows(ERROR)
     with pytest.raises(InfeasibleError):
-        certified(pose(y, score, Budget(0.01, confidence=0.9)), lambda _: Window(0.1, 0.9), True)
+        certified(
+            pose(y, score, Budget(0.01, confidence=0.9)).trial, lambda *_: Window(0.1, 0.9), True
+        )

@@ -12,9 +12,9 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, InfeasibleError, Target, Window
-from abstain._fit.window.fit import pose
-from abstain._guarantee.trial import last_certified, split
+from abstain._guarantee.any_rule import last_certified
 from tests.populations import Flat, Gaussians, Tied, simulate
+from tests.posing import pose
 
 RISK, RUNS = 0.2, 250
 BAR = binom.isf(0.001, RUNS, RISK) / RUNS
@@ -74,7 +74,7 @@ def test_any_sequence_of_rules_holds():
     for run in range(RUNS):
         problem = pose(*JUST_ABOVE.draw(1000, np.random.default_rng(run)), target(error=0.1))
         try:
-            broken += bool(last_certified(candidates, problem, *split(problem)))
+            broken += bool(last_certified(candidates, problem.trial))
         except InfeasibleError:
             continue
     assert 0 < broken / RUNS <= BAR

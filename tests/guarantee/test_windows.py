@@ -13,11 +13,11 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Target, Window
-from abstain._fit.window.fit import pose
 from abstain._goals.prices import prices_of
-from abstain._guarantee.trial import last_certified, split
-from abstain._guarantee.windows import certified_gate
+from abstain._guarantee.any_rule import last_certified
+from abstain._guarantee.windows import certified_window
 from tests.populations import Flat, Gaussians
+from tests.posing import pose
 
 target = partial(Target, confidence=0.95)
 budget = partial(Budget, confidence=0.95)
@@ -91,7 +91,7 @@ def test_every_certified_bound_passes_a_binomial_test(seed, rows, levels, unit, 
     assert list(rule.shares.values()) == pytest.approx(shares)
     assert shares[-1] < 1 or isinstance(goal, Budget)
     if not set(limits) <= {"fnr", "fpr"}:
-        held_out = split(pose(y, score, goal))[1]
+        held_out = pose(y, score, goal).trial.held_out
         y, score = held_out.truth, held_out.scores[0]
     assert rule.certificate.rows == len(y)
     names = set(limits) if isinstance(goal, Target) else {"abstention"}
@@ -266,12 +266,16 @@ def test_what_would_void_a_certificate_is_refused(goal, options, named):
 def test_a_gate_never_answers_negative(mirror):
     problem = pose(Y, -SCORE if mirror else SCORE, target(error=0.1))
     sample = problem.rows.sample(prices_of(None, (0, 1)))
-    gate = certified_gate(problem, sample, mirror)
+
+    def certified_gate(problem):
+        return certified_window(problem.trial, sample, mirror, [], negative_side=False)
+
+    gate = certified_gate(problem)
     rule_in = replace(problem, goal=target(ppv=0.9))
-    assert gate.shares == certified_gate(rule_in, sample, mirror).shares
+    assert gate.shares == certified_gate(rule_in).shares
     assert gate.shares[False] == 0
     assert dict(gate.certificate.bounds) == {"error": 0.1}
-    shares = certified_gate(replace(problem, goal=budget(0.3)), sample, mirror).shares
+    shares = certified_gate(replace(problem, goal=budget(0.3))).shares
     assert shares[False] == 0
     assert 0.27 < shares[None] < 0.3
 
@@ -281,8 +285,8 @@ def test_any_sequence_of_rules_can_be_certified():
 
     def last(candidates, goal, **options):
         problem = pose(Y, SCORE, goal)
-        rule = last_certified(candidates, problem, *split(problem), **options)
-        held_out = split(problem)[1]
+        rule = last_certified(candidates, problem.trial, **options)
+        held_out = problem.trial.held_out
         following = candidates[candidates.index(rule) + 1]
         return rule, *(events(r, held_out.truth, held_out.scores[0]) for r in (rule, following))
 

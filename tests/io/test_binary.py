@@ -122,7 +122,7 @@ def test_a_folder_is_read_in_order_with_its_partitions_and_widest_types(tmp_path
     (folder / "_SUCCESS").touch()
     assert read(folder) == read(folder / "*" / "*.parquet") == ([1, 0.25, 0.5], [0, 0, 1])
     with open_table(folder) as table:
-        assert (table.estimated_rows, table.place(2)) == (3, f"row 1 of {last}")
+        assert (table.count_rows(), table.place(2)) == (3, f"row 1 of {last}")
     save(folder, "y,p\n1,2\n")
     with pytest.raises(InputError, match="Only Parquet .*val.csv"):
         read(folder)
@@ -139,7 +139,7 @@ def test_a_name_is_not_a_pattern_if_the_file_exists(tmp_path, name):
     path = parquet(tmp_path / "b", "SELECT 1 y, 2 p").rename(tmp_path / name)
     assert read(path) == ([2], [1])
     with open_table(path) as table:
-        assert table.estimated_rows == 1
+        assert table.count_rows() == 1
 
 
 @pytest.mark.parametrize("parts", [1, 2])

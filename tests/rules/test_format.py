@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import abstain
 from abstain import InputError, Window
-from abstain._rules.load import KINDS, MAX_BYTES, from_dict
+from abstain._kinds import rule_classes
+from abstain._rules.file_format import MAX_BYTES, rule_from
 from tests.rules import examples
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -26,7 +27,7 @@ VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 def test_every_kind_has_an_example_and_a_place_in_the_schema():
     VALIDATOR.check_schema(SCHEMA)
     kinds = {rule.to_dict()["kind"] for rule in examples.fitted().values()}
-    assert kinds == set(KINDS) == set(SCHEMA["properties"]["kind"]["enum"])
+    assert kinds == set(rule_classes()) == set(SCHEMA["properties"]["kind"]["enum"])
 
 
 def test_every_kind_comes_back_whole(tmp_path):
@@ -51,7 +52,10 @@ def test_the_manuals_file_and_javascript_agree_with_python(absent):
     )
     VALIDATOR.validate(json.loads(written))
     scores = [-np.inf, 0.1, 0.1007, 0.59235, 3, np.inf, np.nan, None]
-    rules = [from_dict(json.loads(written)), Window(np.inf, np.inf, lower_is_positive=True)]
+    rules = [
+        rule_from(json.loads(written), rule_classes()),
+        Window(np.inf, np.inf, lower_is_positive=True),
+    ]
     for rule in rules:
         call = f"{json.dumps(scores)}.map((s) => decide({json.dumps(rule.to_dict())}, s))"
         script = f"{code}console.log(JSON.stringify({call}))"
@@ -149,7 +153,7 @@ def test_any_change_gives_a_valid_rule_or_an_input_error(data):
     else:
         del container[key]
     with contextlib.suppress(InputError):
-        loaded = from_dict(content)
+        loaded = rule_from(content, rule_classes())
         assert str(loaded)
-        assert from_dict(loaded.to_dict()) == loaded
+        assert rule_from(loaded.to_dict(), rule_classes()) == loaded
         assert len(examples.decide(loaded, examples.rows(3))) == 3

@@ -59,7 +59,7 @@ def test_sql_agrees_with_decide(dialect):
     @settings(max_examples=8)
     @given(st.lists(rules, min_size=20, max_size=20))
     def check(some):
-        names = [list(GRID)[: rule._width] for rule in some]
+        names = [list(GRID)[: rule._reads.width] for rule in some]
         sql = [rule.to_sql(n, dialect=dialect) for rule, n in zip(some, names, strict=True)]
         for rule, n, found in zip(some, names, select(sql, GRID), strict=True):
             assert found == rule.decide(n, data=GRID).to_list(), repr(rule)

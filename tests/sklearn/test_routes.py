@@ -88,9 +88,6 @@ def test_scorers_that_know_no_abstention_refuse(y, name):
     [
         lambda model: ensemble.VotingClassifier([("a", model)]),
         lambda model: ensemble.VotingClassifier([("a", model)], voting="soft"),
-        lambda model: ensemble.BaggingClassifier(model, 2, random_state=0),
-        lambda model: ensemble.BaggingClassifier(make_pipeline(model), 2, random_state=0),
-        lambda model: ensemble.AdaBoostClassifier(model, n_estimators=2, random_state=0),
         lambda model: ensemble.StackingClassifier([("a", model)], cv=2),
         lambda model: CalibratedClassifierCV(model),
         lambda model: selection.TunedThresholdClassifierCV(model),
@@ -100,8 +97,16 @@ def test_scorers_that_know_no_abstention_refuse(y, name):
     ],
 )
 def test_wrappers_that_would_answer_every_row_refuse(model, wrap):
-    with pytest.raises((AttributeError, ValueError), match="into a class|predict_proba"):
+    with pytest.raises(
+        (AttributeError, TypeError, ValueError), match="Cannot cast|NaN|predict_proba"
+    ):
         wrap(model).fit(X, Y).predict(X)
+
+
+@every_model
+@pytest.mark.parametrize("wrap", [ensemble.BaggingClassifier, ensemble.AdaBoostClassifier])
+def test_bagging_and_boosting_lose_the_abstentions_as_the_manual_warns(model, wrap):
+    assert None not in wrap(model, n_estimators=2, random_state=0).fit(X, Y).predict(X).tolist()
 
 
 def test_an_ensemble_may_use_guesses_or_sit_inside():

@@ -9,7 +9,7 @@ from scipy.special import expit
 import abstain
 from abstain import Budget, Costs, InfeasibleError, Target
 from abstain._goals.prices import prices_for
-from abstain._solve.narrowing import in_memory as scan
+from abstain._solve.narrowing import in_memory
 from abstain._solve.narrowing.grid import grid_for
 from abstain._solve.narrowing.undecided import narrowed
 from abstain._solve.sample import Sample
@@ -78,7 +78,7 @@ def test_binned_fit_equals_sorted_fit(shape, variant, monkeypatch):
         score, options["lower_is_positive"] = -score, True
     sorted_fits = [outcome(y, score, goal, **options) for goal in GOALS]
     for name, value in {"SORT_UP_TO": 200, "CHUNK": 5000, "BINS": 64}.items():
-        monkeypatch.setattr(scan, name, value)
+        monkeypatch.setattr(in_memory, name, value)
     for goal, expected in zip(GOALS, sorted_fits, strict=True):
         found = outcome(y, score, goal, **options)
         assert found[:2] == expected[:2] if isinstance(found, tuple) else found == expected, goal
@@ -89,7 +89,7 @@ def test_a_large_fit_sorts_few_rows_and_equals_a_full_sort(goal):
     rng = np.random.default_rng(0)
     y = rng.random(400_000) < 0.1
     sample = Sample(expit(12 * rng.normal(2.0 * y) - 12), y, prices_for(goal, (0, 1)))
-    few, full = scan.tally_for(sample, [goal]), sample.tally()
+    few, full = in_memory.tally_for(sample, [goal]), sample.tally()
     assert len(few) < len(full) / 5
     assert [*map(few.threshold, solve(few, goal))] == [*map(full.threshold, solve(full, goal))]
 
@@ -100,10 +100,10 @@ def test_threads_change_no_sum(shape, monkeypatch):
     y = rng.random(100_000) < 0.1
     score, weight = SHAPES[shape](rng.normal(2.0 * y)), rng.random(len(y))
     sample = Sample(score, y, prices_for(COSTS, (0, 1)), weight)
-    monkeypatch.setattr(scan, "CHUNK", 5000)
-    alone = scan.tally_for(sample, [COSTS])
-    monkeypatch.setattr(scan, "THREADS", 2)
-    assert scan.tally_for(sample, [COSTS]).sums.tolist() == alone.sums.tolist()
+    monkeypatch.setattr(in_memory, "CHUNK", 5000)
+    alone = in_memory.tally_for(sample, [COSTS])
+    monkeypatch.setattr(in_memory, "THREADS", 2)
+    assert in_memory.tally_for(sample, [COSTS]).sums.tolist() == alone.sums.tolist()
     assert alone.weight.sum() == pytest.approx(weight.sum())
 
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from abstain import Budget, Costs, InfeasibleError, Target
 from abstain._fit.window.from_cuts import best_window
 from abstain._goals.prices import prices_for
-from abstain._solve.narrowing import in_store as bounded
-from abstain._solve.narrowing import sweep
-from abstain._solve.narrowing.counted import Ledger, grouped
+from abstain._solve.narrowing import in_store, sweep
+from abstain._solve.narrowing.counted import CountedTally, grouped
 from abstain._solve.sample import Sample
 from tests import brute
 from tests.solve.test_narrowing_in_memory import GOALS
@@ -35,9 +34,9 @@ class Store:
     def _read(self, spans, bins):
         score, ends = self.rows.score, zip(spans.tally.low, spans.tally.high, strict=True)
         parts = (self.rows.take(((score >= a) & (score <= b)).nonzero()[0]) for a, b in ends)
-        ledger = Ledger.joined([grouped(part, bins) for part in parts])
-        self.reads.append(len(ledger))
-        return ledger
+        counted = CountedTally.joined([grouped(part, bins) for part in parts])
+        self.reads.append(len(counted))
+        return counted
 
     def split(self, spans):
         return self._read(spans, self.bins)
@@ -57,13 +56,13 @@ def outcome(tally, goal, flipped):
 def check(sample, goal, block, bins, flipped=False, stalls=0):
     store = Store(sample, bins)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bounded, "EXACT_UP_TO", 0)
-        patch.setattr(bounded, "MOST_STALLS", stalls)
+        patch.setattr(in_store, "EXACT_UP_TO", 0)
+        patch.setattr(in_store, "MOST_STALLS", stalls)
         patch.setattr(sweep, "BLOCK", block)
-        ledger = bounded.settled(grouped(store.rows, bins), [goal], store, flipped)
-    assert outcome(ledger.tally, goal, flipped) == outcome(sample.tally(), goal, flipped)
-    assert ledger.rows.sum() == len(sample)
-    return ledger, store
+        counted = in_store.settled(grouped(store.rows, bins), [goal], store, flipped)
+    assert outcome(counted.tally, goal, flipped) == outcome(sample.tally(), goal, flipped)
+    assert counted.rows.sum() == len(sample)
+    return counted, store
 
 
 @settings(max_examples=500)
@@ -93,7 +92,7 @@ def test_patterns_that_leave_every_bin_undecided(goal):
 def test_a_flat_objective_takes_passes_in_proportion_and_keeps_few_groups(goal):
     size, block = 40_000, 2_000
     sample = Sample(np.arange(size) * 1.0, np.arange(size) % 2 == 1, prices_for(goal, (0, 1)))
-    ledger, store = check(sample, goal, block, 50, stalls=2)
+    counted, store = check(sample, goal, block, 50, stalls=2)
     assert max(store.reads, default=0) <= 2 * block
     assert len(store.reads) <= 12 * size / block
-    assert len(ledger) < size / 40
+    assert len(counted) < size / 40

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
@@ -13,17 +13,14 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place
-from abstain._io.frames import opened
 from abstain._io.table import Coded
+from abstain._rows.base import Rows
+from abstain._rows.given import Classes, Given
 from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
-from abstain._rows.loaded import Classes, Rows, read_rows
-from abstain._rows.opening import out_of_core
-from abstain._rules.reading import score_inputs
+from abstain._rows.opening import open_rows
+from abstain._rules.policy import Policy
 from abstain._rules.rule import Rule
-
-if TYPE_CHECKING:
-    from abstain._rows.in_place.rows import LargeRows
 
 
 def evaluate(
@@ -61,21 +58,17 @@ def evaluate(
         (1.0, 1.0, 0.429)
     """
     confidence = checks.level("confidence", confidence)
-    costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
-    options = {"pos_label": pos_label, "sample_weight": sample_weight, "prevalence": prevalence}
-    with opened(data) as table:
-        if large := large_rows_for(rule, y_true, y_score, data=table, costs=costs, **options):
-            from abstain._rows.in_place.actions import Actions
-
-            outcomes = Actions(large, [rule], rule._prices(costs)).outcomes()
-            return Evaluation(rule, outcomes, costs, confidence)
-        rows = rows_for(rule, y_true, y_score, data=table, costs=costs, **options)
-    return measure(rule, rows, costs, confidence)
+    given = given_for(rule, y_true, y_score, data, pos_label, costs)
+    with open_rows(replace(given, sample_weight=sample_weight, prevalence=prevalence)) as rows:
+        return measure([rule], rows, given.costs, confidence)[0]
 
 
-def measure(rule: Rule, rows: Rows, costs: Costs | None, confidence: float = 0.95) -> Evaluation:
-    """`evaluate` on rows that have been read."""
-    return Evaluation(rule, outcomes_of(rule, rows, rule._prices(costs)), costs, confidence)
+def measure(
+    rules: Sequence[Policy], rows: Rows, costs: Costs | None, confidence: float = 0.95
+) -> list[Evaluation]:
+    """`evaluate` for each of some rules, on rows that are open."""
+    pairs = zip(rules, outcomes_of(rules, rows, costs), strict=True)
+    return [Evaluation(rule, outcomes, costs, confidence) for rule, outcomes in pairs]
 
 
 def checked_rule(rule: object) -> Rule:
@@ -85,60 +78,40 @@ def checked_rule(rule: object) -> Rule:
     return rule
 
 
-def rows_for(
-    rule: Rule, y_true: Any, y_score: Any, *, data: Any, pos_label: Any = None, **options: Any
-) -> Rows:
-    """The rows to judge a rule on, in the rule's own classes. `options` are `read_rows`'s."""
-    rows = read_rows(
-        label_inputs(checked_rule(rule), y_true, data),
-        score_inputs(rule, y_score, data),
-        classes_for(rule, pos_label),
-        data=data,
-        columns=rule._extra_columns,
-        missing_scores=True,
-        **options,
-    )
-    return replace(rows, classes=rule._classes)
+def given_for(
+    rule: Rule, y_true: Any, y_score: Any, data: Any, pos_label: Any, costs: Costs | None = None
+) -> Given:
+    """The rows to judge a rule on. Columns and costs default to those that it was fitted with."""
+    costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
+    labels = _label_inputs(checked_rule(rule), y_true, data)
+    given = rule._finder.given(y_score, data, every=True)
+    return replace(given, labels=labels, classes=_classes_for(rule, pos_label), costs=costs)
 
 
-def large_rows_for(
-    rule: Rule, y_true: Any, y_score: Any, *, data: Any, pos_label: Any = None, **options: Any
-) -> LargeRows | None:
-    """`rows_for` without loading the rows, if `data`, an open table, should stay where it is."""
-    if not out_of_core(data):
-        return None
-    labels = label_inputs(checked_rule(rule), y_true, data)
-    scores = score_inputs(rule, y_score, data)
-    if not out_of_core(data, *labels.values(), *scores.values(), options.get("sample_weight")):
-        return None
-    from abstain._rows.in_place.rows import LargeRows
-
-    classes, columns = classes_for(rule, pos_label), rule._extra_columns
-    return LargeRows(data, labels, scores, classes, columns=columns, missing_scores=True, **options)
-
-
-def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
+def _label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
     """The user's labels as one argument for each column."""
     if y_true is None:
         if data is None or not rule.label_columns:
             raise InputError("Pass the true labels as y_true, or name their column (--label).")
-        y_true = rule.label_columns[0] if rule._label_width == 1 else rule.label_columns
-    if rule._label_width == 1:
+        y_true = rule.label_columns[0] if rule._judging.label_width == 1 else rule.label_columns
+    if rule._judging.label_width == 1:
         return {"y_true": y_true}
     try:
         labels = several(y_true, "y_true", rule.label_columns)
-        if len(labels) != rule._label_width:
-            raise InputError(f"y_true needs {rule._label_width} columns, and has {len(labels)}.")
+        if len(labels) != rule._judging.label_width:
+            raise InputError(
+                f"y_true needs {rule._judging.label_width} columns, and has {len(labels)}."
+            )
     except InputError as error:
         raise InputError(f"{error} A cascade takes whether each stage was right.") from None
     return labels
 
 
-def classes_for(rule: Rule, pos_label: Any) -> Classes:
+def _classes_for(rule: Rule, pos_label: Any) -> Classes:
     """How the labels of new rows map to a rule's classes."""
 
     def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
-        known = rule._classes
+        known = rule._judging.classes
         if pos_label is None:
             return as_written(column, known)
         if len(known) != 2:

@@ -19,12 +19,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from abstain._assess.evaluate import measure
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import MEASURES, Evaluation
 from abstain._assess.outcomes import outcomes_of
 from abstain._goals.costs import Costs
-from abstain._rows.loaded import Rows
-from abstain._rules.rule import Rule
+from abstain._rows.in_memory import MemoryRows
+from abstain._rules.policy import Policy
 from abstain._types import Floats, Ints
 
 MOST_COMPARED = 10
@@ -36,11 +37,10 @@ the other folds. In simulation, 95% intervals without it held the truth about 90
 
 
 class Part(NamedTuple):
-    """A fold's rows, and the rule that decides them, unless it `always` takes one action."""
+    """A fold's rows, and the rule that decides them."""
 
     where: Ints
-    rule: Rule
-    always: int | None = None
+    rule: Policy
 
 
 class HeldOut(Evaluation):
@@ -48,17 +48,14 @@ class HeldOut(Evaluation):
 
     def __init__(
         self,
-        rows: Rows,
+        rows: MemoryRows,
         parts: Sequence[Part],
         costs: Costs | None,
         confidence: float,
         groups: Ints | None,
     ) -> None:
         self._rows, self._parts, self._groups = rows, parts, groups
-        outcomes = (
-            outcomes_of(rule, rows.take(where), rule._prices(costs), always)
-            for where, rule, always in parts
-        )
+        outcomes = (outcomes_of([rule], rows.take(where), costs)[0] for where, rule in parts)
         super().__init__(parts[0].rule, reduce(add, outcomes), costs, confidence)
 
     @cached_property
@@ -119,11 +116,7 @@ class HeldOut(Evaluation):
 
     @cached_property
     def _on_all_rows(self) -> list[Evaluation]:
-        costs = self._costs
-        return [
-            Evaluation(rule, outcomes_of(rule, self._rows, rule._prices(costs), always), costs)
-            for _, rule, always in self._parts[:MOST_COMPARED]
-        ]
+        return measure([rule for _, rule in self._parts[:MOST_COMPARED]], self._rows, self._costs)
 
     def _by_unit(self, influence: Floats) -> Floats:
         if self._groups is None:
@@ -131,7 +124,7 @@ class HeldOut(Evaluation):
         return np.bincount(self._groups, influence).astype(np.float64)
 
     def _influence(self, measure: str) -> Floats:
-        row, weight, truth, action, cost = self._ledger
+        row, weight, truth, action, cost = self._by_row
         if measure.startswith("cost"):
             bottom = (action >= 0) | (measure == "cost")
             top = cost * bottom
@@ -142,19 +135,15 @@ class HeldOut(Evaluation):
         return np.bincount(row, moves, len(self._rows)).astype(np.float64)
 
     @cached_property
-    def _ledger(self) -> list[Any]:
+    def _by_row(self) -> list[Any]:
         """Row, weight, class, action and cost, once for each member of a randomized rule."""
         entries = []
-        for where, rule, always in self._parts:
-            rows, prices = self._rows.take(where), rule._prices(self._costs)
-            prices = prices if always is None else rule._constant_prices(prices)
-            for chance, member in rule._members if always is None else [(1.0, rule)]:
-                if always is None:
-                    actions = member._actions(rows.scores, rows.columns)
-                else:
-                    actions = np.full(len(rows), always)
-                truth = rule._class_of(rows.truth, actions).astype(np.intp)
-                cost = prices.by_row(truth, rows.columns)[actions, np.arange(len(rows))]
+        for where, rule in self._parts:
+            rows, prices = self._rows.take(where), rule._judging.prices(self._costs)
+            for chance, member in rule._members:
+                actions = member._actions(rows.cases)
+                truth = rule._judging.class_of(rows.truth, actions).astype(np.intp)
+                cost = prices.of_actions(truth, actions, rows.columns)
                 entries.append((where, chance * rows.full_weight(), truth, actions, cost))
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
 

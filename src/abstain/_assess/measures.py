@@ -10,7 +10,7 @@ import numpy as np
 from abstain._assess.intervals import Interval, cost_interval, rate_interval
 from abstain._assess.outcomes import Outcomes
 from abstain._goals.costs import Costs
-from abstain._rules.rule import Rule
+from abstain._rules.policy import Policy
 from abstain._text import amount, html_table, percent, table
 from abstain._types import Bools, Floats
 
@@ -54,10 +54,10 @@ class Evaluation:
     """
 
     def __init__(
-        self, rule: Rule, outcomes: Outcomes, costs: Costs | None, confidence: float = 0.95
+        self, rule: Policy, outcomes: Outcomes, costs: Costs | None, confidence: float = 0.95
     ) -> None:
         self._rule, self._outcomes, self._costs = rule, outcomes, costs
-        self.classes, self.labels = rule._classes, rule.labels
+        self.classes, self.labels = rule._judging.classes, rule.labels
         self.rows, self.missing, self.confidence = outcomes.rows, outcomes.missing, confidence
         weight, _, cost, *_ = outcomes.sums
         self.counts: Floats = weight * outcomes.weight_unit
@@ -80,7 +80,7 @@ class Evaluation:
         rule was not fitted on these rows.
         """
         sums = self._outcomes.sums
-        dearest = self._rule._prices(self._costs).matrix.max(axis=0) * sums[0].any(axis=0)
+        dearest = self._rule._judging.prices(self._costs).matrix.max(axis=0) * sums[0].any(axis=0)
         intervals: dict[str, Interval | None] = dict.fromkeys(MEASURES)
         for name, actions in (("cost", slice(None)), ("cost_per_answer", slice(-1))):
             totals = sums[..., actions].sum(axis=(1, 2))
@@ -123,11 +123,11 @@ class Evaluation:
     @cached_property
     def _cells(self) -> dict[str, tuple[Bools, Bools]]:
         """For each rate, the cells that it counts and the other cells that it divides by."""
-        wrong = np.pad(self._rule._wrong, ((0, 0), (0, 1)))
+        wrong = np.pad(self._rule._judging.wrong, ((0, 0), (0, 1)))
         truth, action = np.indices(wrong.shape)
         answered = action < wrong.shape[1] - 1
         rates = {"abstention": (~answered, answered), "error": (wrong, answered & ~wrong)}
-        if self._rule._is_binary:
+        if self._rule._judging.is_binary:
             for side, (predictive, missed) in enumerate([("npv", "fpr"), ("ppv", "fnr")]):
                 rates[predictive] = (action == side) & ~wrong, (action == side) & wrong
                 rates[missed] = (truth == side) & wrong, (truth == side) & ~wrong
@@ -141,7 +141,7 @@ class Evaluation:
 
     def _count_table(self) -> list[list[str]]:
         totals = self.counts.sum(axis=0)
-        names = self._rule._class_names()
+        names = self._rule._judging.class_names()
         if len(self.classes) > MOST_CROSSED:
             return self._class_table()
         precision = ["precision", *map(percent, self._precisions()), ""]
@@ -149,21 +149,26 @@ class Evaluation:
             ["", *self._rule._action_names()],
             *([name, *map(amount, row)] for name, row in zip(names, self.counts, strict=True)),
             ["share of rows", *map(percent, totals / totals.sum())],
-            *[precision] * (len(self.classes) > 2),
+            *([precision] if len(self.classes) > 2 else []),
         ]
 
     def _precisions(self) -> list[float | None]:
         """For each answer, the share that is right."""
         answers = self.counts[:, :-1]
-        right, given = (answers * ~self._rule._wrong).sum(axis=0), answers.sum(axis=0)
+        right, given = (answers * ~self._rule._judging.wrong).sum(axis=0), answers.sum(axis=0)
         return [a / b if b else None for a, b in zip(right.tolist(), given.tolist(), strict=True)]
 
     def _class_table(self) -> list[list[str]]:
         """A line for each class, when a column for each answer would be too wide to read."""
         right, abstained = self.counts.diagonal(), self.counts[:, -1]
-        wrong = (self.counts[:, :-1] * self._rule._wrong).sum(axis=1)
+        wrong = (self.counts[:, :-1] * self._rule._judging.wrong).sum(axis=1)
         lines = zip(
-            self._rule._class_names(), self._precisions(), right, wrong, abstained, strict=True
+            self._rule._judging.class_names(),
+            self._precisions(),
+            right,
+            wrong,
+            abstained,
+            strict=True,
         )
         return [
             ["", "answer right", "answer wrong", "abstain", "precision of this answer"],
@@ -192,8 +197,10 @@ class Evaluation:
         elif self._outcomes.expected:
             notes = ["These are a randomized rule's expected values; intervals are approximate."]
         else:
-            notes = ["The rates' intervals are exact; the cost's is approximate."] * bool(
-                self._costs
+            notes = (
+                ["The rates' intervals are exact; the cost's is approximate."]
+                if self._costs
+                else []
             )
         if self.missing:
             notes.append(f"{self.missing:,} of the abstentions are rows with no score.")

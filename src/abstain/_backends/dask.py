@@ -83,7 +83,7 @@ class DaskOps(QueryOps):
     def among(self, name: str, labels: Sequence[Any]) -> Step:
         known = [label for label in labels if label is not None and label == label]
         tests = [Step(lambda column: column.isin(known), self.column(name))]
-        tests += [self.missing(self.column(name))] * (len(known) < len(labels))
+        tests += [self.missing(self.column(name))] if len(known) < len(labels) else []
         return Step(lambda column: column.astype(bool), folded(operator.or_, tests))
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Step:

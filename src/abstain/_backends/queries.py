@@ -92,16 +92,3 @@ class SqlQueryOps(SqlOps, QueryOps):
         if isinstance(label, float):
             return self.lift(label)
         return SqlOps(self.dialect, [label]).answer(0)
-
-
-def ops_for(engine: str) -> QueryOps:
-    """The operations for a `View` on this engine."""
-    if engine == "polars":
-        from abstain._backends.polars import PolarsOps
-
-        return PolarsOps()
-    if engine == "dask":
-        from abstain._backends.dask import DaskOps
-
-        return DaskOps()
-    return SqlQueryOps(engine)

@@ -14,7 +14,7 @@ from typing import Any
 
 from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, shown, unknown
-from abstain._rules import fields as json_fields
+from abstain._goals import checks
 
 DIALECTS = ("duckdb", "sqlite", "postgresql", "spark")
 
@@ -72,7 +72,7 @@ class SqlOps(Ops):
         if dialect not in DIALECTS:
             raise unknown("SQL dialect", dialect, DIALECTS)
         self.dialect = dialect
-        self.labels = [json_fields.label("A label", label) for label in labels]
+        self.labels = [checks.label("A label", label) for label in labels]
         kinds = {float if type(label) is int else type(label) for label in labels}
         if len(kinds) > 1 and dialect != "sqlite":
             raise InputError(f"One SQL column cannot hold the labels {shown(tuple(labels))}.")
@@ -123,7 +123,7 @@ class SqlOps(Ops):
         return Sql(self, f"CASE {whens}{'' if rest == 'NULL' else f' ELSE {rest}'} END")
 
     def _double(self, text: str) -> str:
-        return f"CAST({text} AS DOUBLE{' PRECISION' * (self.dialect == 'postgresql')})"
+        return f"CAST({text} AS DOUBLE{' PRECISION' if self.dialect == 'postgresql' else ''})"
 
     def _string(self, text: str) -> str:
         _check_text(text)

@@ -7,18 +7,22 @@ import os
 import sys
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from abstain._cli.deciding import FileDecider
 from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options
 from abstain._errors import InputError, shown, warn
-from abstain._text import percent, printable, table
-
-if TYPE_CHECKING:
-    from abstain._io.files import File
-    from abstain._rules.rule import Rule
+from abstain._io.files import File, open_table, writers
+from abstain._io.files.labels import text_labels
+from abstain._io.files.writers.extended import Extended
+from abstain._io.table import spelling
+from abstain._kinds import load
+from abstain._rules.reading import warn_of_unpriced
+from abstain._rules.rule import Rule
+from abstain._text import counted, percent, printable, table
 
 
 @click.command()
@@ -60,11 +64,6 @@ def command(
 
     A row without a score is an abstention. FILE may be - for standard input.
     """
-    from abstain._cli.deciding import Decider
-    from abstain._io.files import open_table, writers
-    from abstain._io.files.writers.extended import Extended
-    from abstain._rules.load import load
-    from abstain._rules.reading import warn_of_unpriced
 
     output = None if output == "-" else output
     if as_json and output is None:
@@ -77,9 +76,9 @@ def command(
         writers.check(rows, name, output)
         # A bar would be drawn among the rows if they went to the terminal too.
         watched = output is not None or not sys.stdout.isatty()
-        bar = progress("Deciding", rows.estimated_rows) if watched else nullcontext(lambda _: None)
+        bar = progress("Deciding", rows.count_rows()) if watched else nullcontext(lambda _: None)
         with bar as advance:
-            decider = Decider(rule, rows, score, row_id, advance)
+            decider = FileDecider(rule, rows, score, row_id, advance)
             extended = Extended(rows, name, values, decider.numbers, decider.choose)
             neutralised = writers.write(extended, output, raw=raw)
         blank = rows.source.blank_rows
@@ -102,8 +101,6 @@ def command(
 
 def _abstention(rule: Rule, text: str | None, kind: str) -> str | None:
     """What to write for an abstention: never something that reads back as a label."""
-    from abstain._io.files.labels import text_labels
-    from abstain._io.table import spelling
 
     if text is None and kind in ("parquet", "jsonl"):
         return None
@@ -139,4 +136,4 @@ def _described(rule: Rule, counts: list[int], output: str | None) -> str:
         for action, count in zip(rule._action_names(), counts, strict=True)
     ]
     where = f" and wrote {printable(output)}" if output else ""
-    return f"Decided {total:,} row{'s' * (total != 1)}{where}.\n{table(lines)}"
+    return f"Decided {counted(total, 'row')}{where}.\n{table(lines)}"

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import textwrap
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any, cast
 
 import click
+import numpy as np
 
+from abstain._assess.evaluate import measure
+from abstain._assess.measures import MEASURES, Evaluation, show
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
-from abstain._errors import InfeasibleError, InputError, shown, warn
+from abstain._errors import InfeasibleError, InputError, Note, shown, warn
+from abstain._fit.problem import Problem
+from abstain._fit.window.methods import WindowKind
+from abstain._goals.limits import Budget, Goal, Target, costs_of
+from abstain._io.files import File, open_table
+from abstain._rules.rule import Rule
 from abstain._text import amount, percent, printable, table
-
-if TYPE_CHECKING:
-    from abstain._assess.measures import Evaluation
-    from abstain._goals.limits import Goal
-    from abstain._io.files import File
-    from abstain.curves import Comparison
+from abstain.curves import Comparison, compare
+from abstain.curves._roc import area_of
+from abstain.curves._scored import read
+from abstain.curves._surface import surface_on
+from abstain.curves._trade_off import judged_by
 
 _FALSE_POSITIVE = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
 _ABSTAIN = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1)  # at 1 it never pays
@@ -47,28 +52,28 @@ def command(
 
     With costs, a budget or limits, it also fits each model for that goal.
     """
-    import numpy as np
-
-    from abstain._io.files import open_table
-    from abstain.curves import compare
-    from abstain.curves._roc import area_of
-    from abstain.curves._scored import scored
-    from abstain.curves._surface import surface_on
 
     if repeated := [name for name in score if score.count(name) > 1]:
         raise InputError(f"--score {shown(repeated[0])} is given more than once.")
-    options: dict[str, Any] = dict.fromkeys(("pos_label", "sample_weight", "prevalence")) | common
+    weight = common.pop("sample_weight", None)
+    kind = WindowKind(lower_is_positive=lower_is_positive, **common)
     axes = np.array(_FALSE_POSITIVE, dtype=float), np.array(_ABSTAIN, dtype=float)
     areas, surfaces, fits = {}, {}, {}
     with progress("Comparing", len(score)) as advance, open_table(file) as data:
         require_columns(data, "compare", label=label, score=score)
         for name in score:
-            with _naming(name):
-                rows = scored(label, name, data, lower_is_positive=lower_is_positive, **options)
+            notes: list[Note] = []
+            try:
+                given = replace(kind.given(label, name, Budget(0)), data=data, sample_weight=weight)
+                rows = read(given, lower_is_positive, notes)
                 rows.need_both_classes("A comparison")
                 areas[name], surfaces[name] = area_of(rows), surface_on(rows.hull(), *axes)
                 if goal is not None:
-                    fits[name] = _fitted(label, name, goal, lower_is_positive, data=data, **common)
+                    with kind.posed(label, name, goal, data=data, sample_weight=weight) as problem:
+                        fits[name] = _fitted(problem, notes)
+            finally:
+                for note in dict.fromkeys(notes):
+                    warn(f"{shown(name)}: {note.text}")
             advance(1)
     comparison = compare(surfaces)
     if as_json:
@@ -81,30 +86,17 @@ def command(
         "Every window is tuned and measured on these rows, so a narrow lead may be noise. "
         "Check it on other rows."
     )
-    caution += " Thresholds were tried between fine bins of the scores." * comparison.binned
+    caution += (
+        " Thresholds were tried between fine bins of the scores." if comparison.binned else ""
+    )
     click.echo("\n\n".join([*parts, textwrap.fill(caution, 88)]))
 
 
-@contextmanager
-def _naming(model: str) -> Iterator[None]:
-    """Say which model a warning is about, once."""
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        yield
-    for message in dict.fromkeys(str(warning.message) for warning in caught or ()):
-        warn(f"{shown(model)}: {message}")
-
-
-def _fitted(
-    label: Any, score: str, goal: Goal, lower_is_positive: bool, **options: Any
-) -> Evaluation | None:
-    from abstain._assess.evaluate import evaluate
-    from abstain._fit.window.fit import fit
-
+def _fitted(problem: Problem, notes: list[Note]) -> Evaluation | None:
     try:
-        rule = fit(label, score, goal, lower_is_positive=lower_is_positive, **options)
+        return measure([problem.solve(notes)], problem.rows, costs_of(problem.goal))[0]
     except InfeasibleError:
         return None
-    return evaluate(rule, label, score, **options)
 
 
 def _key(index: int) -> str:
@@ -124,7 +116,6 @@ def _models(comparison: Comparison, areas: dict[str, float]) -> str:
 
 
 def _map(comparison: Comparison) -> str:
-    import numpy as np
 
     constant = comparison._grid.constant_cost
     runner_up = np.sort([constant, *(s.cost for s in comparison.surfaces.values())], axis=0)[1]
@@ -144,15 +135,11 @@ def _map(comparison: Comparison) -> str:
         "The cheapest model, and its lead over the next best model or constant rule, when a\n"
         "false negative costs 1:\n\n"
         f"{table(rows)}"
-        + "\n\nAt a dash, no model beats one action for every row."
-        * (not useful.all())
+        + ("\n\nAt a dash, no model beats one action for every row." if not useful.all() else "")
     )
 
 
 def _for_goal(goal: Goal, fits: dict[str, Evaluation | None]) -> str:
-    from abstain._assess.measures import MEASURES, show
-    from abstain._goals.limits import Target, costs_of
-    from abstain.curves._trade_off import judged_by
 
     by = "abstention" if isinstance(goal, Target) else judged_by(costs_of(goal))
     others = [name for name in ("abstention", "error") if name != by]
@@ -168,7 +155,6 @@ def _for_goal(goal: Goal, fits: dict[str, Evaluation | None]) -> str:
 def _as_json(
     comparison: Comparison, areas: dict[str, float], fits: dict[str, Evaluation | None]
 ) -> dict[str, Any]:
-    import numpy as np
 
     names = np.array(comparison.models, dtype=object)
     return {
@@ -182,7 +168,7 @@ def _as_json(
                 "area": areas[name],
                 "volume": surface.volume,
                 "cost": surface.cost.tolist(),
-                "rule": result and result._rule.to_dict(),
+                "rule": result and cast(Rule, result._rule).to_dict(),
                 "evaluation": result and result.to_dict(),
             }
             for name, surface in comparison.surfaces.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from abstain._io.files import FileTable
 from abstain._io.files.cells import MISSING, text_of
 from abstain._io.files.source import Batch
 from abstain._io.table import Coded
-from abstain._rows.predicted import of_positive
-from abstain._rules.reading import deciding_names
+from abstain._rows.inputs import Inputs
+from abstain._rows.loading import cases_of
+from abstain._rows.predicted import predicted_input
 from abstain._rules.rule import Rule
 from abstain._types import Floats, Ints
 
 
-class Decider:
+class FileDecider:
     """Decides batch after batch.
 
     Attributes:
@@ -48,38 +50,35 @@ class Decider:
             warn("This rule is not randomized, so --row-id has no effect.")
             row_id = None
         self._rule, self._table, self._advance = rule, table, advance
-        names = deciding_names(rule, score, table)
+        self._given = given = rule._finder.given(score or None, table, row_id=row_id)
         try:
-            self.numbers = [table.index(name) for name in names]
+            self.numbers = [table.index(name) for name in given.scores.values()]
         except InputError as error:
             hint = (
                 "" if score else " The rule was fitted on that column; name another with --score."
             )
             raise InputError(f"{error}{hint}") from None
-        self.numbers += map(table.index, rule._extra_columns)
-        self._row_id = None if row_id is None else table.index(row_id)
-        predicted = table.file.predicted
-        self._predicted = None if predicted is None else table.index(predicted)
+        self.numbers += map(table.index, rule._reads.columns)
+        labels = {**given.categories, **predicted_input(table, given.two_classes)}
+        self._labels = {key: table.index(name) for key, name in labels.items()}
         self.counts = np.zeros(len(rule.labels) + 1, np.int64)
         self.missing = self.unpriced = 0
 
     def choose(self, batch: Batch, numbers: list[Floats]) -> Ints:
         """Each row's index into the rule's labels, or one past them for an abstention."""
         rule = self._rule
-        scores, others = numbers[: rule._width], numbers[rule._width :]
-        if self._predicted is not None:
-            answers = self._table.coded(batch, self._predicted)
-            scores = [
-                of_positive(s, answers, rule._classes, lambda row: self._place(batch, row))
-                for s in scores
-            ]
-        ids = None if self._row_id is None else self._ids(batch, self._row_id)
-        columns = dict(zip(rule._extra_columns, others, strict=True))
-        actions = rule._actions(scores, columns, ids)
-        self.unpriced += rule._unpriced(columns)
+        labels = {
+            key: self._ids(batch, at) if key == "row_id" else self._table.coded(batch, at)
+            for key, at in self._labels.items()
+        }
+        columns = dict(zip(self._given.numbers, numbers, strict=True))
+        inputs = Inputs(columns, labels, {}, partial(self._place, batch))
+        cases = cases_of(self._given, inputs, rule._judging.classes)
+        actions = rule._actions(cases)
+        self.unpriced += rule._unpriced(cases)
         chosen = np.where(actions == ABSTAIN, len(rule.labels), actions.astype(np.intp))
         self.counts += np.bincount(chosen, minlength=len(self.counts))
-        self.missing += rule._missing(scores, actions)
+        self.missing += rule._missing(cases, actions)
         self._advance(len(chosen))
         return chosen
 

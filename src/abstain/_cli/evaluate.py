@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from abstain._assess.evaluate import evaluate
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.options import echo_json, json_option
 from abstain._cli.progress import progress
 from abstain._errors import listed
-
-if TYPE_CHECKING:
-    from abstain._io.files import File
+from abstain._io.files import File, open_table
+from abstain._kinds import load
 
 
 @click.command("evaluate")
@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 @judging_options
 def command(rule_file: str, file: File, options: dict[str, Any], as_json: bool) -> None:
     """Measure RULE on the labelled rows of FILE, at its own costs unless others are given."""
-    from abstain._assess.evaluate import evaluate
-    from abstain._io.files import open_table
-    from abstain._rules.load import load
 
     rule = load(rule_file)
     with progress("Evaluating"), open_table(file) as table:
@@ -31,5 +28,5 @@ def command(rule_file: str, file: File, options: dict[str, Any], as_json: bool) 
     if as_json:
         echo_json(result.to_dict())
     else:
-        read = f", with the scores in {listed(given['y_score'])}" * bool(options["score"])
+        read = f", with the scores in {listed(given['y_score'])}" if options["score"] else ""
         click.echo(f"{rule}\n\nOn the {result.rows:,} rows of {table.name}{read}:\n\n{result}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from abstain._cli.outputs import refuse_overwriting, write_output
+from abstain._kinds import load
 
 
 @click.command("export")
@@ -22,7 +23,6 @@ from abstain._cli.outputs import refuse_overwriting, write_output
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 def command(rule_file: str, dialect: str, score: tuple[str, ...], output: str | None) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
-    from abstain._rules.load import load
 
     refuse_overwriting(output, rule_file)
     sql = load(rule_file).to_sql(score, dialect=dialect) + "\n"

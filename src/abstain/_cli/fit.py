@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from abstain._cli.kinds import kind_options, pose_kind
+from abstain._cli.kinds import chosen_kind, kind_options
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import refuse_overwriting
 from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
-from abstain._errors import InputError
-
-if TYPE_CHECKING:
-    from abstain._cli.summary import Summary
-    from abstain._fit.problem import Problem
-    from abstain._goals.limits import Goal
-    from abstain._io.files import File, FileTable
+from abstain._cli.summary import FitSummary
+from abstain._errors import InputError, UnknownLabelError, warned
+from abstain._goals.limits import Goal, confidence_of
+from abstain._io.files import open_table
+from abstain._io.files.options import File
+from abstain._kinds import KINDS
 
 _NO_GOAL = """\
 Say what the rule should achieve, in one of three ways:
@@ -36,7 +35,7 @@ Say what the rule should achieve, in one of three ways:
 @goal_options
 @click.option(
     "--method",
-    type=click.Choice(["exact", "randomized", "bagged", "smooth", "expected_cost"]),
+    type=click.Choice(list({m: 0 for kind in KINDS.values() for m in kind.methods})),
     help="How to fit (default exact).",
 )
 @click.option("--random-state", type=int, metavar="SEED", help="Seeds all draws (default 0).")
@@ -63,34 +62,44 @@ def command(
     cv: int | None,
     groups: str | None,
     as_json: bool,
-    **kind: Any,
+    kind: str,
+    **options: Any,
 ) -> None:
     """Find the best rule for the scores and labels in FILE ("-" for standard input).
 
     The goal is a set of costs, a --budget, or limits such as --max-error. Shares are written
     0.05 or 5%.
     """
-    from abstain._cli.summary import Summary
-    from abstain._io.files import open_table
-
     refuse_overwriting(output, file.path)
-    chosen = {
-        "lower_is_positive": lower_is_positive or None,
-        "method": method,
-        "random_state": random_state,
-    }
-    common |= {name: value for name, value in chosen.items() if value is not None}
-    with progress("Fitting"), open_table(file) as table:
+    with progress("Fitting"), open_table(file) as table, warned() as notes:
         require_columns(table, "fit", label=label, score=score)
         if goal is None:
             raise InputError(_NO_GOAL)
-        plain = [*filter(None, kind.values())] == ["window"] and len(label) == len(score) == 1
-        summary = None
-        if plain and not cv and groups is None:
-            summary = Summary.in_place(table, label[0], score[0], goal, common)
-        if summary is None:
-            problem = pose_kind(label, score, goal, table, common, **kind)
-            summary = _in_memory(problem, table, cv, groups)
+        weight = common.pop("sample_weight", None)
+        chosen = chosen_kind(
+            kind, label, score, {**common, "lower_is_positive": lower_is_positive, **options}
+        )
+        if groups is not None and confidence_of(goal):
+            raise InputError(
+                "A certificate needs independent rows. Keep one row of each of --groups."
+            )
+        posed = chosen.posed(
+            list(label) if chosen.several_labels else label[0],
+            list(score) if chosen.several_scores else score[0],
+            goal,
+            data=table,
+            sample_weight=weight,
+            method=method or "exact",
+            random_state=random_state or 0,
+            categories={"groups": groups},
+            load=bool(cv),
+        )
+        try:
+            with posed as problem:
+                summary = FitSummary.of(problem, 5 if cv is None and groups else cv, notes)
+        except UnknownLabelError as error:
+            hint = " Name the class of each --score with --classes."
+            raise error if options["classes"] else InputError(f"{error}{hint}") from None
     if output == "-":
         echo_json(summary.rule.to_dict())
         return
@@ -100,18 +109,3 @@ def command(
         echo_json(summary.to_dict())
     else:
         click.echo(f"{summary}\n" + (f"\nSaved the rule to {output}." if output else ""))
-
-
-def _in_memory(problem: Problem, table: FileTable, cv: int | None, groups: str | None) -> Summary:
-    from abstain._cli.summary import Summary
-    from abstain._fit.validation.cross_validate import is_quick
-    from abstain._fit.validation.folds import read_groups
-    from abstain._goals.limits import confidence_of
-
-    if groups is not None and confidence_of(problem.goal):
-        raise InputError("A certificate needs independent rows. Keep one row of each of --groups.")
-    codes = None if groups is None else read_groups(groups, table, problem.rows)
-    summary = Summary.of(problem)
-    if cv is None and (groups is not None or is_quick(problem)):
-        cv = 5
-    return summary.cross_validated(problem, cv, codes) if cv else summary

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from abstain._cli.options import SHARE, Command, cost_options, row_options
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import warn
+from abstain._io.files import FileTable
+from abstain._rules.rule import Rule
 from abstain._text import percent
-
-if TYPE_CHECKING:
-    from abstain._io.files import FileTable
-    from abstain._rules.rule import Rule
 
 
 def judging_options(command: Command) -> Command:

@@ -1,140 +1,78 @@
-"""The flags of `abstain fit` that choose a kind of rule, and the problem that they pose."""
+"""The flags of `abstain fit` that choose a kind of rule. They come from the table of kinds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
 
 import click
 
+from abstain._cli.options import Command
 from abstain._errors import InputError
+from abstain._fit.problem import Kind
+from abstain._kinds import KINDS
 
-if TYPE_CHECKING:
-    from abstain._fit.problem import Problem
-    from abstain._goals.limits import Goal
-    from abstain._io.table import Table
-
-_Command = Callable[..., Any]
-_TWO_CLASSES = ("pos_label", "prevalence", "lower_is_positive")
-_TAKES = {
-    "window": _TWO_CLASSES,
-    "gate": _TWO_CLASSES,
-    "multiclass": ("classes", "per_class", "gate_on"),
-    "ensemble": (*_TWO_CLASSES, "combine", "weighting", "abstain_factor", "ramp"),
-    "cascade": ("pos_label", "lower_is_positive", "stage_costs"),
-}
-"""Each kind's options, beyond the weights, the method and the seed, which all take."""
-
-_FLAGS = {"pos_label": "--positive", "stage_costs": "--stage-cost"}
-_OPTIONS = (
-    click.option(
-        "--kind",
-        type=click.Choice(list(_TAKES)),
-        default="window",
-        help="window (default): two classes and one score. gate: a confidence, and a --label that "
-        "says which answers were right, such as 'truth == prediction'. multiclass: a --score for "
-        "each class. ensemble: a --score for each model. cascade: a --label, --score and "
-        "--stage-cost for each model.",
-    ),
-    click.option(
-        "--classes",
-        metavar="A,B,C",
-        help="multiclass: the class of each --score (default: the columns' names).",
-    ),
-    click.option("--per-class", is_flag=True, help="multiclass: a threshold for each class."),
-    click.option(
-        "--gate-on",
-        type=click.Choice(["probability", "margin", "entropy"]),
-        help="multiclass: the confidence (default probability).",
-    ),
-    click.option(
-        "--combine",
-        type=click.Choice(["best", "sum", "majority", "conquer", "mixture"]),
-        help="ensemble: how the models are combined.",
-    ),
-    click.option(
-        "--weighting",
-        type=click.Choice(["inverse", "others"]),
-        help="ensemble: a voter's weight (default inverse).",
-    ),
-    click.option(
-        "--abstain-factor",
-        type=float,
-        metavar="SHARE",
-        help="ensemble: conquer at this share of the price of abstaining.",
-    ),
-    click.option(
-        "--ramp",
-        type=int,
-        metavar="STAGES",
-        help="ensemble: conquer with that price rising over so many stages.",
-    ),
-    click.option(
-        "--stage-cost",
-        "stage_costs",
-        type=float,
-        multiple=True,
-        metavar="COST",
-        help="cascade: the cost of running a model on a row. Once for each --score.",
-    ),
-)
+_OWN = {each.name: each for kind in KINDS.values() for each in fields(kind) if each.metadata}
 
 
-def kind_options(command: _Command) -> _Command:
-    """Add --kind and the kinds' own flags. The command passes them on to `pose_kind`."""
-    for add in reversed(_OPTIONS):
-        command = add(command)
-    return command
+def kind_options(command: Command) -> Command:
+    """Add --kind and the kinds' own flags. The command passes them on to `chosen_kind`."""
+    for name, each in reversed(_OWN.items()):
+        settings = {key: value for key, value in each.metadata.items() if key != "flag"}
+        settings["help"] = f"{', '.join(_taking(name))}: {settings['help']}"
+        if choices := settings.pop("choices", None):
+            settings["type"] = click.Choice(choices)
+        command = click.option(_flag(name), name, **settings)(command)
+    about = " ".join(f"{name}: {kind.about}." for name, kind in KINDS.items())
+    choice = click.Choice(list(KINDS))
+    return click.option("--kind", type=choice, default="window", show_default=True, help=about)(
+        command
+    )
 
 
-def pose_kind(
-    labels: tuple[str, ...],
-    scores: tuple[str, ...],
-    goal: Goal,
-    table: Table,
-    common: dict[str, Any],
-    kind: str = "window",
-    **flags: Any,
-) -> Problem:
-    """The problem that the flags ask for. `common` holds only the options that were given."""
-    from abstain._fit.problem import module_of
-
-    given = {name: v for name, v in flags.items() if v is not None and v is not False and v != ()}
-    options = common | given
-    for name in options:
-        if name not in _TAKES[kind] and (kinds := [k for k in _TAKES if name in _TAKES[k]]):
-            flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
-            raise InputError(f"{flag} is for --kind {' or '.join(kinds)}, not {kind}.")
-    single = kind in ("window", "gate")
-    if single and len(scores) > 1:
+def chosen_kind(
+    kind: str, labels: Sequence[str], scores: Sequence[str], options: Mapping[str, Any]
+) -> Kind:
+    """The kind, with those of the options that were given."""
+    chosen = KINDS[kind]
+    given = {name: v for name, v in options.items() if v is not None and v is not False and v != ()}
+    for name in given:
+        if kind not in _taking(name):
+            raise InputError(
+                f"{_flag(name)} is for --kind {' or '.join(_taking(name))}, not {kind}."
+            )
+    if len(scores) > 1 and not chosen.several_scores:
+        *some, last = (name for name, other in KINDS.items() if other.several_scores)
         raise InputError(
-            f"A {kind} reads one --score. For several, give --kind multiclass, ensemble or cascade."
+            f"A {kind} reads one --score. For several, give --kind {', '.join(some)} or {last}."
         )
-    if kind != "cascade" and len(labels) > 1:
+    if len(labels) > 1 and not chosen.several_labels:
         match = f" To compare two columns, write --label '{labels[0]} == {labels[1]}'."
-        raise InputError(f"Give one --label for --kind {kind}.{match * (kind == 'gate')}")
-    if kind == "ensemble" and "combine" not in options:
-        raise InputError(
-            "Say how to --combine the models: best, sum, majority, conquer or mixture."
-        )
-    if not single and kind != "cascade" and len(scores) < 2:
+        raise InputError(f"Give one --label for --kind {kind}.{match if kind == 'gate' else ''}")
+    if kind in _taking("classes"):
+        given["classes"] = _classes(given.get("classes"), scores)
+    for each in fields(chosen):
+        if each.default is ... and each.name not in given:
+            *some, last = each.metadata["choices"]
+            raise InputError(
+                f"--kind {kind} needs {_flag(each.name)}: {', '.join(some)} or {last}."
+            )
+    if chosen.several_scores and not chosen.several_labels and len(scores) < 2:
         raise InputError(f"--kind {kind} reads several columns: repeat --score for each.")
-    if kind == "multiclass":
-        options["classes"] = _classes(options.get("classes"), scores)
-    pose = module_of(kind).pose
-    y_true = list(labels) if kind == "cascade" else labels[0]
-    try:
-        problem: Problem = pose(
-            y_true, scores[0] if single else list(scores), goal, data=table, **options
-        )
-    except InputError as error:
-        if kind == "multiclass" and "classes" not in given and "the classes are" in str(error):
-            raise InputError(f"{error} Name the class of each --score with --classes.") from None
-        raise
-    return problem
+    return chosen(**given)
 
 
-def _classes(text: str | None, scores: tuple[str, ...]) -> list[Any]:
+def _taking(option: str) -> list[str]:
+    return [name for name, kind in KINDS.items() if option in (f.name for f in fields(kind))]
+
+
+def _flag(option: str) -> str:
+    own = _OWN[option].metadata["flag"] if option in _OWN else ""
+    return "--positive" if option == "pos_label" else own or "--" + option.replace("_", "-")
+
+
+def _classes(text: str | None, scores: Sequence[str]) -> list[Any]:
     """The labels, as integers if they all are, which is how a file's own are read."""
     import csv
 

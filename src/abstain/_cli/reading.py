@@ -63,7 +63,7 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
         return command(*args, file=File(file, **options), **given)
 
     decorated: _Command = with_file
-    for add in reversed((click.argument("file"), *_LAYOUT, *[_DROP] * labelled)):
+    for add in reversed((click.argument("file"), *_LAYOUT, *([_DROP] if labelled else []))):
         decorated = add(decorated)
     return decorated
 

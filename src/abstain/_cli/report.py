@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._cli.progress import progress
+from abstain._io.files import File, open_table
+from abstain._kinds import load
+from abstain._report import report
 from abstain._text import printable
-
-if TYPE_CHECKING:
-    from abstain._io.files import File
 
 
 @click.command("report")
@@ -24,9 +24,6 @@ def command(
     rule_file: str, file: File, options: dict[str, Any], output: str, title: str | None
 ) -> None:
     """Write one HTML page that shows what RULE does on the labelled rows of FILE."""
-    from abstain._io.files import open_table
-    from abstain._report import report
-    from abstain._rules.load import load
 
     refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)

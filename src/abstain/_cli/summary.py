@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import textwrap
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
-from abstain._assess.evaluate import evaluate, measure
 from abstain._assess.measures import MEASURES, Evaluation, show
-from abstain._errors import InfeasibleError
-from abstain._fit.baselines import best_constant, best_threshold, threshold_goal
+from abstain._errors import InfeasibleError, Note
+from abstain._fit.baselines import compared
 from abstain._fit.problem import Problem
-from abstain._fit.validation.cross_validate import better_method, cross_validate_problem
-from abstain._fit.validation.result import CrossValidation
-from abstain._goals.costs import Costs
-from abstain._goals.limits import Goal, confidence_of, costs_of
-from abstain._io.table import Table
-from abstain._rows.opening import out_of_core
 from abstain._rules.rule import Rule
 from abstain._text import table
-from abstain._types import Ints
+from abstain._validation.cross_validate import better_method, cross_validate_problem, is_quick
+from abstain._validation.result import CrossValidation
 
 
 @dataclass(frozen=True)
-class Summary:
+class FitSummary:
     """A rule and its baselines on the fitting rows, and what such a fit delivers on other rows."""
 
     rule: Rule
@@ -35,49 +28,25 @@ class Summary:
     advice: str | None = None
 
     @classmethod
-    def of(cls, problem: Problem) -> Summary:
-        rule, rows, costs = problem.solve(), problem.rows, costs_of(problem.goal)
-        return cls(
-            rule,
-            measure(rule, rows, costs),
-            measure(best_threshold(problem), rows, costs),
-            best_constant(rule, rows, problem.goal)[1],
-        )
-
-    @classmethod
-    def in_place(
-        cls, data: Table, label: str, score: str, goal: Goal, options: dict[str, Any]
-    ) -> Summary | None:
-        """The summary of a window on a file that is better not loaded; `None` for any other."""
-        if confidence_of(goal) or not out_of_core(data, label, score, options.get("sample_weight")):
-            return None
-        from abstain._fit.window.in_place import fit_and_compare, fit_in_place
-
-        exact = {k: v for k, v in options.items() if k not in ("method", "random_state")}
-        if options.get("method", "exact") == "exact":
-            found = fit_and_compare(label, score, goal, data=data, **exact)
-            rule, evaluation = found.rule, found.evaluation
-        elif other := fit_in_place(data, label, score, goal, **options):
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # given already
-                plain = goal if isinstance(goal, Costs) else threshold_goal(goal)
-                found = fit_and_compare(label, score, plain, data=data, **exact)
-            exact.pop("lower_is_positive", None)
-            rule, evaluation = other, evaluate(other, label, score, data=data, **exact)
-        else:
-            return None
-        return cls(rule, evaluation, found.threshold_evaluation, found.constant_evaluation)
-
-    def cross_validated(self, problem: Problem, cv: int, groups: Ints | None) -> Summary:
-        """The summary with figures from held-out rows, or with the reason why there are none."""
+    def of(cls, problem: Problem, cv: int | None, notes: list[Note]) -> FitSummary:
+        """Fit, and cross-validate in `cv` folds; by default in five, where that is quick."""
+        summary = cls(*compared(problem, notes))
+        if cv is None and not problem.rows.in_place and is_quick(problem):
+            cv = 5
+        if not cv:
+            return summary
+        own: list[Note] = []
         try:
-            held_out = cross_validate_problem(problem, cv, groups)
+            held_out = cross_validate_problem(problem, cv, notes=own)
         except InfeasibleError:
             return replace(
-                self,
+                summary,
                 advice=f"There is no held-out estimate: in none of {cv} folds could the goal be "
                 "met without that fold's rows. These rows only just allow it.",
             )
-        return replace(self, held_out=held_out, advice=better_method(problem, held_out))
+        finally:  # the fit itself has told of the input
+            notes += [note for note in own if note.code in ("few_rows", "table_of_counts")]
+        return replace(summary, held_out=held_out, advice=better_method(problem, held_out))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -108,7 +77,7 @@ class Summary:
 
     def _comparison(self) -> list[list[str]]:
         results = (self.evaluation, self.threshold, self.constant)
-        baseline = "best single threshold" if self.rule._is_binary else "never abstaining"
+        baseline = "best single threshold" if self.rule._judging.is_binary else "never abstaining"
         return [
             ["", "this rule", baseline, "best constant rule"],
             *(

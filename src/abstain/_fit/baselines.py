@@ -2,41 +2,55 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
+from typing import NamedTuple
 
+from abstain._assess.evaluate import measure
 from abstain._assess.measures import Evaluation
-from abstain._assess.outcomes import outcomes_of
 from abstain._backends.ops import ABSTAIN
+from abstain._errors import Note
 from abstain._fit.problem import Problem
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, Goal, costs_of
-from abstain._rows.loaded import Rows
+from abstain._rules.policy import Constant, Policy
 from abstain._rules.rule import Rule
 
 
-def threshold_goal(goal: Goal) -> Budget:
-    """The goal whose optimum is the best rule that never abstains, at the same costs."""
-    return Budget(0, costs=costs_of(goal))
+class Compared(NamedTuple):
+    """A rule beside the best that never abstains and the best constant, on the fitting rows."""
+
+    rule: Rule
+    evaluation: Evaluation
+    threshold: Evaluation
+    constant: Evaluation
 
 
 def best_threshold(problem: Problem) -> Rule:
-    """The best rule of the problem's kind that never abstains."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the fit gave them
-        return replace(problem, goal=threshold_goal(problem.goal), method="exact").solve()
+    """The best rule of the problem's kind that never abstains, at the same costs."""
+    return replace(problem, goal=threshold_goal(problem.goal), method="exact", rivals=()).solve()
 
 
-def constant_actions(rule: Rule, goal: Goal | None) -> list[int]:
-    """The actions that a constant rule may take. Only `Costs` lets it abstain on everything."""
-    return [*range(len(rule.labels)), *[ABSTAIN] * isinstance(goal, Costs)]
+def threshold_goal(goal: Goal) -> Budget:
+    """The goal whose optimum is that rule."""
+    return Budget(0, costs=costs_of(goal))
 
 
-def best_constant(rule: Rule, rows: Rows, goal: Goal | None) -> tuple[int, Evaluation]:
-    """The cheapest single action for every row, and its evaluation."""
-    costs = costs_of(goal)
-    prices = rule._prices(costs)
-    options = (
-        (action, Evaluation(rule, outcomes_of(rule, rows, prices, always=action), costs))
-        for action in constant_actions(rule, goal)
+def constants(rule: Policy, goal: Goal) -> list[Constant]:
+    """The constant rules to compare with. Only `Costs` lets one abstain on everything."""
+    answers = [Constant(rule, action) for action in range(len(rule.labels))]
+    return [*answers, Constant(rule, ABSTAIN)] if isinstance(goal, Costs) else answers
+
+
+def beside_baselines(problem: Problem, rule: Policy, *others: Policy) -> list[Evaluation]:
+    """The `others`, then the two baselines for `rule`, evaluated in one pass over the rows."""
+    rules = [*others, best_threshold(problem)]
+    results = measure(
+        [*rules, *constants(rule, problem.goal)], problem.rows, costs_of(problem.goal)
     )
-    return min(options, key=lambda option: option[1].cost)
+    return [*results[: len(rules)], min(results[len(rules) :], key=lambda result: result.cost)]
+
+
+def compared(problem: Problem, notes: list[Note]) -> Compared:
+    """Solve the problem, and set the rule beside its baselines."""
+    rule = replace(problem, rivals=(threshold_goal(problem.goal),)).solve(notes)
+    return Compared(rule, *beside_baselines(problem, rule, rule))

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 
 from abstain._assess.outcomes import outcomes_of
-from abstain._errors import InfeasibleError, InputError, shown
+from abstain._errors import InfeasibleError, InputError, Note, shown
 from abstain._fit.gate import prices_for_gate
-from abstain._fit.problem import Problem
-from abstain._fit.remarks import warn_if_reversed
-from abstain._fit.shared import certified, refuse_limits, rows_of, seed, shares_of
+from abstain._fit.problem import Kind, Problem, with_flag
+from abstain._fit.remarks import if_reversed
 from abstain._goals import checks
-from abstain._goals.limits import SIDED, Budget, Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import (
+    SIDED,
+    Budget,
+    Goal,
+    Target,
+    costs_of,
+    refuse_limits,
+)
 from abstain._goals.prices import prices_of
-from abstain._rows.inputs import several
-from abstain._rows.loaded import Rows, binary
+from abstain._guarantee.any_rule import certified
+from abstain._rows.given import Given, binary
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.inputs import Keyed, several
 from abstain._rules.cascade import Cascade, Line, Summary
 from abstain._rules.gate import Gate
 from abstain._rules.record import digits_for
@@ -87,101 +95,108 @@ def fit_cascade(
     """
     if not isinstance(stages, Sequence) or not all(isinstance(each, Stage) for each in stages):
         raise InputError(f"stages must be a list of Stage, not {shown(stages)}.")
-    problem = pose_columns(
-        {f"stages[{index}].correct": stage.correct for index, stage in enumerate(stages)},
-        {f"stages[{index}].y_score": stage.y_score for index, stage in enumerate(stages)},
-        goal,
+    kind = CascadeKind(
         stage_costs=[stage.cost for stage in stages],
         lower_is_positive=[stage.lower_is_positive for stage in stages],
-        data=data,
         pos_label=pos_label,
-        sample_weight=sample_weight,
-        random_state=random_state,
     )
-    return cast(Cascade, problem.solve())
+    correct = Keyed({f"stages[{at}].correct": stage.correct for at, stage in enumerate(stages)})
+    scores = Keyed({f"stages[{at}].y_score": stage.y_score for at, stage in enumerate(stages)})
+    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
+    return cast(Cascade, kind.fit(correct, scores, goal, **common))
 
 
-def pose(y_true: Any, y_score: Any, goal: Goal, **options: Any) -> Problem:
-    """The problem that `fit_cascade` solves, from rows x stages. See `pose_columns`."""
-    return pose_columns(several(y_true, "y_true"), several(y_score, "y_score"), goal, **options)
+@dataclass(frozen=True, kw_only=True)
+class CascadeKind(Kind):
+    """The options of `fit_cascade`, for labels and scores that are rows x stages."""
 
+    name = "cascade"
+    about = "a --label, --score and --stage-cost for each model"
+    rules = (Cascade,)
+    several_scores = several_labels = True
 
-def pose_columns(
-    correct: Mapping[str, Any],
-    scores: Mapping[str, Any],
-    goal: Goal,
-    *,
-    stage_costs: Sequence[float] = (),
-    lower_is_positive: bool | Sequence[bool] = False,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Problem:
-    """The same from each stage's columns, keyed by what messages call them."""
-    refuse_limits(goal, SIDED, "A cascade", "It has no negative answer: limit error (--max-error).")
-    if isinstance(goal, Target) and goal._limits_cost:
-        why = "Its costs include the stages', so the two cannot be solved together: keep one."
-        refuse_limits(goal, ("error",), "Beside a limit on cost, a cascade", why)
-    size = len(scores)
-    costs = [checks.price("A stage's cost", cost) for cost in np.atleast_1d(stage_costs).tolist()]
-    flags = np.atleast_1d(lower_is_positive).tolist() * (1 if np.ndim(lower_is_positive) else size)
-    if not size or {len(correct), len(costs), len(flags)} != {size}:
-        raise InputError(
-            "A cascade needs one or more stages, each with a column of right and wrong (--label), "
-            f"a score (--score) and a cost (stage_costs, --stage-cost), but there are "
-            f"{len(correct)}, {size} and {len(costs)} of these."
+    stage_costs: Sequence[float] = with_flag(
+        (),
+        "the cost of running a model on a row. Once for each --score.",
+        "--stage-cost",
+        type=float,
+        multiple=True,
+        metavar="COST",
+    )
+    lower_is_positive: bool | Sequence[bool] = False
+    pos_label: Any = None
+
+    @cached_property
+    def blank(self) -> Cascade:
+        """The stages' costs and directions, with every stage skipped."""
+        costs, flags = np.atleast_1d(self.stage_costs).tolist(), self.lower_is_positive
+        each = np.atleast_1d(flags).tolist() if np.ndim(flags) else [flags] * len(costs)
+        return Cascade(
+            [Gate._constant(False, checks.flag("lower_is_positive", f)) for f in each], costs
         )
-    gates = [Gate._constant(False, checks.flag("lower_is_positive", flag)) for flag in flags]
-    rows = rows_of(correct, scores, binary(pos_label), goal, data, sample_weight=sample_weight)
-    by_name = all(isinstance(column, str) for column in (*correct.values(), *scores.values()))
-    if not by_name and len(set(rows.score_columns)) < size:  # different frames may share a name
-        rows = replace(rows, score_columns=(), label_columns=())
-    learn = partial(_learn, Cascade(gates, costs))
-    heuristic = "pairwise" if size > 2 else None
-    return Problem(rows, goal, learn, method, ("exact",), seed(random_state), heuristic)
 
+    def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
+        refuse_limits(
+            goal, SIDED, "A cascade", "It has no negative answer: limit error (--max-error)."
+        )
+        if isinstance(goal, Target) and goal._limits_cost:
+            why = "Its costs include the stages', so the two cannot be solved together: keep one."
+            refuse_limits(goal, ("error",), "Beside a limit on cost, a cascade", why)
+        correct, scores = several(y_true, "y_true"), several(y_score, "y_score")
+        sizes = len(correct), len(scores), np.size(self.stage_costs)
+        if not scores or len(set(sizes)) > 1 or len(self.blank.gates) != len(scores):
+            raise InputError(
+                "A cascade needs one or more stages, each with a column of right and wrong "
+                "(--label), a score (--score) and a cost (stage_costs, --stage-cost), but there "
+                f"are {sizes[0]}, {sizes[1]} and {sizes[2]} of these."
+            )
+        return Given(correct, scores, binary(self.pos_label), two_classes=False)
 
-def _learn(blank: Cascade, problem: Problem) -> Cascade:
-    """`blank` has the stages' costs and directions, and skips them all."""
-    rows, goal = problem.rows, problem.goal
-    charged = not isinstance(goal, Target) or goal._limits_cost
-    if rows.weight is not None:
-        rows = rows.take(rows.weight.nonzero()[0])
-    for stage, right in enumerate(rows.truth.reshape(len(rows), -1).T):
-        tally = replace(rows, truth=right).sample(prices_of(None, (0, 1)), stage).tally()
-        lower = blank.gates[stage].lower_is_positive
-        warn_if_reversed(tally, rows.classes, lower, f"The score of stage {stage}")
-    if isinstance(goal, Target) and goal.improvement is not None and not goal.confidence:
-        goal = _on_common_baseline(_family(blank, rows, goal, charged), goal)
+    def method_name(self, method: str) -> str:
+        return "pairwise" if len(self.blank.gates) > 2 else method
 
-    def fitted(only: int | None, problem: Problem) -> Cascade:
-        if confidence_of(problem.goal) is not None:
-            return certified(problem, partial(fitted, only), thrifty=only is None)
-        family = _family(blank, problem.rows, problem.goal, charged)
-        if only is None:
-            plan = best_of(family, problem.goal).choice
-        else:
-            alone = best_of(family.only(only), problem.goal).choice[0]
+    def learn(self, problem: Problem, notes: list[Note]) -> Cascade:
+        blank, rows, goal = self.blank, problem.loaded.with_weight(), problem.goal
+        charged = not isinstance(goal, Target) or goal._limits_cost
+        for stage, gate in enumerate(blank.gates):
+            tally, what = (
+                rows.only(stage).fine_tally(partial(prices_of, None)),
+                f"The score of stage {stage}",
+            )
+            notes.extend(if_reversed(tally, rows.classes, gate.lower_is_positive, what))
+        if isinstance(goal, Target) and goal.improvement is not None and not goal.confidence:
+            goal = _on_common_baseline(_family(blank, rows, goal, charged), goal)
+        problem = replace(problem, rows=rows, goal=goal)
+
+        def best(only: int | None, rows: MemoryRows, goal: Goal) -> Cascade:
+            family = _family(blank, rows, goal, charged)
+            if only is None:
+                return _cascade(blank, rows, family, best_of(family, goal).choice)
+            alone = best_of(family.only(only), goal).choice[0]
             plan = tuple(alone if stage == only else None for stage in blank.labels)
-        return _cascade(blank, problem.rows, family, plan)
+            return _cascade(blank, rows, family, plan)
 
-    problem = replace(problem, rows=rows, goal=goal)
-    try:
-        rule = fitted(None, problem)
-    except InfeasibleError as error:
-        if len(blank.gates) > 2:
-            error.args = (f"{error} (With over two stages, the search is not exhaustive.)",)
-        raise
-    alone: list[Line | None] = []
-    for stage in blank.labels:
+        def fitted(only: int | None) -> Cascade:
+            if trial := problem.trial:
+                return certified(trial, partial(best, only), can_spend_less=only is None)
+            return best(only, rows, goal)
+
         try:
-            alone.append(_lines(fitted(stage, problem), problem)[-1])
-        except InfeasibleError:
-            alone.append(None)
-    *stages, whole = _lines(rule, problem)
-    return rule._summarised(Summary(tuple(stages), whole, tuple(alone)))._judged_by(rows.classes)
+            rule = fitted(None)
+        except InfeasibleError as error:
+            if len(blank.gates) > 2:
+                error.args = (f"{error} (With over two stages, the search is not exhaustive.)",)
+            raise
+        alone: list[Line | None] = []
+        for stage in blank.labels:
+            try:
+                alone.append(_lines(fitted(stage), problem)[-1])
+            except InfeasibleError:
+                alone.append(None)
+        *stages, whole = _lines(rule, problem)
+        return rule._summarised(Summary(tuple(stages), whole, tuple(alone)))._judged_by(
+            rows.classes
+        )
 
 
 def _on_common_baseline(family: Stages, goal: Target) -> Target:
@@ -191,7 +206,7 @@ def _on_common_baseline(family: Stages, goal: Target) -> Target:
     return replace(goal, improvement=None, cost_per_answer=goal._ratio_limit(baseline))
 
 
-def _family(blank: Cascade, rows: Rows, goal: Goal, charged: bool) -> Stages:
+def _family(blank: Cascade, rows: MemoryRows, goal: Goal, charged: bool) -> Stages:
     prices, weight = prices_for_gate(goal), rows.full_weight()
     costs = [prices.by_row(right, rows.columns) for right in rows.truth.reshape(len(rows), -1).T]
     ranks = [
@@ -202,7 +217,7 @@ def _family(blank: Cascade, rows: Rows, goal: Goal, charged: bool) -> Stages:
     return Stages(np.array(ranks), table, weight, blank.stage_costs, charged)
 
 
-def _cascade(blank: Cascade, rows: Rows, family: Stages, plan: Plan) -> Cascade:
+def _cascade(blank: Cascade, rows: MemoryRows, family: Stages, plan: Plan) -> Cascade:
     """The rule for a plan. Each threshold lies between scores of rows that reach its stage."""
     actions = family.actions(plan)
     gates, gaps = [], []
@@ -215,7 +230,7 @@ def _cascade(blank: Cascade, rows: Rows, family: Stages, plan: Plan) -> Cascade:
         a, b = float(low.max()), float(high.min())
         gates.append(replace(shut, threshold=between(a, b)))
         gaps.append((a, between(a, b), b))
-    shares = shares_of(actions, rows, len(gates))
+    shares = rows.shares(actions, len(gates))
     return Cascade(gates, blank.stage_costs)._with(shares=shares, digits=digits_for(gaps))
 
 
@@ -223,7 +238,7 @@ def _lines(rule: Cascade, problem: Problem) -> list[Line]:
     """What each stage did, then the person, then the whole cascade."""
     rows, costs = problem.rows, costs_of(problem.goal)
     free = replace(rule, stage_costs=[0] * len(rule.gates))
-    weight, _, cost, *_ = outcomes_of(free, rows, free._prices(costs)).sums
+    weight, _, cost, *_ = outcomes_of([free], rows, costs)[0].sums
     total = weight.sum()
     shares = (weight.sum(axis=0) / total).clip(max=1)
     sees = shares[::-1].cumsum()[::-1]

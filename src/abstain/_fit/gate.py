@@ -7,13 +7,13 @@ of reach lets the window's solvers, smoothing and bagging find it.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
-from abstain._fit.problem import Problem
-from abstain._fit.remarks import warn_about
-from abstain._fit.shared import refuse_limits, rows_of, seed
+from abstain._errors import Note
+from abstain._fit.problem import Kind, Problem
+from abstain._fit.remarks import doubts_about
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -23,13 +23,13 @@ from abstain._goals.limits import (
     Budget,
     Goal,
     Target,
-    confidence_of,
     costs_of,
+    refuse_limits,
     seeks_total_cost,
 )
 from abstain._goals.prices import Prices
-from abstain._guarantee.windows import certified_gate
-from abstain._rows.loaded import binary
+from abstain._guarantee.windows import certified_window
+from abstain._rows.given import Given, binary
 from abstain._rules.gate import Gate, gate_prices
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
@@ -39,8 +39,6 @@ from abstain._solve.tally import TOLERANCE, Tally, below
 from abstain._solve.window.bagging import bagged
 from abstain._solve.window.exact import budget_of, solve
 from abstain._text import percent
-
-METHODS = ("exact", "bagged", "smooth")
 
 _NEVER = Linear(1e200)  # beyond the largest cost times the largest ratio of weights
 
@@ -83,53 +81,43 @@ def fit_gate(
         >>> print(fit_gate([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], Costs(error=5, abstain=1)))
         Keep the answer if score >= 0.5, and otherwise abstain.
     """
-    problem = pose(
-        correct,
-        y_score,
-        goal,
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-        lower_is_positive=lower_is_positive,
-        method=method,
-        random_state=random_state,
+    kind = GateKind(pos_label=pos_label, prevalence=prevalence, lower_is_positive=lower_is_positive)
+    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
+    return cast(Gate, kind.fit(correct, y_score, goal, method=method, **common))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateKind(Kind):
+    """The options of `fit_gate`."""
+
+    name = "gate"
+    about = (
+        "a confidence, and a --label that says which answers were right, such as "
+        "'truth == prediction'"
     )
-    return cast(Gate, problem.solve())
+    rules = (Gate,)
+    methods = ("exact", "bagged", "smooth")
 
+    pos_label: Any = None
+    prevalence: float | None = None
+    lower_is_positive: bool = False
 
-def pose(
-    y_true: Any,
-    y_score: Any,
-    goal: Goal,
-    *,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    prevalence: float | None = None,
-    lower_is_positive: bool = False,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Problem:
-    """The problem that `fit_gate` solves."""
-    refuse_limits(goal, SIDED, "A gate", "It has no negative answer: limit error (--max-error).")
-    learn = partial(_learn, checks.flag("lower_is_positive", lower_is_positive))
-    rows = rows_of(
-        {"correct": y_true},
-        {"y_score": y_score},
-        binary(pos_label),
-        goal,
-        data,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-    )
-    return Problem(rows, goal, learn, method, METHODS, seed(random_state))
+    def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
+        refuse_limits(
+            goal, SIDED, "A gate", "It has no negative answer: limit error (--max-error)."
+        )
+        checks.flag("lower_is_positive", self.lower_is_positive)
+        columns = {"correct": y_true}, {"y_score": y_score}
+        return Given(
+            *columns, binary(self.pos_label), prevalence=self.prevalence, two_classes=False
+        )
 
-
-def _learn(lower_is_positive: bool, problem: Problem) -> Gate:
-    rows, goal = problem.rows, problem.goal
-    sample = rows.sample(window_prices(prices_for_gate(goal), goal))
-    return best_gate(problem, sample, lower_is_positive, warn=True)._judged_by(rows.classes)
+    def learn(self, problem: Problem, notes: list[Note]) -> Gate:
+        rows, goal = problem.loaded, problem.goal
+        sample = rows.sample(window_prices(prices_for_gate(goal), goal))
+        return best_gate(problem, sample, bool(self.lower_is_positive), notes)._judged_by(
+            rows.classes
+        )
 
 
 def prices_for_gate(goal: Goal) -> Prices:
@@ -141,19 +129,21 @@ def prices_for_gate(goal: Goal) -> Prices:
 def window_prices(prices: Prices, goal: Goal) -> Prices:
     """A gate's prices as a window's. A cost per answered row takes no account of abstention."""
     counted = seeks_total_cost(goal)
-    return Prices(tuple((_NEVER, keep, abstain * counted) for keep, abstain in prices.cells))
+    return Prices(
+        tuple((_NEVER, keep, review if counted else Linear()) for keep, review in prices.cells)
+    )
 
 
 def best_gate(
-    problem: Problem, sample: Sample, lower_is_positive: bool, warn: bool = False
+    problem: Problem, sample: Sample, lower_is_positive: bool, doubts: list[Note] | None = None
 ) -> Gate:
     """The gate for a sample with `window_prices`, by the problem's method, with its record."""
     goal, method = problem.goal, problem.method
     tally = tally_for(sample, [goal], lower_is_positive) if method == "exact" else sample.tally()
-    if warn:
-        warn_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
-    if confidence_of(goal) is not None:
-        return gate_of(certified_gate(problem, sample, lower_is_positive))
+    if doubts is not None:
+        doubts += doubts_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
+    if trial := problem.trial:
+        return gate_of(certified_window(trial, sample, lower_is_positive, [], negative_side=False))
     if method == "bagged":
         signed = replace(sample, score=-sample.score) if lower_is_positive else sample
         counted, (_, cut) = bagged(signed, partial(solve, goal=goal), problem.random_state)
@@ -162,8 +152,8 @@ def best_gate(
         cut = min(cut, int(edges.searchsorted(most, side="right")) - 1)
     else:
         expected = smoothed(sample, tally) if method == "smooth" else tally
-        _, cut = solve(expected.upright(lower_is_positive), goal)
-    notes = _notes(tally.upright(lower_is_positive), cut, goal, method)
+        _, cut = solve(expected.positive_high(lower_is_positive), goal)
+    notes = _notes(tally.positive_high(lower_is_positive), cut, goal, method)
     return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
 
 

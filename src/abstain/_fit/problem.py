@@ -1,58 +1,149 @@
-"""A fit that has been read and checked, and can be repeated on other rows or for another goal."""
+"""A kind of fit with its options, and a fit that can be repeated on other rows or goals."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
-from abstain._errors import unknown
-from abstain._goals.limits import Goal
-from abstain._rows.loaded import Rows
+from abstain._errors import Note, unknown, warned
+from abstain._goals import checks
+from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of
+from abstain._guarantee.trial import Trial
+from abstain._rows.base import Rows
+from abstain._rows.given import Given
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
 
+COMMON = ("data", "sample_weight", "method", "random_state")
+"""The options that every kind takes."""
 
-def module_of(kind: str) -> ModuleType:
-    """The module whose `pose` states a kind's problem. It is imported only when asked for."""
-    folders = {"window": "window.fit", "multiclass": "classes.fit", "ensemble": "ensemble.fit"}
-    return import_module(f"abstain._fit.{folders.get(kind, kind)}")
+
+def with_flag(default: Any, help: str, flag: str = "", **settings: Any) -> Any:
+    """A field of a `Kind` that has a flag of its own. The `settings` are `click.option`'s."""
+    return field(default=default, metadata={"flag": flag, "help": help, **settings})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(ABC):
+    """A way of fitting. Its fields are its options, and one that defaults to `...` is required.
+
+    Attributes:
+        name: What `kind=` and `--kind` call it.
+        about: What the command's help says of it.
+        rules: The classes that it gives.
+        several_scores: Whether it reads more than one score column.
+        several_labels: Likewise for labels.
+    """
+
+    name: ClassVar[str]
+    about: ClassVar[str]
+    rules: ClassVar[tuple[type[Rule], ...]]
+    methods: ClassVar[tuple[str, ...]] = ("exact",)
+    several_scores: ClassVar[bool] = False
+    several_labels: ClassVar[bool] = False
+
+    @abstractmethod
+    def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
+        """The rows to read, once the options and the goal have been checked."""
+
+    @abstractmethod
+    def learn(self, problem: Problem, notes: list[Note]) -> Rule:
+        """The rule, with its shares, digits and notes. What to warn of is added to `notes`."""
+
+    def method_name(self, method: str) -> str:
+        """What the rule calls its method. A heuristic must not call it "exact"."""
+        return method
+
+    def in_place_from(self, goal: Goal, method: str) -> float:
+        """From how many rows `learn` needs only what every `Rows` can tell."""
+        return math.inf
+
+    @contextmanager
+    def posed(
+        self,
+        y_true: Any,
+        y_score: Any,
+        goal: Goal,
+        *,
+        data: Any = None,
+        sample_weight: Any = None,
+        method: str = "exact",
+        random_state: int = 0,
+        categories: Mapping[str, Any] | None = None,
+        load: bool = False,
+    ) -> Iterator[Problem]:
+        """The problem, for as long as its rows are open. With `load`, they are in memory."""
+        if method not in self.methods:
+            raise unknown("method", method, self.methods)
+        seed = checks.whole("random_state", random_state)
+        given = replace(
+            self.given(y_true, y_score, checked_goal(goal)),
+            data=data,
+            sample_weight=sample_weight,
+            costs=costs_of(goal),
+            categories={k: v for k, v in (categories or {}).items() if v is not None},
+        )
+        with open_rows(given, math.inf if load else self.in_place_from(goal, method)) as rows:
+            yield Problem(rows, goal, self, method, seed)
+
+    def pose(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Problem:
+        """The problem, with its rows in memory."""
+        with self.posed(y_true, y_score, goal, load=True, **common) as problem:
+            return problem
+
+    def fit(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Any:
+        """What a public fitting function returns, after its warnings."""
+        with self.posed(y_true, y_score, goal, **common) as problem, warned() as notes:
+            return problem.solve(notes)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What every kind of fit comes down to. Vary it with `dataclasses.replace`.
+    """What every fit comes down to. Vary it with `dataclasses.replace`.
 
     Attributes:
-        learn: Fits the rule, and records its shares, digits and notes. It holds the options that
-            only its kind has.
-        methods: The methods that `learn` accepts.
-        heuristic: What the rule calls its method in place of "exact", if `learn` is not sure to
-            find the optimum.
+        rivals: Goals that are solved on these rows next. In place, they share the same passes.
     """
 
     rows: Rows
     goal: Goal
-    learn: Callable[[Problem], Rule]
+    kind: Kind
     method: str = "exact"
-    methods: Sequence[str] = ("exact",)
     random_state: int = 0
-    heuristic: str | None = None
+    rivals: tuple[Goal, ...] = ()
 
-    def __post_init__(self) -> None:
-        if self.method not in self.methods:
-            raise unknown("method", self.method, self.methods)
+    @property
+    def loaded(self) -> MemoryRows:
+        """The rows, for a kind or a method that does not work in place."""
+        assert isinstance(self.rows, MemoryRows)
+        return self.rows
 
-    def solve(self) -> Rule:
-        """The rule, remembering how it was fitted."""
+    @property
+    def trial(self) -> Trial | None:
+        """How to certify the goal, if it has a confidence."""
+        if confidence_of(self.goal) is None:
+            return None
+        return Trial(self.loaded, self.goal, self.method, self.random_state)
+
+    def refit(self, rows: Rows, goal: Goal) -> Rule:
+        """The bare rule for other rows and another goal, without a word."""
+        return self.kind.learn(replace(self, rows=rows, goal=goal), [])
+
+    def solve(self, notes: list[Note] | None = None) -> Rule:
+        """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
         rows = self.rows
-        return self.learn(self)._with(
+        return self.kind.learn(self, [] if notes is None else notes)._with(
             rows.score_columns,
             goal=self.goal,
-            method=(self.method == "exact" and self.heuristic) or self.method,
+            method=self.kind.method_name(self.method),
             label_columns=rows.label_columns,
             predicted=rows.predicted,
             rows=len(rows),
-            weighted=rows.weight is not None,
+            weighted=rows.has_weights,
             prevalence=rows.prevalence,
         )

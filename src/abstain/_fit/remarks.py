@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from abstain._errors import shown, warn
+import numpy as np
+
+from abstain._errors import Note, shown
 from abstain._goals.costs import Costs
 from abstain._goals.limits import LOWER, UPPER, Budget, Goal, Target, seeks_total_cost
 from abstain._goals.prices import Prices, prices_for
+from abstain._rows.in_memory import MemoryRows
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.total_cost import window_cost
 from abstain._text import amount, percent
@@ -16,39 +19,64 @@ from abstain._text import amount, percent
 REVERSED_BELOW = 0.45
 """The area under the ROC curve below which a score looks reversed rather than useless."""
 
+TOO_FEW = 5
+"""A class with fewer rows than this cannot be resampled to any purpose."""
 
-def warn_about(
+
+def doubts_about(
     tally: Tally, goal: Goal, prices: Prices, classes: Sequence[Any], lower_is_positive: bool
-) -> None:
-    """Warn about input that is allowed, but probably not what the user meant."""
+) -> Iterator[Note]:
+    """Input that is allowed, but probably not what the user meant."""
     if isinstance(goal, Costs) and not any(row[-1] for row in prices.cells):
-        warn(
+        yield Note(
+            "free_review",
             "Abstention is free and the reviewer never errs, so the question is trivial: "
-            "abstaining on every doubtful row costs nothing. Give it a price, or use a Budget."
+            "abstaining on every doubtful row costs nothing. Give it a price, or use a Budget.",
         )
     negatives, positives = tally.negative.any(), bool(tally.positive.any())
     if not negatives or not positives:
-        warn(f"Every row has the label {shown(classes[positives])}, so scores cannot help.")
-    warn_if_reversed(tally, classes, lower_is_positive)
+        label = shown(classes[positives])
+        yield Note("one_class", f"Every row has the label {label}, so scores cannot help.")
+    yield from if_reversed(tally, classes, lower_is_positive)
 
 
-def warn_if_reversed(
+def if_reversed(
     tally: Tally, classes: Sequence[Any], lower_is_positive: bool, what: str = "The score"
-) -> None:
-    """Warn if the positive class tends to lie on the wrong side."""
-    so_far = tally.negative.cumsum()
-    negatives, positives = float(so_far[-1]), float(tally.positive.sum())
-    if not negatives or not positives:
-        return
-    area = float(((so_far - tally.negative / 2) * tally.positive).sum()) / negatives / positives
-    area = 1 - area if lower_is_positive else area
+) -> Iterator[Note]:
+    """A note if the positive class tends to lie on the wrong side."""
+    area = 1 - tally.area() if lower_is_positive else tally.area()
     if area < REVERSED_BELOW:
         side, change = ("higher", "drop") if lower_is_positive else ("lower", "pass")
-        warn(
+        yield Note(
+            "reversed",
             f"{what} looks reversed: rows labelled {shown(classes[1])} tend to have {side} "
             f"scores (AUC {area:.2f}). If that is so, {change} lower_is_positive "
-            "(--lower-is-positive); otherwise check which label is positive."
+            "(--lower-is-positive); otherwise check which label is positive.",
         )
+
+
+def if_few(rows: MemoryRows, what: str) -> Iterator[Note]:
+    """A note if a class is too small for `what`, which resamples the rows."""
+    if rows.truth.ndim > 1:
+        return
+    counts = np.bincount(rows.with_weight().truth)
+    rarest = int(np.where(counts, counts, len(rows)).argmin())
+    if (count := counts[rarest]) < TOO_FEW:
+        yield Note(
+            "few_rows",
+            f"Only {count} of the {len(rows):,} rows {'has' if count == 1 else 'have'} the label "
+            f"{shown(rows.classes[rarest])}, and {count} is too few for {what} to be trusted.",
+        )
+
+
+def notes_on_bins(tally: Tally) -> tuple[str, ...]:
+    """How fine the bins are, if the tally has any."""
+    if not (largest := float(tally.bin_shares().max())):
+        return ()
+    return (
+        f"Computed on {len(tally):,} bins of scores rather than on single rows. No bin of unequal "
+        f"scores holds more than {percent(largest)} of a class.",
+    )
 
 
 def notes_on(
@@ -69,7 +97,7 @@ def notes_on(
             why = "no threshold does better at these costs, so the model adds nothing"
         notes.append(f"The best rule is a constant: {why}.")
     if isinstance(goal, Target):
-        notes += ["The target is met without abstaining."] * (i == j)
+        notes += ["The target is met without abstaining."] if i == j else []
         notes += notes_on_empty_sides(cuts, size, goal, classes)
     elif isinstance(goal, Costs) or goal.max_abstention:
         futile = _futile(prices_for(goal, classes)) if seeks_total_cost(goal) and i == j else None
@@ -77,7 +105,7 @@ def notes_on(
         if futile or unused:
             notes.append(str(futile or unused))
         elif i == j and not notes:
-            within = " within the budget" * isinstance(goal, Budget)
+            within = " within the budget" if isinstance(goal, Budget) else ""
             notes.append(f"The rule never abstains: no band of scores{within} is worth reviewing.")
     return tuple(notes)
 
@@ -111,6 +139,8 @@ def _unused(tally: Tally, cuts: Cuts, goal: Budget, weighted: bool) -> str | Non
         return None
     for group, action in ((i - 1, 0), (j, 1)):
         if not 0 <= group < len(tally) or not left * 1.001 < weight[group] < total:
+            continue
+        if tally.low[group] < tally.high[group]:  # a bin, which only looks like a tie
             continue
         if seeks_total_cost(goal):
             bar = float(tally.costs[2, group])

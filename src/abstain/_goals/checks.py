@@ -75,3 +75,13 @@ def flag(name: str, value: Any) -> bool:
     if hasattr(value, "__len__") or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}.")
     return bool(value)
+
+
+def label(name: str, value: Any) -> Any:
+    """`value`, if it is a label that JSON and SQL can hold."""
+    if type(value) in (str, bool, int) or (type(value) is float and math.isfinite(value)):
+        return value
+    raise InputError(
+        f"{name} is {shown(value)}, but only text, finite numbers and booleans can be written "
+        "out as labels."
+    )

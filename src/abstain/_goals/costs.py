@@ -8,12 +8,13 @@ from typing import Any
 from abstain._errors import InputError, listed
 from abstain._goals import checks
 from abstain._goals.expression import parse
+from abstain._pickles import Pickled
 
 Cost = float | str
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Costs:
+class Costs(Pickled):
     """The price of each outcome. As a goal, it asks for the least total cost.
 
     A cost is a number, or a linear expression over columns of `data` such as

@@ -7,10 +7,11 @@ from dataclasses import KW_ONLY, dataclass
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import Costs, call_text, given
+from abstain._pickles import Pickled
 
 
 @dataclass(frozen=True, repr=False)
-class Budget:
+class Budget(Pickled):
     """Abstain on at most a share of the (weighted) rows, and do the best within it.
 
     If `costs` prices abstention, the best is the least total cost. Otherwise it is the least
@@ -39,7 +40,7 @@ class Budget:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Target:
+class Target(Pickled):
     """Abstain as little as possible while meeting every limit given.
 
     With only `npv` or `fnr` the rule is a rule-out, which never answers positive. With only
@@ -152,6 +153,12 @@ def seeks_total_cost(goal: Goal) -> bool:
     if isinstance(goal, Budget):
         return not goal.max_abstention or bool(goal.costs and goal.costs._prices_abstention)
     return isinstance(goal, Costs)
+
+
+def refuse_limits(goal: Goal, names: tuple[str, ...], what: str, instead: str) -> None:
+    """Refuse, by name, the limits that a kind cannot take."""
+    if isinstance(goal, Target) and (found := [name for name in goal._limits if name in names]):
+        raise InputError(f"{what} cannot take a limit on {' or '.join(found)}. {instead}")
 
 
 def _check(goal: Budget | Target) -> None:

@@ -46,6 +46,10 @@ class Prices:
                     np.copyto(costs[action], cell.value(columns), where=truth == index)
         return costs
 
+    def of_actions(self, truth: Ints, actions: Ints, columns: Mapping[str, Floats]) -> Floats:
+        """What each row's own action costs."""
+        return self.by_row(truth, columns)[actions, np.arange(len(actions))]
+
 
 def prices_of(costs: Costs | None, classes: Sequence[Any]) -> Prices:
     """The table for these classes. Without costs, every wrong answer costs 1."""
@@ -63,6 +67,15 @@ def prices_for(goal: Goal, classes: Sequence[Any]) -> Prices:
             "true_positive and true_negative, or price abstention to minimise the total cost."
         )
     return prices
+
+
+def same_prices(first: Goal, second: Goal) -> bool:
+    """Whether `prices_for` gives two goals the same table, whatever the classes."""
+    stated = (
+        None if isinstance(goal, Target) and not goal._limits_cost else costs_of(goal)
+        for goal in (first, second)
+    )
+    return len(set(stated)) == 1
 
 
 def cost_columns(costs: Costs | None) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ def certify(
 
 
 def _chosen(rule: Rule, measures: Any) -> list[str]:
-    known = list(CLAIMS) if rule._is_binary else ["abstention", "error"]
+    known = list(CLAIMS) if rule._judging.is_binary else ["abstention", "error"]
     if measures is None:
         return known
     names = list(measures) if isinstance(measures, list | tuple | set) else [measures]

@@ -1,7 +1,7 @@
 """The windows that are tested for a certificate, and their order, from the learning rows alone.
 
-Nothing here affects validity, only how much is certified. Tallies are upright (high scores are
-positive) and smoothed, since expected errors place a window better than counted ones.
+Nothing here affects validity, only how much is certified. Tallies have high scores
+positive. They are smoothed, since expected errors place a window better than counted ones.
 """
 
 from __future__ import annotations
@@ -26,13 +26,13 @@ SINGLE_CUTS = 1000
 
 
 @dataclass(frozen=True)
-class Ladder:
+class CutCounts:
     """How many negatives and positives lie below each of some cuts, from no row to every row."""
 
     below: Floats
 
     @classmethod
-    def of(cls, tally: Tally, cuts: Ints) -> Ladder:
+    def of(cls, tally: Tally, cuts: Ints) -> CutCounts:
         return cls(below(tally.sums[:2])[:, cuts])
 
     @property
@@ -100,7 +100,7 @@ def every_window(top: int, negative: bool = True, positive: bool = True) -> Wind
     return (cuts, np.full(top + 1, top)) if negative else (np.zeros(top + 1, dtype=int), cuts)
 
 
-def target_path(expected: Ladder, windows: Windows, ceilings: Ceilings, risk: float) -> Windows:
+def target_path(expected: CutCounts, windows: Windows, ceilings: Ceilings, risk: float) -> Windows:
     """From the window likeliest to pass, the safest one at each greater coverage."""
     counts = expected.counts(windows, ceilings)
     order = frontier(safety(counts, ceilings, risk), counts.answered)
@@ -108,7 +108,7 @@ def target_path(expected: Ladder, windows: Windows, ceilings: Ceilings, risk: fl
 
 
 def side_paths(
-    expected: Ladder, lower: Ceilings, upper: Ceilings, risk: float
+    expected: CutCounts, lower: Ceilings, upper: Ceilings, risk: float
 ) -> tuple[Windows, Windows]:
     """A path for each side on its own. They start uncrossed, so that the two can be paired."""
     outs, ins = (every_window(expected.top, side, not side) for side in (True, False))

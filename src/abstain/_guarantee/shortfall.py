@@ -67,8 +67,7 @@ def shortfall(
                 f"{asked}; in hindsight the best rule has {bad:,.0f} wrong in {among:,.0f}, "
                 f"which, on the rows and the risk left for its test, would certify about "
                 f"{_shown(name, bound)}"
-                + ", but a certificate cannot use hindsight"
-                * (bound <= ceiling)
+                + (", but a certificate cannot use hindsight" if bound <= ceiling else "")
             )
         else:
             best[name] = None
@@ -76,7 +75,7 @@ def shortfall(
             if name in ("fnr", "fpr"):  # the class is absent, so it is rarer than 1 in these rows
                 rows[:] = fewest * (seen.rows + 1) / tested
         np.maximum(needed, np.where(rate.exempt, 0, rows), out=needed)
-    facts = "; and ".join(told) + " (each limit taken alone)" * (len(told) > 1)
+    facts = "; and ".join(told) + (" (each limit taken alone)" if len(told) > 1 else "")
     if math.isinf(least := float(needed.min())):
         return InfeasibleError(
             f"No certificate{purpose}, because the model is too weak: {facts}. More rows are "

@@ -1,26 +1,23 @@
-"""Fitting a window whose limits are certified for new rows. See `_solve.sequence` for the test."""
+"""Candidates for a window or a gate, which are many and so are counted from ranks."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from abstain._errors import InfeasibleError, shown, warn
-from abstain._fit.problem import Problem
-from abstain._fit.remarks import warn_about
+from abstain._errors import InfeasibleError, Note, shown
 from abstain._goals.limits import LOWER, UPPER, Budget
-from abstain._goals.prices import prices_for
 from abstain._guarantee import paths
 from abstain._guarantee.binomial import fewest_trials, most_bad
-from abstain._guarantee.paths import Ladder, Windows
+from abstain._guarantee.paths import CutCounts, Windows
 from abstain._guarantee.ranked import Ranked
-from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, ceilings_of, limits_of, passed
+from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, passed
 from abstain._guarantee.shortfall import shortfall
-from abstain._guarantee.trial import certifiable, certificate_for, learning_rows
+from abstain._guarantee.trial import Trial
 from abstain._rules.record import Record, digits_for
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
@@ -32,48 +29,52 @@ from abstain._text import percent
 from abstain._types import Floats, Ints
 
 
-def learn_certified(lower_is_positive: bool, problem: Problem) -> Window:
-    """The best window that can be certified for the problem's goal."""
-    goal, _ = certifiable(problem)
-    classes = problem.rows.classes
-    sample = problem.rows.sample(prices_for(goal, classes))
-    fitting = _Fitting(problem, sample, lower_is_positive, negative_side=True)
-    warn_about(fitting.ranked.outline(), goal, sample.prices, classes, lower_is_positive)
+def certified_window(
+    trial: Trial,
+    sample: Sample,
+    lower_is_positive: bool,
+    notes: list[Note],
+    negative_side: bool = True,
+    inspect: Callable[[Tally], None] | None = None,
+) -> Window:
+    """The best window that can be certified.
+
+    Args:
+        sample: All the trial's rows.
+        negative_side: Whether the window may answer negative. One that may not is a gate, whose
+            positive class is "the answer is right".
+        inspect: Is shown a coarse tally first, which spares the caller a sort.
+    """
+    fitting = _Fitting(trial, sample, lower_is_positive, negative_side, notes)
+    if inspect is not None:
+        inspect(fitting.ranked.outline())
     return fitting.window()
 
 
-def certified_gate(problem: Problem, sample: Sample, lower_is_positive: bool = False) -> Window:
-    """The same for a window that never answers negative, under a limit on error or a `Budget`.
-
-    Args:
-        problem: Gives the goal, the seed and what would void the certificate.
-        sample: All the problem's rows, with "the answer is right" as the positive class. The
-            price of answering negative is ignored.
-        lower_is_positive: Whether low scores are the confident ones.
-    """
-    return _Fitting(problem, sample, lower_is_positive, negative_side=False).window()
-
-
 @dataclass(frozen=True)
-class _Rungs:
-    """Thresholds fixed on the learning rows, in upright order, and the rows below each."""
+class _Cuts:
+    """Thresholds fixed on the learning rows, from negative to positive, and the rows below each."""
 
     thresholds: Floats
-    expected: Ladder
-    held_out: Ladder
-    every: Ladder
+    expected: CutCounts
+    held_out: CutCounts
+    every: CutCounts
 
 
 class _Fitting:
-    """One certified fit. Cuts are upright, as solvers have them; thresholds are the user's."""
+    """One certified fit. Cuts rise towards the positives; thresholds are the user's."""
 
     def __init__(
-        self, problem: Problem, sample: Sample, lower_is_positive: bool, negative_side: bool
+        self,
+        trial: Trial,
+        sample: Sample,
+        lower_is_positive: bool,
+        negative_side: bool,
+        warnings: list[Note],
     ) -> None:
-        self.problem, self.sample = problem, sample
+        self.trial, self.sample, self.warnings = trial, sample, warnings
         self.mirrored, self.negative_side = lower_is_positive, negative_side
-        self.goal, self.confidence = certifiable(problem)
-        self.ceilings, self.risk = ceilings_of(self.goal), 1 - self.confidence
+        self.goal, self.ceilings, self.risk = trial.goal, trial.ceilings, trial.risk
         self.sides = [
             {name: ceiling for name, ceiling in self.ceilings.items() if name in side}
             for side in (LOWER, UPPER)
@@ -97,42 +98,42 @@ class _Fitting:
 
     def _within_budget(self, goal: Budget) -> tuple[float, float]:
         cuts, path = paths.budget_path(self._smoothed, goal, self.negative_side)
-        rungs = self._rungs(cuts)
+        fixed = self._cuts(cuts)
         # The path starts with a plain threshold, which is exempt, so something always passes.
-        last = self._passed(rungs, path, self.ceilings, self.risk) - 1
+        last = self._passed(fixed, path, self.ceilings, self.risk) - 1
         if not last and goal.max_abstention:
             self.notes.append(self._why_no_abstention(goal, worth_it=len(path[0]) > 1))
         if not last and self.negative_side:  # any threshold is exempt, so use every row for it
             tally = self.sample.tally()
-            best = solve(self._upright(tally), replace(goal, max_abstention=0))
+            best = solve(self._positive_high(tally), replace(goal, max_abstention=0))
             return self._ends(self._thresholds(tally, np.array(best)), (0, 1))
-        return self._ends(rungs.thresholds, (path[0][last], path[1][last]))
+        return self._ends(fixed.thresholds, (path[0][last], path[1][last]))
 
     def _on_one_path(self) -> tuple[float, float]:
         answers = self._answers(self.ceilings)
-        rungs = self._rungs(_cuts_for(self._smoothed, answers))
-        pool = paths.every_window(rungs.expected.top, *answers)
-        path = paths.target_path(rungs.expected, pool, self.ceilings, self.risk)
-        last = self._passed(rungs, path, self.ceilings, self.risk) - 1
+        fixed = self._cuts(_cuts_for(self._smoothed, answers))
+        pool = paths.every_window(fixed.expected.top, *answers)
+        path = paths.target_path(fixed.expected, pool, self.ceilings, self.risk)
+        last = self._passed(fixed, path, self.ceilings, self.risk) - 1
         if last < 0:
             raise self._shortfall(self.ceilings, self.risk)
-        return self._ends(rungs.thresholds, (path[0][last], path[1][last]))
+        return self._ends(fixed.thresholds, (path[0][last], path[1][last]))
 
     def _on_two_paths(self) -> tuple[float, float]:
         """Each side goes as far as it can on half of the risk, whatever stops the other."""
-        rungs = self._rungs(paths.spread_cuts(self._smoothed, paths.SINGLE_CUTS))
+        fixed = self._cuts(paths.spread_cuts(self._smoothed, paths.SINGLE_CUTS))
         risk = self.risk / 2
-        both = paths.side_paths(rungs.expected, self.sides[0], self.sides[1], risk)
+        both = paths.side_paths(fixed.expected, self.sides[0], self.sides[1], risk)
         lower, upper = (
-            path[side][: self._passed(rungs, path, self.sides[side], risk)]
+            path[side][: self._passed(fixed, path, self.sides[side], risk)]
             for side, path in enumerate(both)
         )
-        return self._ends(rungs.thresholds, self._paired(rungs.every, lower, upper, risk))
+        return self._ends(fixed.thresholds, self._paired(fixed.every, lower, upper, risk))
 
     def _by_rank(self) -> tuple[float, float]:
         """FNR and FPR rise with the cut, so no order need be learnt and every row is tested."""
         tally = self.sample.tally()
-        ladder = Ladder.of(self._upright(tally), np.arange(len(tally) + 1))
+        ladder = CutCounts.of(self._positive_high(tally), np.arange(len(tally) + 1))
         negatives, positives = ladder.below
         risk = self.risk / len(self.ceilings)
         lower, upper = (
@@ -148,35 +149,35 @@ class _Fitting:
 
     @cached_property
     def _learning(self) -> Sample:
-        return self.sample.take(learning_rows(self.problem))
+        return self.sample.take(self.trial.learning_index)
 
     @cached_property
     def _smoothed(self) -> Tally:
-        return self._upright(smoothed(self._learning))
+        return self._positive_high(smoothed(self._learning))
 
-    def _rungs(self, cuts: Ints) -> _Rungs:
-        thresholds = self._thresholds(self._upright(self._smoothed), cuts)
+    def _cuts(self, cuts: Ints) -> _Cuts:
+        thresholds = self._thresholds(self._positive_high(self._smoothed), cuts)
         every, learning = (
             rows.below(thresholds) for rows in (self.ranked, Ranked.of(self._learning))
         )
         if self.mirrored:
             every, learning = every[:, :1] - every, learning[:, :1] - learning
-        expected = Ladder.of(paths.doubted(self._smoothed), cuts)
-        return _Rungs(thresholds, expected, Ladder(every - learning), Ladder(every))
+        expected = CutCounts.of(paths.doubted(self._smoothed), cuts)
+        return _Cuts(thresholds, expected, CutCounts(every - learning), CutCounts(every))
 
-    def _upright(self, tally: Tally) -> Tally:
-        return tally.upright(self.mirrored)
+    def _positive_high(self, tally: Tally) -> Tally:
+        return tally.positive_high(self.mirrored)
 
     def _thresholds(self, tally: Tally, cuts: Ints) -> Floats:
-        """The thresholds of upright cuts, from a tally in the user's scores."""
+        """The thresholds of a solver's cuts, from a tally in the user's scores."""
         own = len(tally) - cuts if self.mirrored else cuts
         return np.array([tally.threshold(cut) for cut in own.tolist()])
 
     # The outcome.
 
     @staticmethod
-    def _passed(rungs: _Rungs, path: Windows, ceilings: Ceilings, risk: float) -> int:
-        return passed(rungs.held_out.counts(path, ceilings), ceilings, risk)
+    def _passed(fixed: _Cuts, path: Windows, ceilings: Ceilings, risk: float) -> int:
+        return passed(fixed.held_out.counts(path, ceilings), ceilings, risk)
 
     @staticmethod
     def _ends(thresholds: Floats, cuts: Cuts) -> tuple[float, float]:
@@ -187,7 +188,7 @@ class _Fitting:
         negative, positive = (bool({"error", *side} & set(ceilings)) for side in (LOWER, UPPER))
         return negative and self.negative_side, positive
 
-    def _paired(self, every: Ladder, lower: Ints, upper: Ints, risk: float) -> Cuts:
+    def _paired(self, every: CutCounts, lower: Ints, upper: Ints, risk: float) -> Cuts:
         """The narrowest window from cuts that have all passed. A side may be left empty."""
         a, b = np.full((2, every.top + 1), np.inf)
         a[lower] = a[0] = b[upper] = b[-1] = 0
@@ -203,16 +204,18 @@ class _Fitting:
             raise _either(stuck)
         self.notes += map(str, stuck)
         if stuck:
-            warn("Only one side of the target is certified; the rule never answers on the other.")
+            text = "Only one side of the target is certified; the rule never answers on the other."
+            self.warnings.append(Note("one_side", text))
         return cuts
 
     def _shortfall(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:
         tally, answers = self.sample.tally(), self._answers(ceilings)
-        tallies = [self._upright(t) for t in (tally, smoothed(self.sample, tally))]
+        tallies = [self._positive_high(t) for t in (tally, smoothed(self.sample, tally))]
         cuts = _cuts_for(tallies[1], answers)
         pool = paths.every_window(len(cuts) - 1, *answers)
-        seen, expected = (Ladder.of(t, cuts).counts(pool, ceilings) for t in tallies)
-        return shortfall(seen, ceilings, risk, 1 - LEARNING_SHARE * self.splits, expected, purpose)
+        seen, expected = (CutCounts.of(t, cuts).counts(pool, ceilings) for t in tallies)
+        tested = 1 - LEARNING_SHARE if self.splits else 1
+        return shortfall(seen, ceilings, risk, tested, expected, purpose)
 
     def _why_no_abstention(self, goal: Budget, worth_it: bool) -> str:
         share = goal.max_abstention
@@ -234,15 +237,13 @@ class _Fitting:
         nowhere = math.inf if self.mirrored else -math.inf
         empty = [side for side, end in enumerate((negative, -positive)) if end == nowhere]
         idle = {name for side in empty for name in self.sides[side]}
-        bounds = {name: limit for name, limit in limits_of(self.goal).items() if name not in idle}
-        tested = rows - (len(self._learning) if self.splits else 0)
         record = Record(
             shares=tuple(round(part / rows, 12) for part in (*answers, through - under)),
             digits=digits_for([(a, threshold, b) for threshold, (a, b) in near]),
             notes=(*self._on_empty(empty), *self.notes),
-            certificate=certificate_for(bounds, self.confidence, tested),
+            certificate=self.trial.certificate(self.splits, without=idle),
         )
-        labels = self.problem.rows.classes if self.negative_side else (False, True)
+        labels = self.trial.rows.classes if self.negative_side else (False, True)
         window = Window(lower, upper, labels=labels, lower_is_positive=self.mirrored)
         return window._remembering((), record)
 
@@ -250,7 +251,7 @@ class _Fitting:
         for side in sides:
             if self.sides[side]:
                 yield (
-                    f"The rule never answers {shown(self.problem.rows.classes[side])}, so that "
+                    f"The rule never answers {shown(self.trial.rows.classes[side])}, so that "
                     f"side is empty and its {' and '.join(self.sides[side])} is not certified."
                 )
 

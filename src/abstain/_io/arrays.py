@@ -11,7 +11,7 @@ import numpy as np
 
 from abstain._errors import InputError, shown
 from abstain._goals.costs import plain
-from abstain._io.table import Coded
+from abstain._io.table import Coded, position
 from abstain._types import LARGEST, Array, Floats
 
 Place = Callable[[int], str]
@@ -23,11 +23,6 @@ class Named:
 
     name: str
     values: Any
-
-
-def position(row: int) -> str:
-    """Where a row of an array is, for a message."""
-    return f"row {row} (counting from 0)"
 
 
 def name_of(values: Any) -> str | None:
@@ -68,7 +63,9 @@ def as_column(values: Any, what: str) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim != 1:
-        hint = " Pass the positive class's column, such as [:, 1]." * (array.shape[1:] == (2,))
+        hint = (
+            " Pass the positive class's column, such as [:, 1]." if array.shape[1:] == (2,) else ""
+        )
         if hasattr(values, "columns"):
             hint = " To read it from a frame, give the column's name and pass the frame as data=."
         elif array.ndim == 2 and array.shape[1] > 2:

@@ -8,16 +8,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from abstain._errors import InputError, shown
-from abstain._io.arrays import as_labels, as_numbers, position
+from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.engines import lazy_table
 from abstain._io.files import File, open_table
-from abstain._io.table import Columns, Table, resolved
+from abstain._io.table import Columns, Table
 
 
-class FrameTable:
+class FrameTable(Table):
     """A pandas, Polars or Arrow frame, a structured array, or a dict of columns."""
-
-    name = "the data"
 
     def __init__(self, frame: Any) -> None:
         self.frame = frame
@@ -35,17 +33,11 @@ class FrameTable:
         self._keys = {str(key): key for key in keys}
         self.columns = [str(key) for key in keys]
 
-    def resolve(self, column: str) -> str:
-        return resolved(column, self.columns, self.name)
-
     def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
         return Columns(
             {c: as_numbers(self.column(c), f"Column {shown(c)}") for c in numbers},
             {c: as_labels(self.column(c), f"Column {shown(c)}") for c in labels},
         )
-
-    def place(self, row: int) -> str:
-        return position(row)
 
     def column(self, column: str) -> Any:
         return self.frame[self._keys[self.resolve(column)]]
@@ -54,7 +46,7 @@ class FrameTable:
 @contextmanager
 def opened(data: Any) -> Iterator[Table | None]:
     """`data` as a table. One that is open already is passed through, and left open."""
-    if data is None or all(hasattr(type(data), part) for part in ("resolve", "read", "place")):
+    if data is None or isinstance(data, Table):
         yield data
     elif isinstance(data, str | os.PathLike | File):
         with open_table(data) as table:

@@ -16,29 +16,26 @@ from abstain._types import Ints
 _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
 
 
-def with_matches(table: Table | None) -> Table | None:
+def with_matches(table: Table) -> Table:
     """The table, in which a label may also be named `a == b`: whether two columns agree."""
-    return table if table is None or isinstance(table, _Matching) else _Matching(table)
+    return _Matching(table)
 
 
-class _Matching:
+def is_comparison(name: str, table: Table) -> bool:
+    """Whether a name stands for two of the table's columns."""
+    return name.count("==") == 1 and name not in table.columns
+
+
+class _Matching(Table):
     def __init__(self, table: Table) -> None:
-        self.table = table
+        self.table, self.name, self.columns = table, table.name, table.columns
         self.pairs: dict[str, list[str]] = {}
-
-    @property
-    def name(self) -> str:
-        return self.table.name
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.table.columns
 
     def place(self, row: int) -> str:
         return self.table.place(row)
 
     def resolve(self, column: str) -> str:
-        if column.count("==") != 1 or column in self.columns:
+        if not is_comparison(column, self.table):
             return self.table.resolve(column)
         pair = [self.table.resolve(side.strip()) for side in column.split("==")]
         self.pairs[name := " == ".join(pair)] = pair
@@ -51,15 +48,12 @@ class _Matching:
             name: _agreement(
                 name,
                 *(read.labels[side] for side in self.pairs[name]),
-                by_value=not all(map(self._is_stated_text, self.pairs[name])),
+                by_value=not all(map(self.table.states_text, self.pairs[name])),
             )
             for name in labels
             if name in self.pairs
         }
         return Columns(read.numbers, read.labels | matches)
-
-    def _is_stated_text(self, column: str) -> bool:
-        return hasattr(self.table, "states_text") and self.table.states_text(column)
 
 
 def _key(label: Any) -> str | Decimal:

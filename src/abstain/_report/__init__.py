@@ -1,6 +1,6 @@
 """One HTML page that explains a rule.
 
-`views` sees any kind of rule as scores against two classes, and `evidence` measures it. From
+`evidence` measures a rule, seen as scores against two classes (`Rule._models`). From
 those, `summary` and `tables` write the words, `charts` the drawings and `explorer` the data behind
 the controls. The templates in `page/` put them together, and escape every value.
 """

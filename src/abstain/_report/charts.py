@@ -17,7 +17,7 @@ import numpy as np
 from abstain._assess.measures import show
 from abstain._report.evidence import Evidence
 from abstain._report.summary import NAMES, clipped
-from abstain._report.views import View
+from abstain._rules.rule import ModelScore
 from abstain._text import amount, percent
 from abstain._types import Floats
 from abstain.curves._histogram import Axis, Histogram, histogram
@@ -46,11 +46,11 @@ class Chart:
     caption: str = ""
 
 
-def bars_of(view: View, scored: Scored) -> Histogram:
+def bars_of(view: ModelScore, scored: Scored) -> Histogram:
     return histogram(scored.plain, view.band or (), _BARS)
 
 
-def score_chart(view: View, scored: Scored, alone: bool = True) -> Chart:
+def score_chart(view: ModelScore, scored: Scored, alone: bool = True) -> Chart:
     """Positives upward and negatives downward, with heights on a square-root scale."""
     bars = bars_of(view, scored)
     names = ["Model wrong", "Model right"]

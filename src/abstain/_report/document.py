@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from abstain._assess.evaluate import checked_rule
+from abstain._assess.evaluate import given_for
 from abstain._atomic import write_text
 from abstain._goals import checks
 from abstain._goals.costs import Costs
-from abstain._goals.limits import checked_costs, costs_of
 from abstain._report import charts, summary, tables
-from abstain._report.evidence import Evidence, gather
+from abstain._report.evidence import Evidence, evidence_for
 from abstain._report.explorer import explorer
 from abstain._rules.rule import Rule
 from abstain._text import percent
@@ -76,17 +76,9 @@ def report(
         >>> "3 of 7 cases" in page.html
         True
     """
-    evidence = gather(
-        rule,
-        y_true,
-        y_score,
-        checked_costs(costs) or costs_of(checked_rule(rule).goal),
-        checks.level("confidence", confidence),
-        data=data,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-    )
+    given = given_for(rule, y_true, y_score, data, pos_label, costs)
+    given = replace(given, sample_weight=sample_weight, prevalence=prevalence)
+    evidence = evidence_for(rule, given, checks.level("confidence", confidence))
     return Report(_template().render(title=summary.clipped(title, 200), **_contents(evidence)))
 
 

@@ -2,36 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abstain._assess.evaluate import classes_for, large_rows_for, rows_for
+from abstain._assess.evaluate import measure
 from abstain._assess.held_out import HeldOut, Part
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
-from abstain._assess.outcomes import Outcomes, outcomes_of
 from abstain._errors import InputError
 from abstain._goals.costs import Costs, given
 from abstain._goals.limits import Budget
-from abstain._goals.prices import prices_of
-from abstain._io.frames import opened
-from abstain._report.views import View, rows_of, views_of
-from abstain._rows.loaded import Rows
-from abstain._rules.class_gates import ClassGates
+from abstain._rows.base import Rows
+from abstain._rows.given import Given
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.opening import open_rows
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.mixture import Mixture
-from abstain._rules.reading import certificate_caveat
-from abstain._rules.rule import Rule
+from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import Window
 from abstain._solve.window.exact import solve
-from abstain.curves._scored import Scored, from_rows, from_source
+from abstain.curves._scored import Scored, tallied
 from abstain.curves._trade_off import judged_by
-
-if TYPE_CHECKING:
-    from abstain._rows.in_place.rows import LargeRows
 
 
 @dataclass(frozen=True)
@@ -53,12 +47,12 @@ class Evidence:
     baseline: Rule
     baseline_evaluation: Evaluation
     interval: Interval | None
-    models: Sequence[tuple[View, Scored]]
+    models: Sequence[tuple[ModelScore, Scored]]
     weighting: tuple[bool, float | None]
     large: bool
 
     @property
-    def view(self) -> View:
+    def view(self) -> ModelScore:
         return self.models[0][0]
 
     @property
@@ -70,91 +64,57 @@ class Evidence:
         return self.view.ungated is not None
 
     @property
+    def is_staged(self) -> bool:
+        return self.rule._judging.is_staged
+
+    @property
     def values(self) -> tuple[float | None, float | None]:
         """The measure of the rule, and of the baseline."""
         sides = self.evaluation, self.baseline_evaluation
         return getattr(sides[0], self.measure), getattr(sides[1], self.measure)
 
 
-def gather(
-    rule: Rule,
-    y_true: Any,
-    y_score: Any,
-    costs: Costs | None,
-    confidence: float,
-    data: Any,
-    **options: Any,
-) -> Evidence:
-    """Read the rows and measure. `options` are those of `evaluate` that describe the rows."""
-    with opened(data) as table:
-        read = {"data": table, "costs": costs, **options}
-        large = None
-        if not isinstance(rule, ClassGates):  # whose confidence is no column that can be binned
-            large = large_rows_for(rule, y_true, y_score, **read)
-        rows = large or rows_for(rule, y_true, y_score, **read)
-        caveat = certificate_caveat(rule, rows.score_columns)
+def evidence_for(rule: Rule, given: Given, confidence: float) -> Evidence:
+    """Read the rows and measure."""
+    costs = given.costs
+    # With a column for each class, the confidence is no column that an engine could bin.
+    with open_rows(given, math.inf if rule._reads.classes else 0) as rows:
+        caveat = rule._finder.caveat(rows.score_columns)
         notes = (caveat, *rule.notes) if caveat else rule.notes
         rule = rule._with(rows.score_columns or None, notes=notes)
-        if isinstance(rows, Rows):
-            models = list(_in_memory(rule, rows, costs))
-        else:
-            models = list(_in_bins(rule, rows, costs, **options))
+        models = list(_tallied(rule, rows, costs))
         if not models:
             raise InputError("No row has a score, so there is nothing to report.")
         rules = [rule, *(_never_abstaining(*model, rule) for model in models)]
-        own, *others = (
-            Evaluation(each, outcomes, costs, confidence)
-            for each, outcomes in zip(rules, _outcomes(rules, rows, costs), strict=True)
-        )
+        own, *others = measure(rules, rows, costs, confidence)
     by = judged_by(costs)
     best = min(range(len(others)), key=lambda k: (others[k].missing, getattr(others[k], by)))
     models.insert(0, models.pop(best))
-    in_memory = rows if isinstance(rows, Rows) else None
-    interval = _interval(own, others[best], by, in_memory)
-    weighting = options["sample_weight"] is not None, rows.prevalence
+    interval = _interval(own, others[best], by, rows)
+    weighting = rows.has_weights, rows.prevalence
     baseline = rules[best + 1], others[best]
-    return Evidence(rule, costs, by, own, *baseline, interval, models, weighting, bool(large))
+    return Evidence(rule, costs, by, own, *baseline, interval, models, weighting, rows.in_place)
 
 
-def costs_on(view: View, costs: Costs | None) -> Costs | None:
+def _tallied(rule: Rule, rows: Rows, costs: Costs | None) -> Iterator[tuple[ModelScore, Scored]]:
+    for view in rule._models():
+        own = rule._model_rows(rows, view.model)
+        if not isinstance(own, MemoryRows) or len(own.with_weight()):
+            scored = tallied(own, costs_on(view, costs), view.lower_is_positive)
+            classes = (False, True) if view.ungated else rule._judging.classes
+            yield view, replace(scored, classes=classes)
+
+
+def costs_on(view: ModelScore, costs: Costs | None) -> Costs | None:
     """The costs, unless they need more than this view knows: whether an answer is right."""
     if costs and view.ungated is not None and (costs._matrix or set(given(costs)) - ONE_PRICE):
         return None
     return costs
 
 
-def _in_memory(rule: Rule, rows: Rows, costs: Costs | None) -> Iterator[tuple[View, Scored]]:
-    for view in views_of(rule):
-        own = rows_of(view, rule, rows)
-        if own.full_weight().any():
-            prices = prices_of(costs_on(view, costs), own.classes)
-            yield view, from_rows(own, prices, view.lower_is_positive)
-
-
-def _in_bins(
-    rule: Rule, rows: LargeRows, costs: Costs | None, pos_label: Any, **options: Any
-) -> Iterator[tuple[View, Scored]]:
-    classes, options = classes_for(rule, pos_label), options | {"missing_scores": True}
-    for view in views_of(rule):
-        label = rows.label_columns[view.model if rule._label_width > 1 else 0]
-        source = label, rows.score_columns[view.model], rows.table, classes
-        scored = from_source(*source, costs_on(view, costs), view.lower_is_positive, options)
-        yield view, replace(scored, classes=rule._classes)
-
-
-def _outcomes(rules: Sequence[Rule], rows: Rows | LargeRows, costs: Costs | None) -> list[Outcomes]:
-    prices = [rule._prices(costs) for rule in rules]
-    if isinstance(rows, Rows):
-        return [outcomes_of(rule, rows, own) for rule, own in zip(rules, prices, strict=True)]
-    from abstain._rows.in_place.actions import Actions
-
-    passes = {own: Actions(rows, rules, own) for own in dict.fromkeys(prices)}
-    return [passes[own].outcomes(index) for index, own in enumerate(prices)]
-
-
-def _interval(own: Evaluation, other: Evaluation, by: str, rows: Rows | None) -> Interval | None:
+def _interval(own: Evaluation, other: Evaluation, by: str, rows: Rows) -> Interval | None:
     """For the saving: from the differences row by row, or else from the two measures' own ends."""
-    if rows is None:
+    if not isinstance(rows, MemoryRows):
         mine, theirs = own.intervals[by], other.intervals[by]
         return mine and theirs and (theirs[0] - mine[1], theirs[1] - mine[0])
     if len(rows) < 2:
@@ -167,11 +127,11 @@ def _interval(own: Evaluation, other: Evaluation, by: str, rows: Rows | None) ->
     return saving and saving[1]
 
 
-def _never_abstaining(view: View, scored: Scored, rule: Rule) -> Rule:
+def _never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
     if view.ungated is not None:
         return view.ungated._with(rule.score_columns)
     window: Window = scored.rule(solve(scored.tally, Budget(0)))
-    if rule._width == 1:
+    if rule._reads.width == 1:
         return window._with(rule.score_columns)
-    names = [rule._score_name(model) for model in range(rule._width)]
+    names = [rule._score_name(model) for model in range(rule._reads.width)]
     return Mixture((window,), (1.0,), (view.model,))._remembering(names, window._record)

@@ -11,7 +11,6 @@ from abstain._goals.limits import Budget
 from abstain._report.charts import bars_of, mean_prices
 from abstain._report.evidence import Evidence, costs_on
 from abstain._report.summary import clipped
-from abstain._rules.cascade import Cascade
 from abstain._rules.record import Record, digits_for
 from abstain._solve.window.exact import solve
 from abstain._solve.window.hull import block_starts
@@ -24,7 +23,7 @@ MOST_CUTS = 1200
 def explorer(evidence: Evidence) -> dict[str, Any] | None:
     """What `page/explorer.js` reads, or `None` where one score cannot stand for the rule."""
     view, full, costs = evidence.view, evidence.scored, evidence.costs
-    if isinstance(evidence.rule, Cascade) or costs_on(view, costs) != costs:
+    if evidence.is_staged or costs_on(view, costs) != costs:
         return None
     priced = evidence.measure == "cost"
     if prices_correct_answers(full.prices) and not priced:  # no budget can be solved for

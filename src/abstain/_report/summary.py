@@ -10,7 +10,6 @@ from abstain._assess.measures import MEASURES, show
 from abstain._goals.costs import Costs, given, tidy
 from abstain._goals.limits import FLOORS, Budget, Target
 from abstain._report.evidence import Evidence
-from abstain._rules.cascade import Cascade
 from abstain._text import amount, percent, printable
 
 _FEW = 100
@@ -51,7 +50,7 @@ def clipped(text: object, most: int = 60) -> str:
 
 def rival(evidence: Evidence) -> str:
     """What the page calls the baseline."""
-    if isinstance(evidence.rule, Cascade):
+    if evidence.is_staged:
         return "the best single stage"
     return "answering every case" if evidence.is_gated else "the best single threshold"
 
@@ -66,7 +65,7 @@ def _review(evidence: Evidence) -> Card:
     if result._outcomes.weighted:
         detail = f"Of the total weight of {result.rows:,} cases."
     else:
-        about = "On average " * result._outcomes.expected
+        about = "On average " if result._outcomes.expected else ""
         detail = f"{about}{result.counts[:, -1].sum():,.0f} of {result.rows:,} cases."
     if result.missing:
         detail += f" {result.missing:,} of them have no score."
@@ -147,13 +146,13 @@ def cautions(evidence: Evidence) -> list[str]:
     else:
         origin = "The figures are fair only if the rule was chosen without seeing these cases."
     notes = [origin]
-    if not evidence.is_gated or isinstance(evidence.rule, Cascade):
+    if not evidence.is_gated or evidence.is_staged:
         name = rival(evidence)
         notes.append(f"T{name[1:]} is chosen on these very cases, which favours it.")
     result = evidence.evaluation
     sizes = result.counts.sum(axis=1)
-    if evidence.rule._is_binary and not result._outcomes.weighted and sizes.min() < _FEW:
-        name = clipped(evidence.rule._class_names()[int(sizes.argmin())])
+    if evidence.rule._judging.is_binary and not result._outcomes.weighted and sizes.min() < _FEW:
+        name = clipped(evidence.rule._judging.class_names()[int(sizes.argmin())])
         notes.append(f"Few cases ({sizes.min():,.0f}) are {name}, so each can swing the figures.")
     if evidence.scored.binned:
         notes.append(
@@ -175,10 +174,12 @@ def aims(evidence: Evidence) -> list[str]:
         parts.append(f"Fitted for the least review with {limits}.")
     elif goal is not None:
         parts.append(
-            "Fitted for the least total cost" + ", at other costs" * (goal != evidence.costs) + "."
+            "Fitted for the least total cost"
+            + (", at other costs" if goal != evidence.costs else "")
+            + "."
         )
     parts += _prices(evidence.costs)
-    if evidence.rule._is_binary:
+    if evidence.rule._judging.is_binary:
         parts.append(f"Positive means {clipped(repr(evidence.rule.labels[1]))}.")
     return parts
 
@@ -186,7 +187,7 @@ def aims(evidence: Evidence) -> list[str]:
 def missed(evidence: Evidence) -> list[str]:
     """The goal's limits that the rule does not keep on these cases."""
     sentences = []
-    for name, limit in limits_of(evidence).items():
+    for name, limit in goal_limits(evidence).items():
         value = getattr(evidence.evaluation, name, None)
         if (
             value is not None
@@ -197,7 +198,7 @@ def missed(evidence: Evidence) -> list[str]:
     return sentences
 
 
-def limits_of(evidence: Evidence) -> dict[str, float]:
+def goal_limits(evidence: Evidence) -> dict[str, float]:
     goal = evidence.rule.goal
     if isinstance(goal, Budget):
         return {"abstention": goal.max_abstention}
@@ -214,7 +215,7 @@ def _prices(costs: Costs | None) -> list[str]:
         f"{clipped(tidy(values[n]), 200)} for {text}" for n, text in _PRICES.items() if n in values
     ]
     reviewer = f"Reviewers are taken to be wrong {percent(costs.reviewer_error)} of the time."
-    return [f"Costs are {', '.join(prices)}.", *[reviewer] * bool(costs.reviewer_error)]
+    return [f"Costs are {', '.join(prices)}.", *([reviewer] if costs.reviewer_error else [])]
 
 
 def limit_text(name: str, value: float) -> str:
@@ -225,12 +226,12 @@ def actions(evidence: Evidence) -> list[dict[str, Any]]:
     """The share of cases given each action, for the bar under the rule."""
     rule, totals = evidence.rule, evidence.evaluation.counts.sum(axis=0)
     names, kinds = rule._action_names()[:-1], ["negative", "positive"]
-    if not rule._is_binary:
+    if not rule._judging.is_binary:
         kinds = ["negative", "other", "third", "fourth"]
         if len(names) > 4:
             names, totals = ["answered"], np.array([totals[:-1].sum(), totals[-1]])
     parts = [*zip(names, kinds, totals[:-1], strict=False)]
-    parts.insert(1 if rule._is_binary else len(parts), ("review", "review", totals[-1]))
+    parts.insert(1 if rule._judging.is_binary else len(parts), ("review", "review", totals[-1]))
     return [
         {"name": clipped(name[0].upper() + name[1:]), "kind": kind, "share": total / totals.sum()}
         for name, kind, total in parts

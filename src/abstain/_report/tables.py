@@ -8,7 +8,7 @@ import numpy as np
 
 from abstain._assess.measures import show
 from abstain._report.evidence import Evidence
-from abstain._report.summary import NAMES, clipped, limit_text, limits_of
+from abstain._report.summary import NAMES, clipped, goal_limits, limit_text
 from abstain._rules.certificate import outward
 from abstain._text import amount, percent
 
@@ -18,7 +18,7 @@ _MOST_LINES = 40
 
 def measures(evidence: Evidence) -> list[list[str]]:
     """Each measure with its interval, beside the baseline's and any limit that the goal set."""
-    result, limits = evidence.evaluation, limits_of(evidence)
+    result, limits = evidence.evaluation, goal_limits(evidence)
     rows = [["", "This rule", f"{percent(result.confidence)} interval", "Without review", "Goal"]]
     for name in result._measures():
         rows.append(
@@ -36,9 +36,9 @@ def measures(evidence: Evidence) -> list[list[str]]:
 def counts(evidence: Evidence) -> list[list[str]]:
     """Cases by class and action. Many classes get a line each, the most reviewed first."""
     rule, table = evidence.rule, evidence.evaluation.counts
-    names, header = rule._class_names(), [*rule._action_names()[:-1], "review"]
+    names, header = rule._judging.class_names(), [*rule._action_names()[:-1], "review"]
     if len(names) > _MOST_CLASSES:
-        wrong = (table[:, :-1] * rule._wrong).sum(axis=1)
+        wrong = (table[:, :-1] * rule._judging.wrong).sum(axis=1)
         table = np.column_stack([table.diagonal(), wrong, table[:, -1]])
         order = np.argsort(-table[:, -1], kind="stable")
         header, names, table = ["right", "wrong", "review"], [names[k] for k in order], table[order]
@@ -54,11 +54,5 @@ def certificate(evidence: Evidence) -> dict[str, Any] | None:
     issued = evidence.rule.certificate
     if issued is None:
         return None
-    heading, *lines = str(issued).split("\n")
-    claims = len(issued.bounds)
-    return {
-        "level": outward(issued.confidence, down=True),
-        "heading": heading,
-        "claims": [line.removeprefix("  - ") for line in lines[:claims]],
-        "conditions": " ".join(lines[claims:]),
-    }
+    parts = zip(("heading", "claims", "conditions"), issued._wording(), strict=True)
+    return {"level": outward(issued.confidence, down=True), **dict(parts)}

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from abstain._errors import InputError, listed, shown, warn
-from abstain._io.arrays import Named, Place, as_array, as_labels, as_numbers, name_of, position
+from abstain._errors import InputError, shown, warn
+from abstain._io.arrays import Named, Place, as_array, as_labels, as_numbers, name_of
 from abstain._io.frames import FrameTable
 from abstain._io.matching import with_matches
 from abstain._io.room import check_room
-from abstain._io.table import Coded, Columns, Table
+from abstain._io.table import Coded, Columns, QueryTable, Table, position
 from abstain._types import Floats, Ints
 
 
@@ -52,26 +52,35 @@ class Inputs:
         return key if name is None else column_called(name)
 
 
+class Keyed(dict[str, Any]):
+    """Several columns, under the keys that messages should call them by."""
+
+
 def column_called(name: str) -> str:
     """What a message calls a column that has a name."""
     return f"Column {shown(name)}"
 
 
-def gather(table: Table | None, numbers: Mapping[str, Any], labels: Mapping[str, Any]) -> Inputs:
-    """Read the arguments, keyed by what a message should call them. Scores may stay float32."""
-    rows = getattr(table, "estimated_rows", 0)
-    frame = table.frame if isinstance(table, FrameTable) else None
-    table = with_matches(table)
+def gather(
+    table: Table | None,
+    numbers: Mapping[str, Any],
+    labels: Mapping[str, Any],
+    narrow: Collection[str] = ("y_score",),
+) -> Inputs:
+    """Read the arguments, keyed by what messages call them. The `narrow` may stay float32."""
     named = {k: v for k, v in {**numbers, **labels}.items() if table and isinstance(v, str)}
+    frame = table.frame if isinstance(table, FrameTable) else None
     read, place = Columns({}, {}), position
     if table is not None and named:
+        source, table = table, with_matches(table)
         named = {key: table.resolve(column) for key, column in named.items()}
-        check_room(rows, len(named), table.name)
+        if isinstance(source, QueryTable):
+            check_room(source.count_rows(), len(named), table.name)
         read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))
         place = table.place
     inputs = Inputs(
         {
-            k: read.numbers[named[k]] if k in named else as_numbers(v, k, narrow=k == "y_score")
+            k: read.numbers[named[k]] if k in named else as_numbers(v, k, narrow=k in narrow)
             for k, v in numbers.items()
         },
         {k: read.labels[named[k]] if k in named else as_labels(v, k) for k, v in labels.items()},
@@ -128,6 +137,8 @@ def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, A
 
     If columns are `expected` by name, they are taken from a frame by name, never by position.
     """
+    if isinstance(values, Keyed):
+        return values
     columns: list[Any]
     if names := column_names(values):
         columns = names
@@ -140,15 +151,3 @@ def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, A
             raise InputError(f"{what} must be rows x columns, but its shape is {array.shape}.")
         columns = list(array.T)
     return {f"{what}[:, {index}]": column for index, column in enumerate(columns)}
-
-
-def cost_inputs(table: Table | None, columns: Sequence[str]) -> dict[str, str]:
-    """The columns that cost expressions read, for `gather`."""
-    if columns and table is None:
-        raise InputError(f"The costs read the columns {listed(columns)}, so pass data= too.")
-    return {cost_key(column): column for column in columns}
-
-
-def cost_key(column: str) -> str:
-    """The key of a cost column in `Inputs`."""
-    return f"the cost column {column!r}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, listed, shown
+from abstain._errors import InputError, UnknownLabelError, listed, shown
 from abstain._goals.costs import plain
 from abstain._io.arrays import Place, is_missing
 from abstain._io.table import Coded, spelling
@@ -78,7 +78,7 @@ def class_indices(column: Coded, classes: Sequence[Any], what: str, place: Place
     indices = [find(value, classes, column.from_text) for value in column.values]
     if None in indices:
         stray = indices.index(None)
-        raise InputError(
+        raise UnknownLabelError(
             f"{what} has the label {shown(column.values[stray])} at "
             f"{place(int((column.codes == stray).argmax()))}, but the classes are "
             f"{listed(classes)}."

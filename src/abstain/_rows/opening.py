@@ -1,37 +1,43 @@
-"""Which sources are worked on in place."""
+"""The one way from what the caller named to rows."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from abstain._io.frames import opened
+from abstain._io.matching import is_comparison
+from abstain._io.table import QueryTable
+from abstain._rows.base import Rows
+from abstain._rows.given import Given
+from abstain._rows.loading import load_rows
 
-PARQUET_FROM = 2_000_000
-TEXT_FROM = 20_000_000
-"""The rows from which a file is not loaded. Text is first parsed into a scratch file."""
 
+@contextmanager
+def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
+    """The rows, which stay in a lazy frame or a big file if a query can read every column.
 
-def out_of_core(data: Any, *columns: Any) -> bool:
-    """Whether `data` should stay where it is, given the arguments that say what to read from it.
-
-    That is so for a lazy frame or a big file, if each argument is `None` or the name of a column
-    that a query can compare.
+    Args:
+        in_place_from: The fewest rows that the caller is content not to load.
     """
-    if data is None:
+    with opened(given.data) as table:
+        given = replace(given, data=table)
+        if isinstance(table, QueryTable) and _stays(table, given, in_place_from):
+            from abstain._rows.in_place.rows import EngineRows
+
+            yield EngineRows(given)
+        else:
+            yield load_rows(given)
+
+
+def _stays(table: QueryTable, given: Given, least: float) -> bool:
+    if least == math.inf or table.predicted or given.categories:
         return False
-    names = [column for column in columns if column is not None]
-    if not all(isinstance(name, str) for name in names):
-        return False
-    with opened(data) as source:
-        table: Any = source
-        if any("==" in name and name not in table.columns for name in names):
-            return False
-        if hasattr(table, "view"):
-            return all(table.kind(name) != "other" for name in names)
-        if not hasattr(table, "relation") or table.file.predicted:
-            return False
-        parquet = table.parquet
-        if parquet is None:
-            return bool(table.estimated_rows >= TEXT_FROM)
-        dated = any(parquet.kinds[table.index(name)] == "date" for name in names)
-        return table.estimated_rows >= PARQUET_FROM and not dated
+    names = [*given.labels.values(), *given.numbers.values()]
+    return (
+        all(isinstance(name, str) and not is_comparison(name, table) for name in names)
+        and table.is_worth_querying(names)
+        and (not least or table.count_rows() >= least)
+    )

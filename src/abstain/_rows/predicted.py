@@ -8,23 +8,39 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError
-from abstain._io.arrays import Place
 from abstain._io.files import File
-from abstain._io.table import Coded
+from abstain._io.table import Table
+from abstain._rows.inputs import Inputs
 from abstain._rows.labels import class_indices
 from abstain._types import Floats
 
-
-def predicted_column(data: Any) -> str | None:
-    """The column of predicted classes that a `File`, or an open one, is read with."""
-    file = getattr(data, "file", None) if hasattr(type(data), "resolve") else data
-    return file.predicted if isinstance(file, File) else None
+PREDICTED = "predicted"
+"""The key of the predicted classes among `Inputs`."""
 
 
-def of_positive(score: Floats, predicted: Coded, classes: Sequence[Any], place: Place) -> Floats:
-    """The probability of the positive class, the second of `classes`."""
-    if len(classes) != 2:
-        raise InputError("predicted (--predicted) applies to a score for two classes.")
+def is_read_with_predicted(data: Any) -> bool:
+    """Whether `data` is a `File`, open or not, that names a column of predicted classes."""
+    return isinstance(data, File | Table) and data.predicted is not None
+
+
+def predicted_input(table: Table | None, two_classes: bool) -> dict[str, str]:
+    """The column of predicted classes to read beside the scores, if there is one."""
+    if table is None or table.predicted is None:
+        return {}
+    if not two_classes:
+        raise InputError(
+            "predicted (--predicted) is for the probability of one of two classes, which is not "
+            "what this rule reads. Leave it out. To tell a gate which answers were right, name "
+            f"the label as 'TRUE_COLUMN == {table.predicted}'."
+        )
+    return {PREDICTED: table.predicted}
+
+
+def of_positive(score: Floats, inputs: Inputs, classes: Sequence[Any]) -> Floats:
+    """The score of the positive class, the second of `classes`."""
+    if PREDICTED not in inputs.labels:
+        return score
+    predicted, place = inputs.labels[PREDICTED], inputs.place
     if (outside := (score < 0) | (score > 1)).any():
         row = int(outside.argmax())
         raise InputError(

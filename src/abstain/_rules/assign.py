@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+from abstain._backends.engines import ops_for
+from abstain._backends.sql import DIALECTS, identifier
 from abstain._errors import InputError, listed, shown
-from abstain._io.engines import lazy_table
+from abstain._io.engines.lazy import LazyTable
 from abstain._io.frames import FrameTable
-from abstain._rules.reading import deciding_names, given_names
-
-if TYPE_CHECKING:
-    from abstain._io.engines.lazy import LazyTable
-    from abstain._rules.rule import Rule
+from abstain._rows.base import Cases
+from abstain._rules.decisions import Decisions
+from abstain._rules.policy import Policy
 
 
-def assign(
-    rule: Rule, frame: Any, columns: str | Sequence[str] | None, name: str, row_id: Any
-) -> Any:
-    """See `Rule.assign`."""
-    if table := lazy_table(frame):
-        return _lazily(rule, table, columns, name)
-    library = type(frame).__module__.partition(".")[0]
-    is_pandas = hasattr(frame, "iloc") and hasattr(frame, "assign")
-    if not (is_pandas or library in ("polars", "pyarrow") or isinstance(frame, Mapping)):
+def columns_of(frame: Any) -> Sequence[str]:
+    """The columns of a frame in memory that can be given another."""
+    if _library(frame) is None:
         raise InputError(f"assign takes a data frame, not {shown(frame)}.")
-    refuse_overwriting(name, FrameTable(frame).columns)
-    decisions = rule.decide(given_names(columns) or None, data=frame, row_id=row_id)
-    labels, actions = list(rule.labels), decisions._actions
-    if is_pandas:
+    return FrameTable(frame).columns
+
+
+def with_decisions(frame: Any, name: str, decisions: Decisions) -> Any:
+    """A copy of a frame in memory, with the decisions in their labels' own type."""
+    labels, actions, library = list(decisions._labels), decisions._actions, _library(frame)
+    if library == "pandas":
         import pandas
 
         return frame.assign(**{name: pandas.array(labels).take(actions, allow_fill=True)})
@@ -44,28 +41,27 @@ def assign(
     return {**frame, name: decisions.to_list()}
 
 
-def _lazily(rule: Rule, table: LazyTable, given: str | Sequence[str] | None, name: str) -> Any:
+def with_expression(
+    table: LazyTable, name: str, rule: Policy, columns: Sequence[str], to_sql: Callable[..., str]
+) -> Any:
     """The rule as the engine's own expression. No row is read."""
-    from abstain._backends.queries import ops_for
-    from abstain._backends.sql import DIALECTS, identifier
 
-    columns = deciding_names(rule, given)
-    frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._extra_columns]
+    frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._reads.columns]
     view = table.view(numbers)  # this refuses unknown columns, and those that hold no numbers
     if view.engine in DIALECTS:  # their names ignore case
         refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
         for column in numbers:
             if len(twins := [c for c in table.columns if c.lower() == column.lower()]) > 1:
                 raise InputError(f"This engine cannot tell {listed(twins)} apart. Rename one.")
-        sql = f"{rule.to_sql(given, dialect=view.engine)} AS {identifier(name, view.engine)}"
+        sql = f"{to_sql(dialect=view.engine)} AS {identifier(name, view.engine)}"
         return frame.selectExpr("*", sql) if view.engine == "spark" else frame.project(f"*, {sql}")
 
     refuse_overwriting(name, table.columns)
     ops = ops_for(view.engine)
 
     def action(read: Sequence[Any]) -> Any:
-        extra = dict(zip(rule._extra_columns, read[len(columns) :], strict=True))
-        return rule._act(ops, read[: len(columns)], extra)
+        extra = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))
+        return rule._act(ops, Cases(read[: len(columns)], extra))
 
     if view.engine == "polars":
         index = action([*map(table.number, numbers)])
@@ -84,3 +80,10 @@ def refuse_overwriting(name: str, columns: Sequence[str]) -> None:
     """Nothing is lost: a column that is there already stays."""
     if name in columns:
         raise InputError(f"The frame has a column {shown(name)} already. Pass another name=.")
+
+
+def _library(frame: Any) -> str | None:
+    library = type(frame).__module__.partition(".")[0]
+    if hasattr(frame, "iloc") and hasattr(frame, "assign"):
+        return "pandas"
+    return library if library in ("polars", "pyarrow") or isinstance(frame, Mapping) else None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -16,8 +16,12 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
+from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
-from abstain._rules.gate import Gate, Gated, gate_prices
+from abstain._rules.gate import ByVerdict, Gate, Gated, gate_prices
+from abstain._rules.judging import Judging
+from abstain._rules.reading import Reads
+from abstain._rules.rule import ModelScore
 from abstain._text import amount, percent
 from abstain._types import Ints
 
@@ -36,6 +40,41 @@ class Summary(NamedTuple):
     stages: tuple[Line, ...]
     whole: Line
     alone: tuple[Line | None, ...]
+
+
+@dataclass(frozen=True)
+class ByStage(ByVerdict):
+    """A verdict for each stage. A row pays for the one that answers, and those `run` before."""
+
+    is_staged = True
+
+    stage_costs: tuple[float, ...]
+    run: tuple[int, ...]
+
+    @property
+    def label_width(self) -> int:
+        return len(self.stage_costs)
+
+    def class_of(self, truth: Ints, actions: Ints) -> Ints:
+        """Whether the stage that answers is right; for an abstention, the last that was run."""
+        if truth.ndim == 1:
+            return truth
+        stage = np.where(actions == ABSTAIN, max(self.run, default=-1), actions)
+        return truth[np.arange(len(truth)), stage]
+
+    def prices(self, costs: Costs | None) -> Prices:
+        paid = [cost if stage in self.run else 0.0 for stage, cost in enumerate(self.stage_costs)]
+        *before, every = accumulate(paid, initial=0.0)
+        spent = [Linear(a + b) for a, b in zip(before, self.stage_costs, strict=True)]
+        return Prices(
+            tuple(
+                (*(keep + cost for cost in spent), abstain + Linear(every))
+                for keep, abstain in gate_prices(costs).cells
+            )
+        )
+
+    def of_constant(self, action: int) -> Judging:
+        return replace(self, run=() if action == ABSTAIN else (action,))
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,49 +113,33 @@ class Cascade(Gated):
         return tuple(stage for stage, gate in enumerate(self.gates) if gate._is_shut)
 
     @property
-    def _reads(self) -> Sequence[int]:
-        return [stage for stage in self.labels if stage not in self.skipped]
+    def _reads(self) -> Reads:
+        return Reads(len(self.gates), [s for s, gate in enumerate(self.gates) if not gate._is_shut])
 
     @property
-    def _width(self) -> int:
-        return len(self.gates)
+    def _judging(self) -> Judging:
+        return ByStage(self._verdicts, tuple(self.stage_costs), tuple(self._reads.used))
 
-    @property
-    def _label_width(self) -> int:
-        return len(self.gates)
+    def _models(self) -> list[ModelScore]:
+        return [
+            gate._as_model(self._stage_name(stage), stage, self._alone(stage))
+            for stage, gate in enumerate(self.gates)
+        ]
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+    def _alone(self, stage: int) -> Cascade:
+        """The cascade that keeps every answer of one stage, and runs no other."""
+        gates = [Gate._constant(k == stage, g.lower_is_positive) for k, g in enumerate(self.gates)]
+        return Cascade(gates, self.stage_costs)._judged_by(self._verdicts)
+
+    def _act(self, ops: Ops, cases: Cases) -> Any:
         branches = []
-        for stage in self._reads:
-            branches.append((self.gates[stage]._keeps(ops, scores[stage]), ops.answer(stage)))
-            branches.append((ops.missing(scores[stage]), ops.answer(ABSTAIN)))
+        for stage in self._reads.used:
+            branches.append((self.gates[stage]._keeps(ops, cases.scores[stage]), ops.answer(stage)))
+            branches.append((ops.missing(cases.scores[stage]), ops.answer(ABSTAIN)))
         return ops.case(branches[:-1], ops.answer(ABSTAIN))
 
-    def _class_of(self, truth: Ints, actions: Ints) -> Ints:
-        """Whether the stage that answers is right; for an abstention, the last that was run."""
-        if truth.ndim == 1:
-            return truth
-        stage = np.where(actions == ABSTAIN, max(self._reads, default=-1), actions)
-        return truth[np.arange(len(truth)), stage]
-
-    def _prices(self, costs: Costs | None) -> Prices:
-        own = [
-            [*(keep + Linear(cost) for cost in self.stage_costs), abstain]
-            for keep, abstain in gate_prices(costs).cells
-        ]
-        return self._with_earlier_stages(own, 1)
-
-    def _constant_prices(self, prices: Prices) -> Prices:
-        return self._with_earlier_stages(prices.cells, -1)
-
-    def _with_earlier_stages(self, cells: Sequence[Sequence[Linear]], sign: int) -> Prices:
-        """Add to each action, or take from it, the cost of the stages run before it."""
-        paid = (cost * (stage not in self.skipped) for stage, cost in enumerate(self.stage_costs))
-        before = [Linear(sign * spent) for spent in accumulate(paid, initial=0.0)]
-        return Prices(tuple(tuple(map(Linear.__add__, row, before)) for row in cells))
-
     def _stage_name(self, stage: int) -> str:
-        return f"stage {stage}" + f" ({self._score_name(stage)})" * bool(self._score_columns)
+        return f"stage {stage}" + (f" ({self._score_name(stage)})" if self._score_columns else "")
 
     def _action_names(self) -> list[str]:
         return [*map(self._stage_name, self.labels), "abstain"]
@@ -127,8 +150,8 @@ class Cascade(Gated):
             step = f"keep its answer {gate._condition(self._score_name(stage), self)}"
             step = f"skip it ({self._score_name(stage)})" if gate._is_shut else step
             lines.append(f"Stage {stage}: {step}.")
-        ends = any(math.isinf(self.gates[stage].threshold) for stage in self._reads)
-        return "\n".join([*lines, *["Otherwise abstain."] * (not ends)])
+        ends = any(math.isinf(self.gates[stage].threshold) for stage in self._reads.used)
+        return "\n".join([*lines, *(["Otherwise abstain."] if not ends else [])])
 
     def _table(self) -> list[list[str]]:
         if self._summary is None:
@@ -142,7 +165,7 @@ class Cascade(Gated):
 
         left = 1.0
         for stage, line in enumerate(stages[:-1]):
-            add(self._stage_name(stage), abs(left) * (stage not in self.skipped), line)
+            add(self._stage_name(stage), (abs(left) if stage not in self.skipped else 0.0), line)
             left -= line.answered
         rows.append(["abstained", percent(stages[-1].answered), "", "", amount(stages[-1].cost)])
         add("whole cascade", 1.0, whole)
@@ -162,24 +185,37 @@ class Cascade(Gated):
         copy.__dict__["_summary"] = summary
         return copy
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_summary": self._to_summary()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        summary = state.get("_summary")
+        if isinstance(summary, dict):  # the first release pickled `Summary` and `Line` themselves
+            summary = json_fields.record(_read_summary)("summary", summary)
+        super().__setstate__(state | {"_summary": summary})
+
+    def _to_summary(self) -> dict[str, Any] | None:
+        if self._summary is None:
+            return None
+        stages, whole, alone = self._summary
+        return {
+            "stages": [line._asdict() for line in stages],
+            "whole": whole._asdict(),
+            "alone": [line and line._asdict() for line in alone],
+        }
+
     @property
     def _thresholds(self) -> dict[str, float]:
         return {f"stage {stage}": gate.threshold for stage, gate in enumerate(self.gates)}
 
     def _to_fields(self) -> dict[str, Any]:
-        summary = self._summary
         return {
             "stages": [
                 {"cost": cost, **gate._bound_fields()}
                 for gate, cost in zip(self.gates, self.stage_costs, strict=True)
             ],
             **super()._to_fields(),
-            "summary": summary
-            and {
-                "stages": [line._asdict() for line in summary.stages],
-                "whole": summary.whole._asdict(),
-                "alone": [line and line._asdict() for line in summary.alone],
-            },
+            "summary": self._to_summary(),
         }
 
     @classmethod

@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS
+from abstain._pickles import Pickled
 from abstain._rules.fields import Fields, record
 
-if TYPE_CHECKING:
-    from abstain._rules.rule import Rule
-
-R = TypeVar("R", bound="Rule")
+R = TypeVar("R")
 
 CLAIMS = {
     "abstention": "the rule abstains on at most {} of the rows",
@@ -30,7 +28,7 @@ CLAIMS = {
 
 
 @dataclass(frozen=True)
-class Certificate:
+class Certificate(Pickled):
     """Bounds on a rule's rates on new rows, which hold together at a level of confidence.
 
     The chance that the rows lead to a certificate with any false bound is at most
@@ -46,34 +44,42 @@ class Certificate:
     confidence: float
     bounds: Mapping[str, float] = field(hash=False)
     rows: int
-    _rule: Rule | None = field(default=None, init=False, repr=False, compare=False)
+    _rule: Any = field(default=None, init=False, repr=False, compare=False)
 
     def attach(self, rule: R) -> R:
         """A copy of the rule given to `certify`, which prints and saves with this certificate."""
         if self._rule is None or self._rule != rule:
             raise InputError("A certificate attaches only to the rule that certify made it for.")
-        return rule._with(certificate=Certificate(self.confidence, self.bounds, self.rows))
+        certificate = Certificate(self.confidence, self.bounds, self.rows)
+        return rule._with(certificate=certificate)  # type: ignore[attr-defined, no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         """The certificate as JSON values."""
         return {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
 
     def __str__(self) -> str:
+        heading, claims, conditions = self._wording()
+        return "\n".join([heading, *(f"  - {claim}" for claim in claims), fill(conditions, 88)])
+
+    def _wording(self) -> tuple[str, list[str], str]:
+        """The heading, the claims and the conditions."""
         claims = [
-            f"  - {CLAIMS[name].format(outward(bound, name in FLOORS))}"
-            for name, bound in self.bounds.items()
+            CLAIMS[name].format(outward(x, name in FLOORS)) for name, x in self.bounds.items()
         ]
-        level = outward(self.confidence, down=True) + " confidence"
-        level += " in all of these together" * (len(claims) > 1)
-        conditions = (
+        together = " in all of these together" if len(claims) > 1 else ""
+        return (
+            f"Certified for new rows, with {outward(self.confidence, down=True)} "
+            f"confidence{together}:",
+            claims,
             f"This rests on a test on {self.rows:,} rows. They must be independent, drawn from "
             "the same population as the new rows, and not used to train the model or to choose "
-            "among rules, limits or seeds. It lapses if the model or the population changes."
+            "among rules, limits or seeds. It lapses if the model or the population changes.",
         )
-        return "\n".join([f"Certified for new rows, with {level}:", *claims, fill(conditions, 88)])
 
     @classmethod
-    def _of(cls, rule: Rule, confidence: float, bounds: dict[str, float], rows: int) -> Certificate:
+    def _of(
+        cls, rule: object, confidence: float, bounds: dict[str, float], rows: int
+    ) -> Certificate:
         """A certificate that knows which rule it may be attached to."""
         certificate = cls(confidence, bounds, rows)
         certificate.__dict__["_rule"] = rule

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from abstain._backends.choosing import Pick, cheapest, folded, greatest, picker, runner_up
-from abstain._backends.ops import ABSTAIN, Ops
-from abstain._errors import InputError, listed, shown, unknown, warn
+from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
+from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
-from abstain._io.table import Coded
+from abstain._rows.base import Cases, Rows
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules import fields as json_fields
 from abstain._rules.gate import Gate
-from abstain._rules.rule import Rule
+from abstain._rules.reading import Reads
+from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import checked_labels
-from abstain._types import Floats, Ints
+from abstain._types import LARGEST, Floats, Ints
 
 CONFIDENCES = ("probability", "margin", "entropy")
 ROUNDING = 0.02
@@ -78,8 +79,8 @@ class ClassGates(Rule):
             self.__dict__["error_costs"] = tuple(rows)
 
     @property
-    def _width(self) -> int:
-        return len(self.labels)
+    def _reads(self) -> Reads:
+        return Reads(len(self.labels), range(len(self.labels)), classes=self.labels)
 
     @cached_property
     def _is_shared(self) -> bool:
@@ -89,13 +90,10 @@ class ClassGates(Rule):
     def _needs_probabilities(self) -> bool:
         return self.gate_on == "entropy" or self.error_costs is not None
 
-    def _check_order(self, columns: Sequence[str]) -> None:
-        check_order(columns, self.labels)
-
     def _gate(self, index: int) -> Gate:
         return Gate(self.thresholds[index], lower_is_positive=self.gate_on == "entropy")
 
-    def _judge(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
+    def _confidence(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
         """Each row's confidence, and how to choose by its best class."""
         if self.error_costs is None:
             own = greatest(ops, scores)
@@ -114,8 +112,9 @@ class ClassGates(Rule):
             return own - ops.case([(own < top, top)], second), pick
         return own, pick
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
-        confidence, pick = self._judge(ops, scores)
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        scores = cases.scores
+        confidence, pick = self._confidence(ops, scores)
         answers = [ops.answer(index) for index in range(len(scores))]
         if self._is_shared:
             kept = self._gate(0)._keeps(ops, confidence)
@@ -133,14 +132,27 @@ class ClassGates(Rule):
         lacking, abstain = folded(operator.or_, faults), ops.answer(ABSTAIN)
         return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
 
-    def _actions(
-        self,
-        scores: Sequence[Floats],
-        columns: Mapping[str, Floats],
-        row_id: Coded | None = None,
-    ) -> Ints:
+    def _actions(self, cases: Cases) -> Ints:
         act = super()._actions
-        return np.concatenate([act(part, columns) for part in in_parts(scores)])
+        return np.concatenate([act(Cases(part)) for part in in_parts(cases.scores)])
+
+    def _models(self) -> list[ModelScore]:
+        gate = self._gate(0)
+        opened = [Gate._constant(True, gate.lower_is_positive).threshold] * len(self.labels)
+        model = gate._as_model(self.gate_on, 0, replace(self, thresholds=opened))
+        return [model if self._is_shared else model._replace(band=None)]
+
+    def _model_rows(self, rows: Rows, model: int) -> Rows:
+        """The confidence against whether the best class is right. No engine's column holds it."""
+        assert isinstance(rows, MemoryRows)
+        with np.errstate(all="ignore"):
+            score, pick = self._confidence(ArrayOps(), [s.astype(np.float64) for s in rows.scores])
+            right = pick(list(range(len(self.labels)))) == rows.truth
+        score = np.where(self._lacks(ArrayOps(), rows.cases), np.nan, score.clip(-LARGEST, LARGEST))
+        cases, verdicts = Cases([score], rows.columns), right.view(np.int8)
+        return replace(rows.reweighted(), cases=cases, truth=verdicts, classes=(False, True)).only(
+            0
+        )
 
     def _sentence(self) -> str:
         best = "the most probable class"
@@ -151,7 +163,7 @@ class ClassGates(Rule):
             gate = self._gate(0)
             if gate._is_shut:
                 return "Always abstain, whatever the scores are."
-            rest = ", and otherwise abstain" * math.isfinite(gate.threshold)
+            rest = ", and otherwise abstain" if math.isfinite(gate.threshold) else ""
             return f"Answer {best} {gate._condition(what, self)}{rest}."
         lines = [f"Take {best}, and answer"]
         for index, label in enumerate(self.labels[:_MOST_LISTED]):
@@ -186,35 +198,9 @@ class ClassGates(Rule):
         )
 
     def __repr__(self) -> str:
-        gate_on = f", gate_on={self.gate_on!r}" * (self.gate_on != "probability")
+        gate_on = f", gate_on={self.gate_on!r}" if self.gate_on != "probability" else ""
         costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
         return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{gate_on}{costs})"
-
-
-def check_order(columns: Sequence[str], labels: Sequence[Any]) -> None:
-    """Refuse columns named after the classes in another order; warn of such as `p_a` for `a`."""
-    names, classes = list(columns), [str(label) for label in labels]
-    if names == classes or not any(names):
-        return
-    message = (
-        f"The score columns are {listed(names)}, but the classes are in the order "
-        f"{listed(labels)}. Give both in one order."
-    )
-    if sorted(names) == sorted(classes):
-        raise InputError(message)
-    ours, theirs = _stems(names), _stems(classes)
-    if ours != theirs and sorted(ours) == sorted(theirs):
-        warn(message)
-
-
-def _stems(names: Sequence[str]) -> list[str]:
-    """The names in lower case, less the start and the end that they all share."""
-    stems = [name.casefold() for name in names]
-    for _ in range(2):
-        places = map(set, zip(*stems, strict=False))
-        shared = len([*takewhile(lambda letters: len(letters) == 1, places)])
-        stems = [stem[shared:][::-1] for stem in stems]
-    return stems
 
 
 def _clipped(ops: Ops, value: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
@@ -11,9 +11,11 @@ from abstain._backends.choosing import folded
 from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, unknown
 from abstain._goals import checks
+from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
-from abstain._rules.rule import Rule
-from abstain._rules.window import Window
+from abstain._rules.reading import Reads
+from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.window import Window, models_of
 from abstain._text import amount
 
 VOTES = ("sum", "majority")
@@ -77,17 +79,19 @@ class Ensemble(Rule):
         )
 
     @property
-    def _width(self) -> int:
-        return self.model_count
-
-    @property
-    def _reads(self) -> Sequence[int]:
+    def _reads(self) -> Reads:
         weights = self.weights or [1.0] * len(self.models)
-        return sorted({model for model, w in zip(self.models, weights, strict=True) if w})
+        used = {model for model, weight in zip(self.models, weights, strict=True) if weight}
+        return Reads(self.model_count, sorted(used))
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+    def _models(self) -> list[ModelScore]:
+        return models_of(self, list(zip(self.windows, self.models, strict=True)))
+
+    def _act(self, ops: Ops, cases: Cases) -> Any:
         abstain = ops.answer(ABSTAIN)
-        members = [(w, scores[model]) for w, model in zip(self.windows, self.models, strict=True)]
+        members = [
+            (w, cases.scores[model]) for w, model in zip(self.windows, self.models, strict=True)
+        ]
         if self.combine not in VOTES:
             branches: list[tuple[Any, Any]] = []
             for window, score in members:
@@ -101,7 +105,7 @@ class Ensemble(Rule):
             folded(operator.add, [ops.case([(sides[side], w)], 0.0) for sides, w in voters if w])
             for side in (0, 1)
         )
-        branches = [(ops.missing(scores[model]), abstain) for model in self._reads]
+        branches = [(ops.missing(cases.scores[model]), abstain) for model in self._reads.used]
         for action, (ours, theirs) in enumerate([(negative, positive), (positive, negative)]):
             wins = ours > theirs + _TIE
             if self.combine == "majority":  # the abstentions weigh 1 - ours - theirs
@@ -115,7 +119,9 @@ class Ensemble(Rule):
             for window, model in zip(self.windows, self.models, strict=True)
         ]
         if self.combine in VOTES:
-            rivals = "the other answer" + " and the abstentions" * (self.combine == "majority")
+            rivals = "the other answer" + (
+                " and the abstentions" if self.combine == "majority" else ""
+            )
             lines = (
                 f"  weight {amount(w)}: {c}." for w, c in zip(self.weights, clauses, strict=True)
             )
@@ -161,7 +167,7 @@ class Ensemble(Rule):
         )
 
     def __repr__(self) -> str:
-        weights = f", weights={self.weights!r}" * bool(self.weights)
+        weights = f", weights={self.weights!r}" if self.weights else ""
         return (
             f"Ensemble(windows={self.windows!r}, models={self.models!r}, "
             f"combine={self.combine!r}{weights}, model_count={self.model_count})"

@@ -7,9 +7,9 @@ PostgreSQL fails a query on any overflow or underflow, so every factor is kept b
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from operator import or_
 from typing import Any, ClassVar, Self
@@ -22,9 +22,10 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import expressions, prices_of
-from abstain._io.table import Coded
+from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
 from abstain._rules.goal_format import goal_to_dict, read_goal
+from abstain._rules.reading import Reads
 from abstain._rules.rule import Rule
 from abstain._rules.window import checked_labels
 from abstain._text import amount, printable
@@ -94,10 +95,11 @@ class ExpectedCost(Rule):
                         f"1e-100 to 1e100 in size, not {number:g}. Use other units."
                     )
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
-        q, values = self._probability(ops, scores[0]), self._values(ops, columns)
-        unknown = [ops.missing(scores[0])]
-        for name in self._extra_columns:
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        score, columns = cases.scores[0], cases.columns
+        q, values = self._probability(ops, score), self._values(ops, columns)
+        unknown = [ops.missing(score)]
+        for name in self._reads.columns:
             unknown += [ops.missing(columns[name]), columns[name] > HUGE, columns[name] < -HUGE]
         unknown += [cost.value(values) < 0.0 for cost in expressions(self.costs).values()]
         review = False
@@ -113,29 +115,25 @@ class ExpectedCost(Rule):
             ops.answer(0),
         )
 
-    def _unpriced(self, columns: Mapping[str, Floats]) -> int:
+    def _unpriced(self, cases: Cases) -> int:
+        columns = cases.columns
         with np.errstate(all="ignore"):
             usable = [cost.value(columns) >= 0 for cost in expressions(self.costs).values()]
             usable += [np.abs(column) <= HUGE for column in columns.values()]
         return int(np.count_nonzero(~np.logical_and.reduce(usable))) if usable else 0
 
-    def _gains(self, score: Floats, columns: Mapping[str, Floats]) -> Floats:
+    def _gains(self, cases: Cases) -> Floats:
         """How much abstaining saves on each row, by the very arithmetic that decides it."""
         ops, gains = ArrayOps(), []
-        for (part,), rest in _chunks([score], columns):
+        for part in _chunks(cases):
             with np.errstate(all="ignore"):
-                q, values = self._probability(ops, part), self._values(ops, rest)
+                q, values = self._probability(ops, part.scores[0]), self._values(ops, part.columns)
             gains.append(np.minimum(*(self._excess(a, ABSTAIN, q, values) for a in (0, 1))))
         return np.concatenate(gains)
 
-    def _actions(
-        self,
-        scores: Sequence[Floats],
-        columns: Mapping[str, Floats],
-        row_id: Coded | None = None,
-    ) -> Ints:
+    def _actions(self, cases: Cases) -> Ints:
         # Every piece is computed for every row, so take few rows at a time.
-        return np.concatenate([Rule._actions(self, *chunk) for chunk in _chunks(scores, columns)])
+        return np.concatenate([Rule._actions(self, chunk) for chunk in _chunks(cases)])
 
     def _probability(self, ops: Ops, score: Any) -> Any:
         chances = (q if q >= LEAST_PROBABILITY else 0.0 for q in self.probabilities)
@@ -154,7 +152,7 @@ class ExpectedCost(Rule):
         """The cost columns, with zero for a value that arithmetic is not safe on."""
         return {
             name: ops.case([((x >= TINY) & (x <= HUGE) | (x <= -TINY) & (x >= -HUGE), x)], 0.0)
-            for name in self._extra_columns
+            for name in self._reads.columns
             for x in [columns[name]]
         }
 
@@ -164,10 +162,10 @@ class ExpectedCost(Rule):
         on_negative, on_positive = (_minus(row[action], row[other]) for row in cells)
         return q * _minus(on_positive, on_negative).value(values) + on_negative.value(values)
 
-    @property
-    def _extra_columns(self) -> tuple[str, ...]:
+    @cached_property
+    def _reads(self) -> Reads:
         written = expressions(self.costs).values()
-        return tuple({name: 0 for cost in written for name, _ in cost.terms})
+        return Reads(columns=tuple({name: 0 for cost in written for name, _ in cost.terms}))
 
     @property
     def _thresholds(self) -> dict[str, float]:
@@ -181,8 +179,8 @@ class ExpectedCost(Rule):
         extra = f", with {amount(self.surcharge)} added to the cost of abstaining"
         return (
             f"{options}, whichever is expected to cost least given "
-            f"{' and '.join([self._score_name(), *map(printable, self._extra_columns)])}"
-            f"{extra * (0 < self.surcharge < math.inf)}."
+            f"{' and '.join([self._score_name(), *map(printable, self._reads.columns)])}"
+            f"{extra if 0 < self.surcharge < math.inf else ''}."
         )
 
     def _to_fields(self) -> dict[str, Any]:
@@ -216,11 +214,7 @@ def _minus(a: Linear, b: Linear) -> Linear:
     return Linear(difference.constant, tuple(term for term in difference.terms if term[1]))
 
 
-def _chunks(
-    scores: Sequence[Floats], columns: Mapping[str, Floats]
-) -> list[tuple[list[Floats], dict[str, Floats]]]:
-    parts = (slice(start, start + CHUNK) for start in range(0, len(scores[0]) or 1, CHUNK))
-    return [
-        ([scores[0][part].astype(np.float64)], {name: x[part] for name, x in columns.items()})
-        for part in parts
-    ]
+def _chunks(cases: Cases) -> Iterator[Cases]:
+    for start in range(0, len(cases) or 1, CHUNK):
+        part = cases.take(slice(start, start + CHUNK))
+        yield Cases([part.scores[0].astype(np.float64)], part.columns)

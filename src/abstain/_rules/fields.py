@@ -86,16 +86,6 @@ def boolean(path: str, value: Any) -> bool:
     return value
 
 
-def label(path: str, value: Any) -> Any:
-    """A label that JSON can hold. Also checks one on the way out."""
-    if type(value) in (str, bool, int) or (type(value) is float and math.isfinite(value)):
-        return value
-    raise InputError(
-        f"{path} is {shown(value)}, but only text, finite numbers and booleans can be written "
-        "out as labels."
-    )
-
-
 def bound(path: str, value: Any) -> float:
     """A number, or "inf" or "-inf"."""
     return float(value) if value in ("inf", "-inf") else checks.number(path, value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -14,13 +14,34 @@ from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._goals.costs import Costs, given
 from abstain._goals.prices import Prices, prices_of
+from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
-from abstain._rules.rule import Rule
+from abstain._rules.judging import Judging
+from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import checked_labels
 from abstain._types import Bools
 
 ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})
 """The costs that need to know no more than whether an answer is right."""
+
+
+@dataclass(frozen=True)
+class ByVerdict(Judging):
+    """A model's answer is kept or not. The `classes` say whether it was wrong or right."""
+
+    @property
+    def is_binary(self) -> bool:
+        return False
+
+    @property
+    def wrong(self) -> Bools:
+        return np.array([[True], [False]]).repeat(self.label_width, axis=1)
+
+    def prices(self, costs: Costs | None) -> Prices:
+        return gate_prices(costs)
+
+    def class_names(self) -> list[str]:
+        return ["model wrong", "model right"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,33 +53,18 @@ class Gated(Rule):
 
     _verdicts: tuple[Any, ...] = field(default=(False, True), init=False, compare=False)
 
-    @property
-    def _classes(self) -> tuple[Any, ...]:
-        return self._verdicts
-
-    @property
-    def _is_binary(self) -> bool:
-        return False
-
-    @property
-    def _wrong(self) -> Bools:
-        return np.array([[True], [False]]).repeat(len(self.labels), axis=1)
-
-    def _class_names(self) -> list[str]:
-        return ["model wrong", "model right"]
-
     def _judged_by(self, verdicts: Sequence[Any]) -> Self:
         copy = self._with()
         copy.__dict__["_verdicts"] = checked_labels(verdicts, 2)
         return copy
 
     def _to_fields(self) -> dict[str, Any]:
-        return {"classes": [json_fields.label("A label", label) for label in self._verdicts]}
+        return {"classes": [checks.label("A label", label) for label in self._verdicts]}
 
     def _reading_classes(self, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
         if labels != self.labels:
             raise InputError(f"labels must be {list(self.labels)} for this {self._kind}.")
-        return self._judged_by(fields.take("classes", json_fields.each(json_fields.label)))
+        return self._judged_by(fields.take("classes", json_fields.each(checks.label)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,8 +105,8 @@ class Gate(Gated):
     def _keeps(self, ops: Ops, score: Any) -> Any:
         return (ops.under if self.lower_is_positive else ops.at_least)(score, self.threshold)
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
-        return ops.case([(self._keeps(ops, scores[0]), ops.answer(0))], ops.answer(ABSTAIN))
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        return ops.case([(self._keeps(ops, cases.scores[0]), ops.answer(0))], ops.answer(ABSTAIN))
 
     def _condition(self, score: str, owner: Rule) -> str:
         """When the gate keeps an answer, as part of the sentence of the rule that owns it."""
@@ -115,8 +121,17 @@ class Gate(Gated):
             return f"Always {'abstain' if self._is_shut else 'keep the answer'}, {condition}."
         return f"Keep the answer {condition}, and otherwise abstain."
 
-    def _prices(self, costs: Costs | None) -> Prices:
-        return gate_prices(costs)
+    @property
+    def _judging(self) -> Judging:
+        return ByVerdict(self._verdicts)
+
+    def _models(self) -> list[ModelScore]:
+        opened = Gate._constant(True, self.lower_is_positive)._judged_by(self._verdicts)
+        return [self._as_model(self._score_name(), 0, opened)]
+
+    def _as_model(self, name: str, model: int, ungated: Rule) -> ModelScore:
+        band = (self.threshold, math.inf) if self.lower_is_positive else (-math.inf, self.threshold)
+        return ModelScore(name, model, self.lower_is_positive, band, ungated)
 
     def _action_names(self) -> list[str]:
         return ["keep the answer", "abstain"]
@@ -146,7 +161,7 @@ class Gate(Gated):
         return cls._from_bound_fields(fields)._reading_classes(fields, labels)
 
     def __repr__(self) -> str:
-        flag = ", lower_is_positive=True" * self.lower_is_positive
+        flag = ", lower_is_positive=True" if self.lower_is_positive else ""
         return f"Gate(threshold={self.threshold!r}{flag})"
 
 

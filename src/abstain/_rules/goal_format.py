@@ -6,9 +6,10 @@ from dataclasses import fields as dataclass_fields
 from typing import Any
 
 from abstain._errors import unknown
+from abstain._goals import checks
 from abstain._goals.costs import Costs, given
 from abstain._goals.limits import Budget, Goal, Target
-from abstain._rules.fields import Fields, each, label, record, text
+from abstain._rules.fields import Fields, each, record, text
 
 _KINDS: dict[str, type[Goal]] = {"costs": Costs, "budget": Budget, "target": Target}
 
@@ -16,7 +17,7 @@ _KINDS: dict[str, type[Goal]] = {"costs": Costs, "budget": Budget, "target": Tar
 def goal_to_dict(goal: Goal) -> dict[str, Any]:
     """The goal's kind, and its arguments that are not at their defaults."""
     if isinstance(goal, Costs) and goal._matrix:
-        classes = [label("A class of the cost matrix", value) for value in goal._classes]
+        classes = [checks.label("A class of the cost matrix", value) for value in goal._classes]
         return {"kind": "costs", "matrix": [*map(list, goal._matrix)], "classes": classes}
     kind = next(name for name, cls in _KINDS.items() if isinstance(goal, cls))
     return {"kind": kind} | {
@@ -30,7 +31,7 @@ def _goal(fields: Fields) -> Goal:
     if kind not in _KINDS:
         raise unknown("kind of goal", kind, _KINDS)
     if kind == "costs" and (matrix := fields.maybe("matrix", each(each(_as_is)))) is not None:
-        return Costs.from_matrix(matrix, fields.take("classes", each(label)))
+        return Costs.from_matrix(matrix, fields.take("classes", each(checks.label)))
     arguments: dict[str, Any] = {}
     for name in (field.name for field in dataclass_fields(_KINDS[kind]) if field.init):
         read = fields.take if name == "max_abstention" else fields.maybe

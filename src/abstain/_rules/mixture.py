@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -13,12 +13,14 @@ import numpy as np
 from abstain._backends.ops import Ops
 from abstain._errors import InputError
 from abstain._goals import checks
-from abstain._io.table import Coded, spelling
+from abstain._io.table import spelling
+from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
-from abstain._rules.rule import Rule
-from abstain._rules.window import Window
+from abstain._rules.reading import Reads
+from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.window import Window, models_of
 from abstain._text import percent
-from abstain._types import Floats, Ints
+from abstain._types import Ints
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,13 @@ class Mixture(Rule):
         self.__dict__.update(labels=self.windows[0].labels, model_count=count)
 
     @property
-    def _width(self) -> int:
-        return self.model_count
+    def _reads(self) -> Reads:
+        ids = ("row_id",) if len(self.windows) > 1 else ()
+        return Reads(self.model_count, sorted(set(self.models)), categories=ids)
 
-    @property
-    def _reads(self) -> Sequence[int]:
-        return sorted(set(self.models))
+    def _models(self) -> list[ModelScore]:
+        likeliest = np.argsort(self.probabilities)[::-1]
+        return models_of(self, [(self.windows[at], self.models[at]) for at in likeliest])
 
     @property
     def _members(self) -> Sequence[tuple[float, Rule]]:
@@ -73,34 +76,28 @@ class Mixture(Rule):
     def _parts(self) -> list[tuple[Window, float, int]]:
         return list(zip(self.windows, self.probabilities, self.models, strict=True))
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+    def _act(self, ops: Ops, cases: Cases) -> Any:
         if len(self.windows) > 1:
             raise InputError(
                 "A randomized rule draws from a hash of each row's id, which neither SQL nor "
                 "a lazy frame can do. Decide rows in memory with row_id=, use abstain apply "
                 "--row-id, or fit with another method."
             )
-        return self.windows[0]._act(ops, [scores[self.models[0]]], columns)
+        return self.windows[0]._act(ops, cases.only(self.models[0]))
 
-    def _actions(
-        self,
-        scores: Sequence[Floats],
-        columns: Mapping[str, Floats],
-        row_id: Coded | None = None,
-    ) -> Ints:
+    def _actions(self, cases: Cases) -> Ints:
         if len(self.windows) == 1:
-            return super()._actions(scores, columns)
-        if row_id is None:
+            return super()._actions(cases)
+        if (row_id := cases.categories.get("row_id")) is None:
             raise InputError(
                 "A randomized rule needs row_id (--row-id), an id for each row, so that its "
                 "decisions can be repeated."
             )
-        if (absent := row_id.codes < 0).any():
-            raise InputError(f"row_id is missing at row {absent.argmax()} (counting from 0).")
         lots = np.array([self._lot(value) for value in row_id.values])[row_id.codes]
         chosen = np.cumsum(self.probabilities[:-1]).searchsorted(lots, side="right")
-        options = np.array([w._actions([scores[m]], columns) for w, _, m in self._parts()])
-        return options[chosen, np.arange(len(chosen))]
+        options = np.array([w._actions(cases.only(m)) for w, _, m in self._parts()])
+        actions: Ints = options[chosen, np.arange(len(chosen))]
+        return actions
 
     def _lot(self, row_id: object) -> float:
         """A number in [0, 1) that is the same for 17, 17.0 and "17"."""

@@ -1,35 +1,54 @@
-"""What every kind of rule shares. A kind states its decision once, in `_act`."""
+"""What every kind of rule shares: deciding, printing and saving."""
 
 from __future__ import annotations
 
 import json
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
-
-import numpy as np
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
 
 from abstain._atomic import write_text
-from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
-from abstain._goals.costs import Costs
+from abstain._backends.sql import SqlOps
+from abstain._goals import checks
 from abstain._goals.limits import Goal
-from abstain._goals.prices import Prices, prices_of
-from abstain._io.table import Coded
+from abstain._io.engines import lazy_table
+from abstain._pickles import Pickled
+from abstain._rows.base import Cases, Rows
+from abstain._rows.loading import load_cases
 from abstain._rules import fields as json_fields
-from abstain._rules import reading
+from abstain._rules.assign import columns_of, refuse_overwriting, with_decisions, with_expression
 from abstain._rules.certificate import Certificate
 from abstain._rules.decisions import Decisions
+from abstain._rules.policy import Policy
+from abstain._rules.reading import ScoreFinder, given_names, warn_of_unpriced
 from abstain._rules.record import Record
 from abstain._text import html_table, percent, printable, table
-from abstain._types import Bools, Floats, Ints
 
 FORMAT = 1
 
 
+class ModelScore(NamedTuple):
+    """One score that a rule reads.
+
+    Attributes:
+        model: The index of its column.
+        band: The scores on which the rule abstains, where one band stands for that.
+        ungated: For a confidence, whose classes are wrong and right: the rule that keeps all of
+            this model's answers.
+    """
+
+    name: str
+    model: int = 0
+    lower_is_positive: bool = False
+    band: tuple[float, float] | None = None
+    ungated: Rule | None = None
+
+
 @dataclass(frozen=True, repr=False)
-class Rule(ABC):
+class Rule(Policy, Pickled):
     """A way of giving each row one of its `labels`, or abstaining.
 
     Two rules are equal when they are of one kind and have the same thresholds and labels,
@@ -87,7 +106,11 @@ class Rule(ABC):
             row_id: An id for each row, or the name of a column of `data`. A randomized rule
                 draws from it, and any other has no need of it.
         """
-        return reading.decide(self, y_score, data, row_id)
+        given = self._finder.given(y_score, data, row_id=row_id)
+        cases = load_cases(given, self._judging.classes)
+        warn_of_unpriced(self._unpriced(cases))
+        actions = self._actions(cases)
+        return Decisions(actions, self.labels, self._missing(cases, actions))
 
     def assign(
         self,
@@ -106,9 +129,12 @@ class Rule(ABC):
             name: What to call the new column.
             row_id: As for `decide`. A randomized rule takes only a frame in memory.
         """
-        from abstain._rules.assign import assign
-
-        return assign(self, frame, columns, name, row_id)
+        if table := lazy_table(frame):
+            sql = partial(self.to_sql, columns)
+            return with_expression(table, name, self, self._finder.used_names(columns), sql)
+        refuse_overwriting(name, columns_of(frame))
+        decisions = self.decide(given_names(columns) or None, data=frame, row_id=row_id)
+        return with_decisions(frame, name, decisions)
 
     def to_sql(self, columns: str | Sequence[str] | None = None, *, dialect: str) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
@@ -117,18 +143,16 @@ class Rule(ABC):
             columns: The names of the score columns; by default `score_columns`.
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
         """
-        from abstain._backends.sql import SqlOps
-
         ops = SqlOps(dialect, self.labels)
-        scores = [ops.column(name) for name in reading.deciding_names(self, columns)]
-        return str(self._act(ops, scores, {c: ops.column(c) for c in self._extra_columns}))
+        scores = [ops.column(name) for name in self._finder.used_names(columns)]
+        return str(self._act(ops, Cases(scores, {c: ops.column(c) for c in self._reads.columns})))
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the rule's file, as JSON values."""
         return {
             "format": FORMAT,
             "kind": self._kind,
-            "labels": [json_fields.label("A label", label) for label in self.labels],
+            "labels": [checks.label("A label", label) for label in self.labels],
             "score_columns": list(self._score_columns),
             **self._to_fields(),
             "fitted": None if self._record == Record() else self._record.to_dict(),
@@ -154,11 +178,7 @@ class Rule(ABC):
         shares = ["Share of the fitting rows", *map(percent, self._record.shares)]
         return html + html_table([["", *self._action_names()], shares])
 
-    # What each kind states.
-
-    @abstractmethod
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
-        """The decision, as `ops.answer` values chosen by `ops.case`."""
+    # What each kind states, beside what a `Policy` does.
 
     @abstractmethod
     def _sentence(self) -> str:
@@ -175,94 +195,21 @@ class Rule(ABC):
 
     # What a kind may restate.
 
-    @property
-    def _width(self) -> int:
-        """How many score columns the rule reads."""
-        return 1
-
-    @property
-    def _reads(self) -> Sequence[int]:
-        """The score columns that can change a decision."""
-        return range(self._width)
-
-    @property
-    def _extra_columns(self) -> tuple[str, ...]:
-        """Other numeric columns that the decision reads."""
-        return ()
-
-    @property
-    def _thresholds(self) -> dict[str, float]:
-        """The numbers that were fitted, by name, to show how much they move between fits."""
-        return {}
-
-    @property
-    def _members(self) -> Sequence[tuple[float, Rule]]:
-        """The rules that this one chooses among at random, each with its probability."""
-        return [(1.0, self)]
-
-    @property
-    def _classes(self) -> tuple[Any, ...]:
-        """The true classes that the rule is evaluated against."""
-        return self.labels
-
-    @property
-    def _is_binary(self) -> bool:
-        """Whether the answers are negative and positive, so that PPV and its kin have a meaning."""
-        return len(self.labels) == 2
-
-    @property
-    def _label_width(self) -> int:
-        """How many label columns the rule is evaluated against."""
-        return 1
-
-    @property
-    def _wrong(self) -> Bools:
-        """Classes x labels: where an answer is an error."""
-        return ~np.eye(len(self.labels), dtype=bool)
-
-    def _check_order(self, columns: Sequence[str]) -> None:
-        """Object to score columns whose names show them to be out of order."""
-        return
-
-    def _prices(self, costs: Costs | None) -> Prices:
-        """Classes x actions: what each outcome costs."""
-        return prices_of(costs, self._classes)
-
-    def _class_of(self, truth: Ints, actions: Ints) -> Ints:
-        """Each row's class, for kinds in which that depends on the action."""
-        return truth
-
-    def _unpriced(self, columns: Mapping[str, Floats]) -> int:
-        """How many rows abstain because their `_extra_columns` give no usable cost."""
+    def _unpriced(self, cases: Cases) -> int:
+        """How many rows abstain because their columns give no usable cost."""
         return 0
 
-    def _constant_prices(self, prices: Prices) -> Prices:
-        """`_prices` for a constant rule of this kind, which does no work to choose its action."""
-        return prices
+    def _models(self) -> list[ModelScore]:
+        """The rule as one or more scores against two classes, which is all that charts need."""
+        return [ModelScore(self._score_name())]
+
+    def _model_rows(self, rows: Rows, model: int) -> Rows:
+        """The rows that have one of those scores, with it alone."""
+        return rows.only(model)
 
     def _table(self) -> list[list[str]]:
         """A table to print under the sentence, if the kind has one."""
         return []
-
-    def _action_names(self) -> list[str]:
-        """What tables call each action."""
-        return [*(f"answer {printable(str(label))}" for label in self.labels), "abstain"]
-
-    def _class_names(self) -> list[str]:
-        """What tables call each class."""
-        return [f"truly {printable(str(label))}" for label in self._classes]
-
-    def _actions(
-        self,
-        scores: Sequence[Floats],
-        columns: Mapping[str, Floats],
-        row_id: Coded | None = None,
-    ) -> Ints:
-        """Each row's index into `labels`, or `ABSTAIN`. Only a random rule reads `row_id`."""
-        wide = [score.astype(np.float64, copy=False) for score in scores]
-        with np.errstate(all="ignore"):
-            actions: Ints = self._act(ArrayOps(), wide, columns)
-        return actions if actions.ndim else np.full(len(wide[0]), actions)
 
     # Shared machinery.
 
@@ -277,6 +224,21 @@ class Rule(ABC):
             copy.__dict__["_score_columns"] = tuple(score_columns)
         return copy
 
+    @property
+    def _finder(self) -> ScoreFinder:
+        return ScoreFinder(self._reads, self._judging, self._score_columns, self._record)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {each.name for each in fields(self)}
+        state = {name: value for name, value in self.__dict__.items() if name in kept}
+        return state | {"_record": dict(vars(self._record))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        record = state.get("_record", {})  # the first release pickled the object itself
+        self.__dict__.update(
+            state, _record=Record(**record) if isinstance(record, dict) else record
+        )
+
     def _remarks(self) -> list[str]:
         remarks = [f"Note: {printable(note)}" for note in self.notes]
         return [*remarks, str(self.certificate)] if self.certificate else remarks
@@ -285,14 +247,4 @@ class Rule(ABC):
         """What the sentence calls a score column."""
         if self._score_columns:
             return printable(self._score_columns[index])
-        return "score" if self._width == 1 else f"score[{index}]"
-
-    def _missing(self, scores: Sequence[Floats], actions: Ints) -> int:
-        return count_missing([scores[index] for index in self._reads], actions)
-
-
-def count_missing(scores: Sequence[Floats], actions: Ints) -> int:
-    """How many abstentions are on rows that lack a score."""
-    abstained = (actions == ABSTAIN).nonzero()[0]
-    lacking = np.logical_or.reduce([np.isnan(score[abstained]) for score in scores])
-    return int(np.count_nonzero(lacking))
+        return "score" if self._reads.width == 1 else f"score[{index}]"

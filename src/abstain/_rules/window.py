@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
@@ -12,8 +12,9 @@ from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._io.arrays import is_missing
+from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
-from abstain._rules.rule import Rule
+from abstain._rules.rule import ModelScore, Rule
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,15 +52,22 @@ class Window(Rule):
         if self.lower > self.upper:
             raise InputError(f"lower ({self.lower!r}) must not be above upper ({self.upper!r}).")
 
-    def _act(self, ops: Ops, scores: Sequence[Any], columns: Mapping[str, Any]) -> Any:
+    def _act(self, ops: Ops, cases: Cases) -> Any:
         low = int(self.lower_is_positive)
         return ops.case(
             [
-                (ops.under(scores[0], self.lower), ops.answer(low)),
-                (ops.at_least(scores[0], self.upper), ops.answer(1 - low)),
+                (ops.under(cases.scores[0], self.lower), ops.answer(low)),
+                (ops.at_least(cases.scores[0], self.upper), ops.answer(1 - low)),
             ],
             ops.answer(ABSTAIN),
         )
+
+    @property
+    def _cuts(self) -> Sequence[float]:
+        return self.lower, self.upper
+
+    def _models(self) -> list[ModelScore]:
+        return [ModelScore(self._score_name(), 0, self.lower_is_positive, (self.lower, self.upper))]
 
     def _sentence(self) -> str:
         clause = self._clause(self._score_name(), self)
@@ -71,8 +79,8 @@ class Window(Rule):
         if self.lower == math.inf or self.upper == -math.inf:
             return f"always answer {low if self.lower > 0 else high}, whatever {score} is"
         show = owner._record.show
-        sides = [f"{low} if {score} < {show(self.lower)}"] * (self.lower > -math.inf)
-        sides += [f"{high} if {score} >= {show(self.upper)}"] * (self.upper < math.inf)
+        sides = [f"{low} if {score} < {show(self.lower)}"] if self.lower > -math.inf else []
+        sides += [f"{high} if {score} >= {show(self.upper)}"] if self.upper < math.inf else []
         if not sides:
             return f"always abstain, whatever {score} is"
         if self.lower == self.upper:
@@ -101,8 +109,19 @@ class Window(Rule):
 
     def __repr__(self) -> str:
         labels = "" if repr(self.labels) == "(0, 1)" else f", labels={self.labels!r}"
-        flag = ", lower_is_positive=True" * self.lower_is_positive
+        flag = ", lower_is_positive=True" if self.lower_is_positive else ""
         return f"Window(lower={self.lower!r}, upper={self.upper!r}{labels}{flag})"
+
+
+def models_of(owner: Rule, parts: Sequence[tuple[Window, int]]) -> list[ModelScore]:
+    """`Rule._models` for windows on several models. A model's first window stands for it."""
+    first = {model: window for window, model in reversed(parts)}
+    return [
+        first[model]._models()[0]._replace(name=owner._score_name(model), model=model)
+        if model in first
+        else ModelScore(owner._score_name(model), model, parts[0][0].lower_is_positive)
+        for model in range(owner._reads.width)
+    ]
 
 
 def checked_labels(labels: Any, count: int) -> tuple[Any, ...]:

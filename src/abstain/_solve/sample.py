@@ -126,5 +126,5 @@ def priced(
         np.multiply(regret[0, :, None], sums[0], out=sums[2:])
         sums[2:] += regret[1, :, None] * sums[1]
     tally = Tally(low, high, sums)
-    weighty = tally.weight > 0
-    return tally if weighty.all() else tally.take(weighty)
+    with_weight = tally.weight > 0
+    return tally if with_weight.all() else tally.take(with_weight)

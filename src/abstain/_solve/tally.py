@@ -52,6 +52,19 @@ class Tally:
         """3 x K: the cost of answering negative, of answering positive, and of abstaining."""
         return self.sums[2:]
 
+    def area(self) -> float:
+        """The area under the ROC curve; a half if a class is absent."""
+        so_far, positives = self.negative.cumsum(), float(self.positive.sum())
+        if not so_far[-1] or not positives:
+            return 0.5
+        return float(((so_far - self.negative / 2) * self.positive).sum() / so_far[-1] / positives)
+
+    def bin_shares(self) -> Floats:
+        """Each bin's share of the class of which it has the larger one; 0 for a single score."""
+        total = self.sums[:2].sum(axis=1, keepdims=True)
+        shares = (self.sums[:2] / np.where(total, total, 1)).max(axis=0)
+        return np.where(self.low < self.high, shares, 0.0)
+
     def take(self, index: slice | Bools | Ints) -> Tally:
         """Some of the groups."""
         return Tally(self.low[index], self.high[index], self.sums[:, index])
@@ -65,7 +78,7 @@ class Tally:
         """The tally of the negated scores. Its cut i is this one's cut K - i."""
         return Tally(-self.high[::-1], -self.low[::-1], self.sums[:, ::-1])
 
-    def upright(self, lower_is_positive: bool) -> Tally:
+    def positive_high(self, lower_is_positive: bool) -> Tally:
         """The tally with high scores positive, as solvers need it. Twice gives the original."""
         return self.mirrored() if lower_is_positive else self
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError, shown
-from abstain._rows.loaded import binary, read_rows
+from abstain._rows.given import Given, binary
+from abstain._rows.loading import load_rows
 from abstain._rules.decisions import Decisions
 from abstain._types import Array, Floats, Ints
 from abstain.curves._result import Curve
@@ -84,13 +85,15 @@ def overlap(
         raise InputError(f"The decisions have unequal numbers of rows: {sizes}.")
     abstained = np.array(list(masks.values()))
     abstaining = abstained.sum(axis=0)
-    weight = read_rows(
-        {"decisions": abstained[0]} if y_true is None else {"y_true": y_true},
-        {"decisions": abstaining},
-        binary(None if y_true is None else pos_label),
-        data=data,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
+    weight = load_rows(
+        Given(
+            {"decisions": abstained[0]} if y_true is None else {"y_true": y_true},
+            {"decisions": abstaining},
+            binary(None if y_true is None else pos_label),
+            data=data,
+            sample_weight=sample_weight,
+            prevalence=prevalence,
+        )
     ).full_weight()
     weight = weight / weight.sum()
     pairs = np.array([[weight[a & b].sum() for b in abstained] for a in abstained])

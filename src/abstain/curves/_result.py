@@ -38,7 +38,7 @@ class Curve:
             for name, v in values.items()
             if isinstance(v, np.ndarray)
         ]
-        parts = [*numbers, *arrays, *["binned=True"] * self.binned]
+        parts = [*numbers, *arrays, *(["binned=True"] if self.binned else [])]
         return f"{type(self).__name__}({', '.join(parts)})"
 
 

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, shown
-from abstain._fit.remarks import REVERSED_BELOW, warn_about
+from abstain._assess.outcomes import outcomes_of
+from abstain._errors import InputError, Note, shown, warned
+from abstain._fit.remarks import REVERSED_BELOW, if_reversed
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Budget
 from abstain._goals.prices import Prices, prices_of
-from abstain._io.frames import opened
-from abstain._rows.loaded import Classes, Rows, binary, read_rows
-from abstain._rows.opening import out_of_core
+from abstain._rows.base import Rows
+from abstain._rows.given import Given, binary
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.opening import open_rows
 from abstain._rules.window import Window
 from abstain._solve.tally import Cuts, Tally, above, below
 from abstain._solve.window.hull import corners, hull_of
@@ -30,7 +31,7 @@ class Scored:
     """One score against two classes.
 
     Attributes:
-        tally: Upright: later groups are more likely positive, so that it is mirrored if
+        tally: Later groups are more likely positive, so that it is mirrored if
             `lower_is_positive`. Every cut here is a cut of this tally.
         floor: The total of each row's cheapest cost, which the tally's costs leave out.
         weight_unit: What a weight of 1 stands for.
@@ -134,85 +135,62 @@ def scored(
     costs: Costs | None = None,
     hull: bool = False,
     label: str = "y_true",
-    classes: Classes | None = None,
 ) -> Scored:
-    """Read, check and tally. With `hull`, only the cuts on the ROC hull are wanted."""
-    lower_is_positive = checks.flag("lower_is_positive", lower_is_positive)
-    classes = classes or binary(pos_label)
-    options: dict[str, Any] = {"sample_weight": sample_weight, "prevalence": prevalence}
-    rows = None
-    with opened(data) as table:
-        if out_of_core(table, y_true, y_score, sample_weight):
-            result = from_source(y_true, y_score, table, classes, costs, lower_is_positive, options)
-        else:
-            columns = {label: y_true}, {"y_score": y_score}
-            rows = read_rows(*columns, classes, data=table, costs=costs, **options)
-            result = from_rows(rows, prices_of(costs, rows.classes), lower_is_positive, hull=hull)
-    # Without the cuts off the hull, the area under the curve is only known from below.
-    least_area = result.tally.positive @ result.below[0, :-1]
-    if least_area < REVERSED_BELOW * result.negatives * result.positives:
-        whole = from_rows(rows, result.prices, lower_is_positive) if rows and hull else result
-        warn_about(whole.plain, Budget(0), whole.prices, whole.classes, lower_is_positive)
+    """`read` for the arguments that the curves share."""
+    columns = {label: y_true}, {"y_score": y_score}
+    weights = {"sample_weight": sample_weight, "prevalence": prevalence}
+    given = Given(*columns, binary(pos_label), data=data, costs=costs, **weights)
+    with warned() as notes:
+        return read(given, checks.flag("lower_is_positive", lower_is_positive), notes, hull)
+
+
+def read(given: Given, lower_is_positive: bool, notes: list[Note], hull: bool = False) -> Scored:
+    """Open, check and tally. With `hull`, only the cuts on the ROC hull are wanted."""
+    with open_rows(given) as rows:
+        whole = partial(tallied, rows, given.costs, lower_is_positive)
+        quick = hull and isinstance(rows, MemoryRows)
+        result = _corners(rows, lower_is_positive) if quick else whole()
+        # Without the cuts off the hull, the area under the curve is only known from below.
+        least_area = result.tally.positive @ result.below[0, :-1]
+        if least_area < REVERSED_BELOW * result.negatives * result.positives:
+            notes += if_reversed(
+                (whole() if quick else result).plain, rows.classes, lower_is_positive
+            )
     return result.hull() if hull else result
 
 
-def from_source(
-    y_true: str,
-    y_score: str,
-    table: Any,
-    classes: Classes,
-    costs: Costs | None,
-    lower_is_positive: bool,
-    options: dict[str, Any],
-) -> Scored:
-    """Tally a source that stays out of core, in fine bins. `options` are those of `read_rows`."""
-    from abstain._rows.in_place.actions import Actions
-    from abstain._rows.in_place.bins import fine_bins
-    from abstain._rows.in_place.rows import LargeRows
-
-    bins = fine_bins(y_true, y_score, data=table, classes=classes, costs=costs, **options)
-    tally, prices = bins.tally, prices_of(costs, bins.classes)
+def tallied(rows: Rows, costs: Costs | None, lower_is_positive: bool) -> Scored:
+    """The tally of rows with one score."""
+    tally = rows.fine_tally(partial(prices_of, costs))
+    prices = prices_of(costs, rows.classes)
     floor = float(prices.matrix.min(axis=1) @ tally.sums[:2].sum(axis=1))
-    if prices.columns and prices_correct_answers(prices):  # one more pass, for one action's cost
-        columns = {"y_true": y_true}, {"y_score": y_score}
-        rows = LargeRows(table, *columns, classes, costs=costs, **options)
-        all_positive = Actions(rows, [Window(-np.inf, -np.inf)], prices).outcomes()
-        floor = float(all_positive.sums[2, :, 1].sum() - tally.costs[1].sum())
+    if prices.columns:  # what one answer costs in full, less what the tally has of that
+        action = int(tally.costs[:2].sum(axis=1).argmin())
+        bound = -np.inf if action else np.inf
+        floor = 0.0
+        if prices_correct_answers(prices):
+            [full] = outcomes_of([Window(bound, bound, labels=rows.classes)], rows, costs)
+            floor = float(full.sums[2, :, action].sum() - tally.costs[action].sum())
     return Scored(
-        tally.mirrored() if lower_is_positive else tally,
-        prices,
-        bins.classes,
-        lower_is_positive,
-        bins.score_columns,
-        floor,
-        bins.weight_unit,
-        lightest=0.0 if bins.weighted else 1.0,
-        binned=bins.note is not None,
-    )
-
-
-def from_rows(
-    rows: Rows, prices: Prices, lower_is_positive: bool, model: int = 0, *, hull: bool = False
-) -> Scored:
-    """Tally rows that have been read. With `hull`, cuts that cannot be on it may be left out."""
-    sample = rows.sample(prices, model)
-    if lower_is_positive:
-        sample = replace(sample, score=-sample.score)
-    result = Scored(
-        corners(sample) if hull else sample.tally(),
+        tally.positive_high(lower_is_positive),
         prices,
         rows.classes,
         lower_is_positive,
-        rows.score_columns[model : model + 1],
-        weight_unit=rows.weight_unit,
+        rows.score_columns,
+        floor,
+        rows.weight_unit,
+        rows.lightest,
+        binned=bool(tally.bin_shares().any()),
     )
-    if hull:
-        return result
-    weight = rows.full_weight()
-    floor = 0.0
-    if prices_correct_answers(prices):
-        floor = float(prices.by_row(rows.truth, rows.columns).min(axis=0) @ weight)
-    return replace(result, floor=floor, lightest=float(weight[weight > 0].min()))
+
+
+def _corners(rows: Rows, lower_is_positive: bool) -> Scored:
+    """Only the cuts that could be on the hull, which is quicker."""
+    assert isinstance(rows, MemoryRows)
+    sample = rows.sample(prices_of(None, rows.classes))
+    tally = corners(replace(sample, score=-sample.score) if lower_is_positive else sample)
+    names, unit = rows.score_columns, rows.weight_unit
+    return Scored(tally, sample.prices, rows.classes, lower_is_positive, names, weight_unit=unit)
 
 
 def prices_correct_answers(prices: Prices) -> bool:

@@ -115,6 +115,6 @@ def _mesh(ax: Axes, surface: Surface, values: Floats, **colours: Any) -> QuadMes
         log = axis[0] > 0 and steps[-1] > 10 * steps[0]
         middles = np.sqrt(axis[1:] * axis[:-1]) if log else axis[:-1] + steps / 2
         edges.append(np.concatenate([axis[:1], middles, axis[-1:]]))
-        label = _AXES[name] + " (on binned scores)" * (surface.binned and side == "x")
+        label = _AXES[name] + (" (on binned scores)" if surface.binned and side == "x" else "")
         ax.set(**{f"{side}scale": "log" if log else "linear", f"{side}label": label})
     return ax.pcolormesh(*edges, np.ma.masked_invalid(values.T), rasterized=True, **colours)

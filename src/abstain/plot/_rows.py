@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from abstain import curves
-from abstain._assess.evaluate import classes_for, label_inputs
-from abstain._errors import InputError, shown
+from abstain._assess.evaluate import given_for
+from abstain._errors import InputError, shown, warned
 from abstain._goals import checks
-from abstain._rules.reading import score_inputs
 from abstain._rules.window import Window
 from abstain.curves._histogram import histogram
-from abstain.curves._scored import scored
+from abstain.curves._scored import read
 from abstain.plot._style import (
     BLUE,
     GREY,
@@ -49,16 +49,10 @@ def score_histogram(
         raise InputError(f"score_histogram draws a Window, not {shown(rule)}.")
     if checks.whole("bins", bins, 1) > 10_000:
         raise InputError(f"bins is {bins:,}, but a picture has room for at most 10,000.")
-    rows = scored(
-        label_inputs(rule, y_true, data)["y_true"],
-        score_inputs(rule, y_score, data)["y_score"],
-        data,
-        pos_label,
-        sample_weight,
-        None,
-        rule.lower_is_positive,
-        classes=classes_for(rule, pos_label),
-    )
+    given = given_for(rule, y_true, y_score, data, pos_label)
+    given = replace(given, sample_weight=sample_weight, costs=None, missing_scores=False)
+    with warned() as notes:
+        rows = read(given, rule.lower_is_positive, notes)
     bars = histogram(rows.plain, (rule.lower, rule.upper), bins)
     axis = bars.axis
     left, right = axis.score(bars.left), axis.score(bars.right)

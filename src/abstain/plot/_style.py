@@ -66,7 +66,7 @@ def percentages() -> FuncFormatter:
 
 def finish(ax: Axes, x: str, y: str, binned: bool = False, legend: str | None = "best") -> Axes:
     """Label the axes, and add the legend if there is anything to put in it."""
-    ax.set(xlabel=x + " (on binned scores)" * binned, ylabel=y)
+    ax.set(xlabel=x + (" (on binned scores)" if binned else ""), ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
     if legend and ax.get_legend_handles_labels()[0]:
         options: dict[str, Any] = {"loc": legend, "frameon": False, "fontsize": "small"}

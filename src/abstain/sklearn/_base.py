@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -23,6 +22,7 @@ from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._goals.limits import Target, checked_goal, confidence_of, costs_of, seeks_total_cost
 from abstain._goals.prices import cost_columns
+from abstain._pickles import Pickled
 from abstain._rules.decisions import Decisions
 from abstain._rules.rule import Rule
 from abstain._types import Array, Floats, Ints
@@ -39,7 +39,7 @@ Rules = tuple[Rule, Rule | None]
 _ON_ABSTAIN = ("none", "guess")
 
 
-class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A subclass names its models, says how they score a row, and fits its kind of rule."""
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
@@ -108,7 +108,6 @@ class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
     def predict(self, X: Any) -> Array:
         """An object array with `None` for an abstention, unless `on_abstain` is `"guess"`."""
         if not self._guesses():
-            _refuse_ensembles()
             return self.decide(X).fill(None)
         decisions = self._decide(X, guess=True)
         if decisions.abstained.any():
@@ -165,6 +164,15 @@ class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
         for name in ("pairwise", "positive_only"):
             setattr(tags.input_tags, name, any(getattr(each, name) for each in inputs))
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_models": [*map(vars, self._models)]} if "_models" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_models" in state:  # the first release pickled the objects themselves
+            self._models = [Model(**m) if isinstance(m, dict) else m for m in state["_models"]]
 
     # What each estimator states.
 
@@ -279,18 +287,3 @@ class Abstainer(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # typ
                     "metadata routing."
                 )
         return fits, {}
-
-
-def _refuse_ensembles() -> None:
-    """Bagging and AdaBoost read `None` as an even vote, and then answer with the first class.
-
-    They show an estimator nothing but their calls, so the call stack is the only place to tell.
-    """
-    frame = sys._getframe().f_back
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith("sklearn.ensemble."):
-            raise InputError(
-                "A scikit-learn ensemble would turn these abstentions into a class. Put the "
-                'ensemble inside AbstainingClassifier, or set on_abstain="guess".'
-            )
-        frame = frame.f_back

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -12,12 +11,12 @@ from sklearn.utils import check_consistent_length, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InputError, shown, unknown, warn
-from abstain._fit.cascade import Stage, fit_cascade
+from abstain._errors import InputError, shown, unknown, warn, warned
+from abstain._fit.cascade import CascadeKind
+from abstain._fit.problem import Problem
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal
-from abstain._io.arrays import Named
 from abstain._rules.cascade import Cascade
 from abstain._rules.decisions import Decisions
 from abstain._types import Array, Floats, Ints
@@ -97,15 +96,16 @@ class CascadeClassifier(Several):
         return np.array([model.answer(X) for model in models]).T
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        return self._tuned(self.goal, data, classes, rows, scores), None
+        with warned() as notes:
+            return self._problem(self.goal, data, classes, rows, scores).solve(notes), None
 
-    def _tuned(self, goal: Goal, data: Data, classes: Array, rows: Ints, scores: Floats) -> Cascade:
+    def _problem(
+        self, goal: Goal, data: Data, classes: Array, rows: Ints, scores: Floats
+    ) -> Problem:
         correct = classes[scores[:, 0].astype(np.intp)] == data.y[rows, None]
-        stages = [
-            Stage(correct[:, index], Named(name, scores[:, 1, index]), cost)
-            for index, (name, cost) in enumerate(zip(self._named(), self.stage_costs, strict=True))
-        ]
-        return fit_cascade(stages, goal, random_state=self.random_state, **data.options(rows))
+        columns = dict(zip(self._named(), scores[:, 1].T, strict=True))
+        options = {"random_state": self.random_state, **data.options(rows)}
+        return CascadeKind(stage_costs=self.stage_costs).pose(correct, columns, goal, **options)
 
     def _trainer(self, data: Data, classes: Array, rows: Ints, splits: list[Split] | None) -> Train:
         on_all = super()._trainer(data, classes, rows, splits)
@@ -114,8 +114,7 @@ class CascadeClassifier(Several):
             return on_all
         held, scores = self._out_of_fold(on_all, data, splits or inner_splits(data, rows))
         goal = self.goal if isinstance(self.goal, Costs) else replace(self.goal, confidence=None)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the real fit's job
-            first = self._tuned(goal, data, classes, held, scores)
+        first = cast(Cascade, self._problem(goal, data, classes, held, scores).solve())
         passed = _shares_passed_on(first, scores[:, 1])
 
         def delegating(seen: Ints) -> list[Model]:
@@ -143,7 +142,7 @@ class CascadeClassifier(Several):
         waiting = np.arange(length(X) or 0)
         answers = np.full((len(waiting), len(rule.gates)), ABSTAIN)
         confidence = np.full(answers.shape, np.nan)
-        for stage in rule._reads:
+        for stage in rule._reads.used:
             best, sure = self._models[stage].answer(take(X, waiting))
             answers[waiting, stage], confidence[waiting, stage] = best, sure
             waiting = waiting[rule.gates[stage].decide(sure).abstained & ~np.isnan(sure)]
@@ -153,7 +152,7 @@ class CascadeClassifier(Several):
 
     def _decide(self, X: Any, guess: bool) -> Decisions:
         answers, confidence = self._run(X)
-        reads = cast(Cascade, self.rule_)._reads
+        reads = cast(Cascade, self.rule_)._reads.used
         if guess and not reads:
             best, sure = self._models[0].answer(X)
             return Decisions(np.where(np.isnan(sure), ABSTAIN, best), self.classes_.tolist())

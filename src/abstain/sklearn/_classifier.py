@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from abstain._errors import warned
 from abstain._fit.baselines import best_threshold
-from abstain._fit.classes import fit as multiclass
-from abstain._fit.window import fit
+from abstain._fit.classes.fit import ClassesKind
+from abstain._fit.problem import Kind
+from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Abstainer, Rules
@@ -97,13 +99,12 @@ class AbstainingClassifier(Abstainer):
         return model.of_positive(X) if len(model.classes) == 2 else model.probabilities(X)
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        options = data.options(rows)
-        options |= {"method": self.method, "random_state": self.random_state}
-        if len(classes) == 2:
-            problem = fit.pose(data.y[rows], scores, self.goal, pos_label=classes[1], **options)
-        else:
-            options |= {"per_class": self.per_class, "gate_on": self.gate_on}
-            problem = multiclass.pose(
-                data.y[rows], scores, self.goal, classes=classes.tolist(), **options
+        kind: Kind = WindowKind(pos_label=classes[1])
+        if len(classes) > 2:
+            kind = ClassesKind(
+                classes=classes.tolist(), per_class=self.per_class, gate_on=self.gate_on
             )
-        return problem.solve(), best_threshold(problem)
+        options = {"method": self.method, "random_state": self.random_state, **data.options(rows)}
+        problem = kind.pose(data.y[rows], scores, self.goal, **options)
+        with warned() as notes:
+            return problem.solve(notes), best_threshold(problem)

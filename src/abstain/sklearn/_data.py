@@ -15,7 +15,8 @@ from abstain._errors import InputError, listed
 from abstain._goals.costs import Costs
 from abstain._goals.prices import cost_columns
 from abstain._io.arrays import as_labels
-from abstain._rows.loaded import read_rows
+from abstain._rows.given import Given
+from abstain._rows.loading import load_rows
 from abstain._types import Array, Floats, Ints
 
 
@@ -75,13 +76,15 @@ def read(
         assert_all_finite(y, input_name="y")
     if weight is not None and not hasattr(weight, "__len__"):
         weight = np.asarray(weight)
-    rows = read_rows(
-        {"y": y},
-        {},
-        lambda column, *_: column.values,
-        data=cost_data(X, cost_columns(costs)),
-        sample_weight=weight,
-        costs=costs,
+    rows = load_rows(
+        Given(
+            {"y": y},
+            {},
+            lambda column, *_: column.values,
+            data=cost_data(X, cost_columns(costs)),
+            sample_weight=weight,
+            costs=costs,
+        )
     )
     check_classification_targets(y)
     check_consistent_length(X, y, groups)
@@ -127,4 +130,4 @@ def take(values: Any, rows: Ints) -> Any:
 
 def true_classes(y: Any, classes: Sequence[Any]) -> Ints:
     """Each label's index into `classes`."""
-    return read_rows({"y": y}, {}, lambda *_: classes).truth
+    return load_rows(Given({"y": y}, {}, lambda *_: classes)).truth

@@ -10,7 +10,6 @@ from scipy.sparse import csr_array, issparse
 from abstain._errors import InputError, listed, shown
 from abstain._goals.costs import plain
 from abstain._rules.decisions import Decisions
-from abstain._rules.mixture import Mixture
 from abstain._rules.rule import Rule
 from abstain._types import Array, Floats
 from abstain.sklearn._data import cost_data
@@ -31,9 +30,9 @@ def positive_last(classes: Array, pos_label: Any) -> Array:
 
 def decide(rule: Rule, scores: Floats, X: Any) -> Decisions:
     """The rule's decisions, given what else it needs from `X`."""
-    if isinstance(rule, Mixture):
+    if "row_id" in rule._reads.categories:
         return rule.decide(scores, row_id=_contents(X))
-    return rule.decide(scores, data=cost_data(X, rule._extra_columns))
+    return rule.decide(scores, data=cost_data(X, rule._reads.columns))
 
 
 def _contents(X: Any) -> list[str]:

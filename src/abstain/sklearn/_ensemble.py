@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError
+from abstain._errors import InputError, warned
 from abstain._fit.baselines import best_threshold
-from abstain._fit.ensemble.fit import pose
+from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules
@@ -80,15 +81,17 @@ class EnsembleClassifier(Several):
         return np.column_stack([model.of_positive(X) for model in models])
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        arguments = data.y[rows], dict(zip(self._named(), scores.T, strict=True)), self.goal
-        options = data.options(rows)
-        options |= {"pos_label": classes[1], "random_state": self.random_state}
-        problem = pose(
-            *arguments,
+        kind = EnsembleKind(
             combine=self.combine,
             weighting=self.weighting,
             abstain_factor=self.abstain_factor,
             ramp=self.ramp,
-            **options,
+            pos_label=classes[1],
         )
-        return problem.solve(), best_threshold(pose(*arguments, combine="best", **options))
+        columns = dict(zip(self._named(), scores.T, strict=True))
+        options = {"random_state": self.random_state, **data.options(rows)}
+        problem = kind.pose(data.y[rows], columns, self.goal, **options)
+        with warned() as notes:
+            return problem.solve(notes), best_threshold(
+                replace(problem, kind=EnsembleKind(combine="best"))
+            )

@@ -13,7 +13,9 @@ from abstain._errors import InputError, shown
 from abstain._goals.costs import Costs
 from abstain._goals.prices import cost_columns, prices_of
 from abstain._io.arrays import as_column
-from abstain._rows.loaded import read_rows
+from abstain._pickles import restored
+from abstain._rows.given import Given
+from abstain._rows.loading import load_rows
 from abstain.sklearn._base import Abstainer
 from abstain.sklearn._data import cost_data, true_classes
 from abstain.sklearn._deciding import positive_last
@@ -52,13 +54,15 @@ class CostScorer:
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         classes = self._classes(estimator)
-        rows = read_rows(
-            {"y_true": y_true},
-            {},
-            lambda *_: classes,
-            data=cost_data(X, cost_columns(self._costs)),
-            sample_weight=sample_weight,
-            costs=self._costs,
+        rows = load_rows(
+            Given(
+                {"y_true": y_true},
+                {},
+                lambda *_: classes,
+                data=cost_data(X, cost_columns(self._costs)),
+                sample_weight=sample_weight,
+                costs=self._costs,
+            )
         )
         predicted = as_column(estimator.predict(X), "The prediction")
         check_consistent_length(predicted, rows.truth)
@@ -68,8 +72,8 @@ class CostScorer:
         actions = np.full(len(rows), ABSTAIN)
         if answered.any():
             actions[answered] = true_classes(predicted[answered], classes)
-        by_action = prices_of(self._costs, classes).by_row(rows.truth, rows.columns)
-        return -float(np.average(by_action[actions, np.arange(len(rows))], weights=rows.weight))
+        cost = prices_of(self._costs, classes).of_actions(rows.truth, actions, rows.columns)
+        return -float(np.average(cost, weights=rows.weight))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """With metadata routing, say whether the scorer takes `sample_weight`, or its alias."""
@@ -85,6 +89,9 @@ class CostScorer:
     def __repr__(self) -> str:
         positive = "" if self._pos_label is None else f", pos_label={self._pos_label!r}"
         return f"cost_scorer({self._costs!r}{positive})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restored, ("abstain.sklearn", "cost_scorer", self._costs), vars(self)
 
     def _accept_sample_weight(self) -> bool:
         """A weighted search with several scorers calls this on each, and fails without it."""

@@ -5,11 +5,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from abstain._io.engines import view
-from abstain._rows import opening as route
+from abstain._io.files import table as files
 from abstain._rows.in_place import keys, store
-from abstain._solve.narrowing import in_store as bounded
-from abstain._solve.narrowing import sweep
+from abstain._solve.narrowing import in_store, sweep
+from benchmarks.traffic import counting
 
 ENGINES = [
     "parquet",
@@ -42,7 +41,7 @@ def engine(request):
 @pytest.fixture
 def lazy(engine, request, tmp_path, monkeypatch):
     """A function from a dict of columns to that data on the engine, with an empty partition."""
-    monkeypatch.setattr(route, "PARQUET_FROM", 0)
+    monkeypatch.setattr(files, "PARQUET_FROM", 0)
     numbers = itertools.count()
 
     def make(columns):
@@ -78,10 +77,10 @@ def lazy(engine, request, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def traffic(monkeypatch):
+def traffic():
     """What the test's queries bring to the driver."""
-    monkeypatch.setattr(view, "TRAFFIC", view.Traffic())
-    return view.TRAFFIC
+    with counting() as counted:
+        yield counted
 
 
 @pytest.fixture
@@ -90,5 +89,5 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(keys, "BINS", 100)
     monkeypatch.setattr(store, "HOLD_UP_TO", 1000)
     monkeypatch.setattr(store, "PROBE", 500)
-    monkeypatch.setattr(bounded, "EXACT_UP_TO", 200)
+    monkeypatch.setattr(in_store, "EXACT_UP_TO", 200)
     monkeypatch.setattr(sweep, "BLOCK", 1500)

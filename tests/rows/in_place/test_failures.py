@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -15,12 +16,12 @@ import pytest
 
 import abstain
 from abstain import Costs, InputError, Window
+from abstain._goals.prices import prices_of
 from abstain._io import room
-from abstain._rows import opening as route
-from abstain._rows.in_place import rows as large_source
-from abstain._rows.in_place import store
-from abstain._rows.in_place.bins import fine_bins
-from abstain._rows.loaded import binary
+from abstain._io.files import table as files
+from abstain._rows.given import Given, binary
+from abstain._rows.in_place import queries, store
+from abstain._rows.opening import open_rows
 from tests.rows.in_place.test_same_rule import COSTS, on_duckdb, table
 
 Y, S = [0, 1, 0, 1, 1, 0, 1, 0], [0.1, 0.9, 0.2, 0.7, 0.4, 0.5, 0.8, 0.3]
@@ -63,7 +64,7 @@ def test_bad_rows_give_the_errors_of_memory(lazy, engine, monkeypatch):
             source = lazy(columns | {"s": changed(columns["s"], _5="high")})
         found = message(goal, source, **options)
         with monkeypatch.context() as patch:
-            patch.setattr(route, "PARQUET_FROM", 10**9)
+            patch.setattr(files, "PARQUET_FROM", 10**9)
             expected = message(goal, source if engine == "parquet" else columns, **options)
         assert found == expected, name
 
@@ -81,18 +82,21 @@ def test_a_late_nan_that_the_statistics_of_the_files_leave_out(lazy, monkeypatch
     source = lazy(columns)
     assert re.search("no score at row 1001 of .*2.parquet", message(COSTS, source))
     assert abstain.evaluate(Window(0, 1), "y", "s", data=source).missing == 1
-    assert fine_bins("y", "s", data=source, classes=binary(None), missing_scores=True).missing == 1
+    with open_rows(
+        Given({"y": "y"}, {"s": "s"}, binary(None), data=source, missing_scores=True)
+    ) as rows:
+        assert rows.fine_tally(partial(prices_of, None)).weight.sum() == len(rows) - 1
 
 
 def test_a_text_file_names_the_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(route, "TEXT_FROM", 0)
+    monkeypatch.setattr(files, "TEXT_FROM", 0)
     (tmp_path / "a.csv").write_text("y,s\n0,0.1\n\n1,0.7\n1,NA\n0,0.2\n")
     assert re.search("no score at line 5 of .*a.csv", message(COSTS, tmp_path / "a.csv"))
 
 
 @on_duckdb
 def test_a_column_of_ids_given_as_labels_is_not_brought(lazy, monkeypatch, traffic):
-    monkeypatch.setattr(large_source, "MOST_GROUPS", 100)
+    monkeypatch.setattr(queries, "MOST_GROUPS", 100)
     monkeypatch.setattr(store, "PROBE", 100)
     source = lazy({"y": np.arange(5000), "s": np.arange(5000.0)})
     assert "has over 100 different values" in message(COSTS, source)

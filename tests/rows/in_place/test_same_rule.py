@@ -1,19 +1,24 @@
 """Every engine gives the rule, the evaluation and the decisions that memory gives."""
 
+import warnings
+from functools import partial
+
 import numpy as np
 import pyarrow
 import pytest
 
 import abstain
 from abstain import Budget, Costs, File, InfeasibleError, Target, Window
-from abstain._fit.baselines import best_constant, best_threshold
-from abstain._fit.window import in_place as large_fit
-from abstain._fit.window.fit import pose
-from abstain._fit.window.in_place import fit_and_compare
-from abstain._rows import opening as route
-from abstain._rows.in_place.bins import fine_bins
-from abstain._rows.loaded import binary
+from abstain._fit.baselines import compared
+from abstain._fit.remarks import notes_on_bins
+from abstain._fit.window import methods
+from abstain._fit.window.methods import WindowKind
+from abstain._goals.prices import prices_of
+from abstain._io.files import table as files
+from abstain._rows.given import Given, binary
+from abstain._rows.opening import open_rows
 from abstain._solve.narrowing import sweep
+from tests.posing import pose
 from tests.solve.test_narrowing_in_memory import BY_ROW, COSTS, GOALS, SHAPES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -134,8 +139,12 @@ def test_a_text_file_with_its_options(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("y;s\n" + "\n".join(lines))
     file, rules = File(tmp_path / "a.csv", drop_unlabelled=True), []
     for least in (10**9, 0):
-        monkeypatch.setattr(route, "TEXT_FROM", least)
-        assert route.out_of_core(file, "y", "s") == (least == 0)
+        monkeypatch.setattr(files, "TEXT_FROM", least)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            open_rows(Given({"y": "y"}, {"s": "s"}, binary("yes"), data=file)) as rows,
+        ):
+            assert rows.in_place == (least == 0)
         with pytest.warns(UserWarning, match=f"Dropped {(columns['u'] > 12).sum()} of 3,000"):
             rules.append(fitted(COSTS, file, pos_label="yes"))
     assert rules[0] == rules[1]
@@ -230,36 +239,36 @@ def test_what_needs_all_rows_collects_a_small_frame(lazy):
     ],
 )
 def test_the_baselines_come_with_the_rule(lazy, traffic, goal, options, passes):
-    columns = table(40_000)
-    found = fit_and_compare("y", "s", goal, data=lazy(columns), **options)
+    columns, kind = table(40_000), WindowKind(prevalence=options.get("prevalence"))
+    weight = options.get("sample_weight")
+    with kind.posed("y", "s", goal, data=lazy(columns), sample_weight=weight) as problem:
+        found = compared(problem, [])
     assert traffic.passes <= passes
-    problem = pose("y", "s", goal, data=columns, **options)
-    assert (found.rule, found.threshold) == (problem.solve(), best_threshold(problem))
+    expected = compared(pose("y", "s", goal, data=columns, **options), [])
+    assert (found.rule, found.threshold._rule) == (expected.rule, expected.threshold._rule)
     assert_same(found.evaluation, abstain.evaluate(found.rule, data=columns, **options))
-    expected = abstain.evaluate(found.threshold, data=columns, **options)
-    assert_same(found.threshold_evaluation, expected)
-    action, expected = best_constant(found.rule, problem.rows, goal)
-    assert found.constant == action
-    assert_same(found.constant_evaluation, expected)
+    assert_same(found.threshold, abstain.evaluate(found.threshold._rule, data=columns, **options))
+    assert found.constant._rule.action == expected.constant._rule.action
+    assert_same(found.constant, expected.constant)
 
 
 @on_duckdb
 @pytest.mark.parametrize("shape", ["sorted", "piled", "odds"])
 def test_fine_bins_follow_the_scores(lazy, shape):
     columns = table(200_000, shape)
-    binned = fine_bins("y", "s", data=lazy(columns), classes=binary(None))
-    tally, score = binned.tally, np.sort(columns["s"])
+    with open_rows(Given({"y": "y"}, {"s": "s"}, binary(None), data=lazy(columns))) as rows:
+        tally, score = rows.fine_tally(partial(prices_of, None)), np.sort(columns["s"])
     counts = score.searchsorted(tally.high, side="right") - score.searchsorted(tally.low)
     assert tally.weight.tolist() == counts.tolist()
-    assert counts.sum() == binned.rows == 200_000
+    assert counts.sum() == len(rows) == 200_000
     assert counts[tally.low < tally.high].max() <= 400
-    assert f"on {len(tally):,} bins" in binned.note
+    assert f"on {len(tally):,} bins" in notes_on_bins(tally)[0]
 
 
 @on_duckdb
 @pytest.mark.parametrize("method", ["smooth", "randomized"])
 def test_a_rule_fitted_on_bins_says_so(lazy, monkeypatch, method):
-    monkeypatch.setattr(large_fit, "ON_BINS_FROM", 0)
+    monkeypatch.setattr(methods, "ON_BINS_FROM", 0)
     columns, goal = table(50_000), Budget(0.1, costs=COSTS)
     rules = [abstain.fit("y", "s", goal, data=d, method=method) for d in (lazy(columns), columns)]
     assert "bins of scores" in rules[0].notes[-1]

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN, ArrayOps
-from abstain._errors import InputError, listed, shown, unknown, warn
+from abstain._errors import InputError, Note, listed, shown, unknown
 from abstain._fit.classes.per_class import gates_by_class, shared_for_precision
-from abstain._fit.gate import METHODS, best_gate, prices_for_gate, window_prices
-from abstain._fit.problem import Problem
-from abstain._fit.shared import certified, refuse_limits, rows_of, seed, shares_of
+from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_prices
+from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
 from abstain._goals.costs import given
 from abstain._goals.expression import Linear
-from abstain._goals.limits import Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import Goal, Target, costs_of, refuse_limits
 from abstain._goals.prices import Prices, prices_for
-from abstain._io.arrays import position
+from abstain._guarantee.any_rule import certified
+from abstain._io.table import position
+from abstain._rows.given import Given
+from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
-from abstain._rows.loaded import Rows
-from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, check_order, in_parts
+from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, in_parts
 from abstain._rules.gate import ONE_PRICE
+from abstain._rules.reading import check_order
+from abstain._rules.rule import Rule
 from abstain._rules.window import checked_labels
 from abstain._solve.sample import Sample
 from abstain._types import LARGEST, Floats, Ints
@@ -72,51 +75,79 @@ def fit_multiclass(
         >>> print(fit_multiclass(["a", "b", "a"], p, Costs(error=4, abstain=1), classes=[*"abc"]))
         Answer the most probable class if its probability >= 0.6, and otherwise abstain.
     """
-    problem = pose(
-        y_true,
-        y_proba,
-        goal,
-        classes=classes,
-        per_class=per_class,
-        gate_on=gate_on,
-        data=data,
-        sample_weight=sample_weight,
-        method=method,
-        random_state=random_state,
+    kind = ClassesKind(classes=classes, per_class=per_class, gate_on=gate_on)
+    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
+    return cast(ClassGates, kind.fit(y_true, y_proba, goal, method=method, **common))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassesKind(Kind):
+    """The options of `fit_multiclass`."""
+
+    name = "multiclass"
+    about = "a --score for each class"
+    rules = (ClassGates,)
+    methods = GateKind.methods
+    several_scores = True
+
+    classes: Any = with_flag(
+        ..., "the class of each --score (default: the columns' names).", metavar="A,B,C"
     )
-    return cast(ClassGates, problem.solve())
+    per_class: bool = with_flag(False, "a threshold for each class.", is_flag=True)
+    gate_on: str = with_flag(
+        "probability", "the confidence (default probability).", choices=CONFIDENCES
+    )
 
-
-def pose(
-    y_true: Any,
-    y_score: Any,
-    goal: Goal,
-    *,
-    classes: Any,
-    per_class: bool = False,
-    gate_on: str = "probability",
-    data: Any = None,
-    sample_weight: Any = None,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Problem:
-    """The problem that `fit_multiclass` solves."""
-    instead = "Use error, or ppv for the least precision of each class."
-    refuse_limits(goal, ("npv", "fnr", "fpr"), "A rule for many classes", instead)
-    if gate_on not in CONFIDENCES:
-        raise unknown("gate_on", gate_on, CONFIDENCES)
-    scores = several(y_score, "y_proba")
-    labels = _checked_classes(classes, len(scores))
-    read = partial(rows_of, {"y_true": y_true}, classes=lambda *_: labels, goal=goal, data=data)
-    if type(y_score) is np.ndarray and y_score.dtype.kind == "f" and _is_finite(y_score):
+    def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
+        instead = "Use error, or ppv for the least precision of each class."
+        refuse_limits(goal, ("npv", "fnr", "fpr"), "A rule for many classes", instead)
+        if self.gate_on not in CONFIDENCES:
+            raise unknown("gate_on", self.gate_on, CONFIDENCES)
+        checks.flag("per_class", self.per_class)
+        scores = several(y_score, "y_proba")
+        labels = _checked_classes(self.classes, len(scores))
         # Checking the columns one at a time would read the whole matrix once for each.
-        first = {"y_proba": np.broadcast_to(0.0, len(y_score))}
-        rows = replace(read(first, sample_weight=sample_weight), scores=tuple(y_score.T))
-    else:
-        rows = read(scores, sample_weight=sample_weight)
-    check_order(rows.score_columns, labels)
-    learn = partial(_learn, checks.flag("per_class", per_class), gate_on)
-    return Problem(rows, goal, learn, method, METHODS, seed(random_state))
+        finite = type(y_score) is np.ndarray and y_score.dtype.kind == "f" and _is_finite(y_score)
+        return Given(
+            {"y_true": y_true}, scores, lambda *_: labels, finite_scores=finite, two_classes=False
+        )
+
+    def learn(self, problem: Problem, notes: list[Note]) -> Rule:
+        rows, goal, per_class, gate_on = problem.loaded, problem.goal, self.per_class, self.gate_on
+        check_order(rows.score_columns, rows.classes)
+        by_precision = isinstance(goal, Target) and goal.ppv is not None
+        if problem.method == "bagged" and (per_class or by_precision):
+            raise InputError('method="bagged" cannot take per_class or ppv. Use method="smooth".')
+        prices = _class_prices(goal, rows.classes)
+        error_costs = None if prices is None else _error_costs(prices)
+        size = len(rows.classes)
+        blank = ClassGates(
+            [0] * size, labels=rows.classes, gate_on=gate_on, error_costs=error_costs
+        )
+        answer, sample = _as_gate(blank, rows, goal, prices)
+        if error_costs is None and len(rows) >= 30 * size and sample.positive.mean() < 0.9 / size:
+            text = (
+                "The most probable class is right less often than a guess would be. Check that "
+                "classes is in the order of the score columns."
+            )
+            notes.append(Note("worse_than_guessing", text))
+        if (per_class or by_precision) and (trial := problem.trial):
+            return certified(trial, problem.refit)
+
+        lower = gate_on == "entropy"
+        if per_class:
+            gates, record = gates_by_class(problem, sample, answer, lower)
+        else:
+            solver = partial(shared_for_precision, answer=answer) if by_precision else best_gate
+            gate = solver(problem, sample, lower)
+            gates, record = [gate] * size, gate._record
+        bounds = np.array([gate.threshold for gate in gates])
+        bound = bounds.take(answer) if per_class else bounds[0]
+        actions = np.where(
+            sample.score < bound if lower else sample.score >= bound, answer, ABSTAIN
+        )
+        record = replace(record, shares=rows.shares(actions, size))
+        return replace(blank, thresholds=bounds.tolist())._remembering((), record)
 
 
 def _checked_classes(classes: Any, columns: int) -> tuple[Any, ...]:
@@ -133,38 +164,6 @@ def _checked_classes(classes: Any, columns: int) -> tuple[Any, ...]:
 def _is_finite(matrix: Floats) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(np.isfinite(matrix.sum()))
-
-
-def _learn(per_class: bool, gate_on: str, problem: Problem) -> ClassGates:
-    rows, goal = problem.rows, problem.goal
-    by_precision = isinstance(goal, Target) and goal.ppv is not None
-    if problem.method == "bagged" and (per_class or by_precision):
-        raise InputError('method="bagged" cannot take per_class or ppv. Use method="smooth".')
-    prices = _class_prices(goal, rows.classes)
-    error_costs = None if prices is None else _error_costs(prices)
-    size = len(rows.classes)
-    blank = ClassGates([0] * size, labels=rows.classes, gate_on=gate_on, error_costs=error_costs)
-    answer, sample = _as_gate(blank, rows, goal, prices)
-    if error_costs is None and len(rows) >= 30 * size and sample.positive.mean() < 0.9 / size:
-        warn(
-            "The most probable class is right less often than a guess would be. Check that "
-            "classes is in the order of the score columns."
-        )
-    if confidence_of(goal) is not None and (per_class or by_precision):
-        return certified(problem, partial(_learn, per_class, gate_on))
-
-    lower = gate_on == "entropy"
-    if per_class:
-        gates, record = gates_by_class(problem, sample, answer, lower)
-    else:
-        solver = partial(shared_for_precision, answer=answer) if by_precision else best_gate
-        gate = solver(problem, sample, lower)
-        gates, record = [gate] * size, gate._record
-    bounds = np.array([gate.threshold for gate in gates])
-    bound = bounds.take(answer) if per_class else bounds[0]
-    actions = np.where(sample.score < bound if lower else sample.score >= bound, answer, ABSTAIN)
-    record = replace(record, shares=shares_of(actions, rows, size))
-    return replace(blank, thresholds=bounds.tolist())._remembering((), record)
 
 
 def _class_prices(goal: Goal, classes: Sequence[Any]) -> Prices | None:
@@ -188,7 +187,7 @@ def _error_costs(prices: Prices) -> list[list[float]] | None:
     return None if uniform else cast("list[list[float]]", matrix.tolist())
 
 
-def _checked_parts(rule: ClassGates, rows: Rows) -> Iterator[tuple[slice, Any]]:
+def _checked_parts(rule: ClassGates, rows: MemoryRows) -> Iterator[tuple[slice, Any]]:
     """Some rows at a time and their scores, which are probabilities if the rule needs that."""
     start = 0
     for part in in_parts(rows.scores):
@@ -212,14 +211,14 @@ def _check_probabilities(part: Floats, start: int, user: str) -> None:
 
 
 def _as_gate(
-    rule: ClassGates, rows: Rows, goal: Goal, prices: Prices | None
+    rule: ClassGates, rows: MemoryRows, goal: Goal, prices: Prices | None
 ) -> tuple[Ints, Sample]:
     """Each row's best class, and the rows as a gate on that answer sees them."""
     size = len(rule.labels)
     confidence, answer = np.empty(len(rows)), np.empty(len(rows), np.min_scalar_type(-size - 1))
     for at, part in _checked_parts(rule, rows):
         with np.errstate(all="ignore"):
-            confidence[at], pick = rule._judge(ArrayOps(), part)
+            confidence[at], pick = rule._confidence(ArrayOps(), part)
         answer[at] = pick(range(size))
     if rule.gate_on == "entropy":
         _round_off(confidence)

@@ -29,7 +29,7 @@ def gates_by_class(
     """The best gate for each class, all under one goal, and their digits and notes."""
     goal, classes = problem.goal, problem.rows.classes
     tallies = _by_answer(problem, sample, answer, lower)
-    ordered = [tally.upright(lower) for tally in tallies.values()]
+    ordered = [tally.positive_high(lower) for tally in tallies.values()]
     if isinstance(goal, Costs):  # the classes do not interact
         cuts = [solve(tally, goal)[1] for tally in ordered]
     else:
@@ -53,13 +53,15 @@ def gates_by_class(
 def shared_for_precision(problem: Problem, sample: Sample, lower: bool, answer: Ints) -> Gate:
     """The one gate that abstains least while every class that it answers is precise enough."""
     tally = _tally(problem, sample, lower)
-    whole = tally.upright(lower)
-    parts = [part.upright(lower) for part in _by_answer(problem, sample, answer, lower).values()]
+    whole = tally.positive_high(lower)
+    parts = [
+        part.positive_high(lower) for part in _by_answer(problem, sample, answer, lower).values()
+    ]
     failing = np.zeros(len(whole) + 2, dtype=np.intp)
     for part in parts:
         # A class's cut c stands for the shared cuts from edges[c] up to edges[c + 1].
         edges = np.append(0, whole.low.searchsorted(part.low, side="right"))
-        failing[edges] += np.diff(~_precise(part, problem.goal) * 1, prepend=0)
+        failing[edges] += np.diff((~_precise(part, problem.goal)).astype(int), prepend=0)
     (cut,) = _best_cuts([whole], [failing.cumsum()[:-1] == 0], problem.goal, parts)
     return gate_at(tally, cut, lower)
 

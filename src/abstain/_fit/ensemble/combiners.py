@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from abstain._assess.outcomes import outcomes_of
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InfeasibleError, shown, warn
+from abstain._errors import InfeasibleError, Note, shown
 from abstain._fit.problem import Problem
 from abstain._fit.remarks import REVERSED_BELOW
-from abstain._fit.shared import certified, shares_of
 from abstain._fit.window.from_cuts import window_at
-from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
-from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, seeks_total_cost
+from abstain._goals.limits import FLOORS, Goal, Target, seeks_total_cost
 from abstain._goals.prices import Prices, prices_for
+from abstain._rows.base import Cases
 from abstain._rules.ensemble import VOTES, Ensemble
 from abstain._rules.mixture import Mixture
 from abstain._rules.record import Record
-from abstain._rules.rule import Rule
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families import linear
@@ -35,16 +33,15 @@ from abstain._solve.tally import TOLERANCE, Cuts, Tally
 from abstain._solve.window.exact import budget_of, solve
 from abstain._solve.window.per_answer import Answers
 from abstain._solve.window.total_cost import least_total_cost, window_cost
-from abstain._types import Floats
+from abstain._types import Floats, Ints
 
 WEIGHTINGS = ("inverse", "others")
 _HALVINGS = 14
 _CHEAPEST = 1e-4  # the lowest price of abstaining that is tried, as a share of the highest
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """The options of `fit_ensemble`."""
+class Recipe(NamedTuple):
+    """How the windows are combined."""
 
     combine: str
     weighting: str
@@ -52,33 +49,12 @@ class Recipe:
     ramp: int
     lower_is_positive: bool
 
-    @property
-    def is_exact(self) -> bool:
-        return self.combine in ("best", "mixture")
 
-
-def learn_ensemble(recipe: Recipe, problem: Problem) -> Rule:
-    """Fit by the recipe."""
-    goal = problem.goal
-    if confidence_of(goal) is not None:
-        return certified(problem, partial(learn_ensemble, recipe), recipe.combine in VOTES)
-    models = _Models(recipe, problem)
-    models.warn_if_reversed()
-    if recipe.combine == "mixture":
-        return models.mixture()
-    if recipe.combine == "best":
-        rule = models.best()
-    else:
-        rule = models.combined(0.0) if isinstance(goal, Costs) else models.searched()
-    rows = problem.rows
-    return rule._with(shares=shares_of(rule._actions(rows.scores, {}), rows, 2))
-
-
-class _Models:
-    """One fit. Tallies and cuts are upright: a high score is positive."""
+class Models:
+    """One fit. In its tallies and cuts, a high score is positive."""
 
     def __init__(self, recipe: Recipe, problem: Problem) -> None:
-        self.recipe, self.problem, self.rows = recipe, problem, problem.rows
+        self.recipe, self.problem, self.rows = recipe, problem, problem.loaded
         self.goal: Goal = problem.goal
         prices = prices_for(self.goal, self.rows.classes)
         self.prices = _repriced(prices, float(seeks_total_cost(self.goal)), 0.0)
@@ -125,7 +101,7 @@ class _Models:
         limit = linear.within(budget_of(goal)) if ratio is None else linear.at_most(ratio)
 
         def meets(rule: Ensemble) -> bool:
-            weight, _, cost, *_ = outcomes_of(rule, self.rows, self.prices).sums.sum(axis=1)
+            weight, cost = self._spent(rule._actions(self.rows.cases), self.prices)
             answers = cost[:2].sum()
             totals = np.array([weight[2], weight[:2].sum(), answers, cost[2], answers])
             seen.append((rule, totals))
@@ -152,27 +128,27 @@ class _Models:
         note = f'No "{self.recipe.combine}" was found that meets the goal; this is the best model.'
         return self.best()._with(notes=(note,))
 
-    def warn_if_reversed(self) -> None:
+    def reversed(self) -> Iterator[Note]:
         for model, tally in enumerate(self.tallies):
-            so_far = tally.negative.cumsum()
-            pairs = float(so_far[-1]) * float(tally.positive.sum())
-            if pairs and (so_far - tally.negative / 2) @ tally.positive < REVERSED_BELOW * pairs:
+            if tally.area() < REVERSED_BELOW:
                 name = shown(self.rows.score_columns[model]) if self.rows.score_columns else model
-                warn(
+                yield Note(
+                    "reversed",
                     f"Score column {name} looks reversed. Every column must point the same way: "
-                    "negate it, or if all are reversed, change lower_is_positive."
+                    "negate it, or if all are reversed, change lower_is_positive.",
                 )
+
+    def _spent(self, actions: Ints, prices: Prices) -> Floats:
+        """The weight and the cost of each action."""
+        return self.rows.sums(self.rows.truth, actions, prices)[[0, 2]].sum(axis=1)  # type: ignore[no-any-return]
 
     def _vote(self, surcharge: float) -> Ensemble:
         windows, costs = [], []
         prices = _repriced(self.prices, 1.0, surcharge)
         for model, tally in enumerate(self.tallies):
             window = self._window(tally, _cheapest(tally, surcharge)[1])
-            alone = outcomes_of(
-                window, replace(self.rows, scores=(self.rows.scores[model],)), prices
-            )
             windows.append(window)
-            costs.append(alone.sums[2].sum())
+            costs.append(self._spent(window._actions(self.rows.cases.only(model)), prices)[1].sum())
         weights = _weights(np.array(costs), self.recipe.weighting).tolist()
         return self._ensemble(windows, range(len(windows)), self.recipe.combine, weights)
 
@@ -187,7 +163,7 @@ class _Models:
             options = [_cheapest(tally, 0.0) for tally in tallies]
             model = _first_best([(cost,) for cost, _ in options])
             window = self._window(tallies[model], options[model][1])
-            passed = window._actions([self.rows.scores[model][left]], {}) == ABSTAIN
+            passed = window._actions(Cases([self.rows.scores[model][left]])) == ABSTAIN
             stuck = passed.all() and stage >= self.recipe.ramp
             if not passed.all() or (stuck and not windows):
                 windows.append(window)
@@ -223,11 +199,11 @@ class _Models:
 
     def _tally(self, sample: Sample) -> Tally:
         tally = smoothed(sample) if self.problem.method == "smooth" else sample.tally()
-        return tally.upright(self.recipe.lower_is_positive)
+        return tally.positive_high(self.recipe.lower_is_positive)
 
     def _window(self, tally: Tally, cuts: Cuts) -> Window:
         lower = self.recipe.lower_is_positive
-        return window_at(tally.upright(lower), cuts, self.rows.classes, lower)
+        return window_at(tally.positive_high(lower), cuts, self.rows.classes, lower)
 
     def _ensemble(
         self,

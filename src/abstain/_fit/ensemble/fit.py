@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, overload
+from dataclasses import dataclass
+from typing import Any, Literal, cast, overload
 
-from abstain._errors import InputError, unknown
-from abstain._fit.ensemble.combiners import WEIGHTINGS, Recipe, learn_ensemble
-from abstain._fit.problem import Problem
-from abstain._fit.shared import refuse_limits, seed
+from abstain._errors import InputError, Note, unknown
+from abstain._fit.ensemble.combiners import WEIGHTINGS, Models, Recipe
+from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
-from abstain._goals.limits import SIDED, Goal, checked_goal, confidence_of, costs_of
+from abstain._goals.costs import Costs
+from abstain._goals.limits import SIDED, Goal, confidence_of, refuse_limits
+from abstain._guarantee.any_rule import certified
+from abstain._rows.given import Given, binary
 from abstain._rows.inputs import several
-from abstain._rows.loaded import binary, read_rows
-from abstain._rules.ensemble import COMBINERS, VOTES
-
-if TYPE_CHECKING:
-    from abstain._rules.ensemble import Ensemble
-    from abstain._rules.rule import Rule
+from abstain._rules.ensemble import COMBINERS, VOTES, Ensemble
+from abstain._rules.mixture import Mixture
+from abstain._rules.rule import Rule
 
 MOST_STAGES = 1000
+_EXACT = ("best", "mixture")
 
 
 @overload
@@ -100,79 +100,80 @@ def fit_ensemble(  # type: ignore[misc]
         >>> rule.models, rule.decide(scores).to_list()
         ((0, 1), [0, 0, 1, 1])
     """
-    return pose(
-        y_true,
-        y_scores,
-        goal,
+    kind = EnsembleKind(
         combine=combine,
         weighting=weighting,
         abstain_factor=abstain_factor,
         ramp=ramp,
-        data=data,
         pos_label=pos_label,
-        sample_weight=sample_weight,
         prevalence=prevalence,
         lower_is_positive=lower_is_positive,
-        method=method,
-        random_state=random_state,
-    ).solve()
-
-
-def pose(
-    y_true: Any,
-    y_score: Any,
-    goal: Goal,
-    *,
-    combine: str,
-    weighting: str = "inverse",
-    abstain_factor: float = 1.0,
-    ramp: int = 1,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    prevalence: float | None = None,
-    lower_is_positive: bool = False,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Problem:
-    """The problem that `fit_ensemble` solves."""
-    recipe = Recipe(
-        combine,
-        weighting,
-        checks.share("abstain_factor", abstain_factor),
-        checks.whole("ramp", ramp, 1),
-        checks.flag("lower_is_positive", lower_is_positive),
     )
-    _check(recipe, checked_goal(goal))
-    scores = several(y_score, "y_scores")
-    if not scores:
-        raise InputError("y_scores has no columns; it needs one for each model.")
-    rows = read_rows(
-        {"y_true": y_true},
-        scores,
-        binary(pos_label),
-        data=data,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-        costs=costs_of(goal),
+    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
+    return cast("Rule", kind.fit(y_true, y_scores, goal, method=method, **common))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnsembleKind(Kind):
+    """The options of `fit_ensemble`."""
+
+    name = "ensemble"
+    about = "a --score for each model"
+    rules = (Ensemble, Mixture)
+    methods = ("exact", "smooth")
+    several_scores = True
+
+    combine: str = with_flag(..., "how the models are combined.", choices=(*COMBINERS, "mixture"))
+    weighting: str = with_flag("inverse", "a voter's weight (default inverse).", choices=WEIGHTINGS)
+    abstain_factor: float = with_flag(
+        1.0, "conquer at this share of the price of abstaining.", type=float, metavar="SHARE"
     )
-    learn, heuristic = partial(learn_ensemble, recipe), None if recipe.is_exact else combine
-    return Problem(rows, goal, learn, method, ("exact", "smooth"), seed(random_state), heuristic)
+    ramp: int = with_flag(
+        1, "conquer with that price rising over so many stages.", type=int, metavar="STAGES"
+    )
+    pos_label: Any = None
+    prevalence: float | None = None
+    lower_is_positive: bool = False
 
+    def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
+        checks.share("abstain_factor", self.abstain_factor)
+        checks.whole("ramp", self.ramp, 1)
+        checks.flag("lower_is_positive", self.lower_is_positive)
+        self._check(goal)
+        if not (scores := several(y_score, "y_scores")):
+            raise InputError("y_scores has no columns; it needs one for each model.")
+        return Given({"y_true": y_true}, scores, binary(self.pos_label), prevalence=self.prevalence)
 
-def _check(recipe: Recipe, goal: Goal) -> None:
-    combine = recipe.combine
-    if combine not in (known := (*COMBINERS, "mixture")):
-        raise unknown("combine", combine, known)
-    if recipe.weighting not in WEIGHTINGS:
-        raise unknown("weighting", recipe.weighting, WEIGHTINGS)
-    if recipe.weighting != "inverse" and combine not in VOTES:
-        raise InputError(f'weighting is for combine="sum" or "majority", not "{combine}".')
-    if (recipe.abstain_factor, recipe.ramp) != (1, 1) and combine != "conquer":
-        raise InputError(f'abstain_factor and ramp are for combine="conquer", not "{combine}".')
-    if recipe.ramp > MOST_STAGES:
-        raise InputError(f"ramp is {recipe.ramp:,}; the limit is {MOST_STAGES:,} stages.")
-    if not recipe.is_exact:
-        refuse_limits(goal, SIDED, f'combine="{combine}"', 'Use "best" or "mixture".')
-    if combine == "mixture" and confidence_of(goal) is not None:
-        raise InputError('combine="mixture" cannot take a confidence: it decides at random.')
+    def method_name(self, method: str) -> str:
+        return self.combine if method == "exact" and self.combine not in _EXACT else method
+
+    def learn(self, problem: Problem, notes: list[Note]) -> Rule:
+        if trial := problem.trial:
+            return certified(trial, problem.refit, can_tie=self.combine in VOTES)
+        factor, lower = float(self.abstain_factor), bool(self.lower_is_positive)
+        models = Models(Recipe(self.combine, self.weighting, factor, self.ramp, lower), problem)
+        notes.extend(models.reversed())
+        if self.combine == "mixture":
+            return models.mixture()
+        if self.combine == "best":
+            rule = models.best()
+        else:
+            rule = models.combined(0.0) if isinstance(problem.goal, Costs) else models.searched()
+        return rule._with(shares=problem.loaded.shares(rule._actions(problem.loaded.cases), 2))
+
+    def _check(self, goal: Goal) -> None:
+        combine = self.combine
+        if combine not in (known := (*COMBINERS, "mixture")):
+            raise unknown("combine", combine, known)
+        if self.weighting not in WEIGHTINGS:
+            raise unknown("weighting", self.weighting, WEIGHTINGS)
+        if self.weighting != "inverse" and combine not in VOTES:
+            raise InputError(f'weighting is for combine="sum" or "majority", not "{combine}".')
+        if (self.abstain_factor, self.ramp) != (1, 1) and combine != "conquer":
+            raise InputError(f'abstain_factor and ramp are for combine="conquer", not "{combine}".')
+        if self.ramp > MOST_STAGES:
+            raise InputError(f"ramp is {self.ramp:,}; the limit is {MOST_STAGES:,} stages.")
+        if combine not in _EXACT:
+            refuse_limits(goal, SIDED, f'combine="{combine}"', 'Use "best" or "mixture".')
+        if combine == "mixture" and confidence_of(goal) is not None:
+            raise InputError('combine="mixture" cannot take a confidence: it decides at random.')

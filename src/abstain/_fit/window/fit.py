@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
-from abstain._fit.problem import Problem
-from abstain._fit.window.methods import METHODS, learn_binary
-from abstain._goals import checks
-from abstain._goals.limits import Goal, checked_goal, costs_of
-from abstain._io.frames import opened
-from abstain._rows.loaded import binary, read_rows
-from abstain._rows.opening import out_of_core
+from abstain._fit.window.methods import WindowKind
+from abstain._goals.limits import Goal
 
 if TYPE_CHECKING:
     from abstain._rules.rule import Rule
@@ -83,46 +77,8 @@ def fit(  # type: ignore[misc]
         >>> print(fit([0, 1, 0, 1, 1, 1], [0.02, 0.1, 0.2, 0.35, 0.6, 0.9], costs))
         Answer 0 if score < 0.06, 1 if score >= 0.275, and otherwise abstain.
     """
-    options: dict[str, Any] = {
-        "pos_label": pos_label,
-        "sample_weight": sample_weight,
-        "prevalence": prevalence,
-        "lower_is_positive": lower_is_positive,
-        "method": method,
-        "random_state": random_state,
-    }
-    with opened(data) as table:
-        if out_of_core(table, y_true, y_score, sample_weight):
-            from abstain._fit.window.in_place import fit_in_place
-
-            if rule := fit_in_place(table, y_true, y_score, goal, **options):
-                return rule
-        problem = pose(y_true, y_score, goal, data=table, **options)
-    return problem.solve()
-
-
-def pose(
-    y_true: Any,
-    y_score: Any,
-    goal: Goal,
-    *,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    prevalence: float | None = None,
-    lower_is_positive: bool = False,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Problem:
-    """The problem that `fit` solves."""
-    learn = partial(learn_binary, checks.flag("lower_is_positive", lower_is_positive))
-    rows = read_rows(
-        {"y_true": y_true},
-        {"y_score": y_score},
-        binary(pos_label),
-        data=data,
-        sample_weight=sample_weight,
-        prevalence=prevalence,
-        costs=costs_of(checked_goal(goal)),
+    kind = WindowKind(
+        pos_label=pos_label, prevalence=prevalence, lower_is_positive=lower_is_positive
     )
-    return Problem(rows, goal, learn, method, METHODS, checks.whole("random_state", random_state))
+    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
+    return cast("Rule", kind.fit(y_true, y_score, goal, method=method, **common))

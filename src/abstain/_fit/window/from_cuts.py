@@ -27,9 +27,9 @@ def best_window(
     weighted: bool = False,
 ) -> Window:
     """The exact optimum, with its notes."""
-    upright = tally.upright(lower_is_positive)
-    cuts = solve(upright, goal)
-    notes = notes_on(upright, cuts, goal, classes, weighted)
+    rising = tally.positive_high(lower_is_positive)
+    cuts = solve(rising, goal)
+    notes = notes_on(rising, cuts, goal, classes, weighted)
     return window_at(tally, cuts, classes, lower_is_positive, notes)
 
 
@@ -37,8 +37,8 @@ def random_windows(
     tally: Tally, goal: Goal, classes: tuple[Any, ...], lower_is_positive: bool, random_state: int
 ) -> Mixture:
     """The optimum over random choices of a window."""
-    upright = tally.upright(lower_is_positive)
-    parts = best_mixture(upright, goal)
+    rising = tally.positive_high(lower_is_positive)
+    parts = best_mixture(rising, goal)
     chances = tuple(chance for chance, _ in parts)
     windows = [window_at(tally, cuts, classes, lower_is_positive) for _, cuts in parts]
     shares = (
@@ -49,7 +49,7 @@ def random_windows(
     return Mixture(bare, chances, (0,) * len(parts), random_state)._with(
         shares=tuple(round(share, 12) for share in shares),
         digits=max(window._record.digits for window in windows),
-        notes=notes_on(upright, parts[0][1], goal, classes) if len(parts) == 1 else (),
+        notes=notes_on(rising, parts[0][1], goal, classes) if len(parts) == 1 else (),
     )
 
 

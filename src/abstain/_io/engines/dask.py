@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas
 
-from abstain._io.engines.lazy import Kind, LazyTable
+from abstain._io.engines.lazy import Holds, LazyTable
 from abstain._io.engines.view import Aggregate, View
 
 
@@ -41,7 +41,7 @@ class DaskView(View):
             return part.iloc[at].assign(at=at, rows=len(part))
 
         frame = self.frame.assign(met=where(self.frame))[[*columns, "met"]]
-        *values, met, at, rows = self._brought(
+        *values, met, at, rows = self._fetch(
             frame.map_partitions(earliest, meta=earliest(frame._meta))
         )
         if not met.any():
@@ -54,9 +54,9 @@ class DaskView(View):
 
     def top(self, columns: Sequence[str], count: int) -> list[Any]:
         frame = self._keep(self.frame, columns)
-        found = self._brought(_heads(frame.partitions[0], count), passes=0)
+        found = self._fetch(_heads(frame.partitions[0], count))
         return (
-            found if len(found[0]) else self._brought(_heads(frame, count // frame.npartitions + 1))
+            found if len(found[0]) else self._fetch(_heads(frame, count // frame.npartitions + 1))
         )
 
     def _fetch(self, frame: Any) -> list[Any]:
@@ -94,7 +94,7 @@ def _heads(frame: Any, count: int) -> Any:
     return frame.map_partitions(pandas.DataFrame.head, count)
 
 
-def _kind(dtype: Any) -> Kind:
+def _kind(dtype: Any) -> Holds:
     if dtype.kind in "biuf":
         return "number"
     if "decimal" in dtype.name:

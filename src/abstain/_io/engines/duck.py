@@ -9,12 +9,12 @@ from typing import Any
 import duckdb
 
 from abstain._errors import raise_if_interrupted
-from abstain._io.engines.lazy import Kind, LazyTable
+from abstain._io.engines.lazy import Holds, LazyTable
 from abstain._io.engines.view import ROW, Aggregate, View
 
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 NUMBERS = frozenset({"float", "double", *_INTEGERS, *(f"u{kind}" for kind in _INTEGERS)})
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, Holds] = {
     **dict.fromkeys((*NUMBERS, "boolean"), "number"),
     "decimal": "decimal",
     "varchar": "text",

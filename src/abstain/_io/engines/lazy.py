@@ -2,43 +2,39 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from abstain._errors import InputError, shown
-from abstain._io.arrays import as_labels, as_numbers, position
+from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.engines.view import View
-from abstain._io.room import check_room
-from abstain._io.table import Columns, resolved
+from abstain._io.table import Columns, QueryTable
 
-Kind = Literal["number", "decimal", "text", "anything", "other"]
+Holds = Literal["number", "decimal", "text", "anything", "other"]
 """What a column holds. Booleans count as numbers; `anything` is Python objects."""
 
 _LOOK_AT = 1000
 
 
-class LazyTable(ABC):
+class LazyTable(QueryTable):
     """Named columns that an engine holds."""
 
-    name = "the data"
-
-    def __init__(self, frame: Any, columns: Sequence[Any], kinds: Sequence[Kind]) -> None:
+    def __init__(self, frame: Any, columns: Sequence[Any], kinds: Sequence[Holds]) -> None:
         self.frame, self.columns, self._kinds = frame, [*map(str, columns)], kinds
 
-    def resolve(self, column: str) -> str:
-        return resolved(column, self.columns, self.name)
+    def is_worth_querying(self, names: Sequence[str]) -> bool:
+        return all(self.kind(name) != "other" for name in names)
 
-    def place(self, row: int) -> str:
-        return position(row)
+    def count_rows(self) -> int:
+        return self._view({"l0": self._column(0)}).count()
 
-    def kind(self, column: str) -> Kind:
+    def kind(self, column: str) -> Holds:
         """What a column holds."""
         return self._kinds[self._index(column)]
 
     def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
         view = self.view(numbers, labels)
-        check_room(view.count(), len(numbers) + len(labels), self.name)
         names = [f"n{at}" for at in range(len(numbers))] + [f"l{at}" for at in range(len(labels))]
         columns = iter(view.rows(names))
         return Columns(
@@ -47,7 +43,6 @@ class LazyTable(ABC):
         )
 
     def view(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> View:
-        """These columns, ready for queries."""
         chosen = {f"n{at}": self.number(column) for at, column in enumerate(numbers)}
         for at, column in enumerate(labels):
             cast = self._double if self.kind(column) == "decimal" else self._column

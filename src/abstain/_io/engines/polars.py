@@ -7,7 +7,7 @@ from typing import Any
 
 import polars
 
-from abstain._io.engines.lazy import Kind, LazyTable
+from abstain._io.engines.lazy import Holds, LazyTable
 from abstain._io.engines.view import ROW, Aggregate, View
 
 
@@ -56,7 +56,7 @@ class PolarsTable(LazyTable):
         return PolarsView(self.frame.select(**chosen))
 
 
-def _kind(dtype: Any) -> Kind:
+def _kind(dtype: Any) -> Holds:
     if dtype.is_decimal():
         return "decimal"
     if dtype.is_numeric() or dtype in (polars.Boolean, polars.Null):

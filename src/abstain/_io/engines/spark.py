@@ -9,10 +9,10 @@ from typing import Any
 from pyspark.sql import functions
 
 from abstain._errors import missing_extra
-from abstain._io.engines.lazy import Kind, LazyTable
+from abstain._io.engines.lazy import Holds, LazyTable
 from abstain._io.engines.view import ROW, Aggregate, View
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, Holds] = {
     **dict.fromkeys(("boolean", "byte", "short", "integer", "long", "float", "double"), "number"),
     **dict.fromkeys(("string", "char", "varchar"), "text"),
     "decimal": "decimal",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,18 +12,6 @@ Aggregate = tuple[Literal["sum", "min", "max"], str]
 """A function, and the name of the column that it is applied to."""
 
 ROW = "row_order"
-
-
-@dataclass
-class Traffic:
-    """What has been asked of engines in this process, for the tests and the benchmarks."""
-
-    passes: int = 0
-    bytes: int = 0
-    most_rows: int = 0
-
-
-TRAFFIC = Traffic()
 
 
 class View(ABC):
@@ -44,7 +31,7 @@ class View(ABC):
         self, columns: Sequence[str], where: Any = None, computed: Mapping[str, Any] | None = None
     ) -> list[Any]:
         """Bring the rows that meet a condition, after adding `computed` columns."""
-        return self._brought(self._keep(self._prepared(where, computed), columns))
+        return self._fetch(self._keep(self._prepared(where, computed), columns))
 
     def groups(
         self,
@@ -56,11 +43,11 @@ class View(ABC):
     ) -> list[Any]:
         """The keys, the count and the aggregates of each group, after adding `computed` columns."""
         grouped = self._group(self._prepared(where, computed), keys, aggregates)
-        return self._brought(grouped if most is None else self._limit(grouped, most))
+        return self._fetch(grouped if most is None else self._limit(grouped, most))
 
     def top(self, columns: Sequence[str], count: int) -> list[Any]:
         """Some rows from the start, as cheaply as can be. There may be fewer than `count`."""
-        return self._brought(self._limit(self._keep(self.frame, columns), count), passes=0)
+        return self._fetch(self._limit(self._keep(self.frame, columns), count))
 
     @abstractmethod
     def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
@@ -70,19 +57,12 @@ class View(ABC):
 
     def _first_numbered(self, frame: Any, columns: Sequence[str]) -> tuple[int, list[Any]] | None:
         """The `ROW` and the columns of a frame's first row."""
-        row, *values = self._brought(self._limit(self._keep(frame, [ROW, *columns]), 1))
+        row, *values = self._fetch(self._limit(self._keep(frame, [ROW, *columns]), 1))
         return (int(np.asarray(row)[0]), values) if len(row) else None
 
     def _prepared(self, where: Any, computed: Mapping[str, Any] | None) -> Any:
         frame = self.frame if where is None else self._filter(self.frame, where)
         return self._add(frame, computed) if computed else frame
-
-    def _brought(self, frame: Any, passes: int = 1) -> list[Any]:
-        columns = self._fetch(frame)
-        TRAFFIC.passes += passes
-        TRAFFIC.bytes += sum(getattr(column, "nbytes", 8 * len(column)) for column in columns)
-        TRAFFIC.most_rows = max(TRAFFIC.most_rows, len(columns[0]))
-        return columns
 
     @abstractmethod
     def count(self) -> int:

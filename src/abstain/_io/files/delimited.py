@@ -16,6 +16,7 @@ from abstain._io.files.options import File, option
 from abstain._io.files.source import SAMPLE_CHARACTERS, SAMPLE_ROWS, Record, Scan, Source
 from abstain._io.files.text import Text, split_lines
 from abstain._io.files.workspace import exact_path, literal
+from abstain._text import counted
 
 _COMMENT = re.compile(r"#( |#|$)")
 
@@ -198,7 +199,7 @@ class Delimited(Source):
             )
         expected = f"the header on line {self.header_line}" if self.header_line else "the rest"
         return InputError(
-            f"The row on {self.place(line)} has {len(cells):,} field{'s' * (len(cells) != 1)}, "
+            f"The row on {self.place(line)} has {counted(len(cells), 'field')}, "
             f"against {count:,} in {expected}: {listed(cells, 8)}. {advice}"
         )
 

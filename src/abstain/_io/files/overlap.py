@@ -34,7 +34,7 @@ def refuse_joining(output: str, source: str | os.PathLike[str]) -> None:
     """Refuse an output that would be read as a part of the folder or the pattern `source`."""
     pattern, target = expanded(source), Path(output).resolve()
     if os.path.exists(pattern):
-        roots = [pattern] * os.path.isdir(pattern)
+        roots = [pattern] if os.path.isdir(pattern) else []
     else:
         roots = glob.glob(pattern, recursive=True)
         above, name = os.path.split(pattern)

@@ -39,6 +39,7 @@ class Parquet(Source):
     """
 
     unit = "row"
+    is_parquet = True
     strict_columns = True
 
     def __init__(

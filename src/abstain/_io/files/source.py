@@ -62,6 +62,7 @@ class Source(ABC):
     headings: list[str]
     sample: list[Sequence[Any]]
     unit = "line"
+    is_parquet = False
     typed = True
     strict_columns = False
     text_columns: frozenset[int] = frozenset()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
@@ -14,43 +15,42 @@ from abstain._io.files.labels import text_labels
 from abstain._io.files.names import position_of
 from abstain._io.files.numbers import NumberColumn
 from abstain._io.files.options import option
-from abstain._io.files.queries import Fetched, fetch
+from abstain._io.files.queries import Fetched, fetch, select
 from abstain._io.files.source import Batch, Scan, Source
 from abstain._io.files.workspace import Workspace
-from abstain._io.table import Coded, Columns
+from abstain._io.table import Coded, Columns, QueryTable
 from abstain._types import Floats, Ints
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
+    from abstain._io.engines.view import View
     from abstain._io.files.parquet import Parquet
 
+PARQUET_FROM = 2_000_000
+TEXT_FROM = 20_000_000
+"""The rows from which a file is not loaded. Text is first parsed into a scratch file."""
 
-class FileTable:
+_ARRAY_BITS = 19  # a bin's 16, a few labels and null: DuckDB then counts into an array
+
+
+class FileTable(QueryTable):
     """Named columns of a file, whatever its format."""
 
     def __init__(self, source: Source, workspace: Workspace) -> None:
         self.source, self.workspace, self.file = source, workspace, source.file
+        self.name, self.columns = source.name, source.columns
+        self.drop_unlabelled, self.predicted = self.file.drop_unlabelled, self.file.predicted
         self._stored: dict[tuple[tuple[int, ...], tuple[int, ...]], str] = {}
         self._row_per_line = self._warned = self._named = False
 
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.source.columns
-
-    @property
-    def estimated_rows(self) -> int:
-        """About how many rows there are, without reading them."""
+    def count_rows(self) -> int:
         return self.source.estimate_rows()
 
     @property
     def parquet(self) -> Parquet | None:
         """The source, if it is Parquet."""
-        return cast("Parquet", self.source) if hasattr(self.source, "kinds") else None
+        return cast("Parquet", self.source) if self.source.is_parquet else None
 
     def examples(self) -> dict[str, list[str]]:
         """A few distinct values from the top of each column."""
@@ -191,15 +191,12 @@ class FileTable:
         return "string" if as_text else "typed"
 
     def labels_from_text(self, column: str) -> bool:
-        """Whether a user's label should match this column's by `spelling`."""
         return self._label_kind(self.index(column)) != "typed"
 
     def states_text(self, column: str) -> bool:
-        """Whether the file says that a column is text, whatever it looks like."""
         return self._label_kind(self.index(column)) == "string"
 
     def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
-        """The label for each of a column's distinct raw values; `None` for a missing one."""
         kind = self._label_kind(self.index(column))
         if kind != "typed":
             return text_labels(raw, self.file.missing, retype=kind == "text")
@@ -216,6 +213,29 @@ class FileTable:
         size = np.int8 if len(values) < 128 else np.int32
         recode: Ints = np.array([position.get(label, -1) for label in labels], size)
         return Coded(recode[codes], values, self.labels_from_text(column))
+
+    def is_worth_querying(self, names: Sequence[str]) -> bool:
+        if self.parquet is None:
+            return self.count_rows() >= TEXT_FROM
+        dated = any(self.parquet.kinds[self.index(name)] == "date" for name in names)
+        return self.count_rows() >= PARQUET_FROM and not dated
+
+    def view(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> View:
+        from abstain._io.engines.duck import NUMBERS, DuckView
+
+        connection, parquet = self.workspace.connection, self.parquet
+        connection.sql(f"SET perfect_ht_threshold = {_ARRAY_BITS}")
+        at = [*map(self.index, numbers)]
+        if parquet and not self.file.missing and {parquet.kinds[i] for i in at} <= NUMBERS:
+            # NaN is left in, since a filter on a bare column runs in the scan, at twice the speed.
+            doubles = [f"CAST({parquet.cell_sql(index)} AS DOUBLE)" for index in at]
+            texts = [parquet.cell_sql(self.index(label)) for label in labels]
+            return DuckView(connection.sql(select(doubles, texts, parquet.sql)), self.explain)
+        return DuckView(self.relation(numbers, labels), self.explain)
+
+    def version(self) -> object:
+        """Text is read only once, so it has nothing to compare."""
+        return [*map(_stamp, self.parquet.paths)] if self.parquet else []
 
     def relation(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> DuckDBPyRelation:
         """A relation of `n0, n1, ...` (DOUBLE, NULL if missing) and raw labels `l0, l1, ...`.
@@ -256,3 +276,11 @@ class FileTable:
         if self.parquet:
             return self.parquet.damaged(error)
         return InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}")
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -109,7 +109,9 @@ class Text:
                     continue
                 if decoder is None:
                     block += stream.read(_BLOCK)
-                    encoding = self._stated or self._guess(block + b"\n" * (len(block) < _BLOCK))
+                    encoding = self._stated or self._guess(
+                        block + (b"\n" if len(block) < _BLOCK else b"")
+                    )
                     decoder = codecs.getincrementaldecoder(encoding)("abstain.mark")
                 try:
                     yield decoder.decode(block)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.choosing import folded
-from abstain._backends.queries import ops_for
+from abstain._backends.engines import ops_for
 from abstain._errors import InputError
 from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.engines.view import View
-from abstain._io.table import Coded
-from abstain._rows import loaded as checked
+from abstain._io.table import Coded, QueryTable
+from abstain._rows import faults
+from abstain._rows.given import Classes
 from abstain._rows.inputs import Inputs, column_called
 from abstain._types import Bools, Floats, Ints
 
@@ -25,7 +26,7 @@ class Labels:
     """The label columns. The checks of rows in memory run on one row for each group."""
 
     def __init__(
-        self, table: Any, view: View, names: Mapping[str, str], classes: checked.Classes
+        self, table: QueryTable, view: View, names: Mapping[str, str], classes: Classes
     ) -> None:
         self.table, self.view, self.names, self.classes = table, view, dict(names), classes
         self.ops = ops_for(view.engine)
@@ -47,14 +48,13 @@ class Labels:
                 for slot, raw, coded in zip(self.slots, raws, meant, strict=True)
             ]
             found = self.view.first([], folded(and_, alike))
-            return str(self.table.place(found[0])) if found else "a row that has since changed"
+            return self.table.place(found[0]) if found else "a row that has since changed"
 
         inputs = Inputs({}, dict(zip(self.names, meant, strict=True)), {**self.names}, place)
-        drop = hasattr(self.table, "file") and self.table.file.drop_unlabelled
-        inputs = checked.labelled(inputs, self.names, drop)
+        inputs = faults.labelled(inputs, self.names, self.table.drop_unlabelled)
         if not len(inputs):
-            raise checked.no_rows(self.table)
-        classes, truths = checked.truths_of(inputs, self.names, self.classes, prevalence)
+            raise faults.no_rows(self.table)
+        classes, truths = faults.truths_of(inputs, self.names, self.classes, prevalence)
         kept = np.logical_and.reduce([coded.codes >= 0 for coded in meant])
         self.dropped = not kept.all()
         self._class_of = []
@@ -96,14 +96,13 @@ class Labels:
 
     def _meant(self, name: str, raw: Coded, count: Floats) -> Coded:
         """Raw labels as the table's own reader would give them."""
-        is_file = hasattr(self.table, "file")
-        labels = self.table.label_values(name, raw.values) if is_file else raw.values
+        labels = self.table.label_values(name, raw.values)
         values = sorted(
             {label for label in labels if label is not None}, key=lambda v: (type(v) is str, v)
         )
         position = {label: at for at, label in enumerate(values)}
         codes = np.array([*(position.get(label, -1) for label in labels), -1])[raw.codes]
-        from_text = is_file and self.table.labels_from_text(name)
+        from_text = self.table.labels_from_text(name)
         return Coded(codes, tuple(values), from_text, count.astype(np.int64))
 
 
@@ -111,4 +110,4 @@ def _values(raw: Coded, groups: Bools) -> list[Any]:
     """The raw labels of some groups."""
     codes = np.unique(raw.codes[groups]).tolist()
     absent = [None, np.nan] if any(type(value) is float for value in raw.values[:1]) else [None]
-    return [raw.values[code] for code in codes if code >= 0] + absent * (-1 in codes)
+    return [raw.values[code] for code in codes if code >= 0] + (absent if -1 in codes else [])

@@ -1,283 +1,105 @@
-"""Labelled rows that stay in their engine, checked by the same pass that sums them."""
+"""`Rows` for a table that is not loaded."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import ClassVar
 
-import numpy as np
-
-from abstain._backends.queries import ops_for
 from abstain._errors import InputError
-from abstain._goals import checks
-from abstain._goals.costs import Costs
-from abstain._goals.prices import cost_columns, expressions
-from abstain._io.arrays import as_labels, as_numbers
-from abstain._io.engines.view import Aggregate, View
-from abstain._rows import loaded as checked
-from abstain._rows.in_place.labels import Labels
-from abstain._rows.inputs import column_called, cost_key
-from abstain._types import LARGEST, Floats, Ints
+from abstain._goals.limits import Goal
+from abstain._goals.prices import Prices
+from abstain._rows.base import Decided, Decider, Pricing, Rows
+from abstain._rows.given import Given
+from abstain._rows.in_place.actions import decided_by_bin, decided_by_query
+from abstain._rows.in_place.queries import Queries
+from abstain._rows.in_place.store import Bins
+from abstain._solve.curve.expected_tally import smoothed_tally
+from abstain._solve.narrowing.counted import CountedTally
+from abstain._solve.narrowing.in_store import settled, split_largest
+from abstain._solve.tally import Tally
 
-MOST_GROUPS = 2_000_000
-"""More than this from one query suggests a label column that holds no labels."""
+LARGEST_SHARE = 0.002
+"""The share of a class beyond which a fine bin is split."""
 
-_NO_WEIGHT, _BAD_WEIGHT, _BAD_COST = 1, 2, 3
-
-
-@dataclass(frozen=True)
-class Query:
-    """What to group by besides the labels, and what to aggregate. Names are the caller's own."""
-
-    keys: Mapping[str, Any]
-    values: Mapping[str, Any]
-    aggregates: Sequence[Aggregate]
+FEW_ROWS = 100
+MOST_PASSES = 6
 
 
-@dataclass(frozen=True)
-class Groups:
-    """Groups of rows of one class. `found` has the keys, and the aggregates by (function, name)."""
+class EngineRows(Rows):
+    """Rows that stay in their engine. Bins go to the same narrowing and solvers as in memory."""
 
-    truth: Ints
-    count: Floats
-    found: Mapping[Any, Floats]
+    in_place: ClassVar[bool] = True
 
-    def take(self, index: Any) -> Groups:
-        found = {name: values[index] for name, values in self.found.items()}
-        return Groups(self.truth[index], self.count[index], found)
+    def __init__(self, given: Given) -> None:
+        self._source = source = Queries(given)
+        self.prevalence, self.predicted = given.prevalence, None
+        self.score_columns, self.label_columns = source.score_columns, source.label_columns
+        self._settled: tuple[Prices, Sequence[Goal], CountedTally] | None = None
+
+    def __len__(self) -> int:
+        return self._source.rows
 
     @property
-    def weighty(self) -> Groups:
-        """Without the rows that have no weight."""
-        return self.take(self.found["fault"] == 0) if "fault" in self.found else self
+    def has_weights(self) -> bool:
+        return self._source.has_weights
 
-    @property
-    def weight(self) -> Floats:
-        return self.found.get(("sum", "weight"), self.count)
+    def only(self, model: int) -> EngineRows:
+        given = self._source.given
+        label = self.label_columns[model if len(self.label_columns) > 1 else 0]
+        scores = {"y_score": self.score_columns[model]}
+        return EngineRows(replace(given, labels={"y_true": label}, scores=scores))
 
+    def exact_tally(
+        self, pricing: Pricing, goals: Sequence[Goal], lower_is_positive: bool = False
+    ) -> Tally:
+        if self._settled is not None:
+            prices, solved, bins = self._settled
+            if prices == pricing(self.classes) and set(goals) <= set(solved):
+                return bins.tally
+        store, bins = self._first_bins(pricing, loose=True)
+        bins = settled(bins, goals, store, lower_is_positive)
+        store.finish()
+        self._settled = store.prices, goals, bins
+        return bins.tally
 
-class LargeRows:
-    """The counterpart of `Rows`, with the arguments of `read_rows`. Each must name a column.
+    def fine_tally(self, pricing: Pricing) -> Tally:
+        store, bins = self._first_bins(pricing, loose=False)
+        for _ in range(MOST_PASSES):  # a pile of scores, or a sorted file, leaves large bins
+            share = bins.tally.bin_shares()
+            if not (large := (share > LARGEST_SHARE) & (bins.rows > FEW_ROWS)).any():
+                break
+            bins = split_largest(bins, large, share, store)
+        store.finish()
+        return bins.tally
 
-    The classes, the row count and the class weights are known after the first `census`.
-    """
+    def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
+        count = len(self) if self.has_weights else None
+        return smoothed_tally(fine, prices, self._source.class_weight, count)
 
-    classes: tuple[Any, ...] = ()
-    rows = missing = 0
-    weight_unit = 1.0
-    class_weight = (1.0, 1.0)
-
-    def __init__(
-        self,
-        table: Any,
-        labels: Mapping[str, str],
-        scores: Mapping[str, str],
-        classes: checked.Classes,
-        *,
-        sample_weight: str | None = None,
-        prevalence: float | None = None,
-        costs: Costs | None = None,
-        columns: Sequence[str] = (),
-        missing_scores: bool = False,
-    ) -> None:
-        if prevalence is not None:
-            prevalence = checks.open_share("prevalence", prevalence)
-        self.table, self.prevalence, self.has_weights = table, prevalence, sample_weight is not None
-        self._costs, self._missing_scores = costs, missing_scores
-        self.cost_columns = [*dict.fromkeys([*cost_columns(costs), *columns])]
-        numbers = {**scores, **({} if sample_weight is None else {"sample_weight": sample_weight})}
-        numbers |= {cost_key(name): name for name in self.cost_columns}
-        self._names = {key: table.resolve(name) for key, name in {**numbers, **labels}.items()}
-        self.slots = {key: f"n{at}" for at, key in enumerate(numbers)}
-        self._scores = list(scores)
-        self.score_columns = tuple(self._names[key] for key in scores)
-        self.label_columns = tuple(self._names[key] for key in labels)
-        wanted = [self._names[key] for key in numbers], self.label_columns
-        self._version: Callable[[], object] | None = None
-        if hasattr(table, "view"):
-            self.view: View = table.view(*wanted)
+    def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
+        alike = not self.has_weights and not any(each.columns for each in prices)
+        bins = self._settled[2] if self._settled and alike else None
+        if bins is not None and all(_cuts_between(rule, bins.tally) for rule in rules):
+            yield decided_by_bin(self._source, rules, bins)
         else:
-            from abstain._io.engines.file import file_view, version
+            found = decided_by_query(self._source, rules, prices)
+            self._learn()
+            yield found
 
-            self._version = partial(version, table)
-            self._seen = self._version()
-            self.view = file_view(table, *wanted)
-        self.ops = ops_for(self.view.engine)
-        self.labels = Labels(table, self.view, {key: self._names[key] for key in labels}, classes)
-        self._first: tuple[Query, list[Any]] | None = None
+    def _first_bins(self, pricing: Pricing, loose: bool) -> tuple[Bins, CountedTally]:
+        source, costs = self._source, self._source.given.costs
+        either_order = costs._classes if costs and len(costs._classes) == 2 else (0, 1)
+        store = Bins(source, pricing(either_order), loose)
+        if source.missing == source.rows:
+            raise InputError(f"No row of {source.table.name} has a score.")
+        self._learn()
+        return store, store.start(pricing(self.classes))
 
-    @property
-    def weighted(self) -> bool:
-        """Whether some rows count for more than others."""
-        return self.has_weights or self.prevalence is not None
-
-    @property
-    def is_plain_file(self) -> bool:
-        """Whether these are one score and one label of every row of a file."""
-        is_file = self._version is not None
-        return is_file and len(self.slots) == 1 and not self.table.file.drop_unlabelled
-
-    @property
-    def scores(self) -> list[Any]:
-        """The score columns, as a rule reads them."""
-        return [self.ops.column(self.slots[key]) for key in self._scores]
-
-    @property
-    def columns(self) -> dict[str, Any]:
-        """The columns that costs read, by the name that the costs use."""
-        return {name: self.ops.column(self.slots[cost_key(name)]) for name in self.cost_columns}
-
-    def scaled(self, weight: Any) -> Any:
-        """Weights in multiples of `weight_unit`, whose reciprocal may not be a float."""
-        power = 1 - math.frexp(self.weight_unit)[1]
-        return weight * 2.0 ** (power // 2) * 2.0 ** (power - power // 2) if power else weight
-
-    @property
-    def weight(self) -> Any:
-        """Each row's weight, if rows have one."""
-        return self.scaled(self.ops.column(self.slots["sample_weight"]))
-
-    def weighing(self, value: Any) -> Any:
-        """A value times the row's weight."""
-        return value * self.weight if self.has_weights else value
-
-    def census(self, ask: Callable[[], Query]) -> Groups:
-        """Run a query on all rows, and raise what `read_rows` would.
-
-        A negative key `bin` marks rows without a score.
-        """
-        query = self._with_checks(ask())
-        columns = self._run(query, most=MOST_GROUPS)
-        if len(columns[0]) >= MOST_GROUPS:
-            self.labels.refuse_many(MOST_GROUPS, self.prevalence)
-            columns = self._run(query)
-        first = self._first is None
-        if first:
-            self._check(query, columns)
-        groups = self._groups(query, columns)
-        if int(groups.count.sum()) != self.rows:
-            raise self.changed()
-        if self.has_weights and first:
-            largest = float(groups.found["max", "weight"].max())
-            self.weight_unit = checked.weight_unit(
-                largest, column_called(self._names["sample_weight"])
-            )
-            if self.weight_unit != 1:
-                query = self._with_checks(ask())
-                groups = self._groups(query, columns := self._run(query))
-        if first:
-            self._first = query, columns
-            if self.prevalence is not None:
-                negatives, positives = np.bincount(groups.truth, groups.weight, 2).tolist()
-                self.class_weight = checked.reweighting(negatives, positives, self.prevalence)
-        return groups
-
-    def forget(self) -> None:
-        """Make the next `census` count as the first."""
-        self._first = None
-
-    def regroup(self, query: Query, where: Any) -> Groups:
-        """Run a query on some of the rows, after a `census`."""
-        query = self._with_weights(query)
-        return self._groups(query, self._run(query, where))
-
-    def confirm(self) -> None:
-        """Raise if the source is not what it was at the first `census`."""
-        if self._version is not None:
-            same = self._version() == self._seen
-        else:
-            assert self._first is not None
-            query, before = self._first
-            keys = len(self.labels.slots) + len(query.keys)
-            same = _fingerprint(self._run(query), keys) == _fingerprint(before, keys)
-        if not same:
-            raise self.changed()
-
-    def changed(self) -> InputError:
-        """The error for a source that gave other rows at a later pass."""
-        return InputError(
-            f"The rows of {self.table.name} changed between two passes over them. Wait until they "
-            "are written; if they come from a query that is random or reads live data, save its "
-            "result first."
-        )
-
-    def _with_weights(self, query: Query) -> Query:
-        if not self.has_weights:
-            return query
-        aggregates: list[Aggregate] = [*query.aggregates, ("sum", "weight"), ("max", "weight")]
-        return Query(query.keys, {**query.values, "weight": self.weight}, aggregates)
-
-    def _with_checks(self, query: Query) -> Query:
-        query, fault = self._with_weights(query), self._fault()
-        keys = query.keys if fault is None else {**query.keys, "fault": fault}
-        return Query(keys, query.values, query.aggregates)
-
-    def _fault(self) -> Any:
-        """For each row 0, or the first check that it fails."""
-        ops, tests = self.ops, []
-
-        def outside(value: Any, most: float) -> Any:
-            return ops.missing(value) | (value < 0.0) | (value > most)
-
-        if self.has_weights:
-            tests.append((outside(ops.column(self.slots["sample_weight"]), LARGEST), _BAD_WEIGHT))
-        for at, cost in enumerate(expressions(self._costs).values()):
-            tests.append((outside(cost.value(self.columns), checks.LARGEST_COST), _BAD_COST + at))
-        if self.has_weights:
-            tests.append((self.weight <= 0.0, _NO_WEIGHT))
-        branches = [(test, ops.whole(code)) for test, code in tests]
-        return ops.case(branches, ops.whole(0)) if branches else None
-
-    def _run(self, query: Query, where: Any = None, most: int | None = None) -> list[Any]:
-        keys = [*self.labels.slots, *query.keys]
-        return self.view.groups({**query.keys, **query.values}, keys, query.aggregates, where, most)
-
-    def _numbers(self, query: Query, columns: list[Any]) -> tuple[Floats, dict[Any, Floats]]:
-        """The size of each group, and its keys and aggregates."""
-        names = [*query.keys, "count", *query.aggregates]
-        rest = columns[len(self.labels.slots) :]
-        found = {name: as_numbers(c, "A sum") for name, c in zip(names, rest, strict=True)}
-        return found.pop("count"), found
-
-    def _groups(self, query: Query, columns: list[Any]) -> Groups:
-        truth, kept = self.labels.truth(columns, self.changed)
-        return Groups(truth, *self._numbers(query, columns)).take(kept)
-
-    def _check(self, query: Query, columns: list[Any]) -> None:
-        count, _ = self._numbers(query, columns)
-        self.classes = self.labels.learn(columns, count, self.prevalence)
-        groups = self._groups(query, columns)
-        found, self.rows = groups.found, int(groups.count.sum())
-        if "bin" in found:
-            self.missing = int(groups.count[found["bin"] < 0].sum())
-        if self.missing and not self._missing_scores:
-            place, _ = self._first_row(self.ops.missing(self.scores[0]))
-            raise checked.no_score(column_called(self.score_columns[0]), place, self.missing)
-        faults = found.get("fault", np.empty(0))
-        if (faults := faults[faults > _NO_WEIGHT]).size:
-            place, row = self._first_row(query.keys["fault"] == float(faults.min()))
-            if faults.min() == _BAD_WEIGHT:
-                what = column_called(self._names["sample_weight"])
-                raise checked.bad_weight(what, row["sample_weight"][0], place)
-            values = {name: row[cost_key(name)] for name in self.cost_columns}
-            checked.check_costs(self._costs, values, lambda _: place)
-            raise self.changed()
-
-    def _first_row(self, where: Any) -> tuple[str, dict[str, Floats]]:
-        """The place and the numbers of the first labelled row that meets a condition."""
-        found = self.view.first([*self.slots.values()], self.labels.among_labelled(where))
-        if found is None:
-            raise self.changed()
-        numbers = (as_numbers(column, "A cell")[:1] for column in found[1])
-        return self.table.place(found[0]), dict(zip(self.slots, numbers, strict=True))
+    def _learn(self) -> None:
+        self.classes, self.weight_unit = self._source.classes, self._source.weight_unit
 
 
-def _fingerprint(columns: list[Any], keys: int) -> Counter[tuple[Any, ...]]:
-    """The keys and the size of each group. Sums are left out: their last bits depend on order."""
-    coded = [as_labels(column, "A key") for column in columns[: keys + 1]]
-    plain = (np.array([*c.values, None], dtype=object)[c.codes] for c in coded)
-    return Counter(zip(*plain, strict=True))
+def _cuts_between(rule: Decider, bins: Tally) -> bool:
+    cuts = rule._cuts
+    return cuts is not None and not any(((bins.low < t) & (t <= bins.high)).any() for t in cuts)

@@ -14,9 +14,8 @@ from abstain._goals.prices import Prices
 from abstain._io.arrays import as_numbers
 from abstain._io.engines.view import Aggregate
 from abstain._rows.in_place import keys
-from abstain._rows.in_place.rows import Groups, LargeRows, Query
-from abstain._rows.inputs import cost_key
-from abstain._solve.narrowing.counted import Ledger, grouped
+from abstain._rows.in_place.queries import Groups, Queries, Query
+from abstain._solve.narrowing.counted import CountedTally, grouped
 from abstain._solve.sample import Sample, priced
 from abstain._types import LARGEST, Floats
 
@@ -29,30 +28,30 @@ _Regret = tuple[frozenset[Linear], Linear]
 
 
 class Bins:
-    """One score against two classes. Making it takes the first pass, which gives `ledger`.
+    """One score against two classes. Making it takes the first pass.
 
     Args:
         unordered: The prices, with the classes in either order, since those are not known yet.
         loose: Whether a bin that is never opened may have edges that are not scores.
     """
 
-    def __init__(self, rows: LargeRows, unordered: Prices, loose: bool = False) -> None:
+    def __init__(self, rows: Queries, unordered: Prices, loose: bool = False) -> None:
         self.rows, self.ops = rows, rows.ops
         self._regrets = {
             regret: f"cost{at}" for at, regret in enumerate(dict.fromkeys(_regrets(unordered)))
         }
-        self._held: tuple[Ledger, Sample] | None = None
+        self._held: tuple[CountedTally, Sample] | None = None
         self._passes = 0
         probe = as_numbers(rows.view.top(["n0"], PROBE)[0], "A score")
         first = self._plain(probe) if loose and rows.is_plain_file else None
-        first = first or rows.census(lambda: self._query(keys.first_key(self.ops, probe)))
-        self._first = first.weighty
+        first = first or rows.group_all(lambda: self._query(keys.first_key(self.ops, probe)))
+        self._first = first.with_weight
 
-    def start(self, prices: Prices) -> Ledger:
+    def start(self, prices: Prices) -> CountedTally:
         """The bins of the first pass, at the prices for the classes that it found."""
         self.prices = prices
         scored = self._first.take(self._first.found["bin"] >= 0)
-        return self._ledger(scored)
+        return self._counted(scored)
 
     def finish(self) -> None:
         """Make sure that all passes saw the same rows."""
@@ -60,14 +59,14 @@ class Bins:
         if self._passes:
             self.rows.confirm()
 
-    def split(self, spans: Ledger) -> Ledger:
+    def split(self, spans: CountedTally) -> CountedTally:
         if self._holds(spans) or spans.rows.sum() * len(self.rows.slots) <= HOLD_UP_TO:
             return self._from_rows(spans, max(keys.BINS // 4 // len(spans), 2))
         self._passes += 1
         query = self._query(keys.finer_key(self.ops, _ranges(spans), spans.rows.sum()))
-        return self._same(spans, self._ledger(self.rows.regroup(query, self._where(spans))))
+        return self._same(spans, self._counted(self.rows.regroup(query, self._where(spans))))
 
-    def exact(self, spans: Ledger) -> Ledger:
+    def exact(self, spans: CountedTally) -> CountedTally:
         return self._from_rows(spans, None)
 
     def _plain(self, probe: Floats) -> Groups | None:
@@ -75,7 +74,7 @@ class Bins:
         if (factor := keys.plain_factor(probe)) is None:
             return None
         key = f"TRY_CAST({self.ops.floor(self.ops.bare('n0') * factor)} AS SMALLINT)"
-        groups = self.rows.census(lambda: Query({"step": key}, {}, []))
+        groups = self.rows.group_all(lambda: Query({"step": key}, {}, []))
         if np.isnan(step := groups.found["step"]).any():
             self.rows.forget()
             return None
@@ -84,7 +83,7 @@ class Bins:
         return Groups(groups.truth, groups.count, found)
 
     def _query(self, key: Any) -> Query:
-        values, columns = {}, self.rows.columns
+        values, columns = {}, self.rows.cases.columns
         for (options, cell), name in self._regrets.items():
             costs = [self.ops.lift(c.value(columns)) for c in sorted(options, key=repr)]
             least = folded(lambda a, b: self.ops.case([(a <= b, a)], b), costs)
@@ -92,7 +91,7 @@ class Bins:
         sums: list[Aggregate] = [("sum", name) for name in values]
         return Query({"bin": key}, values, [("min", "n0"), ("max", "n0"), *sums])
 
-    def _where(self, spans: Ledger) -> Any:
+    def _where(self, spans: CountedTally) -> Any:
         score, inside = self.ops.bare("n0"), []
         for low, high in _ranges(spans):
             ends = (-np.inf if low == -LARGEST else low), (np.inf if high == LARGEST else high)
@@ -106,7 +105,7 @@ class Bins:
     def _weights(self) -> list[str]:
         return [self.rows.slots["sample_weight"]] if self.rows.has_weights else []
 
-    def _ledger(self, groups: Groups) -> Ledger:
+    def _counted(self, groups: Groups) -> CountedTally:
         """Groups by bin and class as bins. Those whose scores overlap become one."""
         if not len(groups.count):
             raise self.rows.changed()
@@ -130,13 +129,13 @@ class Bins:
                 totals.append(np.dot(self.rows.class_weight, cost))
         ends = ahead[starts], reached[np.append(starts[1:], len(high)) - 1]
         tally = priced(*ends, np.array(totals), self.prices, self.rows.class_weight)
-        return Ledger(tally, by_class(groups.count))
+        return CountedTally(tally, by_class(groups.count))
 
-    def _holds(self, spans: Ledger) -> bool:
+    def _holds(self, spans: CountedTally) -> bool:
         held = _ranges(self._held[0]) if self._held else []
         return all(any(a <= low and high <= b for a, b in held) for low, high in _ranges(spans))
 
-    def _from_rows(self, spans: Ledger, bins: int | None) -> Ledger:
+    def _from_rows(self, spans: CountedTally, bins: int | None) -> CountedTally:
         if not self._holds(spans):
             self._held = None
             self._held = spans, self._fetch(spans).ordered()
@@ -147,12 +146,12 @@ class Bins:
             if part.start == part.stop:
                 raise self.rows.changed()
             parts.append(grouped(ordered.take(part), bins))
-        return self._same(spans, Ledger.joined(parts))
+        return self._same(spans, CountedTally.joined(parts))
 
-    def _fetch(self, spans: Ledger) -> Sample:
+    def _fetch(self, spans: CountedTally) -> Sample:
         self._passes += 1
         rows = self.rows
-        costs = {name: rows.slots[cost_key(name)] for name in self.prices.columns}
+        costs = {name: rows.slots[rows.given.cost_keys[name]] for name in self.prices.columns}
         names = ["n0", *self._weights, *costs.values()]
         classes = {"positive": rows.labels.is_class(1)}
         positive, *columns = rows.view.rows(["positive", *names], self._where(spans), classes)
@@ -166,7 +165,7 @@ class Bins:
             score, np.asarray(positive, bool), self.prices, weight, rows.class_weight, by_name
         )
 
-    def _same(self, spans: Ledger, finer: Ledger) -> Ledger:
+    def _same(self, spans: CountedTally, finer: CountedTally) -> CountedTally:
         """`finer`, if it has the rows that an earlier pass found in the spans."""
         runs = [finer.within(*ends) for ends in _ranges(spans)]
         if all(run.start < run.stop for run in runs):
@@ -176,7 +175,7 @@ class Bins:
         raise self.rows.changed()
 
 
-def _ranges(spans: Ledger) -> list[tuple[float, float]]:
+def _ranges(spans: CountedTally) -> list[tuple[float, float]]:
     return list(zip(spans.tally.low.tolist(), spans.tally.high.tolist(), strict=True))
 
 

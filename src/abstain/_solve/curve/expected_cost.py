@@ -54,7 +54,7 @@ def surcharge(gain: Floats, weight: Floats, budget: float, answering: bool = Fal
     starts = run_starts(gain)
     gain, used = gain[starts], np.add.reduceat(weight, starts).cumsum()
     taken = int(used.searchsorted(budget * used[-1] * (1 + TOLERANCE), side="right"))
-    taken = min(taken, len(gain) - answering)
+    taken = min(taken, len(gain) - 1) if answering else taken
     if taken == len(gain) or gain[taken] <= 0:
         return 0.0
     left = float(gain[taken])

@@ -81,9 +81,10 @@ def out_of_reach(target: Target, best: dict[str, float]) -> InfeasibleError:
         )
         for values in (target._limits, best)
     )
+    within_reach = f": the best within reach is {found}" if best else ""
     return InfeasibleError(
         f"No rule that answers any row meets the target ({asked})"
-        f"{f': the best within reach is {found}' * bool(best)}. Loosen the target or use a "
+        f"{within_reach}. Loosen the target or use a "
         "stronger model.",
         best=best,
     )

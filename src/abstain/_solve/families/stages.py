@@ -75,7 +75,7 @@ class Stages:
         actions = self.actions(plan)
         paid = np.cumsum(np.multiply(self.stage_costs, [cut is not None for cut in plan]))
         spent = paid[actions] * self.weight
-        cost = self.costs[actions, np.arange(len(actions))] + spent * self.charged
+        cost = self.costs[actions, np.arange(len(actions))] + (spent if self.charged else 0)
         sides = np.array([actions < 0, actions >= 0])
         return np.vstack([sides * self.weight, sides[::-1] * cost, spent])
 

@@ -14,7 +14,7 @@ from abstain._types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Ledger:
+class CountedTally:
     """Groups of the rows that have weight. Those from a `Store` end on scores that occur.
 
     `counts` is 2 x K: how many negatives and how many positives each group has.
@@ -24,7 +24,7 @@ class Ledger:
     counts: Floats
 
     @classmethod
-    def of(cls, ordered: Sample, starts: Ints) -> Ledger:
+    def of(cls, ordered: Sample, starts: Ints) -> CountedTally:
         """The groups of rows in order that begin at `starts`."""
         sizes = np.diff(starts, append=len(ordered))
         low, high = (ordered.score[at] + 0.0 for at in (starts, starts + sizes - 1))
@@ -35,8 +35,8 @@ class Ledger:
         return cls(priced(low, high, totals, ordered.prices, ordered.class_weight), counts)
 
     @classmethod
-    def joined(cls, parts: Sequence[Ledger]) -> Ledger:
-        """Ledgers end to end."""
+    def joined(cls, parts: Sequence[CountedTally]) -> CountedTally:
+        """Counted tallies end to end."""
         return cls(joined([p.tally for p in parts]), np.hstack([p.counts for p in parts]))
 
     def __len__(self) -> int:
@@ -47,32 +47,28 @@ class Ledger:
         """How many rows each group has."""
         return self.counts[0] + self.counts[1]  # type: ignore[no-any-return]
 
-    @property
-    def is_bin(self) -> Bools:
-        return self.tally.low < self.tally.high
-
-    def take(self, index: slice | Bools | Ints) -> Ledger:
+    def take(self, index: slice | Bools | Ints) -> CountedTally:
         """Some of the groups."""
-        return Ledger(self.tally.take(index), self.counts[:, index])
+        return CountedTally(self.tally.take(index), self.counts[:, index])
 
-    def merged(self, starts: Ints) -> Ledger:
+    def merged(self, starts: Ints) -> CountedTally:
         """One group for each run of groups, given the index at which each run starts."""
-        return Ledger(self.tally.merged(starts), np.add.reduceat(self.counts, starts, axis=1))
+        return CountedTally(self.tally.merged(starts), np.add.reduceat(self.counts, starts, axis=1))
 
-    def mirrored(self) -> Ledger:
-        """The ledger of the negated scores."""
-        return Ledger(self.tally.mirrored(), self.counts[:, ::-1])
+    def mirrored(self) -> CountedTally:
+        """The counted of the negated scores."""
+        return CountedTally(self.tally.mirrored(), self.counts[:, ::-1])
 
-    def spans(self, runs: Sequence[tuple[int, int]]) -> Ledger:
+    def spans(self, runs: Sequence[tuple[int, int]]) -> CountedTally:
         """One group for each of these runs of groups."""
-        return Ledger.joined([self.take(slice(*run)).merged(np.array([0])) for run in runs])
+        return CountedTally.joined([self.take(slice(*run)).merged(np.array([0])) for run in runs])
 
     def within(self, low: float, high: float) -> slice:
         """The groups that begin at a score from `low` to `high`."""
         lows = self.tally.low
         return slice(int(lows.searchsorted(low)), int(lows.searchsorted(high, side="right")))
 
-    def replaced(self, spans: Ledger, finer: Ledger) -> Ledger:
+    def replaced(self, spans: CountedTally, finer: CountedTally) -> CountedTally:
         """With the groups of `finer` in place of those that lie in the `spans`."""
         parts, done = [], 0
         for ends in zip(spans.tally.low, spans.tally.high, strict=True):
@@ -81,24 +77,24 @@ class Ledger:
                 finer.take(finer.within(*ends)),
             ]
             done = self.within(*ends).stop
-        return Ledger.joined([*parts, self.take(slice(done, None))])
+        return CountedTally.joined([*parts, self.take(slice(done, None))])
 
 
 class Store(Protocol):
     """Rows that can be read again. Each call may cost a pass over them."""
 
-    def split(self, spans: Ledger) -> Ledger:
+    def split(self, spans: CountedTally) -> CountedTally:
         """The rows of these groups in more bins. A lowest and a highest score are parted."""
 
-    def exact(self, spans: Ledger) -> Ledger:
+    def exact(self, spans: CountedTally) -> CountedTally:
         """The rows of these groups, with a group for each distinct score."""
 
 
-def grouped(ordered: Sample, bins: int | None = None) -> Ledger:
+def grouped(ordered: Sample, bins: int | None = None) -> CountedTally:
     """Rows in order, by score or in about so many bins of equal size."""
     score = ordered.score
     if bins is None:
-        return Ledger.of(ordered, run_starts(score))
+        return CountedTally.of(ordered, run_starts(score))
     marks = score[:: max(len(score) // bins, 1)]
     starts = np.union1d(score.searchsorted(marks), score.searchsorted(marks, side="right"))
-    return Ledger.of(ordered, starts[starts < len(score)])
+    return CountedTally.of(ordered, starts[starts < len(score)])

@@ -12,7 +12,7 @@ import numpy as np
 
 from abstain._goals.limits import Budget, Goal, Target
 from abstain._solve.narrowing import sweep
-from abstain._solve.narrowing.counted import Ledger, Store
+from abstain._solve.narrowing.counted import CountedTally, Store
 from abstain._solve.narrowing.undecided import covering, to_open, undecided
 from abstain._types import Bools, Floats
 
@@ -24,41 +24,42 @@ MOST_STALLS = 2
 
 
 def settled(
-    ledger: Ledger, goals: Sequence[Goal], store: Store, lower_is_positive: bool = False
-) -> Ledger:
-    """A ledger on which each of the goals has the same best window as after a full sort."""
+    counted: CountedTally, goals: Sequence[Goal], store: Store, lower_is_positive: bool = False
+) -> CountedTally:
+    """A counted on which each of the goals has the same best window as after a full sort."""
     before, stalls = np.inf, 0
-    while (opened := to_open(ledger.tally, goals, lower_is_positive)).any():
-        spans = ledger.spans(covering(opened, ledger.rows, MOST_SPANS))
+    while (opened := to_open(counted.tally, goals, lower_is_positive)).any():
+        spans = counted.spans(covering(opened, counted.rows, MOST_SPANS))
         rows = float(spans.rows.sum())
         if rows <= EXACT_UP_TO:
-            ledger = ledger.replaced(spans, store.exact(spans))
+            counted = counted.replaced(spans, store.exact(spans))
             continue
-        stalls += rows > 0.75 * before
+        if rows > 0.75 * before:
+            stalls += 1
         if stalls >= MOST_STALLS:
             if lower_is_positive:
-                return _swept(ledger.mirrored(), goals, _Mirror(store)).mirrored()
-            return _swept(ledger, goals, store)
-        ledger, before = ledger.replaced(spans, store.split(spans)), rows
-    return ledger
+                return _swept(counted.mirrored(), goals, _Mirror(store)).mirrored()
+            return _swept(counted, goals, store)
+        counted, before = counted.replaced(spans, store.split(spans)), rows
+    return counted
 
 
-def split_largest(ledger: Ledger, marked: Bools, size: Floats, store: Store) -> Ledger:
+def split_largest(counted: CountedTally, marked: Bools, size: Floats, store: Store) -> CountedTally:
     """Split the few largest of the marked bins."""
     at = marked.nonzero()[0]
-    spans = ledger.take(np.sort(at[np.argsort(-size[at])[: 2 * MOST_SPANS]]))
-    return ledger.replaced(spans, store.split(spans))
+    spans = counted.take(np.sort(at[np.argsort(-size[at])[: 2 * MOST_SPANS]]))
+    return counted.replaced(spans, store.split(spans))
 
 
-def _swept(ledger: Ledger, goals: Sequence[Goal], store: Store) -> Ledger:
+def _swept(counted: CountedTally, goals: Sequence[Goal], store: Store) -> CountedTally:
     for goal in dict.fromkeys(_stages(goals)):
         while True:
-            opened = undecided(ledger.tally, goal, at_once=True)
-            if not (too_large := opened & (ledger.rows > sweep.BLOCK)).any():
+            opened = undecided(counted.tally, goal, at_once=True)
+            if not (too_large := opened & (counted.rows > sweep.BLOCK)).any():
                 break
-            ledger = split_largest(ledger, too_large, ledger.rows, store)
-        ledger = sweep.swept(ledger, opened, goal, store)
-    return ledger
+            counted = split_largest(counted, too_large, counted.rows, store)
+        counted = sweep.swept(counted, opened, goal, store)
+    return counted
 
 
 def _stages(goals: Sequence[Goal]) -> Iterator[Goal]:
@@ -74,8 +75,8 @@ class _Mirror:
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def split(self, spans: Ledger) -> Ledger:
+    def split(self, spans: CountedTally) -> CountedTally:
         return self.store.split(spans.mirrored()).mirrored()
 
-    def exact(self, spans: Ledger) -> Ledger:
+    def exact(self, spans: CountedTally) -> CountedTally:
         return self.store.exact(spans.mirrored()).mirrored()

@@ -20,7 +20,7 @@ from itertools import cycle
 import numpy as np
 
 from abstain._goals.limits import Goal, Target, seeks_total_cost
-from abstain._solve.narrowing.counted import Ledger, Store
+from abstain._solve.narrowing.counted import CountedTally, Store
 from abstain._solve.narrowing.undecided import undecided
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
 from abstain._solve.window.exact import budget_of, solve
@@ -34,11 +34,11 @@ BLOCK = 300_000
 """The most rows in a block."""
 
 
-def swept(ledger: Ledger, opened: Bools, goal: Goal, store: Store) -> Ledger:
-    """The ledger with the winner's cuts added. No opened bin may have more than `BLOCK` rows."""
+def swept(counted: CountedTally, opened: Bools, goal: Goal, store: Store) -> CountedTally:
+    """The counted with the winner's cuts added. No opened bin may have more than `BLOCK` rows."""
     if not opened.any():
-        return ledger
-    sweep = _Sweep(ledger, opened, goal, store)
+        return counted
+    sweep = _Sweep(counted, opened, goal, store)
     unchanged = 0
     for block in cycle(range(len(sweep.blocks))):
         winner = sweep.winner
@@ -48,20 +48,20 @@ def swept(ledger: Ledger, opened: Bools, goal: Goal, store: Store) -> Ledger:
         unchanged = unchanged + 1 if sweep.winner is winner else 0
         if unchanged == len(sweep.blocks):
             break
-    return sweep.ledger
+    return sweep.counted
 
 
 class _Sweep:
-    def __init__(self, ledger: Ledger, opened: Bools, goal: Goal, store: Store) -> None:
-        self.ledger, self.goal, self.store = ledger, goal, store
-        runs = list(_blocks(opened, ledger.rows))
-        self.blocks = ledger.spans(runs)
-        weight = below(ledger.tally.weight)
+    def __init__(self, counted: CountedTally, opened: Bools, goal: Goal, store: Store) -> None:
+        self.counted, self.goal, self.store = counted, goal, store
+        runs = list(_blocks(opened, counted.rows))
+        self.blocks = counted.spans(runs)
+        weight = below(counted.tally.weight)
         self.starts, self.ends = weight[np.array(runs).T]
         self.total = float(weight[-1])
-        self.open: dict[int, Ledger] = {}
+        self.open: dict[int, CountedTally] = {}
         self.live = np.ones(len(runs), dtype=bool)
-        self.winner = _standing(ledger.tally, _best(ledger.tally, goal))
+        self.winner = _standing(counted.tally, _best(counted.tally, goal))
 
     def partners(self, block: int) -> list[int]:
         """The later blocks that have to be opened together with this one."""
@@ -83,14 +83,18 @@ class _Sweep:
             found = self.store.exact(self.blocks.take(np.array(absent)))
             for block, ends in zip(blocks, ranges, strict=True):
                 self.open.setdefault(block, found.take(found.within(*ends)))
-        fine = self.ledger.replaced(spans, Ledger.joined([self.open[block] for block in blocks]))
+        fine = self.counted.replaced(
+            spans, CountedTally.joined([self.open[block] for block in blocks])
+        )
         cuts = _best(fine.tally, self.goal)
         kept = _worth_keeping(fine.tally, self.goal, cuts, [fine.within(*ends) for ends in ranges])
         new = [cut for cut in kept if 0 < cut < len(fine)]
-        starts = np.union1d(fine.tally.low.searchsorted(self.ledger.tally.low), new).astype(np.intp)
-        grew, self.ledger = len(starts) > len(self.ledger), fine.merged(starts)
+        starts = np.union1d(fine.tally.low.searchsorted(self.counted.tally.low), new).astype(
+            np.intp
+        )
+        grew, self.counted = len(starts) > len(self.counted), fine.merged(starts)
         if grew and (winner := _standing(fine.tally, cuts))[1:] != self.winner[1:]:
-            self.winner, tally = winner, self.ledger.tally
+            self.winner, tally = winner, self.counted.tally
             lows = tally.low[undecided(tally, self.goal, at_once=True)]
             self.live = lows.searchsorted(self.blocks.tally.low) < lows.searchsorted(
                 self.blocks.tally.high, side="right"

@@ -39,8 +39,8 @@ def narrowed(
 
 def to_open(tally: Tally, goals: Sequence[Goal], lower_is_positive: bool = False) -> Bools:
     """The bins that are undecided for any of the goals."""
-    upright = tally.mirrored() if lower_is_positive else tally
-    opened: Bools = np.logical_or.reduce([undecided(upright, goal) for goal in goals])
+    rising = tally.positive_high(lower_is_positive)
+    opened: Bools = np.logical_or.reduce([undecided(rising, goal) for goal in goals])
     return opened[::-1] if lower_is_positive else opened
 
 

@@ -93,7 +93,7 @@ def _descend(a: Floats, last: Ints, ceiling: Floats) -> Ints:
     block, height = last + 1, np.full(len(last), -1)
     for level, minima in enumerate(tree):
         climbing = height < 0
-        hit = climbing & (block % 2 == 1) & (minima[block * climbing - 1] <= ceiling)
+        hit = climbing & (block % 2 == 1) & (minima[np.where(climbing, block, 0) - 1] <= ceiling)
         height[hit] = level
         block = np.where(hit, block - 1, np.where(climbing, block // 2, block))
     for level in range(len(tree) - 1, 0, -1):

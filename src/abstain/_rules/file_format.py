@@ -5,48 +5,33 @@ from __future__ import annotations
 import json
 import os
 import re
-from importlib import import_module
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
-from abstain._rules.fields import Fields, each, label, record, text
+from abstain._rules.fields import Fields, each, record, text
 from abstain._rules.record import Record
 from abstain._rules.rule import FORMAT, Rule
 
 MAX_BYTES = 16 * 2**20
 MAX_NESTING = 20
 
-KINDS = {
-    "window": "Window",
-    "mixture": "Mixture",
-    "expected_cost": "ExpectedCost",
-    "gate": "Gate",
-    "class_gates": "ClassGates",
-    "ensemble": "Ensemble",
-    "cascade": "Cascade",
-}
-"""The class of each kind, which lives in the module named after the kind."""
 
-
-def load(path: str | os.PathLike[str]) -> Rule:
-    """Read a rule that `Rule.save` or `abstain fit` wrote, in this or any earlier release.
-
-    Raises:
-        InputError: The file is absent, damaged, or from a later format.
-    """
+def read_rule(path: str | os.PathLike[str], classes: Mapping[str, type[Rule]]) -> Rule:
+    """The rule in a file, given the class for each value of its `kind`."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"load takes the path of a rule file, not {shown(path)}.")
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_BYTES + 1)
-        return from_dict(_parsed(content))
+        return rule_from(_parsed(content), classes)
     except (OSError, InputError) as error:
         reason = f"{error.strerror}." if isinstance(error, OSError) else error
         raise InputError(f"Cannot load the rule file {os.fspath(path)}: {reason}") from None
 
 
-def from_dict(content: Any) -> Rule:
+def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     """The rule whose `to_dict` gave `content`."""
     fields = Fields("", content)
     version = fields.take("format", lambda path, value: checks.whole(path, value, 1))
@@ -55,17 +40,16 @@ def from_dict(content: Any) -> Rule:
             f"it has format {version}, and this release reads up to {FORMAT}. Upgrade abstain."
         )
     kind = fields.take("kind", text)
-    if kind not in KINDS:
-        raise unknown("kind of rule", kind, KINDS)
-    cls: type[Rule] = getattr(import_module(f"abstain._rules.{kind}"), KINDS[kind])
-    labels = fields.take("labels", each(label))
-    rule = cls._from_fields(fields, labels)
+    if kind not in classes:
+        raise unknown("kind of rule", kind, classes)
+    labels = fields.take("labels", each(checks.label))
+    rule = classes[kind]._from_fields(fields, labels)
     columns = fields.maybe("score_columns", each(text)) or ()
     fitted = fields.maybe("fitted", record(Record.read)) or Record()
     fields.done()
     for key, found, right in (
         ("labels", labels, len(rule.labels)),
-        ("score_columns", columns, rule._width),
+        ("score_columns", columns, rule._reads.width),
         ("fitted.shares", fitted.shares, len(rule.labels) + 1),
     ):
         if found and len(found) != right:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from inspect import signature
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,23 +11,22 @@ import numpy as np
 from abstain._assess.held_out import HeldOut, Part
 from abstain._assess.measures import MEASURES, show
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InfeasibleError, InputError, unknown, warn
-from abstain._fit.baselines import best_constant, best_threshold
-from abstain._fit.problem import Problem, module_of
-from abstain._fit.validation.folds import deal, read_groups
-from abstain._fit.validation.result import CrossValidation
-from abstain._fit.window.methods import warn_if_few
+from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
+from abstain._fit.baselines import beside_baselines
+from abstain._fit.problem import COMMON, Problem
+from abstain._fit.remarks import if_few
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import prices_of
-from abstain._rows.inputs import warn_if_reordered
-from abstain._rows.loaded import Rows
+from abstain._kinds import KINDS
+from abstain._rows.in_memory import MemoryRows
+from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import percent
 from abstain._types import Ints
-
-KINDS = ("window", "gate", "multiclass", "ensemble", "cascade")
+from abstain._validation.folds import deal
+from abstain._validation.result import CrossValidation
 
 QUICK_CELLS = 200_000
 """Rows times score columns that are cross-validated in about a second."""
@@ -77,62 +74,53 @@ def cross_validate(
     """
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
-    problem = _checked_pose(kind, options)(y_true, y_score, goal, **options)
-    for name, given in (("y_true", y_true), ("data", options.get("data"))):
-        if hasattr(given, "iloc"):
-            warn_if_reordered({name: given, "groups": groups})
-            break
-    codes = None if groups is None else read_groups(groups, options.get("data"), problem.rows)
-    return cross_validate_problem(problem, cv, codes, confidence, quiet=False)
-
-
-def _checked_pose(kind: str, options: Mapping[str, Any]) -> Callable[..., Problem]:
-    """The kind's `pose`, if it takes these options and needs no more."""
-    module = module_of(kind)
-    parameters = signature(getattr(module, "pose_columns", module.pose)).parameters.values()
-    taken = {each.name: each for each in parameters if each.kind is each.KEYWORD_ONLY}
-    for name in options.keys() - taken.keys():
-        raise unknown("option", name, taken, f"cross_validate(kind={kind!r})")
-    for name, each in taken.items():
-        if each.default is each.empty and name not in options:
-            raise InputError(f"cross_validate(kind={kind!r}) needs {name}=.")
-    pose: Callable[..., Problem] = module.pose
-    return pose
+    own = {each.name: each.default for each in fields(KINDS[kind])}
+    for name in options.keys() - {*own, *COMMON}:
+        raise unknown("option", name, [*own, *COMMON], f"cross_validate(kind={kind!r})")
+    for name in (name for name, default in own.items() if default is ... and name not in options):
+        raise InputError(f"cross_validate(kind={kind!r}) needs {name}=.")
+    chosen = KINDS[kind](**{name: options.pop(name) for name in own.keys() & options.keys()})
+    problem = chosen.pose(y_true, y_score, goal, categories={"groups": groups}, **options)
+    with warned() as notes:
+        return cross_validate_problem(problem, cv, confidence, notes)
 
 
 def cross_validate_problem(
-    problem: Problem,
-    cv: int = 5,
-    groups: Ints | None = None,
-    confidence: float = 0.95,
-    quiet: bool = True,
+    problem: Problem, cv: int = 5, confidence: float = 0.95, notes: list[Note] | None = None
 ) -> CrossValidation:
-    """`cross_validate` on rows that have been read. `quiet` drops warnings that a fit has given."""
+    """`cross_validate` on rows that have been read. What to warn of is added to `notes`."""
     cv, confidence = checks.whole("cv", cv, 2), checks.level("confidence", confidence)
-    problem, groups = _weighty(problem, groups)
-    rows = problem.rows
+    notes = [] if notes is None else notes
+    rows = problem.loaded.with_weight()
+    problem, groups = replace(problem, rows=rows), rows.cases.categories.get("groups")
+    if groups is not None:
+        groups = np.unique(groups.codes, return_inverse=True)[1]
     fold = deal(rows.truth, groups, cv, problem.random_state)
-    warn_if_few(rows, "cross-validation")
-    if rows.weight is not None and len(rows.scores) == 1 and len(rows.classes) == 2:
-        _warn_if_counts(rows)
-    held = [(fold == index).nonzero()[0] for index in range(cv)]
-    parts = _fitted(problem, held, quiet)
+    notes += [*if_few(rows, "cross-validation"), *_if_counts(rows)]
+    parts = _fitted(problem, [(fold == index).nonzero()[0] for index in range(cv)], notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
-    for where, rule, _ in parts:
-        rest = _without(problem, where)
-        baselines["threshold"].append(Part(where, best_threshold(rest)))
-        baselines["constant"].append(
-            Part(where, rule, best_constant(rule, rest.rows, rest.goal)[0])
+    for where, rule in parts:
+        found = beside_baselines(_without(problem, where), rule)
+        for own, baseline in zip(baselines.values(), found, strict=True):
+            own.append(Part(where, baseline._rule))
+    # The prevalence is applied once for all the rows, since a fold may lack a class.
+    return CrossValidation(problem, rows.reweighted(), parts, baselines, confidence, groups)
+
+
+def _if_counts(rows: MemoryRows) -> Iterator[Note]:
+    one_score = rows.has_weights and len(rows.scores) == 1 and len(rows.classes) == 2
+    if one_score and is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
+        yield Note(
+            "table_of_counts",
+            "The rows look like a table of counts by score and label. A fold takes whole rows, "
+            "so these results are too gloomy: repeat each row by its count instead.",
         )
-    if rows.prevalence is not None:  # once for all the rows, since a fold may lack a class
-        rows = replace(rows, weight=rows.full_weight(), prevalence=None)
-    return CrossValidation(problem, rows, parts, baselines, confidence, groups)
 
 
 def is_quick(problem: Problem) -> bool:
     """Whether to cross-validate unasked: the rows are enough to tell something, and not many."""
-    rows = problem.rows
-    count = len(rows) if rows.weight is None else np.count_nonzero(rows.weight)
+    rows = problem.loaded
+    count = len(rows.with_weight())
     effort = {"exact": 1, "smooth": 1, "bagged": 20}.get(problem.method, 2)
     return bool(count >= 20 and len(rows) * len(rows.scores) * effort <= QUICK_CELLS)
 
@@ -142,16 +130,20 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     goal = problem.goal
     if confidence_of(goal) is not None:
         return None
-    problem, _ = _weighty(problem, None)
+    problem = replace(problem, rows=problem.loaded.with_weight())
     wanted = ["exact", "smooth"]
-    if problem.rows.columns and not isinstance(goal, Target):
+    if problem.loaded.columns and not isinstance(goal, Target):
         wanted.append("expected_cost")
-    rivals = [method for method in wanted if method in problem.methods and method != problem.method]
+    rivals = [
+        method for method in wanted if method in problem.kind.methods and method != problem.method
+    ]
     measure = "abstention" if isinstance(goal, Target) else result.measure
     wins = []
     for method in rivals:
         try:
-            parts = _fitted(replace(problem, method=method), [part.where for part in result._parts])
+            parts = _fitted(
+                replace(problem, method=method), [part.where for part in result._parts], []
+            )
         except (InfeasibleError, InputError):
             continue
         rival = HeldOut(result._rows, parts, costs_of(goal), result.confidence, result._groups)
@@ -168,14 +160,6 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     )
 
 
-def _warn_if_counts(rows: Rows) -> None:
-    if is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
-        warn(
-            "The rows look like a table of counts by score and label. A fold takes whole rows, "
-            "so these results are too gloomy: repeat each row by its count instead."
-        )
-
-
 def _keeps_limits(goal: Goal, rival: HeldOut, result: HeldOut) -> bool:
     """Whether the rival meets each of a target's limits, or misses it by no more."""
     for name, limit in goal._limits.items() if isinstance(goal, Target) else ():
@@ -188,31 +172,24 @@ def _keeps_limits(goal: Goal, rival: HeldOut, result: HeldOut) -> bool:
     return True
 
 
-def _weighty(problem: Problem, groups: Ints | None) -> tuple[Problem, Ints | None]:
-    """The problem without its rows of weight zero, and their groups numbered from 0."""
-    if problem.rows.weight is not None and not problem.rows.weight.all():
-        kept = problem.rows.weight.nonzero()[0]
-        problem = replace(problem, rows=problem.rows.take(kept))
-        groups = None if groups is None else groups[kept]
-    return problem, None if groups is None else np.unique(groups, return_inverse=True)[1]
-
-
 def _without(problem: Problem, where: Ints) -> Problem:
-    return replace(problem, rows=problem.rows.take(np.delete(np.arange(len(problem.rows)), where)))
+    return replace(
+        problem, rows=problem.loaded.take(np.delete(np.arange(len(problem.rows)), where))
+    )
 
 
-def _fitted(problem: Problem, held: Sequence[Ints], quiet: bool = True) -> list[Part]:
+def _fitted(problem: Problem, held: Sequence[Ints], notes: list[Note]) -> list[Part]:
     """For each fold, the rule fitted on the others. Where there is none, the fold abstains."""
     rules: dict[int, Rule] = {}
     failures = []
     for fold, where in enumerate(held):
-        with warnings.catch_warnings():
-            # The first fold's warnings stand for all, but its count of a rare class does not.
-            warnings.filterwarnings("ignore", "" if quiet or fold else "Only ", UserWarning)
-            try:
-                rules[fold] = _without(problem, where).solve()
-            except InfeasibleError as error:
-                failures.append(error)
+        own: list[Note] = []
+        try:
+            rules[fold] = _without(problem, where).solve(own)
+        except InfeasibleError as error:
+            failures.append(error)
+        # The first fold's doubts about the input stand for all, but not its count of a rare class.
+        notes += [n for n in own if n.code == "one_side" or (not fold and n.code != "few_rows")]
     if not rules:
         first = failures[0]
         raise InfeasibleError(
@@ -224,6 +201,6 @@ def _fitted(problem: Problem, held: Sequence[Ints], quiet: bool = True) -> list[
         )
     some = next(iter(rules.values()))
     return [
-        Part(where, rules[fold]) if fold in rules else Part(where, some, ABSTAIN)
+        Part(where, rules[fold]) if fold in rules else Part(where, Constant(some, ABSTAIN))
         for fold, where in enumerate(held)
     ]

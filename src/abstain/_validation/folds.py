@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError
-from abstain._io.frames import opened
-from abstain._rows.inputs import gather
-from abstain._rows.loaded import Rows
 from abstain._types import Ints
 
 
@@ -40,21 +37,3 @@ def deal(truth: Ints, groups: Ints | None, folds: int, random_state: int) -> Int
     # Back and forth, or the first fold would get the largest group of every round.
     fold[order] = np.where(turn // folds % 2, folds - 1 - turn % folds, turn % folds)
     return fold[groups]
-
-
-def read_groups(groups: Any, data: Any, rows: Rows) -> Ints:
-    """A code for each of the rows' groups, from an array or the name of a column of `data`."""
-    with opened(data) as table:
-        file = getattr(table, "file", None)
-        dropping = rows.label_columns if file and file.drop_unlabelled else ()
-        labels = {f"y_true[{index}]": name for index, name in enumerate(dropping)}
-        inputs = gather(table, {}, {"groups": groups, **labels})
-        for key in labels:
-            inputs = inputs.take((inputs.labels[key].codes >= 0).nonzero()[0])
-        codes = inputs.labels["groups"].codes
-        if len(codes) != len(rows):
-            raise InputError(f"groups has {len(codes):,} rows, but the labels have {len(rows):,}.")
-        if codes.min() < 0:
-            place = inputs.place(int(codes.argmin()))
-            raise InputError(f"{inputs.what('groups')} has no group at {place}.")
-    return codes

@@ -11,9 +11,10 @@ from abstain._assess.intervals import Interval
 from abstain._assess.measures import MEASURES, Evaluation, show
 from abstain._fit.problem import Problem
 from abstain._goals.limits import SIDED, Target, costs_of, seeks_total_cost
-from abstain._rows.loaded import Rows
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules.fields import bound_to_json
 from abstain._rules.goal_format import goal_to_dict
+from abstain._rules.policy import Constant
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Ints
 
@@ -40,7 +41,7 @@ class CrossValidation(HeldOut):
     def __init__(
         self,
         problem: Problem,
-        rows: Rows,
+        rows: MemoryRows,
         parts: Sequence[Part],
         baselines: Mapping[str, Sequence[Part]],
         confidence: float,
@@ -48,9 +49,15 @@ class CrossValidation(HeldOut):
     ) -> None:
         costs = costs_of(problem.goal)
         super().__init__(rows, parts, costs, confidence, groups)
-        self.goal, self.method, self.cv = problem.goal, parts[0].rule.method, len(parts)
-        self.infeasible = tuple(fold for fold, part in enumerate(parts) if part.always is not None)
-        fitted = [part.rule._thresholds if part.always is None else {} for part in parts]
+        self.goal, self.method, self.cv = (
+            problem.goal,
+            problem.kind.method_name(problem.method),
+            len(parts),
+        )
+        self.infeasible = tuple(
+            fold for fold, part in enumerate(parts) if isinstance(part.rule, Constant)
+        )
+        fitted = [part.rule._thresholds for part in parts]
         self.thresholds: dict[str, tuple[float | None, ...]] = {
             name: tuple(fold.get(name) for fold in fitted) for found in fitted for name in found
         }
@@ -116,14 +123,16 @@ class CrossValidation(HeldOut):
     def _measures(self) -> list[str]:
         limited = self.goal._limits if isinstance(self.goal, Target) else ()
         wanted = {self.measure, "abstention", "error", *limited}
-        if not self._rule._is_binary:  # each class's precision is limited; no one figure shows it
+        if (
+            not self._rule._judging.is_binary
+        ):  # each class's precision is limited; no one figure shows it
             wanted -= set(SIDED)
         return [name for name in MEASURES if name in wanted]
 
     def _name(self, baseline: str) -> str:
         if baseline == "constant":
             return "best constant rule"
-        single = len(self._rows.scores) == 1 and self._rule._is_binary
+        single = len(self._rows.scores) == 1 and self._rule._judging.is_binary
         return "best single threshold" if single else "best rule that always answers"
 
     def _heading(self) -> str:
@@ -167,5 +176,5 @@ class CrossValidation(HeldOut):
                 notes.append(f"The rule does worse than the {self._name(name)}.")
             elif ends and ends[0] <= 0 < ends[1]:
                 notes.append(f"The saving over the {self._name(name)} is within noise.")
-        weights = ", and treat weights as sampling weights" * self._outcomes.weighted
+        weights = ", and treat weights as sampling weights" if self._outcomes.weighted else ""
         return [*notes, f"The intervals are approximate{weights}."]

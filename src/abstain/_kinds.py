@@ -1,0 +1,33 @@
+"""The one table of kinds. From its entry a kind gets `load`, `cross_validate` and the command."""
+
+from __future__ import annotations
+
+import os
+
+from abstain._fit.cascade import CascadeKind
+from abstain._fit.classes.fit import ClassesKind
+from abstain._fit.ensemble.fit import EnsembleKind
+from abstain._fit.gate import GateKind
+from abstain._fit.problem import Kind
+from abstain._fit.window.methods import WindowKind
+from abstain._rules.file_format import read_rule
+from abstain._rules.rule import Rule
+
+KINDS: dict[str, type[Kind]] = {
+    kind.name: kind for kind in (WindowKind, GateKind, ClassesKind, EnsembleKind, CascadeKind)
+}
+"""Each kind of fit, by what `kind=` and `--kind` call it."""
+
+
+def rule_classes() -> dict[str, type[Rule]]:
+    """The rules that those fits give, by the `kind` in their files."""
+    return {rule._kind: rule for kind in KINDS.values() for rule in kind.rules}
+
+
+def load(path: str | os.PathLike[str]) -> Rule:
+    """Read a rule that `Rule.save` or `abstain fit` wrote, in this or any earlier release.
+
+    Raises:
+        InputError: The file is absent, damaged, or from a later format.
+    """
+    return read_rule(path, rule_classes())

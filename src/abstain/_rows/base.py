@@ -1,0 +1,147 @@
+"""What can be asked of labelled rows, wherever they are."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from abstain._backends.ops import Ops
+from abstain._goals.limits import Goal
+from abstain._goals.prices import Prices
+from abstain._solve.tally import Tally
+from abstain._types import Floats, Ints
+
+Pricing = Callable[[Sequence[Any]], Prices]
+"""The table of prices for some classes."""
+
+
+@dataclass(frozen=True)
+class Cases:
+    """What a rule reads of some rows, as arrays or as an engine's expressions.
+
+    Attributes:
+        scores: A column for each model or class.
+        columns: The numeric columns that costs read, by the name that the costs use.
+        categories: Columns of ids or groups, by their argument's name.
+    """
+
+    scores: Sequence[Any]
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    categories: Mapping[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.scores[0])
+
+    def take(self, index: slice | Ints) -> Cases:
+        """Some rows of cases in memory."""
+        return Cases(
+            tuple(score[index] for score in self.scores),
+            {name: column[index] for name, column in self.columns.items()},
+            {name: column.take(index) for name, column in self.categories.items()},
+        )
+
+    def only(self, model: int) -> Cases:
+        """The same rows with one of the scores."""
+        return replace(self, scores=(self.scores[model],))
+
+
+class Decider(Protocol):
+    """What rows need of a rule in order to run it. See `_rules.policy.Policy`."""
+
+    @property
+    def _cuts(self) -> Sequence[float] | None: ...
+
+    def _act(self, ops: Ops, cases: Cases) -> Any: ...
+
+    def _actions(self, cases: Cases) -> Ints: ...
+
+    def _lacks(self, ops: Ops, cases: Cases) -> Any: ...
+
+    def _missing(self, cases: Cases, actions: Ints) -> int: ...
+
+
+class Decided(NamedTuple):
+    """Rows, or groups of rows that are alike, and what each of some rules does with them.
+
+    Attributes:
+        missing: For each rule, how many of its abstentions are for want of a score.
+        sums: The sums of `Outcomes`, given each one's class and action, and the prices.
+    """
+
+    truth: Ints
+    actions: Sequence[Ints]
+    missing: Sequence[float]
+    sums: Callable[[Ints, Ints, Prices], Floats]
+
+
+class Rows(ABC):
+    """Checked rows. In place, the classes, the count and the weights are known after one query.
+
+    Attributes:
+        classes: The labels. Of two, the second is positive.
+        has_weights: Whether the rows have weights of their own.
+        weight_unit: 1, or a power of two that keeps extreme weights within range.
+        prevalence: The share of positives that the rows are reweighted to.
+        score_columns: The names of the score columns, if they all have one.
+        label_columns: Likewise for the labels.
+        predicted: The column of predicted classes by which the scores were converted, if any.
+    """
+
+    in_place: ClassVar[bool]
+
+    classes: tuple[Any, ...]
+    weight_unit: float
+    prevalence: float | None
+    score_columns: tuple[str, ...]
+    label_columns: tuple[str, ...]
+    predicted: str | None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def has_weights(self) -> bool: ...
+
+    @property
+    def weighted(self) -> bool:
+        """Whether some rows count for more than others."""
+        return self.has_weights or self.prevalence is not None
+
+    @property
+    def lightest(self) -> float:
+        """The weight of the lightest row that has any, or 0 if that is not known."""
+        return 0.0 if self.weighted else 1.0
+
+    @abstractmethod
+    def only(self, model: int) -> Rows:
+        """The rows that have this score, with it and its label column alone."""
+
+    @abstractmethod
+    def exact_tally(
+        self, pricing: Pricing, goals: Sequence[Goal], lower_is_positive: bool = False
+    ) -> Tally:
+        """A tally on which each of the goals has the same best window as after a full sort."""
+
+    @abstractmethod
+    def fine_tally(self, pricing: Pricing) -> Tally:
+        """A group for each distinct score, or in place, fine bins."""
+
+    @abstractmethod
+    def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
+        """A `fine_tally` with the classes that a smooth curve expects in each group."""
+
+    @abstractmethod
+    def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
+        """Run the rules on all the rows, in one pass, ready to be summed at any of the prices."""
+
+
+def with_constant_costs(weight: Floats, squares: Floats, matrix: Floats) -> Floats:
+    """The five sums of `Outcomes` from the first two, when a cost depends on the class and action
+    alone.
+    """
+    return np.array([weight, squares, weight * matrix, squares * matrix, squares * matrix**2])

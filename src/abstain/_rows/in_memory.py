@@ -1,0 +1,179 @@
+"""Labelled rows as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from abstain._goals.limits import Goal
+from abstain._goals.prices import Prices
+from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows, with_constant_costs
+from abstain._rows.faults import reweighting
+from abstain._solve.curve.expected_tally import smoothed
+from abstain._solve.narrowing.in_memory import tally_for
+from abstain._solve.sample import Sample
+from abstain._solve.tally import Tally
+from abstain._types import Floats, Ints
+
+CHUNK = 1 << 16
+
+
+@dataclass(frozen=True)
+class MemoryRows(Rows):
+    """Rows in memory.
+
+    Attributes:
+        cases: Their scores are finite or missing. A lone one may be float32.
+        truth: Each row's index into `classes`; rows x columns if there are several label columns.
+        weight: Each row's weight in multiples of `weight_unit`, or `None` for 1.
+    """
+
+    in_place: ClassVar[bool] = False
+
+    cases: Cases
+    truth: Ints
+    classes: tuple[Any, ...]
+    weight: Floats | None = None
+    weight_unit: float = 1.0
+    prevalence: float | None = None
+    score_columns: tuple[str, ...] = ()
+    label_columns: tuple[str, ...] = ()
+    predicted: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def scores(self) -> Sequence[Floats]:
+        return self.cases.scores
+
+    @property
+    def columns(self) -> Mapping[str, Floats]:
+        return self.cases.columns
+
+    @property
+    def has_weights(self) -> bool:
+        return self.weight is not None
+
+    @property
+    def lightest(self) -> float:
+        weight = self.full_weight()
+        return float(weight[weight > 0].min())
+
+    def take(self, index: Ints) -> MemoryRows:
+        """Some of the rows, reweighted afresh to the same prevalence."""
+        weight = None if self.weight is None else self.weight[index]
+        return replace(self, cases=self.cases.take(index), truth=self.truth[index], weight=weight)
+
+    def with_weight(self) -> MemoryRows:
+        """The rows whose weight is not zero."""
+        return (
+            self
+            if self.weight is None or self.weight.all()
+            else self.take(self.weight.nonzero()[0])
+        )
+
+    def reweighted(self) -> MemoryRows:
+        """The rows with the prevalence made part of their weights, so that a part keeps its own."""
+        return (
+            self
+            if self.prevalence is None
+            else replace(self, weight=self.full_weight(), prevalence=None)
+        )
+
+    def only(self, model: int) -> MemoryRows:
+        truth = self.truth if self.truth.ndim == 1 else np.ascontiguousarray(self.truth[:, model])
+        names = self.score_columns[model : model + 1]
+        rows = replace(
+            self.reweighted(), cases=self.cases.only(model), truth=truth, score_columns=names
+        )
+        missing = np.isnan(self.scores[model])
+        return rows.take((~missing).nonzero()[0]) if missing.any() else rows
+
+    @cached_property
+    def class_weight(self) -> tuple[float, float]:
+        """The factors for negatives and for positives that give the prevalence."""
+        if self.prevalence is None:
+            return 1.0, 1.0
+        positive = self.truth.view(bool)
+        if self.weight is None:
+            count = float(np.count_nonzero(positive))
+            return reweighting(len(self) - count, count, self.prevalence)
+        totals = (float(self.weight.sum(where=mask)) for mask in (~positive, positive))
+        return reweighting(next(totals), next(totals), self.prevalence)
+
+    def full_weight(self) -> Floats:
+        """Each row's weight, the prevalence included."""
+        weight = np.ones(len(self)) if self.weight is None else self.weight
+        return (
+            weight if self.prevalence is None else weight * np.take(self.class_weight, self.truth)
+        )
+
+    def shares(self, actions: Ints, labels: int) -> tuple[float, ...]:
+        """The weighted share of each label and then of abstention, as a `Record` holds them."""
+        weight = np.bincount(actions + 1, self.full_weight() if self.weighted else None, labels + 1)
+        return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
+
+    def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Floats:
+        """The sums of `Outcomes`, given each row's class and action."""
+        return _sums(
+            self.full_weight() if self.weighted else None, self.columns, truth, actions, prices
+        )
+
+    def sample(self, prices: Prices, model: int = 0) -> Sample:
+        """One score column against two classes, as solvers take it."""
+        positive = self.truth.view(bool)
+        return Sample(
+            self.scores[model], positive, prices, self.weight, self.class_weight, self.columns
+        )
+
+    def exact_tally(
+        self, pricing: Pricing, goals: Sequence[Goal], lower_is_positive: bool = False
+    ) -> Tally:
+        return tally_for(self.sample(pricing(self.classes)), goals, lower_is_positive)
+
+    def fine_tally(self, pricing: Pricing) -> Tally:
+        return self.sample(pricing(self.classes)).tally()
+
+    def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
+        return smoothed(self.sample(prices), fine)
+
+    def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
+        weight = self.full_weight() if self.weighted else None
+        for start in range(0, len(self), CHUNK):
+            part = slice(start, start + CHUNK)
+            cases = self.cases.take(part)
+            actions = [rule._actions(cases) for rule in rules]
+            missing = [rule._missing(cases, a) for rule, a in zip(rules, actions, strict=True)]
+            sums = partial(_sums, None if weight is None else weight[part], cases.columns)
+            yield Decided(self.truth[part], actions, missing, sums)
+
+
+def _sums(
+    weight: Floats | None, columns: Mapping[str, Floats], truth: Ints, actions: Ints, prices: Prices
+) -> Floats:
+    matrix, width = prices.matrix, prices.matrix.shape[1]
+    cost = prices.of_actions(truth, actions, columns) if prices.columns else None
+    # Counting from ABSTAIN = -1 puts it first in each class; the roll moves it to the end.
+    is_small = weight is None and cost is None and matrix.size <= 8
+    kind: Any = np.int8 if is_small else np.intp
+    cell = truth.astype(kind) * width + actions.astype(kind) + 1
+
+    def total(values: Floats | None) -> Floats:
+        cells: Any
+        if is_small:  # a few comparisons of bytes are quicker than a histogram
+            cells = [np.count_nonzero(cell == index) for index in range(matrix.size)]
+        else:
+            cells = np.bincount(cell, values, matrix.size)
+        return np.roll(np.array(cells, np.float64).reshape(matrix.shape), -1, axis=1)
+
+    first = total(weight)
+    second = first if weight is None else total(weight**2)
+    if cost is None:
+        return with_constant_costs(first, second, matrix)
+    by = 1.0 if weight is None else weight
+    return np.array([first, second, total(by * cost), total(by**2 * cost), total((by * cost) ** 2)])
