@@ -50,6 +50,8 @@ def load_rows(given: Given) -> MemoryRows:
 
 def load_cases(given: Given, classes: Sequence[Any]) -> Cases:
     """Rows to be decided by a rule with these classes. They have no labels, and may be none."""
+    if given.data is None:  # spares a single request the opening
+        return cases_of(given, _gathered(given, None), classes)
     with opened(given.data) as table:
         return cases_of(given, _gathered(given, table), classes)
 

@@ -17,6 +17,8 @@ from abstain._rules.reading import Reads
 from abstain._text import printable
 from abstain._types import Ints
 
+_ONE_SCORE = Reads()
+
 
 class Policy(ABC):
     """Anything that gives each row one of its `labels`, or abstains, and so can be evaluated."""
@@ -25,7 +27,7 @@ class Policy(ABC):
 
     @property
     def _reads(self) -> Reads:
-        return Reads()
+        return _ONE_SCORE
 
     @property
     def _judging(self) -> Judging:
