@@ -156,13 +156,14 @@ def best_window(y, score, price):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("factor", "ramp"), [(1, 1), (0.75, 1), (1, 4)])
-def test_conquer_is_friedels_algorithm(seed, factor, ramp):
+@pytest.mark.parametrize(("factor", "rise"), [(1, [1]), (0.75, [1]), (1, [0, 1]), (1, [0, 0.5, 1])])
+def test_conquer_is_friedels_algorithm(seed, factor, rise):
+    ramp = len(rise)
     y, scores = population("ensemble", 40, seed)
     scores = (scores - np.outer(y, [1, 1, 1])).round()
     expected, left, stage = [None] * 40, np.arange(40), 1
     while len(left):
-        price = 0.75 * factor * min(stage / ramp, 1)
+        price = 0.75 * factor * rise[min(stage, ramp) - 1]
         tried = (best_window(y[left].tolist(), score[left].tolist(), price) for score in scores.T)
         letters = np.array([*min(tried, key=lambda window: window.cost).actions])
         for row, letter in zip(left, letters, strict=True):
@@ -173,6 +174,15 @@ def test_conquer_is_friedels_algorithm(seed, factor, ramp):
     costs = Costs(false_negative=3, false_positive=2, abstain=0.75)
     rule = fit_ensemble(y, scores, costs, combine="conquer", abstain_factor=factor, ramp=ramp)
     assert rule.decide(scores).to_list() == expected
+
+
+def test_a_ramps_first_window_makes_no_error_because_abstaining_is_free():
+    y, scores = population("ensemble", 3000)
+    rule = fit_ensemble(y, scores, COSTS, combine="conquer", ramp=5)
+    first = evaluate(rule.windows[0], y, scores[:, rule.models[0]], costs=COSTS)
+    assert first.error == 0
+    never = fit_ensemble(y, scores, Budget(0), combine="conquer", ramp=5)
+    assert evaluate(never, y, scores).abstention == 0
 
 
 def test_voters_are_each_models_own_window_weighted_by_its_cost():

@@ -49,6 +49,11 @@ class Recipe(NamedTuple):
     ramp: int
     lower_is_positive: bool
 
+    def price_share(self, stage: int) -> float:
+        """The share of the price of abstaining at a stage, from 1. A ramp starts at zero."""
+        risen = 1.0 if stage >= self.ramp else (stage - 1) / (self.ramp - 1)
+        return self.abstain_factor * risen
+
 
 class Models:
     """One fit. In its tallies and cuts, a high score is positive."""
@@ -107,7 +112,7 @@ class Models:
             seen.append((rule, totals))
             return bool(limit @ totals <= 0)
 
-        # At the highest price, even a ramp's first stage finds no row worth abstaining on.
+        # At the highest price, even a ramp's second stage finds no row worth abstaining on.
         dearest = float(self.prices.by_row(self.rows.truth, self.rows.columns).max()) or 1.0
         low = dearest * _CHEAPEST
         high = dearest * self.recipe.ramp / (self.recipe.abstain_factor or 1)
@@ -157,7 +162,7 @@ class Models:
         models = []
         left = self.rows.full_weight().nonzero()[0]
         for stage in count(1):
-            factor = self.recipe.abstain_factor * min(stage / self.recipe.ramp, 1)
+            factor = self.recipe.price_share(stage)
             prices = _repriced(self.prices, factor, factor * surcharge)
             tallies = [self._tally(replace(s.take(left), prices=prices)) for s in self.samples]
             options = [_cheapest(tally, 0.0) for tally in tallies]

@@ -76,8 +76,9 @@ def fit_ensemble(  # type: ignore[misc]
             `"others"`' costs.
         abstain_factor: For `"conquer"`, fit as if abstaining cost this share of its price
             (Friedel's first modification, with 0.9).
-        ramp: For `"conquer"`, raise the price of abstaining to its full value over this many
-            stages (Friedel's second modification).
+        ramp: For `"conquer"`, raise the price of abstaining in equal steps, from zero at the first
+            stage to its full value at this stage (Friedel's second modification). With 1, every
+            stage has the full price.
         data: A data frame, a path or a `File`.
         pos_label: The positive label. Needed unless the labels are booleans, 0/1 or -1/+1.
         sample_weight: How much each row counts.
@@ -129,7 +130,7 @@ class EnsembleKind(Kind):
         1.0, "conquer at this share of the price of abstaining.", type=float, metavar="SHARE"
     )
     ramp: int = with_flag(
-        1, "conquer with that price rising over so many stages.", type=int, metavar="STAGES"
+        1, "conquer with that price rising from 0 over so many stages.", type=int, metavar="STAGES"
     )
     pos_label: Any = None
     prevalence: float | None = None
