@@ -8,9 +8,11 @@ from itertools import takewhile
 from numbers import Real
 from typing import Any
 
+from abstain._backends.sql import SqlOps
 from abstain._errors import InputError, listed, shown, warn
 from abstain._io.arrays import name_of
 from abstain._io.table import spelling
+from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.inputs import column_names, several
 from abstain._rows.predicted import is_read_with_predicted
@@ -108,6 +110,16 @@ class ScoreFinder:
             missing_scores=True,
             two_classes=self.judging.is_binary,
         )
+
+    def in_sql(self, ops: SqlOps, columns: str | Sequence[str] | None) -> Cases:
+        """What the rule reads, as SQL."""
+        scores = [ops.column(name) for name in self.used_names(columns)]
+        return Cases(scores, {name: ops.column(name) for name in self.reads.columns})
+
+    @property
+    def format(self) -> int:
+        """The first rule format whose readers would find the right columns."""
+        return 1
 
     def _arrays(self, y_score: Any, data: Any) -> dict[str, Any]:
         if y_score is None:

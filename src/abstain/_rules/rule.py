@@ -27,7 +27,8 @@ from abstain._rules.reading import ScoreFinder, given_names, warn_of_unpriced
 from abstain._rules.record import Record
 from abstain._text import html_table, percent, printable, table
 
-FORMAT = 1
+FORMAT = 2
+"""The latest format. A file states the first whose readers would decide it rightly."""
 
 
 class ModelScore(NamedTuple):
@@ -56,6 +57,7 @@ class Rule(Policy, Pickled):
     """
 
     _kind: ClassVar[str]
+    _format: ClassVar[int] = 1
     _score_columns: tuple[str, ...] = field(default=(), init=False, compare=False)
     _record: Record = field(default=Record(), init=False, compare=False)
     labels: tuple[Any, ...] = field(init=False)
@@ -144,13 +146,12 @@ class Rule(Policy, Pickled):
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
         """
         ops = SqlOps(dialect, self.labels)
-        scores = [ops.column(name) for name in self._finder.used_names(columns)]
-        return str(self._act(ops, Cases(scores, {c: ops.column(c) for c in self._reads.columns})))
+        return str(self._act(ops, self._finder.in_sql(ops, columns)))
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the rule's file, as JSON values."""
         return {
-            "format": FORMAT,
+            "format": max(self._format, self._finder.format),
             "kind": self._kind,
             "labels": [checks.label("A label", label) for label in self.labels],
             "score_columns": list(self._score_columns),
