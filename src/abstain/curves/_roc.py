@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from abstain._solve.tally import TOLERANCE
-from abstain._solve.window.hull import block_starts
+from abstain._solve.window.hull import block_starts, corners
 from abstain._types import Bools, Floats
 from abstain.curves._result import Curve, checked_resolution
 from abstain.curves._scored import Scored, scored
@@ -158,9 +158,8 @@ def cost_curve(
         >>> curve.probability_cost.tolist(), curve.cost.tolist()
         ([0.0, 0.5, 1.0], [0.0, 0.25, 0.0])
     """
-    hull = scored(
-        y_true, y_score, data, pos_label, sample_weight, prevalence, lower_is_positive, hull=True
-    )
+    options = data, pos_label, sample_weight, prevalence, lower_is_positive
+    hull = scored(y_true, y_score, *options, shortcut=corners).hull()
     hull.need_both_classes("A cost curve")
     negative, positive = hull.tally.negative / hull.negatives, hull.tally.positive / hull.positives
     turns = (negative / (negative + positive))[::-1]  # each block turns positive at this x

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -20,10 +21,14 @@ from abstain._rows.given import Given, binary
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
 from abstain._rules.window import Window
+from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally, above, below
-from abstain._solve.window.hull import corners, hull_of
+from abstain._solve.window.hull import hull_of
 from abstain._types import Floats, Ints
 from abstain.curves._result import rate
+
+Shortcut = Callable[[Sample], Tally]
+"""A quick tally of rows in memory, which has only the cuts that its caller needs."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +138,7 @@ def scored(
     lower_is_positive: bool,
     *,
     costs: Costs | None = None,
-    hull: bool = False,
+    shortcut: Shortcut | None = None,
     label: str = "y_true",
 ) -> Scored:
     """`read` for the arguments that the curves share."""
@@ -141,27 +146,33 @@ def scored(
     weights = {"sample_weight": sample_weight, "prevalence": prevalence}
     given = Given(*columns, binary(pos_label), data=data, costs=costs, **weights)
     with warned() as notes:
-        return read(given, checks.flag("lower_is_positive", lower_is_positive), notes, hull)
+        return read(given, checks.flag("lower_is_positive", lower_is_positive), notes, shortcut)
 
 
-def read(given: Given, lower_is_positive: bool, notes: list[Note], hull: bool = False) -> Scored:
-    """Open, check and tally. With `hull`, only the cuts on the ROC hull are wanted."""
+def read(
+    given: Given, lower_is_positive: bool, notes: list[Note], shortcut: Shortcut | None = None
+) -> Scored:
+    """Open, check and tally."""
     with open_rows(given) as rows:
-        whole = partial(tallied, rows, given.costs, lower_is_positive)
-        quick = hull and isinstance(rows, MemoryRows)
-        result = _corners(rows, lower_is_positive) if quick else whole()
-        # Without the cuts off the hull, the area under the curve is only known from below.
+        result = tallied(rows, given.costs, lower_is_positive, shortcut)
+        # Without some of the cuts, the area under the curve is only known from below.
         least_area = result.tally.positive @ result.below[0, :-1]
         if least_area < REVERSED_BELOW * result.negatives * result.positives:
-            notes += if_reversed(
-                (whole() if quick else result).plain, rows.classes, lower_is_positive
-            )
-    return result.hull() if hull else result
+            is_cut_short = shortcut is not None and not rows.in_place
+            whole = tallied(rows, None, lower_is_positive) if is_cut_short else result
+            notes += if_reversed(whole.plain, rows.classes, lower_is_positive)
+    return result
 
 
-def tallied(rows: Rows, costs: Costs | None, lower_is_positive: bool) -> Scored:
+def tallied(
+    rows: Rows, costs: Costs | None, lower_is_positive: bool, shortcut: Shortcut | None = None
+) -> Scored:
     """The tally of rows with one score."""
-    tally = rows.fine_tally(partial(prices_of, costs))
+    if shortcut is not None and isinstance(rows, MemoryRows):
+        sample = rows.sample(prices_of(costs, rows.classes))
+        tally = shortcut(replace(sample, score=-sample.score) if lower_is_positive else sample)
+    else:
+        tally = rows.fine_tally(partial(prices_of, costs)).positive_high(lower_is_positive)
     prices = prices_of(costs, rows.classes)
     floor = float(prices.matrix.min(axis=1) @ tally.sums[:2].sum(axis=1))
     if prices.columns:  # what one answer costs in full, less what the tally has of that
@@ -172,25 +183,16 @@ def tallied(rows: Rows, costs: Costs | None, lower_is_positive: bool) -> Scored:
             [full] = outcomes_of([Window(bound, bound, labels=rows.classes)], rows, costs)
             floor = float(full.sums[2, :, action].sum() - tally.costs[action].sum())
     return Scored(
-        tally.positive_high(lower_is_positive),
+        tally,
         prices,
         rows.classes,
         lower_is_positive,
         rows.score_columns,
         floor,
         rows.weight_unit,
-        rows.lightest,
-        binned=bool(tally.bin_shares().any()),
+        0.0 if shortcut else rows.lightest,
+        binned=rows.in_place and bool(tally.bin_shares().any()),
     )
-
-
-def _corners(rows: Rows, lower_is_positive: bool) -> Scored:
-    """Only the cuts that could be on the hull, which is quicker."""
-    assert isinstance(rows, MemoryRows)
-    sample = rows.sample(prices_of(None, rows.classes))
-    tally = corners(replace(sample, score=-sample.score) if lower_is_positive else sample)
-    names, unit = rows.score_columns, rows.weight_unit
-    return Scored(tally, sample.prices, rows.classes, lower_is_positive, names, weight_unit=unit)
 
 
 def prices_correct_answers(prices: Prices) -> bool:

@@ -11,7 +11,7 @@ from abstain._errors import InputError
 from abstain._goals.checks import LARGEST_COST
 from abstain._io.arrays import as_numbers
 from abstain._solve.tally import TOLERANCE
-from abstain._solve.window.hull import best_cuts
+from abstain._solve.window.hull import best_cuts, corners
 from abstain._types import Array, Bools, Floats
 from abstain.curves._result import Curve, checked_resolution
 from abstain.curves._scored import Scored, scored
@@ -128,9 +128,8 @@ def cost_surface(
     """
     steps = checked_resolution(resolution, MOST_STEPS)
     axes = _axis("mu", mu, steps), _axis("nu", nu, steps)
-    hull = scored(
-        y_true, y_score, data, pos_label, sample_weight, prevalence, lower_is_positive, hull=True
-    )
+    options = data, pos_label, sample_weight, prevalence, lower_is_positive
+    hull = scored(y_true, y_score, *options, shortcut=corners).hull()
     return surface_on(hull, *axes)
 
 
@@ -173,9 +172,8 @@ def probability_cost_surface(
         (0.1, 0.5)
     """
     steps = checked_resolution(resolution, MOST_STEPS)
-    hull = scored(
-        y_true, y_score, data, pos_label, sample_weight, prevalence, lower_is_positive, hull=True
-    )
+    options = data, pos_label, sample_weight, prevalence, lower_is_positive
+    hull = scored(y_true, y_score, *options, shortcut=corners).hull()
     hull.need_both_classes("A probability cost surface")
     index = np.arange(steps + 1)
     axis, rest = index / steps, (steps - index[:, None] - index) / steps

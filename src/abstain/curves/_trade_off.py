@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,18 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, checked_costs
 from abstain._goals.prices import prices_for
 from abstain._rules.window import Window
-from abstain._solve.narrowing.undecided import narrowed
-from abstain._solve.tally import Cuts, Tally, above, below
-from abstain._solve.window.exact import solve
-from abstain._types import Bools, Floats, Ints
+from abstain._solve.frontier import Frontier
+from abstain._solve.tally import Cuts, above, below
+from abstain._solve.window.hull import window_ends
+from abstain._types import Floats
 from abstain.curves._result import Curve, checked_resolution, rate
 from abstain.curves._scored import Scored, prices_correct_answers, scored
 
-_BINS = 2048
+_FAR = 0.04
+"""A share of the curve's whole fall that is too much for one step."""
+
+_SHORT = 0.1
+"""A step this short, as a share of the abstention at its end, is taken to be a jump."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,6 +40,9 @@ class TradeOff(Curve):
             price and costs vary by row.
         error: The share of the answered rows that are wrong.
         rules: The window behind each point.
+        detail: The same curve at budgets picked from the data, which is what its plot draws. It
+            has further points wherever the curve falls steeply, and each window only once. Its
+            own `detail` is `None`.
     """
 
     max_abstention: Floats
@@ -47,6 +55,7 @@ class TradeOff(Curve):
     lower: Floats
     upper: Floats
     rules: tuple[Window, ...]
+    detail: TradeOff | None = None
     _measure: str = field(default="error")
 
 
@@ -74,7 +83,8 @@ def trade_off(
             the least cost per answered row, which by default is the error.
         max_abstention: The largest budget.
         resolution: The number of steps from 0 up to that, at most 30,000. One step for each
-            unweighted row gives the whole frontier.
+            unweighted row gives the whole frontier. The result's `detail` adds steps where the
+            data needs them.
 
     Examples:
         >>> curve = trade_off([0, 1, 0, 1], [1, 2, 3, 4], resolution=2)
@@ -84,39 +94,53 @@ def trade_off(
     steps = checked_resolution(resolution, 30_000)
     budgets = np.arange(steps + 1) / steps * checks.share("max_abstention", max_abstention)
     options = data, pos_label, sample_weight, prevalence, lower_is_positive
-    rows = scored(y_true, y_score, *options, costs=checked_costs(costs))
-    return trade_off_on(rows, costs, budgets)
+    rows = scored(y_true, y_score, *options, costs=checked_costs(costs), shortcut=window_ends)
+    frontier = _frontier(rows, costs, budgets)
+    best = _refined(frontier, _best_windows(frontier, budgets))
+    least_budget = {best[budget]: budget for budget in sorted(best, reverse=True)}
+    picked = np.sort(list(least_budget.values()))
+    curve, detail = _curves(rows, costs, best, [budgets, picked])
+    return replace(curve, detail=detail)
 
 
 def trade_off_on(rows: Scored, costs: Costs | None, budgets: Floats) -> TradeOff:
-    """`trade_off` from a tally."""
-    goals = [Budget(budget, costs=costs) for budget in budgets]
-    prices_for(goals[-1], rows.classes)  # refuses what a budget cannot price
-    cuts = np.array(list(_best_windows(rows, goals))).T
-    rows, (i, j) = rows.at(cuts.ravel()), np.union1d(cuts, [0]).searchsorted(cuts)
-    windows = list(zip(i.tolist(), j.tolist(), strict=True))
-    rule_at = {window: rows.rule(window) for window in set(windows)}
+    """`trade_off` from a tally, at these budgets alone."""
+    best = _best_windows(_frontier(rows, costs, budgets), budgets)
+    return next(_curves(rows, costs, best, [budgets]))
 
+
+def _curves(
+    rows: Scored, costs: Costs | None, best: Mapping[float, Cuts], grids: Sequence[Floats]
+) -> Iterator[TradeOff]:
+    """The measures of the best windows, for each grid of budgets."""
+    cuts = np.union1d(list(best.values()), [0])
+    rows = rows.at(cuts)
+    windows = {budget: tuple(cuts.searchsorted(pair).tolist()) for budget, pair in best.items()}
+    bare = {window: rows.rule(window) for window in set(windows.values())}
+    rules = {
+        budget: bare[window]._with(goal=Budget(budget, costs=costs), method="exact")
+        for budget, window in windows.items()
+    }
     on_negative, on_positive, on_review = rows.tally.costs
-    answers = below(on_negative)[i] + above(on_positive)[j]
-    reviews = np.array([on_review[a:b].sum() for a, b in windows])
-    answered = rows.below[:, i] + rows.above[:, j]  # by class
-    cost = (answers + reviews + rows.floor) / rows.total
-    if prices_correct_answers(rows.prices):
-        answers += np.nan if rows.prices.columns else rows.prices.matrix.min(axis=1) @ answered
-    return TradeOff(
-        max_abstention=budgets,
-        cost=cost,
-        cost_per_answer=rate(answers, answered.sum(axis=0)),
-        error=rate(rows.below[1, i] + rows.above[0, j], answered.sum(axis=0)),
-        rules=tuple(
-            rule_at[window]._with(goal=goal, method="exact")
-            for window, goal in zip(windows, goals, strict=True)
-        ),
-        _measure=judged_by(costs),
-        binned=rows.binned,
-        **rows.windows(i, j),
-    )
+    for budgets in grids:
+        i, j = np.array([windows[budget] for budget in budgets]).T
+        answers = below(on_negative)[i] + above(on_positive)[j]
+        reviews = np.array([on_review[a:b].sum() for a, b in zip(i, j, strict=True)])
+        answered = rows.below[:, i] + rows.above[:, j]  # by class
+        cost = (answers + reviews + rows.floor) / rows.total
+        if prices_correct_answers(rows.prices):
+            answers += np.nan if rows.prices.columns else rows.prices.matrix.min(axis=1) @ answered
+        yield TradeOff(
+            max_abstention=budgets,
+            cost=cost,
+            cost_per_answer=rate(answers, answered.sum(axis=0)),
+            error=rate(rows.below[1, i] + rows.above[0, j], answered.sum(axis=0)),
+            rules=tuple(rules[budget] for budget in budgets),
+            detail=None,
+            _measure=judged_by(costs),
+            binned=rows.binned,
+            **rows.windows(i, j),
+        )
 
 
 def judged_by(costs: Costs | None) -> str:
@@ -126,27 +150,34 @@ def judged_by(costs: Costs | None) -> str:
     return "cost" if costs._prices_abstention else "cost_per_answer"
 
 
-def _best_windows(rows: Scored, goals: Sequence[Budget]) -> Iterator[Cuts]:
-    """Each goal's cuts. A long tally is binned once, and each goal opens the bins it needs."""
-    tally = rows.tally
-    if len(tally) <= 4 * _BINS:
-        yield from (solve(tally, goal) for goal in goals)
-        return
-    rank = np.arange(len(tally), dtype=np.float64)
-    ranked = Tally(rank, rank, tally.sums)
-    coarse = ranked.merged(rows.spread(_BINS)[:-1])
+def _frontier(rows: Scored, costs: Costs | None, budgets: Floats) -> Frontier:
+    prices_for(Budget(budgets.max(), costs=costs), rows.classes)  # refuses what it cannot price
+    return Frontier(rows.tally, per_answer=judged_by(costs) != "cost")
 
-    def refine(current: Tally, opened: Bools) -> Tally:
-        sizes = np.where(opened, current.high - current.low + 1, 1).astype(np.intp)
-        parent = np.arange(len(current)).repeat(sizes)
-        result, fresh = current.take(parent), opened[parent]
-        groups = (result.low + np.arange(len(parent)) - (sizes.cumsum() - sizes)[parent])[fresh]
-        result.low[fresh] = result.high[fresh] = groups
-        result.sums[:, fresh] = tally.sums[:, groups.astype(np.intp)]
-        return result
 
-    for goal in goals:
-        fine = narrowed(coarse, [goal], refine)
-        starts: Ints = np.append(fine.low, len(tally)).astype(np.intp)
-        i, j = solve(fine, goal)
-        yield int(starts[i]), int(starts[j])
+def _best_windows(frontier: Frontier, budgets: Floats) -> dict[float, Cuts]:
+    """Each budget's cuts. A window that is best in one budget is so in all smaller ones it fits."""
+    best: dict[float, Cuts] = {}
+    cuts = None
+    for budget in sorted(budgets.tolist(), reverse=True):
+        if cuts is None or frontier.abstention(cuts) >= budget:
+            cuts = frontier.best(budget)
+        best[budget] = cuts
+    return best
+
+
+def _refined(frontier: Frontier, best: Mapping[float, Cuts]) -> dict[float, Cuts]:
+    """With more budgets: a step in which the curve falls far is halved, unless it is short."""
+    found = dict(best)
+    steps = list(pairwise(sorted(found)))
+    whole_fall = frontier.objective(found[min(found)]) - frontier.objective(found[max(found)])
+    while steps:
+        low, high = steps.pop()
+        fall = frontier.objective(found[low]) - frontier.objective(found[high])
+        used = frontier.abstention(found[high])
+        if fall > _FAR * whole_fall > 0 and used - low > _SHORT * used:
+            middle = (low + min(used, high)) / 2
+            if low < middle < high:
+                found[middle] = frontier.best(middle)
+                steps += [(low, middle), (middle, high)]
+    return found
