@@ -183,3 +183,25 @@ def test_sqlite_abstains_on_an_empty_cell_and_refuses_an_unknown_column():
 def test_what_sql_cannot_say_is_refused(rule, column, dialect, message):
     with pytest.raises(InputError, match=message):
         rule.to_sql(column, dialect=dialect)
+
+
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+def test_the_guess_and_the_priority_of_every_kind(engine):
+    dialect, select = engine
+    rules = [rule for name, rule in examples.fitted().items() if name != "mixture"]
+    ends = [(0, 5), (-np.inf, 0.5), (0.5, np.inf), (np.inf, np.inf), (-1e308, 1e308)]
+    rules += [Window(*pair)._with(["b"]) for pair in ends]
+    data, rng = examples.rows(200, seed=2), np.random.default_rng(0)
+    odd = [None, np.nan, np.inf, -np.inf, 0.0, 1.0, 5e-324, 1e-300, 1e308, -1e308]
+    names = sorted({name for rule in rules for name in rule.score_columns} | {"amount"})
+    columns = {name: data[name].tolist() for name in names}
+    for values in columns.values():
+        for row in rng.choice(150, 50):
+            values[row] = odd[rng.integers(len(odd))]
+    for rule in rules:
+        guess, priority = select(
+            [rule.to_sql(dialect=dialect, value=v) for v in ("guess", "priority")], columns
+        )
+        decisions = rule._with(scales=()).decide(data=columns)
+        assert guess == decisions.guess.to_list()
+        assert priority == pytest.approx(decisions.priority.tolist(), rel=1e-9, abs=1e-12)

@@ -250,7 +250,7 @@ def test_a_reversed_score_is_warned_of():
         (budget(0.1), {"prevalence": 0.1}, "prevalence"),
         (GOALS[0], {"method": "randomized"}, "randomized"),
         (GOALS[0], {"method": "bagged"}, "bagged"),
-        (budget(0.1), {"method": "expected_cost"}, "expected_cost"),
+        (GOALS[0], {"method": "expected_cost"}, "expected_cost"),
         (target(improvement=0.2), {}, "improvement"),
         (target(cost_per_answer=0.2, npv=0.9), {}, "cost_per_answer"),
         (target(error=0), {}, "error=0"),

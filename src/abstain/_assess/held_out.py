@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -21,8 +20,9 @@ import numpy as np
 
 from abstain._assess.evaluate import measure
 from abstain._assess.intervals import Interval
-from abstain._assess.measures import MEASURES, Evaluation
+from abstain._assess.measures import AMOUNTS, MEASURES, Evaluation
 from abstain._assess.outcomes import outcomes_of
+from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.policy import Policy
@@ -61,21 +61,18 @@ class HeldOut(Evaluation):
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
         """An approximate two-sided interval for each measure, by name."""
-
-        def interval(name: str) -> Interval | None:
-            sums = self._outcomes.sums.copy()
-            sums[[1, 3, 4]] *= self._design_effect(name)  # the sums that hold w^2
-            outcomes = replace(self._outcomes, sums=sums)
-            return Evaluation(self._rule, outcomes, self._costs, self.confidence).intervals[name]
-
-        return {name: interval(name) for name in MEASURES}
+        noisier = self._outcomes.noisier
+        return {name: self._interval(name, noisier(self._design_effect(name))) for name in MEASURES}
 
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as JSON values."""
         return super().to_dict() | {"exact_intervals": False}
 
     def _footnotes(self) -> list[str]:
-        return ["These are held-out rows of several rules, so the intervals are approximate."]
+        return [
+            "These are held-out rows of several rules, so the intervals are approximate.",
+            *self._cautions(),
+        ]
 
     def _saving(
         self, other: HeldOut, measure: str, confidence: float
@@ -94,7 +91,30 @@ class HeldOut(Evaluation):
         variance += _variance(other._by_rule(measure) - self._by_rule(measure))
         reach = _quantile(len(change), confidence) * math.sqrt(variance)
         saving = theirs - mine
-        return saving, (saving - reach, saving + reach)
+        # Either side may have escaped a dear error that the other could not have made.
+        loss, gain = self._escaped(other, measure), other._escaped(self, measure)
+        tail = -math.log((1 - confidence) / 2)
+        return saving, (
+            saving - math.hypot(reach, tail * loss),
+            saving + math.hypot(reach, tail * gain),
+        )
+
+    def _escaped(self, other: HeldOut, measure: str) -> float:
+        """How much one more dear error would add to a measure, where the two rules differ."""
+        if measure not in AMOUNTS or not (self._rows.columns or self._rows.weighted):
+            return 0.0
+        row, weight, _, action, *_ = self._by_row
+        theirs = np.empty(len(self._rows), np.intp)
+        theirs[other._by_row[0]] = other._by_row[3]
+        differs = (action != theirs[row]) & (action != ABSTAIN)
+        action, judging = action[differs], self._rule._judging
+        truth = judging.wrong.argmax(axis=0)[action]  # a class for which the answer is an error
+        columns = {name: column[row[differs]] for name, column in self._rows.columns.items()}
+        cost = judging.prices(self._costs).of_actions(truth, action, columns)
+        cost = np.minimum(cost, self._outcomes.costs.likely_dearest[truth, action])
+        return float(
+            (cost * self._outcomes.unseen_weight[truth, action]).max(initial=0) / weight.sum()
+        )
 
     def _design_effect(self, measure: str) -> float:
         """How many times a measure's variance exceeds that of one rule on independent rows."""
@@ -124,10 +144,10 @@ class HeldOut(Evaluation):
         return np.bincount(self._groups, influence).astype(np.float64)
 
     def _influence(self, measure: str) -> Floats:
-        row, weight, truth, action, cost = self._by_row
-        if measure.startswith("cost"):
-            bottom = (action >= 0) | (measure == "cost")
-            top = cost * bottom
+        row, weight, truth, action, cost, spend = self._by_row
+        if measure in AMOUNTS:
+            bottom = (action >= 0) | (measure != "cost_per_answer")
+            top = (spend if measure == "spend" else cost) * bottom
         else:
             hits, others = self._cells[measure]
             top, bottom = hits[truth, action], (hits | others)[truth, action]
@@ -136,7 +156,7 @@ class HeldOut(Evaluation):
 
     @cached_property
     def _by_row(self) -> list[Any]:
-        """Row, weight, class, action and cost, once for each member of a randomized rule."""
+        """Row, weight, class, action, cost and spend, once for each member of a randomized rule."""
         entries = []
         for where, rule in self._parts:
             rows, prices = self._rows.take(where), rule._judging.prices(self._costs)
@@ -144,7 +164,8 @@ class HeldOut(Evaluation):
                 actions = member._actions(rows.cases)
                 truth = rule._judging.class_of(rows.truth, actions).astype(np.intp)
                 cost = prices.of_actions(truth, actions, rows.columns)
-                entries.append((where, chance * rows.full_weight(), truth, actions, cost))
+                spend = rule._judging.spend(self._costs).of_actions(truth, actions, rows.columns)
+                entries.append((where, chance * rows.full_weight(), truth, actions, cost, spend))
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
 
 

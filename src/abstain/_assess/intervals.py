@@ -1,4 +1,8 @@
-"""Two-sided intervals for a rate and for a mean cost."""
+"""Two-sided intervals for a rate and for a mean cost.
+
+Both treat a weighted count as a gamma variable with the same mean and variance, and let each end
+allow for one more row, which the sample may have missed (Fay and Feuer 1997; Fay 1999).
+"""
 
 from __future__ import annotations
 
@@ -8,43 +12,31 @@ Interval = tuple[float, float]
 
 
 def rate_interval(hits: Floats, others: Floats, confidence: float) -> Interval | None:
-    """The Clopper-Pearson interval for hits / (hits + others), each given as (sum w, sum w^2).
+    """The interval for hits / (hits + others). On unweighted rows it is Clopper and Pearson's.
 
-    Unweighted, it is exact. With weights it is Korn and Graubard's approximation: the same
-    formula at the number of equal rows that would give the rate the same variance.
+    Each is given as the sum of w, the sum of w^2, and the weight that one more row would have.
     """
-    from scipy.special import betaincinv
-
-    total = hits[0] + others[0]
-    if not total:
+    if not hits[0] + others[0]:
         return None
-    rate, rest = hits[0] / total, others[0] / total
-    spread = rest**2 * hits[1] + rate**2 * others[1]
-    rows = total**2 * rate * rest / spread if spread else total**2 / (hits[1] + others[1])
-    count, misses, tail = rate * rows, rest * rows, (1 - confidence) / 2
-    return (
-        float(betaincinv(count, misses + 1, tail)) if count else 0.0,
-        float(betaincinv(count + 1, misses, 1 - tail)) if misses else 1.0,
-    )
+    tail = (1 - confidence) / 2
+    return _lowest(hits, others, tail), 1 - _lowest(others, hits, tail)
 
 
-def cost_interval(sums: Floats, confidence: float, dearest: float = 0.0) -> Interval | None:
-    """An approximate interval for the mean cost, from the five sums of `Outcomes`.
+def cost_interval(sums: Floats, confidence: float, unseen: float = 0.0) -> Interval | None:
+    """An approximate interval for the mean cost, from the five totals of `Sums`.
 
-    Costs are skewed by rare, dear errors, so the total is treated as a weighted sum of counts
-    (Fay and Feuer's gamma interval) rather than as a normal variable. The upper end allows for
-    one more row at the `dearest` cost that the rule can incur, which the sample may have missed.
+    `unseen` is what one more row of the dearest kind would add to the total, beyond the mean.
     """
     from scipy.special import gammaincinv
 
     weight, squares, cost, cross, cost_squares = map(float, sums)
-    if not weight or not (cost or dearest):
+    if not weight or not (cost or unseen):
         return None
     mean, tail = cost / weight, (1 - confidence) / 2
     variance = cost_squares - 2 * mean * cross + mean**2 * squares
     if variance <= 1e-12 * cost_squares:
         variance = 0.0
-    step = max(variance / cost if cost else 0.0, (dearest - mean) * squares / weight)
+    step = max(variance / cost if cost else 0.0, unseen)
 
     def end(total: float, spread: float, level: float) -> float:
         if spread <= (1e-9 * total) ** 2:
@@ -52,3 +44,15 @@ def cost_interval(sums: Floats, confidence: float, dearest: float = 0.0) -> Inte
         return float(gammaincinv(total**2 / spread, level)) * spread / total / weight
 
     return end(cost, variance, tail), end(cost + step, variance + step**2, 1 - tail)
+
+
+def _lowest(hits: Floats, others: Floats, tail: float) -> float:
+    from scipy.special import betaincinv
+
+    if not hits[0]:
+        return 0.0
+    extra = others[2] or hits[1] / hits[0]
+    rest, spread = others[0] + extra, others[1] + extra**2
+    scale, their_scale = hits[1] / hits[0], spread / rest
+    share = float(betaincinv(hits[0] / scale, rest / their_scale, tail))
+    return float(scale * share / (scale * share + their_scale * (1 - share)))

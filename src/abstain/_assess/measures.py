@@ -10,6 +10,8 @@ import numpy as np
 from abstain._assess.intervals import Interval, cost_interval, rate_interval
 from abstain._assess.outcomes import Outcomes
 from abstain._goals.costs import Costs
+from abstain._goals.limits import Target
+from abstain._goals.prices import cost_columns
 from abstain._rules.policy import Policy
 from abstain._text import amount, html_table, percent, table
 from abstain._types import Bools, Floats
@@ -17,14 +19,19 @@ from abstain._types import Bools, Floats
 MEASURES = {
     "cost": "cost per row",
     "cost_per_answer": "cost per answered row",
+    "spend": "spend per row",
     "abstention": "abstention",
     "error": "error among answered",
+    "overall_error": "error among all rows",
     "ppv": "PPV",
     "npv": "NPV",
     "fnr": "FNR",
     "fpr": "FPR",
 }
 """Every measure, and what tables call it."""
+
+AMOUNTS = ("cost", "cost_per_answer", "spend")
+"""The measures that are not shares."""
 
 MOST_CROSSED = 8
 """The most classes for which the counts are printed class by answer."""
@@ -37,8 +44,11 @@ class Evaluation:
         cost: The mean cost over all rows. Abstention that has no price counts as free, and
             without any costs a wrong answer costs 1.
         cost_per_answer: The mean cost over the answered rows.
+        spend: The mean over all rows of what is paid for work: the stages of a cascade, and the
+            price of abstaining.
         abstention: The share of rows abstained on.
         error: The share of the answered rows that are wrong.
+        overall_error: The share of all rows that get a wrong answer.
         ppv: The share of positive answers that are right.
         npv: The share of negative answers that are right.
         fnr: The share of all positives that are called negative.
@@ -66,6 +76,8 @@ class Evaluation:
         self.cost_per_answer = float(cost[:, :-1].sum() / answered) if answered else None
         self.abstention = float(weight[:, -1].sum() / weight.sum())
         self.error = self._rate("error")
+        self.overall_error = self._rate("overall_error")
+        self.spend = float(outcomes.spend.totals[2].sum() / weight.sum())
         self.ppv = self._rate("ppv")
         self.npv = self._rate("npv")
         self.fnr = self._rate("fnr")
@@ -79,20 +91,7 @@ class Evaluation:
         prevalence they are approximate, as those of the costs always are. All assume that the
         rule was not fitted on these rows.
         """
-        sums = self._outcomes.sums
-        dearest = self._rule._judging.prices(self._costs).matrix.max(axis=0) * sums[0].any(axis=0)
-        intervals: dict[str, Interval | None] = dict.fromkeys(MEASURES)
-        for name, actions in (("cost", slice(None)), ("cost_per_answer", slice(-1))):
-            totals = sums[..., actions].sum(axis=(1, 2))
-            intervals[name] = cost_interval(totals, self.confidence, float(dearest[actions].max()))
-        # A cell whose few rows happen to be light must not look more precise than its class.
-        weight, squares = sums[:2].sum(axis=2, keepdims=True)
-        typical = np.divide(squares, weight, out=np.zeros_like(weight), where=weight > 0)
-        sums = np.array([sums[0], np.maximum(sums[1], sums[0] * typical)])
-        for name, cells in self._cells.items():
-            hits, others = (sums[:, mask].sum(axis=1) for mask in cells)
-            intervals[name] = rate_interval(hits, others, self.confidence)
-        return intervals
+        return {name: self._interval(name, self._outcomes) for name in MEASURES}
 
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as JSON values."""
@@ -127,6 +126,7 @@ class Evaluation:
         truth, action = np.indices(wrong.shape)
         answered = action < wrong.shape[1] - 1
         rates = {"abstention": (~answered, answered), "error": (wrong, answered & ~wrong)}
+        rates["overall_error"] = wrong, ~wrong
         if self._rule._judging.is_binary:
             for side, (predictive, missed) in enumerate([("npv", "fpr"), ("ppv", "fnr")]):
                 rates[predictive] = (action == side) & ~wrong, (action == side) & wrong
@@ -138,6 +138,38 @@ class Evaluation:
             return None
         hits, others = (float(self._outcomes.sums[0, mask].sum()) for mask in self._cells[name])
         return hits / (hits + others) if hits + others else None
+
+    def _interval(self, name: str, outcomes: Outcomes) -> Interval | None:
+        if getattr(self, name) is None:
+            return None
+        if name in AMOUNTS:
+            sums = outcomes.spend if name == "spend" else outcomes.costs
+            totals = sums.totals[..., _actions_in(name)].sum(axis=(1, 2))
+            return cost_interval(totals, self.confidence, self._unseen(name, outcomes))
+        weight, extra = outcomes.sums[0], outcomes.unseen_weight
+        squares = np.maximum(outcomes.sums[1], weight * extra)
+        hits, others = (
+            np.array([weight[mask].sum(), squares[mask].sum(), extra[mask].max(initial=0)])
+            for mask in self._cells[name]
+        )
+        return rate_interval(hits, others, self.confidence)
+
+    def _unseen(self, name: str, outcomes: Outcomes) -> float:
+        """What one more row would add to the total behind an amount, beyond the mean.
+
+        It is priced as the dearest row of its class, whatever the rule did with that row. The dear
+        errors that decide a mean are often absent from the errors that happened to be made.
+        """
+        sums = outcomes.spend if name == "spend" else outcomes.costs
+        excess = (sums.likely_dearest - getattr(self, name)).clip(0)
+        return float((excess * outcomes.unseen_weight)[:, _actions_in(name)].max())
+
+    @property
+    def _few_rows_decide(self) -> bool:
+        """Whether one more dear error would raise the cost by over a quarter."""
+        costs, total = self._costs, float(self._outcomes.sums[2].sum())
+        uneven = bool(costs) and (bool(cost_columns(costs)) or self._outcomes.weighted)
+        return uneven and self._unseen("cost", self._outcomes) > total / 4
 
     def _count_table(self) -> list[list[str]]:
         totals = self.counts.sum(axis=0)
@@ -179,7 +211,12 @@ class Evaluation:
         """The measures that are worth showing."""
         costs = self._costs
         priced = ["cost" if costs._prices_abstention else "cost_per_answer"] if costs else []
-        return [*priced, *(name for name in MEASURES if name in self._cells)]
+        goal, wanted = self._rule._goal, {*priced, *self._cells}
+        if not isinstance(goal, Target) or "overall_error" not in goal._limits:
+            wanted.remove("overall_error")
+        if self._rule._judging.is_staged:
+            wanted.add("spend")
+        return [name for name in MEASURES if name in wanted]
 
     def _measure_table(self) -> list[list[str]]:
         rows = [["", "value", f"{percent(self.confidence)} interval"]]
@@ -189,18 +226,27 @@ class Evaluation:
         return rows
 
     def _footnotes(self) -> list[str]:
+        notes = []
         if self._outcomes.weighted:
-            notes = [
+            notes.append(
                 "Rows are weighted, so the intervals are approximate: they treat weights as "
                 "sampling weights, and use the effective number of rows."
-            ]
+            )
         elif self._outcomes.expected:
-            notes = ["These are a randomized rule's expected values; intervals are approximate."]
-        else:
-            notes = (
-                ["The rates' intervals are exact; the cost's is approximate."]
-                if self._costs
-                else []
+            notes.append(
+                "These are a randomized rule's expected values; intervals are approximate."
+            )
+        elif self._costs:
+            notes.append("The rates' intervals are exact; the cost's is approximate.")
+        return [*notes, *self._cautions()]
+
+    def _cautions(self) -> list[str]:
+        notes = []
+        if self._few_rows_decide:
+            unseen = self._unseen("cost", self._outcomes) / float(self._outcomes.sums[0].sum())
+            notes.append(
+                "A few rows decide the cost: one more error as dear as the dearest that could have "
+                f"been made would add {amount(unseen, 2)} to the cost per row. Go by the interval."
             )
         if self.missing:
             notes.append(f"{self.missing:,} of the abstentions are rows with no score.")
@@ -209,4 +255,8 @@ class Evaluation:
 
 def show(measure: str, value: float | None) -> str:
     """A measure's value as text: a cost as an amount, and a rate as a percentage."""
-    return amount(value) if measure.startswith("cost") else percent(value)
+    return amount(value) if measure in AMOUNTS else percent(value)
+
+
+def _actions_in(amount: str) -> slice:
+    return slice(-1) if amount == "cost_per_answer" else slice(None)

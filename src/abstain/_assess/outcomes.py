@@ -1,65 +1,124 @@
-"""Sums over rows, by class and action, from which every measure of a rule follows."""
+"""What a rule did, as sums by class and action from which every measure follows."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
+from abstain._rows.sums import Sums, at_constant_costs
 from abstain._rules.policy import Policy
 from abstain._types import Floats
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """`sums` is 5 x classes x actions. With w a row's weight and c its cost, the five are the
-    sums of w, w^2, w*c, w^2*c and w^2*c^2. They add up over parts of the rows.
+    """They add up over parts of the rows.
 
     Attributes:
+        costs: The sums at the full prices.
+        spend: The sums at the part of the prices that is paid for work.
         rows: How many rows there were.
         missing: How many of the abstentions were for want of a score.
         weighted: Whether weights or a prevalence were used.
         expected: Whether these are a randomized rule's expected values.
         weight_unit: What a weight of 1 stands for.
+        class_weight: The factor that a prevalence put on each of two classes.
     """
 
-    sums: Floats
+    costs: Sums
+    spend: Sums
     rows: int
     missing: int = 0
     weighted: bool = False
     expected: bool = False
     weight_unit: float = 1.0
+    class_weight: tuple[float, float] | None = None
+
+    @property
+    def sums(self) -> Floats:
+        return self.costs.totals
 
     def __add__(self, other: Outcomes) -> Outcomes:
-        return Outcomes(
-            self.sums + other.sums,
-            self.rows + other.rows,
-            self.missing + other.missing,
-            self.weighted or other.weighted,
-            self.expected or other.expected,
-            self.weight_unit,
+        return replace(
+            self,
+            costs=self.costs.plus(other.costs),
+            spend=self.spend.plus(other.spend),
+            rows=self.rows + other.rows,
+            missing=self.missing + other.missing,
+            weighted=self.weighted or other.weighted,
+            expected=self.expected or other.expected,
         )
+
+    def noisier(self, factor: float) -> Outcomes:
+        """The same values with so many times the variance."""
+        by = np.array([1, factor, 1, factor, factor])[:, None, None]  # the sums that hold w^2
+        costs, spend = (sums._replace(totals=sums.totals * by) for sums in (self.costs, self.spend))
+        return replace(self, costs=costs, spend=spend)
+
+    @cached_property
+    def unseen_weight(self) -> Floats:
+        """Classes x actions: the weight that one more row would have. It is 0 for an unused action.
+
+        That is the usual weight of the rows given the action, for a cell that has none of its own.
+        """
+        factor = (
+            np.ones((len(self.sums[0]), 1))
+            if self.class_weight is None
+            else np.c_[self.class_weight,]
+        )
+        weight, squares = self.sums[0] / factor, self.sums[1] / factor**2
+
+        def usual(axis: int | tuple[()]) -> Floats:
+            total = weight.sum(axis=axis, keepdims=True)
+            mean: Floats = np.divide(
+                squares.sum(axis=axis, keepdims=True),
+                total,
+                out=np.zeros_like(total),
+                where=total > 0,
+            )
+            return mean
+
+        # A cell whose few rows happen to be light must not look more precise than its like.
+        seen = np.maximum(usual(()), np.minimum(usual(0), usual(1)))
+        return np.where(weight > 0, seen, usual(0)) * factor
 
 
 def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> list[Outcomes]:
     """What each of the rules does on the rows, in one pass over them."""
     judgings = [rule._judging for rule in rules]
-    prices = [judging.prices(costs) for judging in judgings]
+    prices = [(judging.prices(costs), judging.spend(costs)) for judging in judgings]
     members = [(at, *member) for at, rule in enumerate(rules) for member in rule._members]
-    sums, missing = [np.zeros((5, *each.matrix.shape)) for each in prices], np.zeros(len(rules))
-    for part in rows.decided([member for _, _, member in members], prices):
+    nothing = (np.zeros(full.matrix.shape) for full, _ in prices)
+    sums = [[Sums(np.array([zero] * 5), np.array([zero - np.inf] * 2))] * 2 for zero in nothing]
+    missing = np.zeros(len(rules))
+    for part in rows.decided([rule for *_, rule in members], [p for pair in prices for p in pair]):
         for (at, chance, _), actions, lacking in zip(
             members, part.actions, part.missing, strict=True
         ):
-            truth = judgings[at].class_of(part.truth, actions)
-            sums[at] += chance * part.sums(truth, actions, prices[at])
+            truth, (full, work) = judgings[at].class_of(part.truth, actions), prices[at]
+            cost = part.sums(truth, actions, full)
+            if work.columns:
+                spend = part.sums(truth, actions, work)
+            else:
+                spend = at_constant_costs(cost.totals[0], cost.totals[1], work.matrix)
+            sums[at] = [sums[at][0].plus(cost, chance), sums[at][1].plus(spend, chance)]
             missing[at] += chance * lacking
+    factors = None if rows.prevalence is None else rows.class_weight
     return [
         Outcomes(
-            own, len(rows), round(lacking), rows.weighted, len(rule._members) > 1, rows.weight_unit
+            cost,
+            spend,
+            len(rows),
+            round(lacking),
+            rows.weighted,
+            len(rule._members) > 1,
+            rows.weight_unit,
+            factors,
         )
-        for rule, own, lacking in zip(rules, sums, missing.tolist(), strict=True)
+        for rule, (cost, spend), lacking in zip(rules, sums, missing.tolist(), strict=True)
     ]

@@ -20,6 +20,9 @@ ABSTAIN = -1
 """The action that gives no answer. As an index, it is the last column of any table of actions."""
 
 
+_FAR = 1e12
+
+
 class Ops(ABC):
     """One way of running a rule."""
 
@@ -54,6 +57,19 @@ class Ops(ABC):
         if bound > LARGEST:
             return False
         return score == score if bound <= -LARGEST else score >= bound
+
+    def past(self, score: Any, origin: float, width: float = 1.0) -> Any:
+        """(score - origin) / width, kept within a range in which no engine overflows."""
+        origin, width = min(max(origin, -1e290), 1e290), min(max(width, 1e-290), 1e270)
+        reach = min(_FAR * width, 1e290) if width != 1 else 1e290
+        if width == 1:
+            distance = score - origin
+        elif abs(origin) < 1e-200:  # PostgreSQL fails a quotient that underflows
+            distance = (score - origin + width) / width - 1.0
+        else:
+            distance = (score - origin) / width
+        far = reach / width
+        return self.case([(score < origin - reach, -far), (score > origin + reach, far)], distance)
 
 
 class ArrayOps(Ops):

@@ -20,10 +20,18 @@ from abstain._kinds import load
 @click.option(
     "--score", multiple=True, metavar="COLUMN", help="The score column, if it has another name."
 )
+@click.option(
+    "--value",
+    type=click.Choice(["decision", "guess", "priority"]),
+    default="decision",
+    help="The decision, the guess if nobody can review, or what a review is worth.",
+)
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
-def command(rule_file: str, dialect: str, score: tuple[str, ...], output: str | None) -> None:
+def command(
+    rule_file: str, dialect: str, score: tuple[str, ...], value: str, output: str | None
+) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
 
     refuse_overwriting(output, rule_file)
-    sql = load(rule_file).to_sql(score, dialect=dialect) + "\n"
+    sql = load(rule_file).to_sql(score, dialect=dialect, value=value) + "\n"
     write_output(output or "-", sql)

@@ -32,6 +32,8 @@ class _Share(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             self.fail(f"{shown(text)} is not a share. Write it as 0.05 or 5%.", param, ctx)
         if not 0 <= share <= 1:
             hint = f" Write {text}% or {share / 100:g}." if share <= 100 and "%" not in text else ""
+            if param is not None and param.name == "budget" and share.is_integer():
+                hint += f" For a number of rows, give apply --capacity {share:.0f}."
             self.fail(f"{text} is not a share from 0 to 1.{hint if share > 1 else ''}", param, ctx)
         if text == "1" and param is not None:
             warn(f"{param.opts[0]} 1 means 100%. For one in a hundred, write 1%.")

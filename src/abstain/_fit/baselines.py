@@ -27,7 +27,7 @@ class Compared(NamedTuple):
 
 def best_threshold(problem: Problem) -> Rule:
     """The best rule of the problem's kind that never abstains, at the same costs."""
-    return replace(problem, goal=threshold_goal(problem.goal), method="exact", rivals=()).solve()
+    return replace(problem, goal=threshold_goal(problem.goal), method="exact").solve()
 
 
 def threshold_goal(goal: Goal) -> Budget:
@@ -52,5 +52,5 @@ def beside_baselines(problem: Problem, rule: Policy, *others: Policy) -> list[Ev
 
 def compared(problem: Problem, notes: list[Note]) -> Compared:
     """Solve the problem, and set the rule beside its baselines."""
-    rule = replace(problem, rivals=(threshold_goal(problem.goal),)).solve(notes)
+    rule = problem.solve(notes)
     return Compared(rule, *beside_baselines(problem, rule, rule))

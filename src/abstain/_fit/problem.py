@@ -18,6 +18,7 @@ from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
+from abstain._rules.scale import scales_of
 
 COMMON = ("data", "sample_weight", "method", "random_state")
 """The options that every kind takes."""
@@ -104,18 +105,13 @@ class Kind(ABC):
 
 @dataclass(frozen=True)
 class Problem:
-    """What every fit comes down to. Vary it with `dataclasses.replace`.
-
-    Attributes:
-        rivals: Goals that are solved on these rows next. In place, they share the same passes.
-    """
+    """What every fit comes down to. Vary it with `dataclasses.replace`."""
 
     rows: Rows
     goal: Goal
     kind: Kind
     method: str = "exact"
     random_state: int = 0
-    rivals: tuple[Goal, ...] = ()
 
     @property
     def loaded(self) -> MemoryRows:
@@ -146,4 +142,5 @@ class Problem:
             rows=len(rows),
             weighted=rows.has_weights,
             prevalence=rows.prevalence,
+            scales=scales_of(rows.score_ranges()),
         )

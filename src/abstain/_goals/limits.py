@@ -33,6 +33,13 @@ class Budget(Pickled):
     confidence: float | None = None
 
     def __post_init__(self) -> None:
+        share = checks.number("max_abstention", self.max_abstention)
+        if share > 1 and share.is_integer():
+            percent = f" For {share:g}%, write {share / 100:g}." if share <= 100 else ""
+            raise InputError(
+                f"max_abstention is a share from 0 to 1, not {share:g}.{percent} For a number of "
+                f"rows, pass capacity={share:.0f} when deciding."
+            )
         _check(self)
 
     def __repr__(self) -> str:

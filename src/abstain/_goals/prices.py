@@ -12,7 +12,7 @@ import numpy as np
 from abstain._errors import InputError, listed
 from abstain._goals.costs import Cost, Costs, given
 from abstain._goals.expression import Linear, parse
-from abstain._goals.limits import Goal, Target, costs_of, seeks_total_cost
+from abstain._goals.limits import Budget, Goal, Target, costs_of, seeks_total_cost
 from abstain._types import Floats, Ints
 
 UNIT_COSTS = Costs(error=1)
@@ -69,13 +69,10 @@ def prices_for(goal: Goal, classes: Sequence[Any]) -> Prices:
     return prices
 
 
-def same_prices(first: Goal, second: Goal) -> bool:
-    """Whether `prices_for` gives two goals the same table, whatever the classes."""
-    stated = (
-        None if isinstance(goal, Target) and not goal._limits_cost else costs_of(goal)
-        for goal in (first, second)
-    )
-    return len(set(stated)) == 1
+def single_goal(goal: Goal) -> Budget:
+    """The goal of the best single threshold, on the table that `prices_for` gives `goal`."""
+    unpriced = isinstance(goal, Target) and not goal._limits_cost
+    return Budget(0, costs=None if unpriced else costs_of(goal))
 
 
 def cost_columns(costs: Costs | None) -> tuple[str, ...]:

@@ -103,7 +103,9 @@ def counts_of(evaluations: Sequence[Evaluation], names: Iterable[str]) -> Counts
 def _check(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
     """Refuse whatever would void a certificate."""
     refuse_weights(rows.weight, rows.prevalence)
-    if method not in ("exact", "smooth"):
+    if method not in ("exact", "smooth") and not (
+        method == "expected_cost" and isinstance(goal, Budget)
+    ):
         raise InputError(
             f"method {shown(method)} cannot be combined with confidence, which has its own "
             "way of fitting. Leave out method."

@@ -25,6 +25,7 @@ from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.exact import solve
 from abstain._solve.window.pairs import narrowest
+from abstain._solve.window.single import best_single
 from abstain._text import percent
 from abstain._types import Floats, Ints
 
@@ -245,7 +246,14 @@ class _Fitting:
         )
         labels = self.trial.rows.classes if self.negative_side else (False, True)
         window = Window(lower, upper, labels=labels, lower_is_positive=self.mirrored)
-        return window._remembering((), record)
+        return window._remembering((), record)._guessing_from(
+            self._single() if self.negative_side else None
+        )
+
+    def _single(self) -> float:
+        """About the best single threshold. No certificate rests on it."""
+        tally = self._positive_high(self._smoothed) if self.splits else self.sample.tally()
+        return best_single(tally, self.goal, self.trial.rows.classes, self.mirrored)
 
     def _on_empty(self, sides: list[int]) -> Iterator[str]:
         for side in sides:

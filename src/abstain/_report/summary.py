@@ -26,7 +26,9 @@ _PRICES = {
 NAMES = {
     "cost": "Cost per case",
     "cost_per_answer": "Cost per answered case",
+    "spend": "Spend per case",
     "abstention": "Sent to review",
+    "overall_error": "Error among all cases",
     "error": "Error among answered cases",
     "ppv": "Positive answers that are right (PPV)",
     "npv": "Negative answers that are right (NPV)",

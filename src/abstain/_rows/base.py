@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-import numpy as np
-
 from abstain._backends.ops import Ops
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
+from abstain._io.arrays import Place
+from abstain._io.table import position
+from abstain._rows.sums import Sums
 from abstain._solve.tally import Tally
-from abstain._types import Floats, Ints
+from abstain._types import Ints
 
 Pricing = Callable[[Sequence[Any]], Prices]
 """The table of prices for some classes."""
@@ -27,11 +28,13 @@ class Cases:
         scores: A column for each model or class.
         columns: The numeric columns that costs read, by the name that the costs use.
         categories: Columns of ids or groups, by their argument's name.
+        place: Where a row is, for a message, while its table is open.
     """
 
     scores: Sequence[Any]
     columns: Mapping[str, Any] = field(default_factory=dict)
     categories: Mapping[str, Any] = field(default_factory=dict)
+    place: Place = position
 
     def __len__(self) -> int:
         return len(self.scores[0])
@@ -69,13 +72,13 @@ class Decided(NamedTuple):
 
     Attributes:
         missing: For each rule, how many of its abstentions are for want of a score.
-        sums: The sums of `Outcomes`, given each one's class and action, and the prices.
+        sums: Adds them up, given each one's class and action, and the prices.
     """
 
     truth: Ints
     actions: Sequence[Ints]
     missing: Sequence[float]
-    sums: Callable[[Ints, Ints, Prices], Floats]
+    sums: Callable[[Ints, Ints, Prices], Sums]
 
 
 class Rows(ABC):
@@ -92,7 +95,6 @@ class Rows(ABC):
     """
 
     in_place: ClassVar[bool]
-
     classes: tuple[Any, ...]
     weight_unit: float
     prevalence: float | None
@@ -108,6 +110,11 @@ class Rows(ABC):
     def has_weights(self) -> bool: ...
 
     @property
+    @abstractmethod
+    def class_weight(self) -> tuple[float, float]:
+        """The factors for negatives and for positives that give the prevalence."""
+
+    @property
     def weighted(self) -> bool:
         """Whether some rows count for more than others."""
         return self.has_weights or self.prevalence is not None
@@ -116,6 +123,10 @@ class Rows(ABC):
     def lightest(self) -> float:
         """The weight of the lightest row that has any, or 0 if that is not known."""
         return 0.0 if self.weighted else 1.0
+
+    @abstractmethod
+    def score_ranges(self) -> list[tuple[float, float]]:
+        """About the lowest and highest of each score. In place, a tally must come first."""
 
     @abstractmethod
     def only(self, model: int) -> Rows:
@@ -138,10 +149,3 @@ class Rows(ABC):
     @abstractmethod
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
         """Run the rules on all the rows, in one pass, ready to be summed at any of the prices."""
-
-
-def with_constant_costs(weight: Floats, squares: Floats, matrix: Floats) -> Floats:
-    """The five sums of `Outcomes` from the first two, when a cost depends on the class and action
-    alone.
-    """
-    return np.array([weight, squares, weight * matrix, squares * matrix, squares * matrix**2])

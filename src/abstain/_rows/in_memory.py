@@ -9,10 +9,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
-from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows, with_constant_costs
+from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows
 from abstain._rows.faults import reweighting
+from abstain._rows.sums import Sums, at_constant_costs, dearest_of
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.narrowing.in_memory import tally_for
 from abstain._solve.sample import Sample
@@ -64,6 +66,12 @@ class MemoryRows(Rows):
         weight = self.full_weight()
         return float(weight[weight > 0].min())
 
+    def score_ranges(self) -> list[tuple[float, float]]:
+        step = len(self) * len(self.scores) // 250_000 + 1
+        counts = slice(None) if self.weight is None or step > 1 else self.weight > 0
+        parts = (score[::step][counts] for score in self.scores)
+        return [(float(np.fmin.reduce(part)), float(np.fmax.reduce(part))) for part in parts]
+
     def take(self, index: Ints) -> MemoryRows:
         """Some of the rows, reweighted afresh to the same prevalence."""
         weight = None if self.weight is None else self.weight[index]
@@ -96,7 +104,6 @@ class MemoryRows(Rows):
 
     @cached_property
     def class_weight(self) -> tuple[float, float]:
-        """The factors for negatives and for positives that give the prevalence."""
         if self.prevalence is None:
             return 1.0, 1.0
         positive = self.truth.view(bool)
@@ -118,8 +125,8 @@ class MemoryRows(Rows):
         weight = np.bincount(actions + 1, self.full_weight() if self.weighted else None, labels + 1)
         return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
 
-    def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Floats:
-        """The sums of `Outcomes`, given each row's class and action."""
+    def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
+        """Add the rows up, given each one's class and action."""
         return _sums(
             self.full_weight() if self.weighted else None, self.columns, truth, actions, prices
         )
@@ -155,7 +162,7 @@ class MemoryRows(Rows):
 
 def _sums(
     weight: Floats | None, columns: Mapping[str, Floats], truth: Ints, actions: Ints, prices: Prices
-) -> Floats:
+) -> Sums:
     matrix, width = prices.matrix, prices.matrix.shape[1]
     cost = prices.of_actions(truth, actions, columns) if prices.columns else None
     # Counting from ABSTAIN = -1 puts it first in each class; the roll moves it to the end.
@@ -174,6 +181,11 @@ def _sums(
     first = total(weight)
     second = first if weight is None else total(weight**2)
     if cost is None:
-        return with_constant_costs(first, second, matrix)
+        return at_constant_costs(first, second, matrix)
     by = 1.0 if weight is None else weight
-    return np.array([first, second, total(by * cost), total(by**2 * cost), total((by * cost) ** 2)])
+    totals = [first, second, total(by * cost), total(by**2 * cost), total((by * cost) ** 2)]
+    counts = slice(None) if weight is None else weight > 0
+    dearest = dearest_of(
+        prices, truth[counts], lambda terms: Linear(0, terms).value(columns)[counts]
+    )
+    return Sums(np.array(totals), dearest)

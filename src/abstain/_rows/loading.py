@@ -11,7 +11,7 @@ import numpy as np
 
 from abstain._errors import InputError, warn
 from abstain._io.frames import opened
-from abstain._io.table import Table
+from abstain._io.table import Table, position
 from abstain._rows import faults
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
@@ -67,6 +67,7 @@ def cases_of(given: Given, inputs: Inputs, classes: Sequence[Any]) -> Cases:
         tuple(of_positive(inputs.numbers[key], inputs, classes) for key in given.scores),
         {name: inputs.numbers[key] for name, key in given.cost_keys.items()},
         {key: inputs.labels[key] for key in given.categories},
+        inputs.place if given.categories else position,
     )
 
 

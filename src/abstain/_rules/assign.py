@@ -13,6 +13,7 @@ from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases
 from abstain._rules.decisions import Decisions
 from abstain._rules.policy import Policy
+from abstain._types import Array
 
 
 def columns_of(frame: Any) -> Sequence[str]:
@@ -39,6 +40,21 @@ def with_decisions(frame: Any, name: str, decisions: Decisions) -> Any:
         index = pyarrow.array(actions, mask=decisions.abstained)
         return frame.append_column(name, pyarrow.array(labels).take(index))
     return {**frame, name: decisions.to_list()}
+
+
+def with_arrays(frame: Any, arrays: Mapping[str, Array]) -> Any:
+    """A frame in memory with more columns."""
+    library = _library(frame)
+    for name, values in arrays.items():
+        if library == "pandas":
+            frame = frame.assign(**{name: values})
+        elif library == "polars":
+            frame = frame.with_columns(**{name: values})
+        elif library == "pyarrow":
+            frame = frame.append_column(name, [values])
+        else:
+            frame = {**frame, name: values.tolist()}
+    return frame
 
 
 def with_expression(

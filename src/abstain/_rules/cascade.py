@@ -73,6 +73,9 @@ class ByStage(ByVerdict):
             )
         )
 
+    def spend(self, costs: Costs | None) -> Prices:
+        return self.prices(Costs(error=0, abstain=costs.abstain if costs else None))
+
     def of_constant(self, action: int) -> Judging:
         return replace(self, run=() if action == ABSTAIN else (action,))
 
@@ -137,6 +140,21 @@ class Cascade(Gated):
             branches.append((self.gates[stage]._keeps(ops, cases.scores[stage]), ops.answer(stage)))
             branches.append((ops.missing(cases.scores[stage]), ops.answer(ABSTAIN)))
         return ops.case(branches[:-1], ops.answer(ABSTAIN))
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        """The last stage that is run answers whatever reaches it; if none is, the first."""
+        last = max(self._reads.used, default=0)
+        gates = [*self.gates]
+        gates[last] = Gate._constant(True, gates[last].lower_is_positive)
+        return replace(self, gates=gates)._act(ops, cases)
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        branches = []
+        for stage in self._reads.used or [0]:
+            gate, score = self.gates[stage], cases.scores[stage]
+            branches.append((ops.missing(score), math.inf))
+            branches.append((gate._keeps(ops, score), gate._shortfall(ops, score)))
+        return ops.case(branches[:-1], branches[-1][1])
 
     def _stage_name(self, stage: int) -> str:
         return f"stage {stage}" + (f" ({self._score_name(stage)})" if self._score_columns else "")

@@ -19,10 +19,11 @@ from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules import fields as json_fields
 from abstain._rules.gate import Gate
+from abstain._rules.policy import Value
 from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import checked_labels
-from abstain._types import LARGEST, Floats, Ints
+from abstain._types import LARGEST, Array, Floats
 
 CONFIDENCES = ("probability", "margin", "entropy")
 ROUNDING = 0.02
@@ -126,15 +127,31 @@ class ClassGates(Rule):
             kept = confidence < bound if self.gate_on == "entropy" else confidence >= bound
         if kept is False:
             return ops.answer(ABSTAIN)
+        lacking, abstain = self._unusable(ops, scores), ops.answer(ABSTAIN)
+        return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        _, pick = self._confidence(ops, cases.scores)
+        answer = pick([ops.answer(index) for index in range(len(self.labels))])
+        return ops.case([(self._unusable(ops, cases.scores), ops.answer(ABSTAIN))], answer)
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        """How far the confidence is from its threshold. One that is infinite counts as 0 or 1."""
+        confidence, pick = self._confidence(ops, cases.scores)
+        bounds = [t if math.isfinite(t) else float(t > 0) for t in self.thresholds]
+        short = (bounds[0] if self._is_shared else pick(bounds)) - ops.past(confidence, 0.0)
+        unusable = self._unusable(ops, cases.scores)
+        return ops.case([(unusable, math.inf)], -short if self.gate_on == "entropy" else short)
+
+    def _unusable(self, ops: Ops, scores: Sequence[Any]) -> Any:
         faults = [ops.missing(score) for score in scores]
         if self._needs_probabilities:
             faults += [(score < -ROUNDING) | (score > 1 + ROUNDING) for score in scores]
-        lacking, abstain = folded(operator.or_, faults), ops.answer(ABSTAIN)
-        return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
+        return folded(operator.or_, faults)
 
-    def _actions(self, cases: Cases) -> Ints:
-        act = super()._actions
-        return np.concatenate([act(Cases(part)) for part in in_parts(cases.scores)])
+    def _compute(self, cases: Cases, value: Value) -> Array:
+        compute = super()._compute
+        return np.concatenate([compute(Cases(part), value) for part in in_parts(cases.scores)])
 
     def _models(self) -> list[ModelScore]:
         gate = self._gate(0)

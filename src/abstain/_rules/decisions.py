@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError
 from abstain._goals.costs import plain
-from abstain._types import Array, Bools, Ints
+from abstain._types import Array, Bools, Floats, Ints
+
+_NONE: Ints = np.empty(0, np.intp)
 
 
 class Decisions:
@@ -19,6 +21,7 @@ class Decisions:
     This is deliberately not an array, because any array would let a metric count abstentions as
     a class. Say what should stand for them, with `fill` or `to_list`.
 
+    `priority` and `guess` are computed when first used, from the arrays that were decided.
     Examples:
         >>> from abstain import Window
         >>> decisions = Window(3, 7).decide([2, 3, 6, 7])
@@ -28,13 +31,22 @@ class Decisions:
         array([ 0, -1, -1,  1])
     """
 
-    __slots__ = ("_actions", "_labels", "_missing")
+    __slots__ = ("_actions", "_compute", "_known", "_labels", "_missing", "_overflow")
     __array_ufunc__ = None
     __pandas_priority__ = 5000
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, actions: Ints, labels: Sequence[Any], missing: int = 0) -> None:
+    def __init__(
+        self,
+        actions: Ints,
+        labels: Sequence[Any],
+        missing: int = 0,
+        compute: Callable[[Any], Array] | None = None,
+    ) -> None:
+        """`compute` gives every row's "priority" or "guess", when that is first asked for."""
         self._actions, self._labels, self._missing = actions, tuple(labels), missing
+        self._compute, self._overflow = compute, _NONE
+        self._known: dict[str, Array] = {}
 
     @property
     def abstained(self) -> Bools:
@@ -45,6 +57,39 @@ class Decisions:
     def missing(self) -> int:
         """How many of the abstentions are on rows that lack a score."""
         return self._missing
+
+    @property
+    def priority(self) -> Floats:
+        """For each row, what a review is worth. It is infinite without a usable score."""
+        return self._value("priority")
+
+    @property
+    def guess(self) -> Decisions:
+        """The decisions if nobody could review. They abstain only without a usable score."""
+        guesses = self._value("guess")
+        lacking = min(self._missing, int(np.count_nonzero(guesses == ABSTAIN)))
+        return Decisions(guesses, self._labels, lacking, self._compute)
+
+    @property
+    def overflow(self) -> Bools:
+        """For each row, whether the rule abstained but `capacity` made it guess."""
+        marks = np.zeros(len(self), dtype=bool)
+        marks[self._overflow] = True
+        return marks
+
+    @property
+    def label_weight(self) -> Floats:
+        """How many rows each label stands for: 1 if abstained, 1 / rate if audited, or else 0."""
+        return self._known.get("label_weight", self.abstained.astype(np.float64))
+
+    def _value(self, name: str) -> Array:
+        if name not in self._known:
+            if self._compute is None:
+                raise InputError(
+                    f"These decisions were not made by a rule, so they have no {name}."
+                )
+            self._known[name] = self._compute(name)
+        return self._known[name]
 
     def fill(self, label: Any) -> Array:
         """The decisions as an array, with `label` for an abstention. Labels keep their type."""
@@ -74,6 +119,8 @@ class Decisions:
         parts = [f"{name}: {count:,}" for name, count in zip(names, counts, strict=True)]
         if self._missing:
             parts[-1] += f" ({self._missing:,} with no score)"
+        if len(self._overflow):
+            parts.append(f"guessed for want of room: {len(self._overflow):,}")
         return f"<Decisions on {len(self):,} rows; {', '.join(parts)}>"
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:

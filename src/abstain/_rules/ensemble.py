@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -88,6 +89,46 @@ class Ensemble(Rule):
         return models_of(self, list(zip(self.windows, self.models, strict=True)))
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
+        return self._combined(ops, cases, ops.answer(ABSTAIN))
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        if self.combine in VOTES:
+            positive = self._lean(ops, cases) >= 0.0
+            return self._combined(ops, cases, ops.case([(positive, ops.answer(1))], ops.answer(0)))
+        last = self.windows[-1]._guess(ops, cases.only(self.models[-1]))
+        return self._combined(ops, cases, last)
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        if self.combine in VOTES:
+            lean = self._lean(ops, cases)
+            branches = [(self._lacks(ops, cases), math.inf), (lean < 0.0, lean + 1.0)]
+            return ops.case(branches, 1.0 - lean)
+        branches = []
+        for window, model in zip(self.windows, self.models, strict=True):
+            score = cases.scores[model]
+            negative, positive = _sides(ops, window, score)
+            branches += [
+                (ops.missing(score), math.inf),
+                (negative | positive, window._worth(ops, score)),
+            ]
+        return ops.case(branches[:-1], branches[-1][1])
+
+    def _lean(self, ops: Ops, cases: Cases) -> Any:
+        """The voters' mean position, from -1 for a negative answer to 1 for a positive one."""
+        terms = []
+        for window, model, weight in zip(self.windows, self.models, self.weights, strict=True):
+            if weight:
+                score = cases.scores[model]
+                worth = window._worth(ops, score)
+                sure = ops.case([(worth < 0.0, 1.0), (worth > 1.0, 0.0)], 1.0 - worth)
+                share = (-weight if window.lower_is_positive else weight) / sum(self.weights)
+                terms.append(
+                    ops.case([(ops.under(score, window._turn), sure * -share)], sure * share)
+                )
+        return folded(operator.add, terms)
+
+    def _combined(self, ops: Ops, cases: Cases, otherwise: Any) -> Any:
+        """The answer, or `otherwise` for a row that has its scores and gets none."""
         abstain = ops.answer(ABSTAIN)
         members = [
             (w, cases.scores[model]) for w, model in zip(self.windows, self.models, strict=True)
@@ -97,7 +138,7 @@ class Ensemble(Rule):
             for window, score in members:
                 branches += zip(_sides(ops, window, score), map(ops.answer, (0, 1)), strict=True)
                 branches.append((ops.missing(score), abstain))
-            return ops.case(branches[:-1], abstain)
+            return ops.case(branches[:-1], otherwise)
 
         total = sum(self.weights)
         voters = [(_sides(ops, *m), w / total) for m, w in zip(members, self.weights, strict=True)]
@@ -111,7 +152,7 @@ class Ensemble(Rule):
             if self.combine == "majority":  # the abstentions weigh 1 - ours - theirs
                 wins = wins & (ours * 2.0 + theirs > 1.0 + _TIE)
             branches.append((wins, ops.answer(action)))
-        return ops.case(branches, abstain)
+        return ops.case(branches, otherwise)
 
     def _sentence(self) -> str:
         clauses = [

@@ -16,8 +16,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
-from abstain._errors import InputError, shown
+from abstain._backends.ops import ABSTAIN, Ops
+from abstain._errors import InputError, Note, shown
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
@@ -25,11 +25,13 @@ from abstain._goals.prices import expressions, prices_of
 from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
 from abstain._rules.goal_format import goal_to_dict, read_goal
+from abstain._rules.policy import Value
+from abstain._rules.queue import unpriced_note
 from abstain._rules.reading import Reads
 from abstain._rules.rule import Rule
 from abstain._rules.window import checked_labels
 from abstain._text import amount, printable
-from abstain._types import Floats, Ints
+from abstain._types import Array, Ints
 
 TINY, HUGE = 1e-100, 1e100
 LEAST_PROBABILITY = 1e-12
@@ -96,24 +98,40 @@ class ExpectedCost(Rule):
                     )
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
-        score, columns = cases.scores[0], cases.columns
-        q, values = self._probability(ops, score), self._values(ops, columns)
-        unknown = [ops.missing(score)]
-        for name in self._reads.columns:
-            unknown += [ops.missing(columns[name]), columns[name] > HUGE, columns[name] < -HUGE]
-        unknown += [cost.value(values) < 0.0 for cost in expressions(self.costs).values()]
+        return self._cheapest(ops, cases, self.surcharge)
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        return self._cheapest(ops, cases, math.inf)
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        """How much less a review is expected to cost than the better answer."""
+        q, values = self._probability(ops, cases.scores[0]), self._values(ops, cases.columns)
+        negative, positive = (self._excess(a, ABSTAIN, q, values) for a in (0, 1))
+        unknown = self._unknown(ops, cases, values)
+        return ops.case([(unknown, math.inf), (negative < positive, negative)], positive)
+
+    def _cheapest(self, ops: Ops, cases: Cases, surcharge: float) -> Any:
+        q, values = self._probability(ops, cases.scores[0]), self._values(ops, cases.columns)
         review = False
-        if self.surcharge < math.inf:
+        if surcharge < math.inf:
             negative, positive = (self._excess(a, ABSTAIN, q, values) for a in (0, 1))
-            review = (negative > self.surcharge) & (positive > self.surcharge)
+            review = (negative > surcharge) & (positive > surcharge)
         return ops.case(
             [
-                (reduce(or_, unknown), ops.answer(ABSTAIN)),
+                (self._unknown(ops, cases, values), ops.answer(ABSTAIN)),
                 (review, ops.answer(ABSTAIN)),
                 (self._excess(0, 1, q, values) >= 0.0, ops.answer(1)),
             ],
             ops.answer(0),
         )
+
+    def _unknown(self, ops: Ops, cases: Cases, values: Mapping[str, Any]) -> Any:
+        """Whether a row lacks a score or a usable cost."""
+        unknown = [ops.missing(cases.scores[0])]
+        for column in (cases.columns[name] for name in self._reads.columns):
+            unknown += [ops.missing(column), column > HUGE, column < -HUGE]
+        unknown += [cost.value(values) < 0.0 for cost in expressions(self.costs).values()]
+        return reduce(or_, unknown)
 
     def _unpriced(self, cases: Cases) -> int:
         columns = cases.columns
@@ -122,18 +140,14 @@ class ExpectedCost(Rule):
             usable += [np.abs(column) <= HUGE for column in columns.values()]
         return int(np.count_nonzero(~np.logical_and.reduce(usable))) if usable else 0
 
-    def _gains(self, cases: Cases) -> Floats:
-        """How much abstaining saves on each row, by the very arithmetic that decides it."""
-        ops, gains = ArrayOps(), []
-        for part in _chunks(cases):
-            with np.errstate(all="ignore"):
-                q, values = self._probability(ops, part.scores[0]), self._values(ops, part.columns)
-            gains.append(np.minimum(*(self._excess(a, ABSTAIN, q, values) for a in (0, 1))))
-        return np.concatenate(gains)
+    def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
+        yield from super()._doubts(cases, actions)
+        if rows := self._unpriced(cases):
+            yield unpriced_note(rows)
 
-    def _actions(self, cases: Cases) -> Ints:
+    def _compute(self, cases: Cases, value: Value) -> Array:
         # Every piece is computed for every row, so take few rows at a time.
-        return np.concatenate([Rule._actions(self, chunk) for chunk in _chunks(cases)])
+        return np.concatenate([Rule._compute(self, chunk, value) for chunk in _chunks(cases)])
 
     def _probability(self, ops: Ops, score: Any) -> Any:
         chances = (q if q >= LEAST_PROBABILITY else 0.0 for q in self.probabilities)

@@ -50,6 +50,7 @@ def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     for key, found, right in (
         ("labels", labels, len(rule.labels)),
         ("score_columns", columns, rule._reads.width),
+        ("fitted.scales", fitted.scales if len(fitted.scales) > 1 else (), rule._reads.width),
         ("fitted.shares", fitted.shares, len(rule.labels) + 1),
     ):
         if found and len(found) != right:

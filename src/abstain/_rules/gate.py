@@ -108,6 +108,18 @@ class Gate(Gated):
     def _act(self, ops: Ops, cases: Cases) -> Any:
         return ops.case([(self._keeps(ops, cases.scores[0]), ops.answer(0))], ops.answer(ABSTAIN))
 
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        return Gate._constant(True, self.lower_is_positive)._act(ops, cases)
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        score = cases.scores[0]
+        return ops.case([(ops.missing(score), math.inf)], self._shortfall(ops, score))
+
+    def _shortfall(self, ops: Ops, score: Any) -> Any:
+        """How far a score is from being kept."""
+        past = ops.past(score, self.threshold if math.isfinite(self.threshold) else 0.0)
+        return past if self.lower_is_positive else -past
+
     def _condition(self, score: str, owner: Rule) -> str:
         """When the gate keeps an answer, as part of the sentence of the rule that owns it."""
         if math.isinf(self.threshold):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from abstain._goals.costs import Costs
+from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices, prices_of
 from abstain._text import printable
 from abstain._types import Bools, Ints
@@ -44,6 +45,13 @@ class Judging:
     def prices(self, costs: Costs | None) -> Prices:
         """Classes x actions: what each outcome costs."""
         return prices_of(costs, self.classes)
+
+    def spend(self, costs: Costs | None) -> Prices:
+        """The part of `prices` that is paid for work rather than lost on errors."""
+        plain = replace(costs, reviewer_error=0) if costs and costs.reviewer_error else costs
+        return Prices(
+            tuple((*(Linear() for _ in row[:-1]), row[-1]) for row in self.prices(plain).cells)
+        )
 
     def class_of(self, truth: Ints, actions: Ints) -> Ints:
         """Each row's class, for kinds in which that depends on the action."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +12,15 @@ import numpy as np
 from abstain._backends.ops import Ops
 from abstain._errors import InputError
 from abstain._goals import checks
-from abstain._io.table import spelling
 from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
+from abstain._rules.policy import Value
+from abstain._rules.queue import lots_of
 from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import Window, models_of
 from abstain._text import percent
-from abstain._types import Ints
+from abstain._types import Array
 
 
 @dataclass(frozen=True)
@@ -77,33 +77,30 @@ class Mixture(Rule):
         return list(zip(self.windows, self.probabilities, self.models, strict=True))
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
+        return self._express(ops, cases, "decision")
+
+    def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
         if len(self.windows) > 1:
             raise InputError(
                 "A randomized rule draws from a hash of each row's id, which neither SQL nor "
                 "a lazy frame can do. Decide rows in memory with row_id=, use abstain apply "
                 "--row-id, or fit with another method."
             )
-        return self.windows[0]._act(ops, cases.only(self.models[0]))
+        return self.windows[0]._express(ops, cases.only(self.models[0]), value)
 
-    def _actions(self, cases: Cases) -> Ints:
+    def _compute(self, cases: Cases, value: Value) -> Array:
         if len(self.windows) == 1:
-            return super()._actions(cases)
+            return super()._compute(cases, value)
         if (row_id := cases.categories.get("row_id")) is None:
             raise InputError(
                 "A randomized rule needs row_id (--row-id), an id for each row, so that its "
                 "decisions can be repeated."
             )
-        lots = np.array([self._lot(value) for value in row_id.values])[row_id.codes]
+        lots = lots_of(row_id, self.random_state)
         chosen = np.cumsum(self.probabilities[:-1]).searchsorted(lots, side="right")
-        options = np.array([w._actions(cases.only(m)) for w, _, m in self._parts()])
-        actions: Ints = options[chosen, np.arange(len(chosen))]
-        return actions
-
-    def _lot(self, row_id: object) -> float:
-        """A number in [0, 1) that is the same for 17, 17.0 and "17"."""
-        text = f"{self.random_state}:{spelling(row_id)}"
-        digest = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
-        return int.from_bytes(digest[:6]) / 2**48
+        options = np.array([w._compute(cases.only(m), value) for w, _, m in self._parts()])
+        found: Array = options[chosen, np.arange(len(chosen))]
+        return found
 
     def _sentence(self) -> str:
         if len(self.windows) == 1:

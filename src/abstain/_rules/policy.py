@@ -5,17 +5,24 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from abstain._backends.choosing import folded
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
+from abstain._goals.limits import Goal
 from abstain._rows.base import Cases
 from abstain._rules.judging import Judging
 from abstain._rules.reading import Reads
 from abstain._text import printable
-from abstain._types import Ints
+from abstain._types import Array, Ints
+
+Value = Literal["decision", "guess", "priority"]
+"""What a rule can say of a row."""
+
+OVERFLOW = "\0overflow"
+"""The key, among the columns of `Cases`, of the marks that `Queued` reads. No column has it."""
 
 _ONE_SCORE = Reads()
 
@@ -37,12 +44,29 @@ class Policy(ABC):
     def _act(self, ops: Ops, cases: Cases) -> Any:
         """The decision, as `ops.answer` values chosen by `ops.case`. Every back end runs this."""
 
-    def _actions(self, cases: Cases) -> Ints:
-        """`_act` on arrays: each row's index into `labels`, or `ABSTAIN`."""
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        """The decision if nobody could review. It abstains only without a usable score."""
+        raise NotImplementedError
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        """Larger where a review is worth more, and infinite where there is no guess."""
+        raise NotImplementedError
+
+    def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
+        return {"decision": self._act, "guess": self._guess, "priority": self._priority}[value](
+            ops, cases
+        )
+
+    def _compute(self, cases: Cases, value: Value) -> Array:
+        """A value for each row of arrays. A kind restates this only to be quicker."""
         wide = [score.astype(np.float64, copy=False) for score in cases.scores]
         with np.errstate(all="ignore"):
-            actions: Ints = self._act(ArrayOps(), Cases(wide, cases.columns, cases.categories))
-        return actions if actions.ndim else np.full(len(cases), actions)
+            found = self._express(ArrayOps(), Cases(wide, cases.columns, cases.categories), value)
+        return found if np.ndim(found) else np.full(len(cases), found)
+
+    def _actions(self, cases: Cases) -> Ints:
+        """Each row's index into `labels`, or `ABSTAIN`."""
+        return self._compute(cases, "decision")
 
     @property
     def _members(self) -> Sequence[tuple[float, Policy]]:
@@ -58,6 +82,10 @@ class Policy(ABC):
     def _thresholds(self) -> dict[str, float]:
         """The numbers that were fitted, by name, to show how much they move between fits."""
         return {}
+
+    @property
+    def _goal(self) -> Goal | None:
+        return None
 
     def _lacks(self, ops: Ops, cases: Cases) -> Any:
         """Whether a row lacks a score that is used."""
@@ -97,3 +125,35 @@ class Constant(Policy):
 
     def _action_names(self) -> list[str]:
         return self.like._action_names()
+
+
+class Queued(Policy):
+    """What a rule did with a queue of fixed size: it guessed on the rows marked as `OVERFLOW`."""
+
+    def __init__(self, rule: Policy) -> None:
+        self.rule, self.labels = rule, rule.labels
+
+    @property
+    def _reads(self) -> Reads:
+        return self.rule._reads
+
+    @property
+    def _judging(self) -> Judging:
+        return self.rule._judging
+
+    @property
+    def _goal(self) -> Goal | None:
+        return self.rule._goal
+
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        guessed = cases.columns[OVERFLOW] > 0.0, self.rule._guess(ops, cases)
+        return ops.case([guessed], self.rule._act(ops, cases))
+
+    def _compute(self, cases: Cases, value: Value) -> Array:
+        found = self.rule._compute(cases, value)
+        if value == "decision" and len(over := cases.columns[OVERFLOW].nonzero()[0]):
+            found[over] = self.rule._compute(cases.take(over), "guess")
+        return found
+
+    def _action_names(self) -> list[str]:
+        return self.rule._action_names()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.limits import Goal
 from abstain._rules.certificate import Certificate
@@ -24,6 +25,7 @@ class Record:
         digits: Significant digits with which the printed thresholds still give every fitted row
             its action.
         predicted: The column of predicted classes, if the score was their probability.
+        scales: Round bounds on the fitted scores: one pair for each column, or one for all.
     """
 
     goal: Goal | None = None
@@ -37,6 +39,7 @@ class Record:
     notes: tuple[str, ...] = ()
     certificate: Certificate | None = None
     predicted: str | None = None
+    scales: tuple[tuple[float, float], ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -51,7 +54,7 @@ class Record:
             "digits": self.digits,
             "notes": list(self.notes),
             "certificate": self.certificate and self.certificate.to_dict(),
-        }
+        } | ({"scales": [*map(list, self.scales)]} if self.scales else {})
 
     @classmethod
     def read(cls, fields: Fields) -> Record:
@@ -67,6 +70,7 @@ class Record:
             fields.take("notes", each(text)),
             fields.maybe("certificate", record(Certificate._read)),
             fields.maybe("predicted", text),
+            fields.maybe("scales", each(_pair)) or (),
         )
 
     def show(self, threshold: float) -> str:
@@ -85,3 +89,10 @@ def digits_for(gaps: list[tuple[float, float, float]]) -> int:
         if all(a < rounded(threshold, digits) < b for a, threshold, b in gaps):
             return digits
     return EXACT_DIGITS
+
+
+def _pair(path: str, value: Any) -> tuple[float, float]:
+    ends = each(checks.number)(path, value)
+    if len(ends) != 2:
+        raise InputError(f"{path} must be a lowest and a highest score, not {shown(value)}.")
+    return ends[0], ends[1]

@@ -5,27 +5,40 @@ from __future__ import annotations
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast, get_args
 
 from abstain._atomic import write_text
 from abstain._backends.sql import SqlOps
+from abstain._errors import InputError, Note, unknown, warn
 from abstain._goals import checks
 from abstain._goals.limits import Goal
 from abstain._io.engines import lazy_table
+from abstain._io.frames import opened
+from abstain._io.table import position
 from abstain._pickles import Pickled
 from abstain._rows.base import Cases, Rows
+from abstain._rows.given import Given
 from abstain._rows.loading import load_cases
 from abstain._rules import fields as json_fields
-from abstain._rules.assign import columns_of, refuse_overwriting, with_decisions, with_expression
+from abstain._rules.assign import (
+    columns_of,
+    refuse_overwriting,
+    with_arrays,
+    with_decisions,
+    with_expression,
+)
 from abstain._rules.certificate import Certificate
 from abstain._rules.decisions import Decisions
-from abstain._rules.policy import Policy
-from abstain._rules.reading import ScoreFinder, given_names, warn_of_unpriced
+from abstain._rules.policy import Policy, Value
+from abstain._rules.queue import Queue
+from abstain._rules.reading import ScoreFinder, given_names
 from abstain._rules.record import Record
+from abstain._rules.scale import if_on_another_scale
 from abstain._text import html_table, percent, printable, table
+from abstain._types import Ints
 
 FORMAT = 2
 """The latest format. A file states the first whose readers would decide it rightly."""
@@ -98,21 +111,43 @@ class Rule(Policy, Pickled):
         """The guarantee for new rows, if the goal asked for a `confidence`."""
         return self._record.certificate
 
-    def decide(self, y_score: Any = None, *, data: Any = None, row_id: Any = None) -> Decisions:
+    def decide(
+        self,
+        y_score: Any = None,
+        *,
+        data: Any = None,
+        row_id: Any = None,
+        capacity: int | None = None,
+        per: Any = None,
+        audit: float | Mapping[Any, float] | None = None,
+    ) -> Decisions:
         """Decide each row. A row without a score is an abstention.
 
         Args:
             y_score: The scores, or with `data`, the names of their columns. These default to
                 `score_columns`.
             data: A data frame or a path.
-            row_id: An id for each row, or the name of a column of `data`. A randomized rule
-                draws from it, and any other has no need of it.
+            row_id: An id for each row, or the name of a column of `data`. An audit and a
+                randomized rule draw from it.
+            capacity: The most rows that can be reviewed. The abstentions of highest `priority`
+                stay, the earlier row winning a tie, and the others get the rule's `guess`.
+            per: A value for each row, such as its day. The capacity then holds for each value.
+            audit: The share of the answers to be checked as well, or a share for each answer.
+                These rows come on top of the capacity, and have a `label_weight` above 0.
+
+        Examples:
+            >>> from abstain import Window
+            >>> Window(2, 8).decide([1, 3, 5, 7], capacity=1).to_list()
+            [0, 0, None, 1]
         """
-        given = self._finder.given(y_score, data, row_id=row_id)
-        cases = load_cases(given, self._judging.classes)
-        warn_of_unpriced(self._unpriced(cases))
-        actions = self._actions(cases)
-        return Decisions(actions, self.labels, self._missing(cases, actions))
+        queue = Queue.of(self.labels, capacity, per, audit, row_id)
+        given = self._given(y_score, data, queue, row_id=row_id, per=per)
+        if given.data is None:  # spares a single request the opening
+            return self._decisions(load_cases(given, self._judging.classes), queue)
+        with opened(given.data) as table:
+            return self._decisions(
+                load_cases(replace(given, data=table), self._judging.classes), queue
+            )
 
     def assign(
         self,
@@ -121,6 +156,9 @@ class Rule(Policy, Pickled):
         *,
         name: str = "decision",
         row_id: Any = None,
+        capacity: int | None = None,
+        per: Any = None,
+        audit: float | Mapping[Any, float] | None = None,
     ) -> Any:
         """A copy of `frame` with a column of decisions, which is null for an abstention.
 
@@ -128,25 +166,43 @@ class Rule(Policy, Pickled):
             frame: A pandas, Polars or Arrow frame. A Polars `LazyFrame`, a DuckDB relation, or
                 a Dask or Spark frame gets a lazy, native expression.
             columns: The names of the score columns; by default `score_columns`.
-            name: What to call the new column.
+            name: What to call the new column. Any other name than the default also starts those
+                of the columns below, as in `triage_priority`.
             row_id: As for `decide`. A randomized rule takes only a frame in memory.
+            capacity: As for `decide`, on a frame in memory. It adds `priority` and `overflow`.
+            per: As for `decide`.
+            audit: As for `decide`, on a frame in memory. It adds `label_weight`.
         """
+        added = Queue.of(self.labels, capacity, per, audit, row_id).columns(name)
         if table := lazy_table(frame):
+            if added:
+                raise InputError(
+                    "capacity and audit need the rows in memory. Collect them, or rank them in the "
+                    'engine by to_sql(value="priority") and fall back on to_sql(value="guess").'
+                )
             sql = partial(self.to_sql, columns)
             return with_expression(table, name, self, self._finder.used_names(columns), sql)
-        refuse_overwriting(name, columns_of(frame))
-        decisions = self.decide(given_names(columns) or None, data=frame, row_id=row_id)
-        return with_decisions(frame, name, decisions)
+        for each in (name, *added.values()):
+            refuse_overwriting(each, columns_of(frame))
+        queue = {"row_id": row_id, "capacity": capacity, "per": per, "audit": audit}
+        decisions = self.decide(given_names(columns) or None, data=frame, **queue)
+        more = {column: getattr(decisions, value) for value, column in added.items()}
+        return with_arrays(with_decisions(frame, name, decisions), more)
 
-    def to_sql(self, columns: str | Sequence[str] | None = None, *, dialect: str) -> str:
+    def to_sql(
+        self, columns: str | Sequence[str] | None = None, *, dialect: str, value: str = "decision"
+    ) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
 
         Args:
             columns: The names of the score columns; by default `score_columns`.
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
+            value: `"decision"`, or the `"guess"` or the `"priority"` of `Decisions`.
         """
+        if value not in get_args(Value):
+            raise unknown("value", value, get_args(Value))
         ops = SqlOps(dialect, self.labels)
-        return str(self._act(ops, self._finder.in_sql(ops, columns)))
+        return str(self._express(ops, self._finder.in_sql(ops, columns), cast(Value, value)))
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the rule's file, as JSON values."""
@@ -226,8 +282,46 @@ class Rule(Policy, Pickled):
         return copy
 
     @property
+    def _goal(self) -> Goal | None:
+        return self._record.goal
+
+    @property
     def _finder(self) -> ScoreFinder:
         return ScoreFinder(self._reads, self._judging, self._score_columns, self._record)
+
+    def _given(
+        self, y_score: Any, data: Any, queue: Queue, every: bool = False, **categories: Any
+    ) -> Given:
+        """The rows to decide, with those of the categories that the rule or the queue reads."""
+        given = self._finder.given(y_score, data, every, **categories)
+        wanted = {name: categories.get(name) for name in queue.categories}
+        more = {name: value for name, value in wanted.items() if value is not None}
+        return replace(given, categories={**given.categories, **more}) if more else given
+
+    def _decisions(self, cases: Cases, queue: Queue) -> Decisions:
+        actions = self._actions(cases)
+        for note in self._doubts(cases, actions):
+            warn(note.text)
+        missing = self._missing(cases, actions)
+        decisions = Decisions(
+            actions,
+            self.labels,
+            missing,
+            partial(self._compute, replace(cases, place=position) if cases.categories else cases),
+        )
+        if queue.capacity is not None and len(over := queue.overflow(self, cases, actions)):
+            decisions._overflow = over
+            actions[over] = self._compute(cases.take(over), "guess")
+        if queue.rates is not None:
+            decisions._known["label_weight"] = queue.label_weight(
+                actions, cases.categories["row_id"], cases.place
+            )
+        return decisions
+
+    def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
+        """What is odd about some rows and the rule's actions on them."""
+        record = self._record
+        return if_on_another_scale(record.scales, record.shares, cases, actions, self._reads.used)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {each.name for each in fields(self)}

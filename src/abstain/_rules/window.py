@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 from abstain._backends.ops import ABSTAIN, Ops
@@ -41,6 +41,7 @@ class Window(Rule):
     _: KW_ONLY
     labels: tuple[Any, ...] = (0, 1)
     lower_is_positive: bool = False
+    _single: float | None = field(default=None, init=False, compare=False)
 
     def __post_init__(self) -> None:
         self.__dict__.update(
@@ -61,6 +62,45 @@ class Window(Rule):
             ],
             ops.answer(ABSTAIN),
         )
+
+    def _guessing_from(self, single: float | None) -> Self:
+        """A copy that knows the best single threshold, at which a review is worth most."""
+        copy = self._with()
+        copy.__dict__["_single"] = single
+        return copy
+
+    @property
+    def _turn(self) -> float:
+        """Where the guess changes: at the best single threshold, or failing that, midway."""
+        if self._single is not None:
+            return min(max(self._single, self.lower), self.upper)
+        if (self.lower, self.upper) == (-math.inf, math.inf):
+            raise InputError(
+                "This window abstains on every score, so it has no guess and no order for a queue. "
+                "Fit the rule again, which records the best single threshold, or give it a bound."
+            )
+        if math.isinf(self.lower) or math.isinf(self.upper):
+            return self.upper if math.isinf(self.lower) else self.lower
+        return max(self.lower / 2 + self.upper / 2, self.lower)
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        return replace(self, lower=self._turn, upper=self._turn)._act(ops, cases)
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        score = cases.scores[0]
+        return ops.case([(ops.missing(score), math.inf)], self._worth(ops, score))
+
+    def _worth(self, ops: Ops, score: Any) -> Any:
+        """0 at either bound and 1 at the turn, in straight lines that go on beyond the bounds."""
+        turn, lower, upper = self._turn, self.lower, self.upper
+        if math.isinf(turn):
+            bound = lower if turn > 0 else upper
+            return ops.past(score, bound if math.isfinite(bound) else 0.0) * math.copysign(1, turn)
+        widths = [width for width in (turn - lower, upper - turn) if 0 < width < math.inf] or [1.0]
+        lower = lower if math.isfinite(lower) else turn - widths[0]
+        upper = upper if math.isfinite(upper) else turn + widths[-1]
+        rising = ops.past(score, lower, widths[0])
+        return ops.case([(score < turn, rising)], -ops.past(score, upper, widths[-1]))
 
     @property
     def _cuts(self) -> Sequence[float]:
@@ -96,7 +136,9 @@ class Window(Rule):
             "lower": json_fields.bound_to_json(self.lower),
             "upper": json_fields.bound_to_json(self.upper),
             "lower_is_positive": self.lower_is_positive,
-        }
+        } | (
+            {} if self._single is None else {"guess_from": json_fields.bound_to_json(self._single)}
+        )
 
     @classmethod
     def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
@@ -105,7 +147,7 @@ class Window(Rule):
             fields.take("upper", json_fields.bound),
             labels=labels,
             lower_is_positive=fields.take("lower_is_positive", json_fields.boolean),
-        )
+        )._guessing_from(fields.maybe("guess_from", json_fields.bound))
 
     def __repr__(self) -> str:
         labels = "" if repr(self.labels) == "(0, 1)" else f", labels={self.labels!r}"

@@ -177,4 +177,4 @@ class CrossValidation(HeldOut):
             elif ends and ends[0] <= 0 < ends[1]:
                 notes.append(f"The saving over the {self._name(name)} is within noise.")
         weights = ", and treat weights as sampling weights" if self._outcomes.weighted else ""
-        return [*notes, f"The intervals are approximate{weights}."]
+        return [*notes, f"The intervals are approximate{weights}.", *self._cautions()]

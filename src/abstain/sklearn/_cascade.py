@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -152,24 +153,35 @@ class CascadeClassifier(Several):
 
     def _decide(self, X: Any, guess: bool) -> Decisions:
         answers, confidence = self._run(X)
-        reads = cast(Cascade, self.rule_)._reads.used
-        if guess and not reads:
+        stages = self.rule_.decide(confidence)
+        compute = partial(self._queue_value, X, answers, stages)
+        decisions = Decisions(
+            _answered(answers, stages), self.classes_.tolist(), stages.missing, compute
+        )
+        return decisions.guess if guess else decisions
+
+    def _queue_value(self, X: Any, answers: Ints, stages: Decisions, value: str) -> Array:
+        """The priority, or the class that the guessing stage answers."""
+        if not self.rule_._reads.used:  # no classifier was asked
             best, sure = self._models[0].answer(X)
-            return Decisions(np.where(np.isnan(sure), ABSTAIN, best), self.classes_.tolist())
-        decisions = self.rule_.decide(confidence)
-        stage = decisions._actions
-        if guess:
-            stage = np.where(
-                decisions.abstained & ~np.isnan(confidence[:, reads[-1]]), reads[-1], stage
+            return (
+                np.where(np.isnan(sure), ABSTAIN, best)
+                if value == "guess"
+                else np.nan_to_num(-sure, nan=np.inf)
             )
-        actions = np.where(stage == ABSTAIN, ABSTAIN, answers[np.arange(len(stage)), stage])
-        return Decisions(actions, self.classes_.tolist(), decisions.missing)
+        return stages.priority if value == "priority" else _answered(answers, stages.guess)
 
     def _judged(self, X: Any, y: Any) -> tuple[Any, Floats]:
         answers, confidence = self._run(X)
         check_consistent_length(answers, y)
         truth = true_classes(y, self.classes_.tolist())
         return answers == truth[:, None], confidence
+
+
+def _answered(answers: Ints, stages: Decisions) -> Ints:
+    """Each row's class, by the stage that answers it."""
+    stage = stages._actions
+    return np.where(stage == ABSTAIN, ABSTAIN, answers[np.arange(len(stage)), stage])
 
 
 def _shares_passed_on(rule: Cascade, confidence: Floats) -> list[float]:

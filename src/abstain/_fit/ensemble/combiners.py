@@ -16,7 +16,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note, shown
 from abstain._fit.problem import Problem
 from abstain._fit.remarks import REVERSED_BELOW
-from abstain._fit.window.from_cuts import window_at
+from abstain._fit.window.from_cuts import guessing, window_at
 from abstain._goals.expression import Linear
 from abstain._goals.limits import FLOORS, Goal, Target, seeks_total_cost
 from abstain._goals.prices import Prices, prices_for
@@ -145,7 +145,7 @@ class Models:
 
     def _spent(self, actions: Ints, prices: Prices) -> Floats:
         """The weight and the cost of each action."""
-        return self.rows.sums(self.rows.truth, actions, prices)[[0, 2]].sum(axis=1)  # type: ignore[no-any-return]
+        return self.rows.sums(self.rows.truth, actions, prices).totals[[0, 2]].sum(axis=1)  # type: ignore[no-any-return]
 
     def _vote(self, surcharge: float) -> Ensemble:
         windows, costs = [], []
@@ -208,7 +208,8 @@ class Models:
 
     def _window(self, tally: Tally, cuts: Cuts) -> Window:
         lower = self.recipe.lower_is_positive
-        return window_at(tally.positive_high(lower), cuts, self.rows.classes, lower)
+        own = tally.positive_high(lower)
+        return guessing(window_at(own, cuts, self.rows.classes, lower), own, self.goal)
 
     def _ensemble(
         self,

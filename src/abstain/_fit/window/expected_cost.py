@@ -33,7 +33,7 @@ def learn_expected_cost(tally: Tally, problem: Problem) -> ExpectedCost:
     )
     weight = rows.full_weight()
     if isinstance(goal, Budget):
-        gain = rule._gains(rows.cases)
+        gain = rule._compute(rows.cases, "priority")
         price = surcharge(gain, weight, goal.max_abstention, not seeks_total_cost(goal))
         rule = replace(rule, surcharge=price)
     note = 'No cost reads a column, so method="smooth" would do as well with two thresholds.'

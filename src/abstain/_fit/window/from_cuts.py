@@ -17,6 +17,7 @@ from abstain._rules.window import Window
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.exact import solve
 from abstain._solve.window.randomized import best_mixture
+from abstain._solve.window.single import best_single
 
 
 def best_window(
@@ -30,7 +31,7 @@ def best_window(
     rising = tally.positive_high(lower_is_positive)
     cuts = solve(rising, goal)
     notes = notes_on(rising, cuts, goal, classes, weighted)
-    return window_at(tally, cuts, classes, lower_is_positive, notes)
+    return guessing(window_at(tally, cuts, classes, lower_is_positive, notes), tally, goal)
 
 
 def random_windows(
@@ -45,7 +46,7 @@ def random_windows(
         sum(chance * w._record.shares[action] for chance, w in zip(chances, windows, strict=True))
         for action in range(3)
     )
-    bare = tuple(window._remembering((), Record()) for window in windows)
+    bare = tuple(guessing(window, tally, goal)._remembering((), Record()) for window in windows)
     return Mixture(bare, chances, (0,) * len(parts), random_state)._with(
         shares=tuple(round(share, 12) for share in shares),
         digits=max(window._record.digits for window in windows),
@@ -75,3 +76,8 @@ def window_at(
     shares = tuple(round(part / sum(parts), 12) for part in parts)
     window = Window(lower, upper, labels=classes, lower_is_positive=lower_is_positive)
     return window._remembering((), Record(shares=shares, digits=digits_for(gaps), notes=(*notes,)))
+
+
+def guessing(window: Window, tally: Tally, goal: Goal) -> Window:
+    """The window, knowing the best single threshold on a tally in the user's scores."""
+    return window._guessing_from(best_single(tally, goal, window.labels, window.lower_is_positive))

@@ -11,10 +11,11 @@ from abstain._errors import InfeasibleError, Note
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.remarks import doubts_about, if_few, notes_on, notes_on_bins, notes_on_empty_sides
 from abstain._fit.window.expected_cost import learn_expected_cost
-from abstain._fit.window.from_cuts import best_window, random_windows, window_at
+from abstain._fit.window.from_cuts import best_window, guessing, random_windows, window_at
 from abstain._goals import checks
 from abstain._goals.limits import Goal, Target, confidence_of, costs_of
-from abstain._goals.prices import cost_columns, prices_for, same_prices
+from abstain._goals.prices import cost_columns, prices_for, single_goal
+from abstain._guarantee.any_rule import certified
 from abstain._guarantee.windows import certified_window
 from abstain._rows.given import Given, binary
 from abstain._rules.expected_cost import ExpectedCost
@@ -64,11 +65,12 @@ class WindowKind(Kind):
             notes.extend(doubts_about(tally, goal, pricing(rows.classes), rows.classes, lower))
 
         if trial := problem.trial:
+            if method == "expected_cost":
+                return certified(trial, problem.refit)
             sample = trial.rows.sample(pricing(rows.classes))
             return certified_window(trial, sample, lower, notes, inspect=inspect)
         if method == "exact":
-            alike = [g for g in problem.rivals if rows.in_place and same_prices(g, goal)]
-            inspect(tally := rows.exact_tally(pricing, [goal, *alike], lower))
+            inspect(tally := rows.exact_tally(pricing, [goal, single_goal(goal)], lower))
             return best_window(tally, goal, rows.classes, lower, rows.weighted)
         inspect(tally := rows.fine_tally(pricing))
         if method == "expected_cost":
@@ -103,7 +105,7 @@ def curve_window(
     notes = _notes(rising, counted, cuts, goal, classes, weighted)
     if expected is tally and len(tally) > 1 and tally.sums[:2].any(axis=1).all():
         notes.append("The scores separate the classes, which leaves nothing to smooth.")
-    return window_at(tally, cuts, classes, lower_is_positive, notes)
+    return guessing(window_at(tally, cuts, classes, lower_is_positive, notes), expected, goal)
 
 
 def _bagged_window(sample: Sample, problem: Problem, lower_is_positive: bool) -> Window:
@@ -114,7 +116,7 @@ def _bagged_window(sample: Sample, problem: Problem, lower_is_positive: bool) ->
     counted, cuts = bagged(sample, solver, problem.random_state, budget_of(goal))
     notes = _notes(counted, counted, cuts, goal, rows.classes, rows.weighted)
     tally = counted.positive_high(lower_is_positive)
-    return window_at(tally, cuts, rows.classes, lower_is_positive, notes)
+    return guessing(window_at(tally, cuts, rows.classes, lower_is_positive, notes), tally, goal)
 
 
 def _notes(

@@ -11,8 +11,10 @@ import numpy as np
 from abstain._backends.ops import ABSTAIN
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
-from abstain._rows.base import Cases, Decided, Decider, with_constant_costs
+from abstain._io.engines.view import Aggregate
+from abstain._rows.base import Cases, Decided, Decider
 from abstain._rows.in_place.queries import Groups, Queries, Query
+from abstain._rows.sums import Sums, at_constant_costs, dearest_of
 from abstain._solve.narrowing.counted import CountedTally
 from abstain._types import Floats, Ints
 
@@ -51,7 +53,9 @@ def _query(source: Queries, rules: Sequence[Decider], varying: Mapping[Any, str]
     for terms, name in varying.items():
         cost = source.weighing(Linear(0.0, terms).value(cases.columns))
         values |= {f"{name}a": cost, f"{name}b": source.weighing(cost), f"{name}c": cost * cost}
-    return Query(keys, values, [("sum", name) for name in values])
+    bare = {name: Linear(0.0, terms).value(cases.columns) for terms, name in varying.items()}
+    sums: list[Aggregate] = [("sum", name) for name in values]
+    return Query(keys, values | bare, [*sums, *(("max", name) for name in bare)])
 
 
 def _sums(
@@ -61,7 +65,7 @@ def _sums(
     truth: Ints,
     actions: Ints,
     prices: Prices,
-) -> Floats:
+) -> Sums:
     constant = prices.matrix
     factor = 1.0 if source.prevalence is None else np.take(source.class_weight, groups.truth)
 
@@ -71,7 +75,7 @@ def _sums(
         return cells
 
     squares = groups.found.get(("sum", "square"), groups.count)
-    sums = with_constant_costs(total(groups.weight, 1), total(squares, 2), constant)
+    sums = at_constant_costs(total(groups.weight, 1), total(squares, 2), constant).totals
     for terms, name in varying.items():  # add each row's own part to the constant
         here = np.array([[cell.terms == terms for cell in row] for row in prices.cells])
         once, twice, square = (
@@ -79,4 +83,8 @@ def _sums(
             for part, power in zip("abc", (1, 2, 2), strict=True)
         )
         sums[2:] += once, twice, square + 2 * constant * twice
-    return sums
+    live = groups.weight > 0
+    return Sums(
+        sums,
+        dearest_of(prices, truth[live], lambda terms: groups.found["max", varying[terms]][live]),
+    )

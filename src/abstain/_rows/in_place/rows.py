@@ -44,6 +44,13 @@ class EngineRows(Rows):
     def has_weights(self) -> bool:
         return self._source.has_weights
 
+    @property
+    def class_weight(self) -> tuple[float, float]:
+        return self._source.class_weight
+
+    def score_ranges(self) -> list[tuple[float, float]]:
+        return [self._range]
+
     def only(self, model: int) -> EngineRows:
         given = self._source.given
         label = self.label_columns[model if len(self.label_columns) > 1 else 0]
@@ -94,7 +101,9 @@ class EngineRows(Rows):
         if source.missing == source.rows:
             raise InputError(f"No row of {source.table.name} has a score.")
         self._learn()
-        return store, store.start(pricing(self.classes))
+        bins = store.start(pricing(self.classes))
+        self._range = float(bins.tally.low[0]), float(bins.tally.high[-1])
+        return store, bins
 
     def _learn(self) -> None:
         self.classes, self.weight_unit = self._source.classes, self._source.weight_unit
