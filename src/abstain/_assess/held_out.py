@@ -24,6 +24,7 @@ from abstain._assess.measures import AMOUNTS, MEASURES, Evaluation
 from abstain._assess.outcomes import outcomes_of
 from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs
+from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.policy import Policy
 from abstain._types import Floats, Ints
@@ -91,30 +92,32 @@ class HeldOut(Evaluation):
         variance += _variance(other._by_rule(measure) - self._by_rule(measure))
         reach = _quantile(len(change), confidence) * math.sqrt(variance)
         saving = theirs - mine
-        # Either side may have escaped a dear error that the other could not have made.
-        loss, gain = self._escaped(other, measure), other._escaped(self, measure)
-        tail = -math.log((1 - confidence) / 2)
-        return saving, (
-            saving - math.hypot(reach, tail * loss),
-            saving + math.hypot(reach, tail * gain),
+        # Either rule may have escaped an error that is dearer than any that set them apart.
+        loss, gain = (
+            -math.log((1 - confidence) / 2) * escaped if escaped > 1.5 * seen else 0.0
+            for escaped, seen in (
+                (self._escaped(other, measure), -change.min()),
+                (other._escaped(self, measure), change.max()),
+            )
         )
+        return saving, (saving - math.hypot(reach, loss), saving + math.hypot(reach, gain))
 
     def _escaped(self, other: HeldOut, measure: str) -> float:
-        """How much one more dear error would add to a measure, where the two rules differ."""
-        if measure not in AMOUNTS or not (self._rows.columns or self._rows.weighted):
+        """What one more dear error would add to a measure, on a row that `other` treats unlike."""
+        if measure not in AMOUNTS:
             return 0.0
         row, weight, _, action, *_ = self._by_row
         theirs = np.empty(len(self._rows), np.intp)
         theirs[other._by_row[0]] = other._by_row[3]
         differs = (action != theirs[row]) & (action != ABSTAIN)
-        action, judging = action[differs], self._rule._judging
+        row, action, judging = row[differs], action[differs], self._rule._judging
         truth = judging.wrong.argmax(axis=0)[action]  # a class for which the answer is an error
-        columns = {name: column[row[differs]] for name, column in self._rows.columns.items()}
-        cost = judging.prices(self._costs).of_actions(truth, action, columns)
-        cost = np.minimum(cost, self._outcomes.costs.likely_dearest[truth, action])
-        return float(
-            (cost * self._outcomes.unseen_weight[truth, action]).max(initial=0) / weight.sum()
-        )
+        columns = {name: column[row] for name, column in self._rows.columns.items()}
+        prices = judging.prices(self._costs)
+        mine, instead = (prices.of_actions(truth, each, columns) for each in (action, theirs[row]))
+        excess = np.minimum(mine, self._outcomes.costs.likely_dearest[truth, action]) - instead
+        worst = (excess * self._outcomes.unseen_weight[truth, action]).max(initial=0)
+        return float(worst / weight.sum())
 
     def _design_effect(self, measure: str) -> float:
         """How many times a measure's variance exceeds that of one rule on independent rows."""
@@ -167,6 +170,24 @@ class HeldOut(Evaluation):
                 spend = rule._judging.spend(self._costs).of_actions(truth, actions, rows.columns)
                 entries.append((where, chance * rows.full_weight(), truth, actions, cost, spend))
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
+
+
+def saving_between(own: Evaluation, other: Evaluation, by: str, rows: Rows) -> Interval | None:
+    """An interval for how much lower a measure is under one fixed rule than under another.
+
+    It comes from the differences row by row, or in place from the two measures' own ends.
+    """
+    if not isinstance(rows, MemoryRows):
+        mine, theirs = own.intervals[by], other.intervals[by]
+        return mine and theirs and (theirs[0] - mine[1], theirs[1] - mine[0])
+    if len(rows) < 2:
+        return None
+    first, second = (
+        HeldOut(rows, [Part(np.arange(len(rows)), side._rule)], own._costs, own.confidence, None)
+        for side in (own, other)
+    )
+    saving = first._saving(second, by, own.confidence)
+    return saving and saving[1]
 
 
 def _variance(values: Floats) -> float:

@@ -22,15 +22,20 @@ def rate_interval(hits: Floats, others: Floats, confidence: float) -> Interval |
     return _lowest(hits, others, tail), 1 - _lowest(others, hits, tail)
 
 
-def cost_interval(sums: Floats, confidence: float, unseen: float = 0.0) -> Interval | None:
+def cost_interval(
+    sums: Floats, confidence: float, unseen: float = 0.0, extreme: float = 0.0
+) -> Interval | None:
     """An approximate interval for the mean cost, from the five totals of `Sums`.
 
-    `unseen` is what one more row of the dearest kind would add to the total, beyond the mean.
+    Args:
+        unseen: What one more row would add to the total beyond the mean, by the constant costs.
+        extreme: The same for the dearest row, where costs vary. Being the largest of many, it is
+            counted as half a row.
     """
     from scipy.special import gammaincinv
 
     weight, squares, cost, cross, cost_squares = map(float, sums)
-    if not weight or not (cost or unseen):
+    if not weight or not (cost or unseen or extreme):
         return None
     mean, tail = cost / weight, (1 - confidence) / 2
     variance = cost_squares - 2 * mean * cross + mean**2 * squares
@@ -43,7 +48,10 @@ def cost_interval(sums: Floats, confidence: float, unseen: float = 0.0) -> Inter
             return total / weight
         return float(gammaincinv(total**2 / spread, level)) * spread / total / weight
 
-    return end(cost, variance, tail), end(cost + step, variance + step**2, 1 - tail)
+    usual = end(cost + step, variance + step**2, 1 - tail)
+    return end(cost, variance, tail), max(
+        usual, end(cost + extreme / 2, variance + extreme**2 / 2, 1 - tail)
+    )
 
 
 def _lowest(hits: Floats, others: Floats, tail: float) -> float:

@@ -145,7 +145,7 @@ class Evaluation:
         if name in AMOUNTS:
             sums = outcomes.spend if name == "spend" else outcomes.costs
             totals = sums.totals[..., _actions_in(name)].sum(axis=(1, 2))
-            return cost_interval(totals, self.confidence, self._unseen(name, outcomes))
+            return cost_interval(totals, self.confidence, *self._unseen(name, outcomes))
         weight, extra = outcomes.sums[0], outcomes.unseen_weight
         squares = np.maximum(outcomes.sums[1], weight * extra)
         hits, others = (
@@ -154,22 +154,26 @@ class Evaluation:
         )
         return rate_interval(hits, others, self.confidence)
 
-    def _unseen(self, name: str, outcomes: Outcomes) -> float:
+    def _unseen(self, name: str, outcomes: Outcomes) -> tuple[float, float]:
         """What one more row would add to the total behind an amount, beyond the mean.
 
-        It is priced as the dearest row of its class, whatever the rule did with that row. The dear
+        The first figure is by the costs' constant part. The second prices it as the dearest row of
+        its class, whatever the rule did with that row. The dear
         errors that decide a mean are often absent from the errors that happened to be made.
         """
         sums = outcomes.spend if name == "spend" else outcomes.costs
-        excess = (sums.likely_dearest - getattr(self, name)).clip(0)
-        return float((excess * outcomes.unseen_weight)[:, _actions_in(name)].max())
+        judging = self._rule._judging
+        constant = (judging.spend if name == "spend" else judging.prices)(self._costs).matrix
+        excess = (np.array([constant, sums.likely_dearest]) - getattr(self, name)).clip(0)
+        usual, extreme = (excess * outcomes.unseen_weight)[..., _actions_in(name)].max(axis=(1, 2))
+        return float(usual), float(extreme)
 
     @property
     def _few_rows_decide(self) -> bool:
         """Whether one more dear error would raise the cost by over a quarter."""
         costs, total = self._costs, float(self._outcomes.sums[2].sum())
         uneven = bool(costs) and (bool(cost_columns(costs)) or self._outcomes.weighted)
-        return uneven and self._unseen("cost", self._outcomes) > total / 4
+        return uneven and max(self._unseen("cost", self._outcomes)) > total / 4
 
     def _count_table(self) -> list[list[str]]:
         totals = self.counts.sum(axis=0)
@@ -243,7 +247,7 @@ class Evaluation:
     def _cautions(self) -> list[str]:
         notes = []
         if self._few_rows_decide:
-            unseen = self._unseen("cost", self._outcomes) / float(self._outcomes.sums[0].sum())
+            unseen = max(self._unseen("cost", self._outcomes)) / float(self._outcomes.sums[0].sum())
             notes.append(
                 "A few rows decide the cost: one more error as dear as the dearest that could have "
                 f"been made would add {amount(unseen, 2)} to the cost per row. Go by the interval."

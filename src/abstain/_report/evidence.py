@@ -6,10 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from abstain._assess.evaluate import measure
-from abstain._assess.held_out import HeldOut, Part
+from abstain._assess.held_out import saving_between
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._errors import InputError
@@ -90,7 +88,7 @@ def evidence_for(rule: Rule, given: Given, confidence: float) -> Evidence:
     by = judged_by(costs)
     best = min(range(len(others)), key=lambda k: (others[k].missing, getattr(others[k], by)))
     models.insert(0, models.pop(best))
-    interval = _interval(own, others[best], by, rows)
+    interval = saving_between(own, others[best], by, rows)
     weighting = rows.has_weights, rows.prevalence
     baseline = rules[best + 1], others[best]
     return Evidence(rule, costs, by, own, *baseline, interval, models, weighting, rows.in_place)
@@ -110,21 +108,6 @@ def costs_on(view: ModelScore, costs: Costs | None) -> Costs | None:
     if costs and view.ungated is not None and (costs._matrix or set(given(costs)) - ONE_PRICE):
         return None
     return costs
-
-
-def _interval(own: Evaluation, other: Evaluation, by: str, rows: Rows) -> Interval | None:
-    """For the saving: from the differences row by row, or else from the two measures' own ends."""
-    if not isinstance(rows, MemoryRows):
-        mine, theirs = own.intervals[by], other.intervals[by]
-        return mine and theirs and (theirs[0] - mine[1], theirs[1] - mine[0])
-    if len(rows) < 2:
-        return None
-    first, second = (
-        HeldOut(rows, [Part(np.arange(len(rows)), side._rule)], own._costs, own.confidence, None)
-        for side in (own, other)
-    )
-    saving = first._saving(second, by, own.confidence)
-    return saving and saving[1]
 
 
 def _never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
