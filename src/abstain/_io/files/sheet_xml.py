@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import posixpath
 import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from abstain._errors import InputError
 from abstain._io.files import limits
@@ -17,6 +18,9 @@ _VALUE = rb"[^<>]*+(?<!/)>(?:<%sf\b[^<>]*+>(?:[^<]*+</%sf>)?)?<%sv>([^<]++)" % (
 _UNCOMPUTED = re.compile(rb"</%sf>(?:<%sv ?/>|<%sv></%sv>)?</%sc>" % ((_PREFIX,) * 5))
 _OVERLAP = 1 << 14
 _SMALL_PART = 20_000_000
+_TIME_FORMATS = {str(number): "d" for number in (*range(14, 23), 45, 47)} | {"46": "[h]"}
+_DURATION = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
+_LITERAL = re.compile(r'"[^"]*"|[\\_].|\[[^]]*\]')
 
 
 def check_size(archive: ZipFile, name: str) -> None:
@@ -75,6 +79,42 @@ def shown_texts(archive: ZipFile, sheet: str) -> tuple[dict[int, dict[int, str]]
     return texts, uncomputed
 
 
+def without_false_dates(archive: ZipFile) -> io.BytesIO | None:
+    """A copy in which numbers lose a format that they do not fit, if there are any.
+
+    calamine reads -5 in a date's format as midnight, and fails on 2e9 in a duration's.
+    """
+    styles = _time_styles(archive)
+    if not styles:
+        return None
+    start = rb'(<%sc\b(?![^<>]*?\st="[^n])[^<>]*?)\ss="(%s)"' % (_PREFIX, b"|".join(styles))
+    pattern = re.compile(start + rb"(?=%s<)" % _VALUE)
+
+    def mended(found: re.Match[bytes]) -> bytes:
+        try:
+            days = float(found[3])
+        except ValueError:
+            return found[0]
+        fits = abs(days) < 999_999_999 and (days >= 0 or styles[found[2]])
+        return found[0] if fits else found[1]
+
+    faulty = {
+        member
+        for member in archive.namelist()
+        for block in _blocks(archive, member)
+        if any(mended(found) != found[0] for found in pattern.finditer(block))
+    }
+    if not faulty:
+        return None
+    copy = io.BytesIO()
+    with ZipFile(copy, "w", ZIP_DEFLATED, compresslevel=1) as target:
+        for member in archive.namelist():
+            content = archive.read(member)
+            target.writestr(member, pattern.sub(mended, content) if member in faulty else content)
+    copy.seek(0)
+    return copy
+
+
 def _blocks(archive: ZipFile, member: str) -> Iterator[bytes]:
     """A member in overlapping pieces, so that every cell is whole in one of them."""
     block = b""
@@ -110,6 +150,20 @@ def _padded_styles(archive: ZipFile) -> dict[int, int]:
     }
     styles = [xf.get("numFmtId") for xf in _elements(archive, "xl/styles.xml", "{*}cellXfs/{*}xf")]
     return {at: widths[style] for at, style in enumerate(styles) if style in widths}
+
+
+def _time_styles(archive: ZipFile) -> dict[bytes, bool]:
+    """The styles that show a number as a date or a time, and whether each is a duration."""
+    codes = _TIME_FORMATS | {
+        each.get("numFmtId", ""): each.get("formatCode", "")
+        for each in _elements(archive, "xl/styles.xml", "{*}numFmts/{*}numFmt")
+    }
+    styles = _elements(archive, "xl/styles.xml", "{*}cellXfs/{*}xf")
+    return {
+        b"%d" % at: bool(_DURATION.search(code))
+        for at, code in enumerate(codes.get(xf.get("numFmtId", ""), "") for xf in styles)
+        if _DURATION.search(code) or re.search("(?i)[dmyhs]", _LITERAL.sub("", code))
+    }
 
 
 def _column_number(letters: bytes) -> int:

@@ -15,7 +15,7 @@ from abstain._errors import InputError, listed, unknown, warn
 from abstain._io.files.cells import is_blank, is_number, text_of
 from abstain._io.files.layout import filled, find_header
 from abstain._io.files.options import File, option
-from abstain._io.files.sheet_xml import check_size, shown_texts
+from abstain._io.files.sheet_xml import check_size, shown_texts, without_false_dates
 from abstain._io.files.source import SAMPLE_ROWS, Record, Source
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError)
@@ -32,7 +32,7 @@ class Workbook(Source):
         try:
             with zipfile.ZipFile(path) as archive, open(path, "rb") as stream:
                 check_size(archive, name)
-                with CalamineWorkbook.from_filelike(stream) as book:
+                with CalamineWorkbook.from_filelike(without_false_dates(archive) or stream) as book:
                     self._sheet = self._choose(book)
                     if len(book.sheet_names) > 1:
                         self.name = f"{name} (sheet {self._sheet.name!r})"
