@@ -23,7 +23,9 @@ RELEASES = sorted({path.parents[1] for path in SAVED})
 
 def test_the_public_interface_is_the_one_on_record():
     promised, found = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
-    assert not promised - found, "programs that use these would break"
+    # A required argument may gain a default: `f(x=1)` keeps the promise of `f(x)`.
+    kept = found | {re.sub(r"=.*\)$", ")", line) for line in found}
+    assert not promised - kept, "programs that use these would break"
     assert not found - promised, "make these private, or record them; see tests/surface.py"
 
 

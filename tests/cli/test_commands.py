@@ -96,7 +96,7 @@ def test_csv_gzip_parquet_and_standard_input_agree(run):
         (f"{FIT} --fn-cost 5 --fp-cost 1", 2, "--abstain-cost"),
         (f"{FIT} --error-cost=-5 --abstain-cost 1", 2, "cannot be negative"),
         (f"{FIT} --error-cost 'w - 2' --abstain-cost 1", 2, "line 2 of val.csv"),
-        (f"{FIT} --budget 5% --max-error 1%", 2, "different goals"),
+        (f"{FIT} --max-spend 1 --max-error 1%", 2, "different goals"),
         (f"{FIT} {COSTS} --confidence 95%", 2, "--confidence certifies"),
         (f"{FIT} {COSTS} --positive yes", 2, "'yes' does not occur"),
         (f"fit val.csv --label y --score pp {COSTS}", 2, "Did you mean 'p'"),

@@ -1,5 +1,7 @@
 import dataclasses
+import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from abstain import Budget, Costs, InfeasibleError, InputError, Target
 from abstain._goals.expression import MAX_LENGTH, parse
+from abstain._rules.goal_format import goal_to_dict, read_goal
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,15 @@ from abstain._goals.expression import MAX_LENGTH, parse
         (lambda: Budget(0.1, costs=5), "must be a Costs"),
         (lambda: Target(), "at least one limit"),
         (lambda: Target(error=0.1, improvement=0.1, costs=Costs(error=2)), "error .* improvement"),
+        (lambda: Target(max_abstention=0.1), "at least one limit.*use Budget"),
+        (lambda: Target(error=0.1, max_abstention=30), "capacity=30"),
+        (lambda: Target(overall_error=5), "write 0.05"),
+        (lambda: Target(error=0.1, minimize="costs"), "Did you mean 'cost'"),
+        (lambda: Target(error=0.1, minimize="cost"), "price for abstention or a limit"),
+        (lambda: Target(error=0.1, minimize="cost", costs=Costs(error=1)), "price for abstention"),
+        (lambda: Target(error=0.1, minimize="abstention", max_abstention=0.2), "implies"),
+        (lambda: Budget(max_spend=-1), "cannot be negative"),
+        (lambda: Budget(max_spend=1, confidence=0.9), "max_spend .* cannot be certified"),
         (lambda: Costs(error=-1), "cannot be negative"),
         (lambda: Costs(error="2 - 3"), "cannot be negative"),
         (lambda: Costs(error=np.inf), "finite"),
@@ -63,12 +75,42 @@ def test_a_misspelt_option_is_an_error():
         Costs.from_matrix(np.array([[0, 1, 0.5], [2, 0, 0.5]]), np.array(["a", "b"])),
         Budget(0, costs=Costs(false_negative="2*a", false_positive=1)),
         Target(error=0, npv=1, confidence=0.9),
+        Target(overall_error=0.1, minimize="cost", costs=Costs(error=0, abstain=1)),
+        Target(fnr=0, max_abstention=0),
+        Budget(max_spend=0),
+        Budget(0.1, max_spend=3),
     ],
 )
 def test_goals_are_frozen_values(goal):
-    assert {eval(repr(goal)), pickle.loads(pickle.dumps(goal))} == {goal}
+    stored = read_goal("goal", json.loads(json.dumps(goal_to_dict(goal))))
+    assert {eval(repr(goal)), pickle.loads(pickle.dumps(goal)), stored} == {goal}
     with pytest.raises(dataclasses.FrozenInstanceError):
         setattr(goal, dataclasses.fields(goal)[0].name, 1)
+
+
+def test_goals_that_mean_the_same_are_equal():
+    assert Target(error=0.1, minimize="abstention") == Target(error=0.1)
+    assert Target(error=0.1, max_abstention=0) == Target(
+        error=0.1, max_abstention=0, minimize="cost"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "argument", "flag"),
+    [
+        ("sensitivity", "0.95", "Target(fnr=0.05)", "--max-fnr 5%"),
+        ("recall", "99.9", "Target(fnr=0.001)", "--max-fnr 0.1%"),
+        ("recall", "1", "Target(fnr=0)", "--max-fnr 0%"),
+        ("specificity", "0.9", "Target(fpr=0.1)", "--max-fpr 10%"),
+        ("precision", "0.8", "Target(ppv=0.8)", "--min-ppv 80%"),
+    ],
+)
+def test_another_name_for_a_rate_is_told_the_limit_to_write(name, value, argument, flag, run):
+    for key in (name, f"min_{name}"):
+        with pytest.raises(InputError, match=re.escape(f"write {argument}.")):
+            Target(**{key: float(value)})
+        line = f"fit absent.csv --{key.replace('_', '-')} {value}"
+        assert f"write {flag}." in run(line, status=2).stderr
 
 
 def test_an_infeasible_error_crosses_processes_whole():

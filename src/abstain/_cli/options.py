@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from abstain._errors import InfeasibleError, InputError, shown, warn
+from abstain._goals.synonyms import SYNONYMS, advice
 
 if TYPE_CHECKING:
     from abstain._goals.costs import Costs
@@ -54,6 +55,7 @@ _COSTS = {
 }
 _LIMITS = {
     "error": ("--max-error", "Most errors among the answered rows."),
+    "overall_error": ("--max-overall-error", "Most errors among all rows."),
     "cost_per_answer": ("--max-cost-per-answer", "Most cost per answered row."),
     "improvement": ("--min-improvement", "Least fall in that cost from the best threshold's."),
     "ppv": ("--min-ppv", "Least share of positive answers that are right."),
@@ -110,20 +112,32 @@ def goal_options(command: Command) -> Command:
     """Add the cost, budget and target flags. The command receives `goal`, or `None`."""
 
     @functools.wraps(command)
-    def with_goal(
-        costs: Costs | None, budget: float | None, confidence: float | None, **given: Any
-    ) -> Any:
+    def with_goal(costs: Costs | None, **given: Any) -> Any:
         limits = _present({name: given.pop(f"limit_{name}") for name in _LIMITS})
-        return command(goal=_goal(costs, budget, limits, confidence), **given)
+        others = {name: given.pop(name) for name in ("budget", "max_spend", "minimize")}
+        confidence = given.pop("confidence")
+        return command(goal=_goal(costs, limits, confidence, **others), **given)
 
     return cost_options(
         _decorated(
             with_goal,
             click.option("--budget", type=SHARE, help="Abstain on at most this share, e.g. 5%."),
+            click.option(
+                "--max-spend",
+                type=float,
+                metavar="COST",
+                help="For a cascade: most spent on stages and abstentions, per row.",
+            ),
             *(
                 click.option(flag, f"limit_{name}", type=kind, help=text)
                 for name, (flag, text) in _LIMITS.items()
                 for kind in [click.FLOAT if name == "cost_per_answer" else SHARE]
+            ),
+            *map(_synonym_option, SYNONYMS),
+            click.option(
+                "--minimize",
+                type=click.Choice(["abstention", "cost"]),
+                help="What to minimise within the limits: abstention, or with --budget, cost.",
             ),
             click.option(
                 "--confidence",
@@ -166,6 +180,22 @@ def _decorated(command: Command, *options: Callable[[Command], Command]) -> Comm
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def _synonym_option(name: str) -> Callable[[Command], Command]:
+    """Flags such as --min-recall, which only tell what to write in their place."""
+
+    def refuse(ctx: click.Context, param: click.Parameter, text: str | None) -> None:
+        if text is None:
+            return
+        try:
+            floor = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            floor = None
+        raise InputError(advice(name, floor, as_flag=True))
+
+    flags = f"--min-{name}", f"--{name}"
+    return click.option(*flags, hidden=True, expose_value=False, is_eager=True, callback=refuse)
 
 
 def _present(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -211,20 +241,31 @@ def _matrix(path: str) -> Costs:
 
 
 def _goal(
-    costs: Costs | None, budget: float | None, limits: dict[str, Any], confidence: float | None
+    costs: Costs | None,
+    limits: dict[str, Any],
+    confidence: float | None,
+    budget: float | None,
+    max_spend: float | None,
+    minimize: str | None,
 ) -> Goal | None:
     from abstain._goals.limits import Budget, Target
 
-    if budget is not None and limits:
+    if limits and max_spend is not None:
         flags = " and ".join(_LIMITS[name][0] for name in limits)
         raise InputError(
-            f"--budget and {flags} are different goals: one fixes the abstention and the other "
-            "minimises it. Fit to the limits, and see whether the abstention is within budget."
+            f"--max-spend and {flags} are different goals: one fixes the spend and the other the "
+            "quality. For the cheapest cascade within the limits, give --minimize cost."
         )
-    if budget is not None:
-        return Budget(budget, costs=costs, confidence=confidence)
     if limits:
-        return Target(**limits, costs=costs, confidence=confidence)
+        return Target(
+            **limits, max_abstention=budget, minimize=minimize, costs=costs, confidence=confidence
+        )
+    if minimize is not None:
+        raise InputError(
+            "--minimize chooses among the rules that meet a limit such as --max-error."
+        )
+    if budget is not None or max_spend is not None:
+        return Budget(budget, max_spend=max_spend, costs=costs, confidence=confidence)
     if confidence is not None:
         raise InputError("--confidence certifies --budget or a limit such as --max-error.")
     return costs

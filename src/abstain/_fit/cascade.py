@@ -113,7 +113,7 @@ class CascadeKind(Kind):
     name = "cascade"
     about = "a --label, --score and --stage-cost for each model"
     rules = (Cascade,)
-    several_scores = several_labels = True
+    several_scores = several_labels = spends = True
 
     stage_costs: Sequence[float] = with_flag(
         (),

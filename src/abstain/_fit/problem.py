@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from abstain._errors import Note, unknown, warned
 from abstain._goals import checks
-from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of
+from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
@@ -39,6 +39,7 @@ class Kind(ABC):
         rules: The classes that it gives.
         several_scores: Whether it reads more than one score column.
         several_labels: Likewise for labels.
+        spends: Whether it has stages to spend on, and so takes a `Budget` with `max_spend`.
     """
 
     name: ClassVar[str]
@@ -47,6 +48,7 @@ class Kind(ABC):
     methods: ClassVar[tuple[str, ...]] = ("exact",)
     several_scores: ClassVar[bool] = False
     several_labels: ClassVar[bool] = False
+    spends: ClassVar[bool] = False
 
     @abstractmethod
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
@@ -81,6 +83,8 @@ class Kind(ABC):
         """The problem, for as long as its rows are open. With `load`, they are in memory."""
         if method not in self.methods:
             raise unknown("method", method, self.methods)
+        if not self.spends:
+            refuse_spend(goal)
         seed = checks.whole("random_state", random_state)
         given = replace(
             self.given(y_true, y_score, checked_goal(goal)),

@@ -12,7 +12,7 @@ import numpy as np
 from abstain._errors import InputError, listed
 from abstain._goals.costs import Cost, Costs, given
 from abstain._goals.expression import Linear, parse
-from abstain._goals.limits import Budget, Goal, Target, costs_of, seeks_total_cost
+from abstain._goals.limits import Budget, Goal, Target, costs_of, ignores_costs, seeks_total_cost
 from abstain._types import Floats, Ints
 
 UNIT_COSTS = Costs(error=1)
@@ -58,10 +58,11 @@ def prices_of(costs: Costs | None, classes: Sequence[Any]) -> Prices:
 
 def prices_for(goal: Goal, classes: Sequence[Any]) -> Prices:
     """The table that a solver works with to meet `goal`."""
-    if isinstance(goal, Target) and not goal._limits_cost:
+    if ignores_costs(goal):
         return prices_of(None, classes)
     prices = prices_of(costs_of(goal), classes)
-    if not seeks_total_cost(goal) and any(row[c] for c, row in enumerate(prices.cells)):
+    per_answer = goal._limits_cost if isinstance(goal, Target) else not seeks_total_cost(goal)
+    if per_answer and any(row[c] for c, row in enumerate(prices.cells)):
         raise InputError(
             "A goal on the cost per answered row cannot price correct answers. Leave out "
             "true_positive and true_negative, or price abstention to minimise the total cost."
@@ -71,8 +72,7 @@ def prices_for(goal: Goal, classes: Sequence[Any]) -> Prices:
 
 def single_goal(goal: Goal) -> Budget:
     """The goal of the best single threshold, on the table that `prices_for` gives `goal`."""
-    unpriced = isinstance(goal, Target) and not goal._limits_cost
-    return Budget(0, costs=None if unpriced else costs_of(goal))
+    return Budget(0, costs=None if ignores_costs(goal) else costs_of(goal))
 
 
 def cost_columns(costs: Costs | None) -> tuple[str, ...]:

@@ -34,9 +34,7 @@ def _goal(fields: Fields) -> Goal:
         return Costs.from_matrix(matrix, fields.take("classes", each(checks.label)))
     arguments: dict[str, Any] = {}
     for name in (field.name for field in dataclass_fields(_KINDS[kind]) if field.init):
-        read = fields.take if name == "max_abstention" else fields.maybe
-        value = read(name, read_goal if name == "costs" else _as_is)
-        if value is not None or name == "max_abstention":
+        if (value := fields.maybe(name, read_goal if name == "costs" else _as_is)) is not None:
             arguments[name] = value
     fields.done()
     return _KINDS[kind](**arguments)

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from abstain._errors import InfeasibleError
-from abstain._goals.limits import Goal, Target, seeks_total_cost
+from abstain._goals.limits import Goal, Target, refuse_extras, refuse_spend, seeks_total_cost
 from abstain._solve.tally import TOLERANCE
 from abstain._solve.window.exact import budget_of
 from abstain._types import Floats
@@ -51,6 +51,8 @@ def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -
     `baseline` is the cost that an improvement is measured from; by default that of the family's
     best rule that never abstains.
     """
+    refuse_extras(goal, "This kind of rule", "Limit error instead.")
+    refuse_spend(goal)
     if not isinstance(goal, Target):
         if seeks_total_cost(goal):
             return _surely(family.least(COST, within(budget_of(goal)), ABSTAINED))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from abstain._goals.limits import Budget, Goal, Target, seeks_total_cost
+from abstain._goals.limits import Goal, Target, refuse_extras, seeks_total_cost
+from abstain._goals.limits import budget_of as budget_of
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.per_answer import Answers, least_cost_per_answer
 from abstain._solve.window.target import least_abstention
@@ -12,13 +13,9 @@ from abstain._solve.window.total_cost import least_total_cost
 def solve(tally: Tally, goal: Goal) -> Cuts:
     """The best window on a tally that was priced with `prices_for(goal, ...)`."""
     if isinstance(goal, Target):
+        refuse_extras(goal, "This kind of rule", "Limit error instead.")
         return least_abstention(tally, goal)
     budget = budget_of(goal)
     if seeks_total_cost(goal):
         return least_total_cost(tally.costs, tally.weight, budget)
     return least_cost_per_answer(Answers.of(tally.costs, tally.weight), budget)
-
-
-def budget_of(goal: Goal) -> float:
-    """The largest share of the rows that a goal lets a rule abstain on."""
-    return goal.max_abstention if isinstance(goal, Budget) else 1.0
