@@ -101,7 +101,7 @@ def test_any_bytes_are_read_or_refused_cleanly(folder, start, rest):
     content = start.encode() + (rest if isinstance(rest, bytes) else rest.encode())
     with warnings.catch_warnings(action="ignore", category=UserWarning), suppress(InputError):
         with open_table(save(folder, content)) as table:
-            name = list(table.examples())[-1]
+            name = list(table.samples())[-1]
             columns = table.read([name], [name])
         assert len(columns.numbers[name]) == len(columns.labels[name].codes)
 

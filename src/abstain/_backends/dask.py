@@ -48,7 +48,7 @@ class Step:
 
 
 _FRAME = Step(NotImplementedError)  # stands for the frame itself, and is never computed
-_ZERO = Step(lambda frame: frame["n0"].isna() * 0.0, _FRAME)
+_ZERO = Step(lambda frame: frame[frame.columns[0]].isna() * 0.0, _FRAME)
 
 
 class DaskOps(QueryOps):

@@ -10,11 +10,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
+from abstain._goals.expression import Field, Formula, Step
 
 DIALECTS = ("duckdb", "sqlite", "postgresql", "spark")
 
@@ -79,11 +81,61 @@ class SqlOps(Ops):
 
     def column(self, name: str) -> Sql:
         """A column as a double that is NULL where it is missing."""
-        quoted = identifier(name, self.dialect)
+        return self._number(identifier(name, self.dialect))
+
+    def formula(self, formula: Formula) -> Sql:
+        """Like `column`, for sums of columns and of their parts. A boolean counts as 1 or 0."""
+        total: Sql = formula.value(self._field)
+        if formula.field or self.dialect == "sqlite":  # which has no NaN for inf - inf to give
+            return total
+        return self._without_nan(total.text)
+
+    def _field(self, field: Field) -> Sql:
+        sql, steps = identifier(field.column, self.dialect), field.steps
+        if self.dialect == "postgresql":
+            return self._without_nan(self._postgresql_number(sql, steps))
+        if steps and self.dialect == "sqlite":
+            if any(isinstance(step, str) and '"' in step for step in steps):
+                raise InputError(f"No sqlite query can name {shown(field.name)}. Rename the field.")
+            path = "".join(f"[{s}]" if isinstance(s, int) else f'."{s}"' for s in steps)
+            return self._number(f"json_extract(NULLIF({sql}, ''), {self._string('$' + path)})")
+        for at, step in enumerate(steps):
+            if self.dialect == "spark":
+                is_key = isinstance(step, str)
+                sql = (
+                    f"({sql}).{identifier(str(step), 'spark')}" if is_key else f"get({sql}, {step})"
+                )
+            elif isinstance(step, str):
+                sql = f"({sql})[{self._string(step)}]"
+            else:
+                # Uncast, an element of the text '[0.9, 0.1]' would be one character, and JSON would
+                # count from 0.
+                is_numeric = all(isinstance(later, int) for later in steps[at:])
+                kind = "DOUBLE" + "[]" * (len(steps) - at) if is_numeric else "JSON[]"
+                sql = f"CAST({sql} AS {kind})[{step + 1}]"
+        return self._number(sql)
+
+    def _postgresql_number(self, column: str, steps: Sequence[Step]) -> str:
+        """It has no cast from a boolean to a double, nor one way into arrays, rows and JSON."""
+        if steps:
+            keys = [str(step) if isinstance(step, int) else self._string(step) for step in steps]
+            whole = f"CAST(NULLIF(to_jsonb({column}) #>> '{{}}', '') AS JSONB)"
+            text = " -> ".join([whole, *keys[:-1]]) + f" ->> {keys[-1]}"
+        else:
+            text = f"CAST({column} AS TEXT)"
+        double = self._double(f"replace(replace({text}, 'true', '1'), 'false', '0')")
+        # The digits of a float of four bytes give another double than its bits do.
+        real = f"CASE WHEN pg_typeof({column}) = pg_typeof(CAST(0 AS REAL)) THEN {text} END"
+        return double if steps else f"COALESCE({self._double(f'CAST({real} AS REAL)')}, {double})"
+
+    def _number(self, sql: str) -> Sql:
         if self.dialect == "sqlite":  # a cast alone would turn an empty cell or a word into 0
-            number = f"CAST({quoted} AS NUMERIC)"
-            return Sql(self, f"CASE WHEN {quoted} = {number} THEN CAST({quoted} AS REAL) END")
-        double = self._double(quoted)
+            return Sql(
+                self, f"CASE WHEN {sql} = CAST({sql} AS NUMERIC) THEN CAST({sql} AS REAL) END"
+            )
+        return self._without_nan(self._double(sql))
+
+    def _without_nan(self, double: str) -> Sql:
         if self.dialect == "duckdb":
             # Parquet's statistics omit NaN, and on their word DuckDB drops `= 'NaN'` and a plain
             # isnan. It does not carry them through nextafter.
@@ -103,13 +155,18 @@ class SqlOps(Ops):
 
     def answer(self, action: int) -> Sql:
         if action == ABSTAIN:
-            return Sql(self, "NULL")
+            return self._abstention
         label = self.labels[action]
         if isinstance(label, bool):
             return Sql(self, str(int(label)) if self.dialect == "sqlite" else str(label).upper())
         if isinstance(label, str):
             return Sql(self, self._string(label))
         return self.lift(label) if isinstance(label, float) else Sql(self, str(label))
+
+    @cached_property
+    def _abstention(self) -> Sql:
+        """NULL in the labels' type. A bare one has no type, and Spark cannot store it."""
+        return Sql(self, f"CASE WHEN 1 = 0 THEN {self.answer(0)} END")
 
     def missing(self, value: Any) -> Sql:
         return Sql(self, f"{self.lift(value).within(_SUM)} IS NULL", _COMPARE)
@@ -118,9 +175,14 @@ class SqlOps(Ops):
         return Sql(self, f"LN({self.lift(value)})")
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Sql:
-        whens = " ".join(f"WHEN {when} THEN {self.lift(then)}" for when, then in branches)
-        rest = self.lift(otherwise).text
-        return Sql(self, f"CASE {whens}{'' if rest == 'NULL' else f' ELSE {rest}'} END")
+        outcomes = [*(then for _, then in branches), otherwise]
+        if all(outcome is self._abstention for outcome in outcomes):
+            return self._abstention
+        *thens, rest = ("NULL" if o is self._abstention else self.lift(o).text for o in outcomes)
+        whens = (
+            f"WHEN {when} THEN {then}" for (when, _), then in zip(branches, thens, strict=True)
+        )
+        return Sql(self, f"CASE {' '.join(whens)}{'' if rest == 'NULL' else f' ELSE {rest}'} END")
 
     def _double(self, text: str) -> str:
         return f"CAST({text} AS DOUBLE{' PRECISION' if self.dialect == 'postgresql' else ''})"

@@ -59,7 +59,9 @@ def chosen_kind(
                 f"--kind {kind} needs {_flag(each.name)}: {', '.join(some)} or {last}."
             )
     if chosen.several_scores and not chosen.several_labels and len(scores) < 2:
-        raise InputError(f"--kind {kind} reads several columns: repeat --score for each.")
+        raise InputError(
+            f"--kind {kind} reads several columns: repeat --score for each, or give one like 'p*'."
+        )
     return chosen(**given)
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import os
-import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,7 +15,7 @@ from abstain._errors import InputError
 from abstain._text import printable
 
 if TYPE_CHECKING:
-    from abstain._io.files import FileTable
+    from abstain._io.files import File, FileTable
 
 _Command = Callable[..., Any]
 _LAYOUT = (
@@ -41,8 +40,6 @@ _LAYOUT = (
     ),
 )
 _DROP = click.option("--drop-unlabelled", is_flag=True, help="Leave out rows that have no label.")
-_LABEL_NAMES = re.compile(r"tru(e|th)|actual|outcome|target|obs|gold|^y$|^class$|diagnos|correct")
-_SCORE_NAMES = re.compile(r"score|prob|risk|conf|pred|^p$")
 _SHOWN_COLUMNS = 40
 
 
@@ -60,7 +57,8 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
             if options["header"]:
                 raise click.UsageError("Give --header or --no-header, not both.")
             options["header"] = False
-        return command(*args, file=File(file, **options), **given)
+        source = File(file, **options)
+        return command(*args, file=source, **given | _several_scores(source, given))
 
     decorated: _Command = with_file
     for add in reversed((click.argument("file"), *_LAYOUT, *([_DROP] if labelled else []))):
@@ -68,33 +66,76 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
     return decorated
 
 
+def _several_scores(file: File, given: dict[str, Any]) -> dict[str, Any]:
+    """A --score that stands for several, written out, with the classes that they are named for."""
+    from abstain._io.files import open_table
+    from abstain._io.several import scores_named
+    from abstain._kinds import KINDS
+
+    names, kind = given.get("score"), KINDS.get(given.get("kind", ""))
+    if not isinstance(names, tuple):
+        return {}
+    alone = len(names) == 1 and kind is not None and kind.several_scores
+    if not alone and not any("*" in name for name in names):
+        return {}
+    with open_table(file) as table:
+        found = [item for name in names for item in scores_named(name, table, alone).items()]
+    changes: dict[str, Any] = {"score": tuple(name for name, _ in found)}
+    takes_classes = kind is not None and "classes" in (f.name for f in dataclasses.fields(kind))
+    if takes_classes and given.get("classes") is None:
+        changes["classes"] = ",".join('"' + stem.replace('"', '""') + '"' for _, stem in found)
+    return changes
+
+
 def require_columns(table: FileTable, command: str, **given: object) -> None:
     """Refuse to go on while a column is not named; list the columns and suggest a command."""
     absent = [name for name, value in given.items() if value is None or value == ()]
     if not absent:
         return
-    examples = table.examples()
-    shown = list(examples.items())[:_SHOWN_COLUMNS]
+    samples = table.samples()
+    shown = list(samples.items())[:_SHOWN_COLUMNS]
     width = min(30, max(len(name) for name, _ in shown))
-    lines = [
-        f"  {printable(name):<{width}}  {', '.join(printable(value[:24]) for value in values)}"
-        for name, values in shown
-    ]
-    if len(examples) > len(shown):
-        lines.append(f"  and {len(examples) - len(shown):,} more")
+    lines = [f"  {printable(name):<{width}}  {_examples(cells)}" for name, cells in shown]
+    if len(samples) > len(shown):
+        lines.append(f"  and {len(samples) - len(shown):,} more")
     words = ["abstain", *command.split(), os.fspath(table.file.path), *_flags(table)]
-    taken = [value for value in given.values() if isinstance(value, str)]
-    for name, value in given.items():
-        if name in absent:
-            value = _likely(name, {c: v for c, v in examples.items() if c not in taken})
-            taken.append(value)
-        for each in value if isinstance(value, list | tuple) else [value]:
-            words += [_flag(name), str(each)]
+    for name, values in _suggested(samples, given, command).items():
+        words += [word for value in values for word in (_flag(name), value)]
     raise InputError(
         f"Say which column to use with {' and '.join(map(_flag, absent))}. "
         f"The columns of {table.name}, with examples:\n\n" + "\n".join(lines) + "\n\n"
         f"For example, if these are the right ones:\n\n  {printable(shlex.join(words))} ..."
     )
+
+
+def _examples(cells: Sequence[Any]) -> str:
+    from abstain._io.files.cells import is_blank, text_of
+
+    texts = dict.fromkeys(text_of(cell).strip() for cell in cells if not is_blank(cell))
+    return ", ".join(printable(text[:24]) for text in [*texts][:4])
+
+
+def _suggested(
+    samples: dict[str, list[Any]], given: dict[str, Any], command: str
+) -> dict[str, list[str]]:
+    """The values of each flag: the user's, or else a guess."""
+    from abstain._cli.suggesting import likely_label, likely_positive, likely_score
+
+    chosen = {name: [v] if isinstance(v, str) else [*(v or ())] for name, v in given.items()}
+
+    def free() -> dict[str, list[Any]]:
+        taken = {value for values in chosen.values() for value in values}
+        return {name: cells for name, cells in samples.items() if name not in taken}
+
+    for name in chosen.keys() - {"score"}:
+        chosen[name] = chosen[name] or [likely_label(free()) if name == "label" else "COLUMN"]
+    labels = samples.get(chosen["label"][0], []) if "label" in chosen else []
+    if "score" in chosen:
+        chosen["score"] = chosen["score"] or [likely_score(free(), labels)]
+        positive = likely_positive(samples.get(chosen["score"][0], []), labels)
+        if positive and command in ("fit", "compare"):  # a saved rule knows its own
+            chosen["positive"] = [positive]
+    return chosen
 
 
 def _flag(name: str) -> str:
@@ -114,21 +155,3 @@ def _flags(table: FileTable) -> list[str]:
             for each in value if isinstance(value, tuple) else [value]:
                 words += [_flag(field.name), "tab" if each == "\t" else str(each)]
     return words
-
-
-def _likely(role: str, examples: dict[str, list[str]]) -> str:
-    """A column to put in the suggestion. It is never used unless the user types it."""
-    from abstain._io.files.cells import is_number
-
-    def as_score(name: str) -> tuple[bool, ...]:
-        values = examples[name]
-        numeric = bool(values) and all(map(is_number, values))
-        fractional = numeric and not all(value.lstrip("-").isdecimal() for value in values)
-        named = bool(_SCORE_NAMES.search(name.lower()))
-        return numeric, fractional, named, bool(re.search(r"(1|pos\w*)$", name))
-
-    def as_label(name: str) -> tuple[bool, ...]:
-        named = bool(_LABEL_NAMES.search(name.lower()))
-        return named, len(examples[name]) == 2, "label" in name.lower(), not as_score(name)[1]
-
-    return max(examples, key=as_score if role == "score" else as_label, default="COLUMN")

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from abstain._errors import InputError, shown
+from abstain._errors import InputError, listed, shown
 from abstain._goals.costs import plain
-from abstain._io.table import Coded, position
+from abstain._goals.expression import Field
+from abstain._io.columns import Coded, position
+from abstain._io.nested import NoSuchPartError, alone, dig, no_such_part, parts_of
 from abstain._types import LARGEST, Array, Floats
 
 Place = Callable[[int], str]
@@ -74,6 +77,46 @@ def as_column(values: Any, what: str) -> Array:
     return array
 
 
+def cells_of(values: Any) -> Sequence[Any]:
+    """A column's cells as Python objects, with any nesting kept."""
+    for method in ("to_pylist", "to_list"):
+        if hasattr(values, method):
+            return cast("list[Any]", getattr(values, method)())
+    if isinstance(values, np.ma.MaskedArray):  # how DuckDB gives nulls
+        return cast("list[Any]", values.tolist())
+    return cast("Sequence[Any]", values)
+
+
+def part_of(values: Any, field: Field) -> Any:
+    """A field of a column in memory, in a form that `as_numbers` and `as_labels` take."""
+    steps = field.steps
+    if not steps:
+        return values
+    if type(values) is np.ndarray and values.ndim == len(steps) + 1:
+        sizes = zip(steps, values.shape[1:], strict=True)
+        if all(isinstance(step, int) and step < size for step, size in sizes):
+            return values[cast(Any, (slice(None), *steps))]
+    cells = cells_of(values)
+    part = np.empty(len(cells), dtype=object)
+    for row, cell in enumerate(cells):
+        try:
+            part[row] = dig(cell, steps)
+        except NoSuchPartError:
+            raise no_such_part(field, cell, position(row)) from None
+    return part
+
+
+def field_numbers(values: Any, field: Field) -> Floats:
+    """A field of a column as numbers. Where the cells have parts, the error offers those."""
+    try:
+        return as_numbers(part_of(values, field), f"Column {shown(field.name)}")
+    except InputError as error:
+        cells = islice(cells_of(values), 20) if hasattr(values, "__len__") else ()
+        if field.steps or not (parts := parts_of(field.column, [*cells])):
+            raise
+        raise InputError(f"{error} Name a part: {listed(p.name for p in parts)}.") from None
+
+
 def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = False) -> Floats:
     """A column as float64, NaN where missing. With `narrow`, float32 is left as it is."""
     array = as_column(values, what)
@@ -84,6 +127,8 @@ def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = F
             return array.astype(np.float64)
     numbers = np.empty(len(array))
     for row, value in enumerate(array if array.dtype.kind in "Mm" else array.tolist()):
+        if isinstance(value, list | np.ndarray) and isinstance(inner := alone(value), Real):
+            value = inner
         if is_missing(value):
             numbers[row] = np.nan
         elif array.dtype == object and (
@@ -117,6 +162,27 @@ def as_labels(values: Any, what: str) -> Coded:
     present = np.array([not is_missing(value) for value in found], dtype=bool)
     renumbered = np.where(present, present.cumsum() - 1, -1)
     return Coded(renumbered[codes], tuple(v for v in found if not is_missing(v)))
+
+
+def labels_of(values: Any, what: str) -> Coded:
+    """`as_labels`, with the integers restored that became floats to make room for NaN.
+
+    pandas keeps them as floats after the missing ones are dropped, so its floats never count.
+    """
+    coded = as_labels(values, what)
+    if not (coded.values and isinstance(coded.values[0], float)):
+        return coded
+    column = values.values if isinstance(values, Named) else values
+    if hasattr(column, "iloc") or coded.codes.min() < 0:
+        return replace(coded, values=tuple(as_integers(coded.values)))
+    return coded
+
+
+def as_integers(labels: Sequence[Any]) -> list[Any]:
+    """Labels as integers if they are all whole floats or `None`, and otherwise as they are."""
+    if all(x is None or (isinstance(x, float) and x.is_integer()) for x in labels):
+        return [None if x is None else int(x) for x in labels]
+    return list(labels)
 
 
 def is_missing(value: Any) -> bool:

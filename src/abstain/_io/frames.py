@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from abstain._errors import InputError, shown
-from abstain._io.arrays import as_labels, as_numbers
+from abstain._goals.expression import Field
+from abstain._io.arrays import cells_of, field_numbers, labels_of, part_of
 from abstain._io.engines import lazy_table
 from abstain._io.files import File, open_table
-from abstain._io.table import Columns, Table
+from abstain._io.table import Coded, Table, position
+from abstain._types import Floats
+
+_AT_A_TIME = 64
 
 
 class FrameTable(Table):
@@ -31,16 +37,60 @@ class FrameTable(Table):
                 f"data must be a path, a data frame or a dict of columns, not {shown(frame)}."
             )
         self._keys = {str(key): key for key in keys}
-        self.columns = [str(key) for key in keys]
+        self._columns = [str(key) for key in keys]
 
-    def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
-        return Columns(
-            {c: as_numbers(self.column(c), f"Column {shown(c)}") for c in numbers},
-            {c: as_labels(self.column(c), f"Column {shown(c)}") for c in labels},
+    @property
+    def columns(self) -> list[str]:
+        return self._columns
+
+    def read_fields(
+        self, numbers: Sequence[Field], labels: Sequence[Field]
+    ) -> tuple[list[Floats], list[Coded]]:
+        return (
+            [field_numbers(self.column(field.column), field) for field in numbers],
+            [self._labels(field) for field in labels],
         )
 
+    def _labels(self, field: Field) -> Coded:
+        return labels_of(part_of(self.column(field.column), field), f"Column {shown(field.name)}")
+
+    def cells(self, column: str) -> Iterator[Any]:
+        values = self.column(column)
+        if hasattr(values, "__len__") and not isinstance(values, str | Mapping | Set):
+            rows = getattr(values, "iloc", values)
+            for start in range(0, len(values), _AT_A_TIME):
+                yield from cells_of(rows[start : start + _AT_A_TIME])
+
     def column(self, column: str) -> Any:
-        return self.frame[self._keys[self.resolve(column)]]
+        """A whole column, in the frame's own form."""
+        if self.find(column) is None:
+            raise self.unknown(column)
+        return self.frame[self._keys[column]]
+
+
+class RecordsTable(FrameTable):
+    """A list of dicts, one for each row. A key that a row lacks is a missing value."""
+
+    def __init__(self, records: Sequence[Mapping[Any, Any]]) -> None:
+        for row, record in enumerate(records):
+            if not isinstance(record, Mapping):
+                raise InputError(f"Expected a dict at {position(row)}, not {shown(record)}.")
+        super().__init__({key: None for record in records for key in record})
+        self._records = records
+
+    def find(self, column: str) -> str | None:
+        return super().find(column) if self._records else str(column)
+
+    def column(self, column: str) -> Any:
+        cells = np.empty(len(self._records), dtype=object)
+        for row, record in enumerate(self._records):
+            cells[row] = record.get(self._keys[column])
+        return cells
+
+
+def is_records(data: Any) -> bool:
+    """Whether `data` is a list of dicts."""
+    return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
 
 
 @contextmanager
@@ -51,6 +101,8 @@ def opened(data: Any) -> Iterator[Table | None]:
     elif isinstance(data, str | os.PathLike | File):
         with open_table(data) as table:
             yield table
+    elif is_records(data) or (isinstance(data, list) and not data):
+        yield RecordsTable(data)
     else:
         yield lazy_table(data) or FrameTable(data)
 

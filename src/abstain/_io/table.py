@@ -1,43 +1,31 @@
-"""What the rest of the package asks of anything passed as `data=`."""
+"""What the rest of the package asks of anything passed as `data=`.
+
+Wherever a table takes a name, that may be an expression (see `naming`). Each kind of table reads
+only `Field`s, which are columns and parts of them, and `Plan` computes the rest from those.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from abstain._errors import InputError, shown, unknown
+from abstain._goals.expression import Field
+from abstain._io.columns import Coded, Columns, position, spelling
+from abstain._io.comparing import Comparison
 from abstain._io.engines.view import View
-from abstain._types import Floats, Ints
+from abstain._io.naming import Meaning, meaning_of
+from abstain._io.nested import check_reachable, parts_of
+from abstain._io.plan import Plan
+from abstain._types import Floats
 
+__all__ = ["Coded", "Columns", "QueryTable", "Table", "position", "spelling"]
 
-@dataclass(frozen=True)
-class Coded:
-    """A column of labels: row r holds `values[codes[r]]`, or nothing where its code is -1.
-
-    `values` are distinct plain Python values, each of which occurs. `from_text` marks labels
-    whose type a file did not state; a user's label matches those by `spelling`. Where each
-    row stands for a group of rows, `counts` has the groups' sizes.
-    """
-
-    codes: Ints
-    values: tuple[Any, ...]
-    from_text: bool = False
-    counts: Ints | None = None
-
-    def take(self, kept: slice | Ints) -> Coded:
-        """Some of the rows."""
-        counts = None if self.counts is None else self.counts[kept]
-        return Coded(self.codes[kept], self.values, self.from_text, counts)
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Columns read from a table, under the names that they were asked for by."""
-
-    numbers: dict[str, Floats]
-    labels: dict[str, Coded]
+LOOK_AT = 20
+"""How many cells of a column are searched for parts to offer."""
 
 
 class Table(ABC):
@@ -45,74 +33,136 @@ class Table(ABC):
 
     Attributes:
         name: What a message calls the table, such as `val.csv`.
-        columns: The names of the columns, in order.
         drop_unlabelled: Whether the user asked to leave out rows that have no label.
         predicted: The column of predicted classes, if the user said that scores refer to them.
     """
 
     name = "the data"
-    columns: Sequence[str]
     drop_unlabelled = False
     predicted: str | None = None
 
-    def resolve(self, column: str) -> str:
-        """The table's own name for `column`; `InputError` with the nearest if it has none."""
-        if column not in self.columns:
-            raise unknown("column", column, self.columns, self.name)
-        if self.columns.count(column) > 1:
-            raise InputError(f"The data has more than one column called {shown(column)}.")
-        return column
-
+    @property
     @abstractmethod
+    def columns(self) -> Sequence[str]:
+        """The names of the columns, in order."""
+
+    def resolve(self, column: str) -> str:
+        """The table's own name for a column or an expression; `InputError` if it has none."""
+        return self.meaning(column).name
+
+    def meaning(self, name: str) -> Meaning:
+        """What a name stands for here."""
+        key = name, type(name)
+        if key not in self._meanings:
+            self._meanings[key] = meaning_of(name, self)
+        return self._meanings[key]
+
+    @cached_property
+    def _meanings(self) -> dict[tuple[str, type], Meaning]:
+        return {}
+
     def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
         """Read columns in one pass. A missing number is NaN; text among numbers is an error."""
+        plan = self.plan(numbers, labels)
+        return plan.computed(*self.read_fields(plan.numbers, plan.labels), self.states_text)
+
+    def plan(self, numbers: Sequence[str], labels: Sequence[str]) -> Plan:
+        """The fields that these names need, and how to go on from those."""
+        return Plan(
+            [(name, self.meaning(name)) for name in numbers],
+            [(name, self.meaning(name)) for name in labels],
+        )
 
     def place(self, row: int) -> str:
         """Where a row (counted from 0) is, for a message: `line 12 of val.csv`."""
         return position(row)
 
-    def states_text(self, column: str) -> bool:
-        """Whether a file says that a column is text, whatever it looks like."""
+    def parts(self, column: str) -> dict[Field, list[Any]]:
+        """What is nested in the first cells of a column, with the values found there."""
+        return parts_of(column, [*islice(self.cells(column), LOOK_AT)])
+
+    # What each kind of table states.
+
+    @abstractmethod
+    def read_fields(
+        self, numbers: Sequence[Field], labels: Sequence[Field]
+    ) -> tuple[list[Floats], list[Coded]]:
+        """`read`, without arithmetic or comparisons."""
+
+    @abstractmethod
+    def cells(self, column: str) -> Iterable[Any]:
+        """A column's cells from the top, as far as it is cheap to look."""
+
+    def find(self, column: str) -> str | None:
+        """The table's own name for a column, if it has that one."""
+        if self.columns.count(column) > 1:
+            raise InputError(f"The data has more than one column called {shown(column)}.")
+        return str(column) if column in self.columns else None
+
+    def look_further(self) -> bool:
+        """Search for columns that only later rows have, and say whether there were any."""
+        return False
+
+    def check(self, field: Field) -> None:
+        """Refuse a part that the column's cells do not have."""
+        check_reachable(field, self.cells(field.column), self.name)
+
+    def unknown(self, column: str) -> InputError:
+        """The error for a column that is not there."""
+        own = self.columns
+        nested = (self.parts(each) for each in own[:100] if own.count(each) == 1)
+        names = [*own, *(field.name for parts in nested for field in parts)]
+        return unknown("column", column, names, self.name)
+
+    def states_text(self, field: Field) -> bool:
+        """Whether a file says that a field is text, whatever it looks like."""
         return False
 
 
 class QueryTable(Table):
     """A table that an engine can filter and group without loading it."""
 
-    @abstractmethod
     def is_worth_querying(self, names: Sequence[str]) -> bool:
         """Whether the table is lazy or large, and a query can compare these columns."""
+        return self.can_query([field for name in names for field in self.meaning(name).fields])
+
+    def view(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> View:
+        """These columns, ready for queries. `label_values` gives the raw labels their meaning."""
+        plan = self.plan(numbers, labels)
+        return plan.viewed(self.view_fields(plan.numbers, plan.labels), self)
+
+    def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
+        """The label for each of a column's distinct raw values; `None` for a missing one."""
+        meaning = self.meaning(column)
+        if isinstance(meaning, Comparison):
+            return [None if value is None or value != value else bool(value) for value in raw]
+        return self.field_labels(meaning.field, raw) if meaning.field else list(raw)
+
+    def labels_from_text(self, column: str) -> bool:
+        """Whether a user's label should match this column's by `spelling`."""
+        field = self.meaning(column).field
+        return field is not None and self.is_from_text(field)
 
     @abstractmethod
     def count_rows(self) -> int:
         """About how many rows there are."""
 
     @abstractmethod
-    def view(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> View:
-        """These columns, ready for queries."""
+    def can_query(self, fields: Sequence[Field]) -> bool:
+        """`is_worth_querying`, for fields."""
+
+    @abstractmethod
+    def view_fields(self, numbers: Sequence[Field], labels: Sequence[Field]) -> View:
+        """`view`, for fields."""
+
+    def field_labels(self, field: Field, raw: Sequence[Any]) -> list[Any]:
+        """`label_values`, for a field."""
+        return list(raw)
+
+    def is_from_text(self, field: Field) -> bool:
+        """`labels_from_text`, for a field."""
+        return False
 
     def version(self) -> object:
         """Something that differs once the rows have changed; `None` if only a query can tell."""
         return None
-
-    def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
-        """The label for each of a column's distinct raw values; `None` for a missing one."""
-        return list(raw)
-
-    def labels_from_text(self, column: str) -> bool:
-        """Whether a user's label should match this column's by `spelling`."""
-        return False
-
-
-def spelling(label: object) -> str:
-    """A key that is equal for two ways of writing one label: `" Yes"` and `yes`, `1.0` and `1`."""
-    text = " ".join(str(label).split()).casefold()
-    whole, point, zeros = text.removeprefix("+").partition(".")
-    if whole.removeprefix("-").isdecimal() and not (point and zeros.strip("0")):
-        return whole
-    return text
-
-
-def position(row: int) -> str:
-    """Where a row of an array is, for a message."""
-    return f"row {row} (counting from 0)"

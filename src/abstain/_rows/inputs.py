@@ -9,10 +9,11 @@ from itertools import islice
 from typing import Any
 
 from abstain._errors import InputError, shown, warn
-from abstain._io.arrays import Named, Place, as_array, as_labels, as_numbers, name_of
-from abstain._io.frames import FrameTable
-from abstain._io.matching import with_matches
+from abstain._goals.expression import Exact, remembered
+from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, name_of
+from abstain._io.frames import FrameTable, opened
 from abstain._io.room import check_room
+from abstain._io.several import scores_named
 from abstain._io.table import Coded, Columns, QueryTable, Table, position
 from abstain._types import Floats, Ints
 
@@ -72,10 +73,9 @@ def gather(
     frame = table.frame if isinstance(table, FrameTable) else None
     read, place = Columns({}, {}), position
     if table is not None and named:
-        source, table = table, with_matches(table)
         named = {key: table.resolve(column) for key, column in named.items()}
-        if isinstance(source, QueryTable):
-            check_room(source.count_rows(), len(named), table.name)
+        if isinstance(table, QueryTable):
+            check_room(table.count_rows(), len(named), table.name)
         read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))
         place = table.place
     inputs = Inputs(
@@ -83,7 +83,7 @@ def gather(
             k: read.numbers[named[k]] if k in named else as_numbers(v, k, narrow=k in narrow)
             for k, v in numbers.items()
         },
-        {k: read.labels[named[k]] if k in named else as_labels(v, k) for k, v in labels.items()},
+        {k: read.labels[named[k]] if k in named else labels_of(v, k) for k, v in labels.items()},
         {k: named.get(k) or name_of(v) for k, v in {**numbers, **labels}.items()},
         place,
     )
@@ -128,8 +128,21 @@ def column_names(values: Any) -> list[str]:
     is_list = isinstance(values, list | tuple)
     is_index = getattr(values, "ndim", 0) == 1 and not hasattr(values, "iloc")
     if (is_list or is_index) and all(isinstance(value, str) for value in values):
-        return [str(value) for value in values]
+        return [value if isinstance(value, Exact) else str(value) for value in values]
     return []
+
+
+def spread(names: Sequence[str], data: Any) -> list[str]:
+    """Score columns, with each pattern such as `p*`, or a lone column of lists, written out."""
+    with opened(data) as table:
+        assert table is not None
+        return [each for name in names for each in scores_named(name, table, len(names) == 1)]
+
+
+def _taken(frame: FrameTable, name: str) -> Any:
+    if name in frame.columns or not remembered(name):
+        return frame.column(name)
+    return frame.read([name]).numbers[name]
 
 
 def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, Any]:
@@ -144,7 +157,7 @@ def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, A
         columns = names
     elif isinstance(values, Mapping) or hasattr(type(values), "columns"):
         frame = FrameTable(values)
-        columns = [Named(name, frame.column(name)) for name in expected or frame.columns]
+        columns = [Named(name, _taken(frame, name)) for name in expected or frame.columns]
     else:
         array = as_array(values, what)
         if array.ndim != 2:

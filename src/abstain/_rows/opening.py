@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from abstain._io.frames import opened
-from abstain._io.matching import is_comparison
+from abstain._io.plan import TooManyLabelsError
 from abstain._io.table import QueryTable
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
@@ -24,12 +24,13 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
     """
     with opened(given.data) as table:
         given = replace(given, data=table)
+        rows: Rows | None = None
         if isinstance(table, QueryTable) and _stays(table, given, in_place_from):
             from abstain._rows.in_place.rows import EngineRows
 
-            yield EngineRows(given)
-        else:
-            yield load_rows(given)
+            with suppress(TooManyLabelsError):
+                rows = EngineRows(given)
+        yield load_rows(given) if rows is None else rows
 
 
 def _stays(table: QueryTable, given: Given, least: float) -> bool:
@@ -37,7 +38,7 @@ def _stays(table: QueryTable, given: Given, least: float) -> bool:
         return False
     names = [*given.labels.values(), *given.numbers.values()]
     return (
-        all(isinstance(name, str) and not is_comparison(name, table) for name in names)
+        all(isinstance(name, str) for name in names)
         and table.is_worth_querying(names)
         and (not least or table.count_rows() >= least)
     )

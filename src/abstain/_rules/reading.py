@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from abstain._backends.sql import SqlOps
 from abstain._errors import InputError, listed, shown, warn
+from abstain._goals.expression import Exact, Field, Formula, as_formula, bracketed, remembered
 from abstain._io.arrays import name_of
+from abstain._io.frames import is_records
+from abstain._io.printed import printed_value
 from abstain._io.table import spelling
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
-from abstain._rows.inputs import column_names, several
+from abstain._rows.inputs import column_names, several, spread
 from abstain._rows.predicted import is_read_with_predicted
 from abstain._rules.judging import Judging
 from abstain._rules.record import Record
@@ -50,7 +56,10 @@ class ScoreFinder:
 
     def names(self, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
         """Every score column, in the rule's order: those given, or else those remembered."""
-        names, width = given_names(columns) or list(self.known), self.reads.width
+        names, width = given_names(columns), self.reads.width
+        if len(names) == 1 < width and data is not None:
+            names = spread(names, data)
+        names = [*map(self._as_known, names or self.known)]
         if not names:
             raise InputError("This rule does not remember a score column, so name one (--score).")
         if len(names) != width:
@@ -58,7 +67,7 @@ class ScoreFinder:
                 f"This rule reads {width} score column(s) by name, not {listed(names)}."
             )
         self._check_predicted(names, data)
-        given, known = ([*map(spelling, each)] for each in (names, self.known))
+        given, known = ([*map(_key, each)] for each in (names, self.known))
         if not known and self.reads.classes:
             check_order(names, self.reads.classes)
         if not known or given == known:
@@ -75,6 +84,10 @@ class ScoreFinder:
             warn(caveat)
         return names
 
+    def _as_known(self, name: str) -> str:
+        """A column that the rule remembers stays one, whatever expression it looks like."""
+        return Exact(name) if name in self.known and not remembered(name) else name
+
     def used_names(self, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
         """`names`, with a column that is used standing in for each that no decision needs."""
         names, used = self.names(columns, data), self.reads.used
@@ -82,7 +95,7 @@ class ScoreFinder:
 
     def caveat(self, names: Sequence[str]) -> str | None:
         """What to say if a certified rule reads other columns than it was certified on."""
-        given, known = ([*map(spelling, each)] for each in (names, self.known))
+        given, known = ([*map(_key, each)] for each in (names, self.known))
         if not (self.record.certificate and given and known) or given == known:
             return None
         return (
@@ -92,6 +105,10 @@ class ScoreFinder:
 
     def given(self, y_score: Any, data: Any, every: bool = False, **categories: Any) -> Given:
         """The rows to decide. With `every`, the score columns that are not used are read too."""
+        if data is None and self._are_records(y_score):
+            y_score, data = None, y_score
+        if isinstance(data, Mapping) and _are_names(y_score) and self._is_record(data, y_score):
+            data = [data]
         if data is not None and _are_names(y_score):
             scores = _keyed((self.names if every else self.used_names)(y_score, data))
         else:
@@ -111,15 +128,34 @@ class ScoreFinder:
             two_classes=self.judging.is_binary,
         )
 
+    def _are_records(self, values: Any) -> bool:
+        return is_records(values) or (isinstance(values, Mapping) and self._is_record(values))
+
+    def _is_record(self, data: Mapping[Any, Any], columns: Any = None) -> bool:
+        """Whether a dict is one row and not columns: what is read has no room for more rows."""
+        for name in given_names(columns) or self.known:
+            formula = None if name in data else as_formula(name)
+            for column, steps in formula.fields if formula else [Field(name)]:
+                if column in data:
+                    indices = len([*takewhile(lambda step: isinstance(step, int), steps)])
+                    return _depth(data[column]) <= indices
+        return not all(map(_depth, data.values()))
+
     def in_sql(self, ops: SqlOps, columns: str | Sequence[str] | None) -> Cases:
-        """What the rule reads, as SQL."""
-        scores = [ops.column(name) for name in self.used_names(columns)]
-        return Cases(scores, {name: ops.column(name) for name in self.reads.columns})
+        """What the rule reads, as SQL. Without data, only a name in brackets is an expression."""
+        formulas = {_key(name): formula for name in self.known if (formula := remembered(name))}
+        scores = [
+            ops.formula(formula) if formula else ops.column(name)
+            for name in self.used_names(columns)
+            for formula in [bracketed(name) or formulas.get(_key(name))]
+        ]
+        costs = {name: bracketed(name) or Formula.of(Field(name)) for name in self.reads.columns}
+        return Cases(scores, {name: ops.formula(formula) for name, formula in costs.items()})
 
     @property
     def format(self) -> int:
         """The first rule format whose readers would find the right columns."""
-        return 1
+        return 2 if any(map(remembered, (*self.known, *self.reads.columns))) else 1
 
     def _arrays(self, y_score: Any, data: Any) -> dict[str, Any]:
         if y_score is None:
@@ -141,7 +177,7 @@ class ScoreFinder:
         """A probability of the predicted class must not be taken for that of the positive one."""
         column = self.record.predicted
         for name in names if column is not None and not is_read_with_predicted(data) else ():
-            if spelling(name) in map(spelling, self.known):
+            if _key(name) in map(_key, self.known):
                 raise InputError(
                     f"When this rule was fitted, {shown(name)} was the probability of the class "
                     f"in the column {shown(column)}. Read the file that way again, with "
@@ -157,6 +193,24 @@ def given_names(columns: Any) -> list[str]:
     if not (names := column_names(columns)):
         raise InputError(f"Score columns are named by text, such as 'p', not {shown(columns)}.")
     return names
+
+
+def _key(name: str) -> str:
+    """Equal for two ways of writing one column or one expression."""
+    formula = as_formula(name)
+    return spelling(formula.written if formula else name)
+
+
+def _depth(value: Any) -> int:
+    """How many lists deep a value is, going by its first item that is not `None`."""
+    if isinstance(value, str | bytes | Mapping) or not hasattr(value, "__len__"):
+        return 0
+    if getattr(value, "shape", None) == ():
+        return 0
+    if not isinstance(value, list | tuple | np.ndarray) and not hasattr(value, "toArray"):
+        return sys.maxsize  # a frame's column
+    first = next((item for item in value if item is not None), None)
+    return 1 + (_depth(printed_value(first)) if isinstance(first, str) else _depth(first))
 
 
 def _are_names(y_score: Any) -> bool:

@@ -1,7 +1,7 @@
 """Data that stays where it is: big files, DuckDB relations, and lazy Polars, Dask and Spark frames.
 
 An engine is asked for a filter, a projection and a group-by, and for nothing else. Each query is
-written once, in the operations of `_rules.engine_ops`, which give the engine's own expressions.
+written once, in the operations of `_backends`, which give the engine's own expressions.
 """
 
 from __future__ import annotations

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas
 
-from abstain._io.engines.lazy import Holds, LazyTable
+from abstain._goals.expression import Field, Step
+from abstain._io.arrays import as_integers
+from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import Aggregate, View
 
 
@@ -68,20 +70,56 @@ class DaskTable(LazyTable):
     """A Dask frame."""
 
     def __init__(self, frame: Any) -> None:
-        super().__init__(frame, list(frame.columns), [*map(_kind, frame.dtypes)])
+        super().__init__(frame, list(frame.columns))
+        self._plain: dict[str, bool] = {}
 
-    def _column(self, index: int) -> Any:
-        column = self.frame[self.frame.columns[index]]
-        arrow = getattr(column.dtype, "pyarrow_dtype", None)
-        if hasattr(arrow, "index_type"):  # pandas cannot group by a dictionary
-            column = column.astype(pandas.ArrowDtype(column.dtype.pyarrow_dtype.value_type))
-        # In a column of Arrow's, NaN would not count as missing.
-        return (
-            column.astype(np.float64) if arrow is not None and column.dtype.kind == "f" else column
-        )
+    def _column(self, index: int) -> Typed:
+        return _typed(self.frame[self.frame.columns[index]])
 
-    def _double(self, index: int) -> Any:
-        return self._column(index).astype(np.float64)
+    def _step(self, whole: Typed, step: Step) -> Typed | None:
+        def take(cell: Any) -> Any:  # nested, so that it is sent by value
+            if isinstance(cell, dict) and isinstance(step, int) and cell.get("type") == 0:
+                sparse = dict(zip(cell["indices"], cell["values"], strict=True))
+                return sparse.get(step, 0.0) if step < cell["size"] else None
+            if isinstance(cell, dict):
+                return cell.get(step) if isinstance(step, str) else take(cell["values"])
+            if not hasattr(cell, "__len__") and pandas.isna(cell):
+                return None
+            return cell[step] if isinstance(step, int) and step < len(cell) else None
+
+        def part(column: Any) -> Any:
+            return pandas.Series([*map(take, column.tolist())], column.index, dtype=object)
+
+        if self._holds(whole.type) not in ("anything", "other"):
+            return None
+        return _typed(whole.value.map_partitions(part, meta=(None, object)))
+
+    def _part(self, field: Field) -> Typed | None:
+        """Objects have no type to go by. Printed lists and maps take this package to read."""
+        if field.steps and field.column not in self._plain:
+            cells = self.cells(field.column)
+            self._plain[field.column] = not any(
+                isinstance(cell, str) or (isinstance(cell, list) and tuple in map(type, cell))
+                for cell in cells
+            )
+        return super()._part(field) if not field.steps or self._plain[field.column] else None
+
+    def _holds(self, kind: Any) -> Holds:
+        if kind.kind in "biuf":
+            return "number"
+        if kind.name.startswith(("list", "large_list", "fixed_size_list", "struct", "map")):
+            return "other"
+        if "decimal" in kind.name:
+            return "decimal"
+        if kind.name == "object":
+            return "anything"
+        return "text" if kind.name == "category" or "str" in kind.name else "other"
+
+    def _double(self, part: Typed) -> Any:
+        return part.value.astype(np.float64)
+
+    def field_labels(self, field: Field, raw: Sequence[Any]) -> list[Any]:
+        return as_integers(raw)
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         (name, first), *others = chosen.items()
@@ -94,11 +132,10 @@ def _heads(frame: Any, count: int) -> Any:
     return frame.map_partitions(pandas.DataFrame.head, count)
 
 
-def _kind(dtype: Any) -> Holds:
-    if dtype.kind in "biuf":
-        return "number"
-    if "decimal" in dtype.name:
-        return "decimal"
-    if dtype.name == "object":
-        return "anything"
-    return "text" if dtype.name == "category" or "str" in dtype.name else "other"
+def _typed(column: Any) -> Typed:
+    arrow = getattr(column.dtype, "pyarrow_dtype", None)
+    if hasattr(arrow, "index_type"):  # pandas cannot group by a dictionary
+        column = column.astype(pandas.ArrowDtype(column.dtype.pyarrow_dtype.value_type))
+    if arrow is not None and column.dtype.kind == "f":  # there NaN would not count as missing
+        column = column.astype(np.float64)
+    return Typed(column, column.dtype)

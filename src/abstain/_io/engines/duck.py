@@ -9,8 +9,11 @@ from typing import Any
 import duckdb
 
 from abstain._errors import raise_if_interrupted
-from abstain._io.engines.lazy import Holds, LazyTable
+from abstain._goals.expression import Step
+from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
+from abstain._io.files.workspace import literal
+from abstain._io.nested import VECTOR
 
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 NUMBERS = frozenset({"float", "double", *_INTEGERS, *(f"u{kind}" for kind in _INTEGERS)})
@@ -65,19 +68,47 @@ class DuckTable(LazyTable):
     """A DuckDB relation."""
 
     def __init__(self, frame: Any) -> None:
-        super().__init__(frame, frame.columns, [_KINDS.get(t.id, "other") for t in frame.types])
+        super().__init__(frame, frame.columns)
+        self._types = frame.types
 
-    def _column(self, index: int) -> str:
-        return f"#{index + 1}"
+    def _column(self, index: int) -> Typed:
+        return Typed(f"#{index + 1}", self._types[index])
 
-    def _double(self, index: int) -> str:
-        column = self._column(index)
-        if self._kinds[index] == "decimal":  # by way of its digits it becomes the nearest float
-            column = f"CAST({column} AS VARCHAR)"
-        return f"CAST({column} AS DOUBLE)"
+    def _step(self, whole: Typed, step: Step) -> Typed | None:
+        return step_into(whole, step)
+
+    def _holds(self, kind: Any) -> Holds:
+        return _KINDS.get(kind.id, "other")
+
+    def _double(self, part: Typed) -> str:
+        # By way of its digits, a decimal becomes the nearest float.
+        digits = f"CAST({part.value} AS VARCHAR)" if part.type.id == "decimal" else part.value
+        return f"CAST({digits} AS DOUBLE)"
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return DuckView(self.frame.project(_named(chosen)))
+
+
+def step_into(whole: Typed, step: Step) -> Typed | None:
+    """SQL for a field or an element of a value, if its type has that."""
+    sql, kind = whole
+    inner = dict(kind.children) if kind.id in ("list", "array", "struct", "map") else {}
+    if isinstance(step, str):
+        if kind.id == "map" and inner["key"].id == "varchar":
+            return Typed(f"({sql})[{literal(step)}]", inner["value"])
+        is_field = kind.id == "struct" and step in inner
+        return Typed(f"struct_extract({sql}, {literal(step)})", inner[step]) if is_field else None
+    if kind.id in ("list", "array"):
+        return Typed(f"list_extract({sql}, {step + 1})", inner["child"])
+    if kind.id == "struct" and tuple(inner) == VECTOR and inner["values"].id == "list":
+        form, size, indices, values = (f"struct_extract({sql}, '{name}')" for name in VECTOR)
+        sparse = f"coalesce(list_extract({values}, list_position({indices}, {step})), 0)"
+        return Typed(
+            f"CASE WHEN {form} = 1 THEN list_extract({values}, {step + 1}) "
+            f"WHEN {size} > {step} THEN {sparse} END",
+            inner["values"].child,
+        )
+    return None
 
 
 def _interruptibly(frame: Any) -> dict[str, Any]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from abstain._errors import InputError, shown
-from abstain._io.arrays import as_labels, as_numbers
+from abstain._goals.expression import Field, Step
+from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
 from abstain._io.engines.view import View
-from abstain._io.table import Columns, QueryTable
+from abstain._io.plan import as_number
+from abstain._io.table import Coded, QueryTable
+from abstain._types import Floats
 
 Holds = Literal["number", "decimal", "text", "anything", "other"]
 """What a column holds. Booleans count as numbers; `anything` is Python objects."""
@@ -17,56 +20,125 @@ Holds = Literal["number", "decimal", "text", "anything", "other"]
 _LOOK_AT = 1000
 
 
+class Typed(NamedTuple):
+    """An engine's own expression, and its own description of the type."""
+
+    value: Any
+    type: Any
+
+
 class LazyTable(QueryTable):
-    """Named columns that an engine holds."""
+    """Named columns that an engine holds.
 
-    def __init__(self, frame: Any, columns: Sequence[Any], kinds: Sequence[Holds]) -> None:
-        self.frame, self.columns, self._kinds = frame, [*map(str, columns)], kinds
+    A part that the engine cannot reach, such as one of a vector held as text, is taken from the
+    whole column after that has been loaded.
+    """
 
-    def is_worth_querying(self, names: Sequence[str]) -> bool:
-        return all(self.kind(name) != "other" for name in names)
+    def __init__(self, frame: Any, columns: Sequence[Any]) -> None:
+        self.frame, self._columns = frame, [*map(str, columns)]
+
+    @property
+    def columns(self) -> list[str]:
+        return self._columns
+
+    def can_query(self, fields: Sequence[Field]) -> bool:
+        parts = map(self._part, fields)
+        return all(part and self._holds(part.type) != "other" for part in parts)
 
     def count_rows(self) -> int:
-        return self._view({"l0": self._column(0)}).count()
+        return self._view({"l0": self._column(0).value}).count()
 
-    def kind(self, column: str) -> Holds:
-        """What a column holds."""
-        return self._kinds[self._index(column)]
+    def cells(self, column: str) -> Iterable[Any]:
+        whole = self._whole(column)
+        if self._holds(whole.type) in ("number", "decimal"):
+            return [0.0]
+        return cells_of(self._top(whole))
 
-    def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
-        view = self.view(numbers, labels)
-        names = [f"n{at}" for at in range(len(numbers))] + [f"l{at}" for at in range(len(labels))]
-        columns = iter(view.rows(names))
-        return Columns(
-            {c: as_numbers(next(columns), f"Column {shown(c)}") for c in numbers},
-            {c: as_labels(next(columns), f"Column {shown(c)}") for c in labels},
+    def check(self, field: Field) -> None:
+        part = self._part(field)
+        if part is None or self._holds(part.type) == "anything":
+            super().check(field)
+
+    def read_fields(
+        self, numbers: Sequence[Field], labels: Sequence[Field]
+    ) -> tuple[list[Floats], list[Coded]]:
+        far = {field for field in (*numbers, *labels) if self._part(field) is None}
+        chosen = [self._whole(f.column).value if f in far else self._number(f) for f in numbers]
+        chosen += [self._whole(f.column).value if f in far else self._label(f) for f in labels]
+        names = [f"l{at}" for at in range(len(chosen))]
+        fetched = self._view(dict(zip(names, chosen, strict=True))).rows(names)
+        columns = [
+            (part_of(column, field) if field in far else column, f"Column {shown(field.name)}")
+            for field, column in zip([*numbers, *labels], fetched, strict=True)
+        ]
+        coded = [as_labels(*column) for column in columns[len(numbers) :]]
+        return (
+            [as_numbers(*column) for column in columns[: len(numbers)]],
+            [
+                Coded(each.codes, tuple(self.field_labels(field, each.values)))
+                for field, each in zip(labels, coded, strict=True)
+            ],
         )
 
-    def view(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> View:
-        chosen = {f"n{at}": self.number(column) for at, column in enumerate(numbers)}
-        for at, column in enumerate(labels):
-            cast = self._double if self.kind(column) == "decimal" else self._column
-            chosen[f"l{at}"] = cast(self._index(column))
-        return self._view(chosen)
+    def view_fields(self, numbers: Sequence[Field], labels: Sequence[Field]) -> View:
+        chosen = {f"n{at}": self._number(field) for at, field in enumerate(numbers)}
+        return self._view(chosen | {f"l{at}": self._label(f) for at, f in enumerate(labels)})
 
-    def number(self, column: str) -> Any:
-        """A column as the engine's own expression for a double. Text is never taken for one."""
-        kind, index = self.kind(column), self._index(column)
-        if kind not in ("number", "decimal"):
-            [top] = self._view({"l0": self._column(index)}).top(["l0"], _LOOK_AT)
-            as_numbers(top, f"Column {shown(column)}")
-            if kind != "anything":
-                raise InputError(f"Column {shown(column)} must hold numbers; its type does not.")
-        return self._double(index)
+    def number(self, column: str, lift: Callable[[Any], Any] = lambda value: value) -> Any:
+        """A column or a formula as a double, in the engine's own terms after `lift`."""
+        return as_number(self.meaning(column)).value(lambda field: lift(self._number(field)))
 
-    def _index(self, column: str) -> int:
-        return self.columns.index(self.resolve(column))
+    def _number(self, field: Field) -> Any:
+        """Text is never taken for a number."""
+        part = self._reached(field)
+        holds = self._holds(part.type)
+        if holds not in ("number", "decimal"):
+            field_numbers(self._top(self._whole(field.column)), field)
+            if holds != "anything":
+                advice = ""
+                if parts := self.parts(field.column):
+                    advice = f" Name a part, such as {shown(next(iter(parts)).name)}."
+                raise InputError(
+                    f"Column {shown(field.name)} must hold numbers; its type does not.{advice}"
+                )
+        return self._double(part)
+
+    def _label(self, field: Field) -> Any:
+        part = self._reached(field)
+        return self._double(part) if self._holds(part.type) == "decimal" else part.value
+
+    def _reached(self, field: Field) -> Typed:
+        if (part := self._part(field)) is None:
+            raise InputError(
+                f"A query cannot reach {shown(field.name)}, since the type of the column "
+                f"{shown(field.column)} has no such part. Convert it to a list or a struct."
+            )
+        return part
+
+    def _part(self, field: Field) -> Typed | None:
+        part: Typed | None = self._whole(field.column)
+        for step in field.steps:
+            part = part and self._step(part, step)
+        return part
+
+    def _whole(self, column: str) -> Typed:
+        return self._column(self.columns.index(column))
+
+    def _top(self, part: Typed) -> Any:
+        return self._view({"l0": part.value}).top(["l0"], _LOOK_AT)[0]
 
     @abstractmethod
-    def _column(self, index: int) -> Any: ...
+    def _column(self, index: int) -> Typed: ...
 
     @abstractmethod
-    def _double(self, index: int) -> Any: ...
+    def _step(self, whole: Typed, step: Step) -> Typed | None:
+        """A field or an element, which is null where a row lacks it; `None` if the type does."""
+
+    @abstractmethod
+    def _holds(self, kind: Any) -> Holds: ...
+
+    @abstractmethod
+    def _double(self, part: Typed) -> Any: ...
 
     @abstractmethod
     def _view(self, chosen: Mapping[str, Any]) -> View: ...

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import polars
 
-from abstain._io.engines.lazy import Holds, LazyTable
+from abstain._goals.expression import Step
+from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
+from abstain._io.nested import VECTOR
 
 
 class PolarsView(View):
@@ -44,21 +46,49 @@ class PolarsTable(LazyTable):
 
     def __init__(self, frame: Any) -> None:
         schema = frame.collect_schema()
-        super().__init__(frame, schema.names(), [*map(_kind, schema.dtypes())])
+        super().__init__(frame, schema.names())
+        self._types = schema.dtypes()
 
-    def _column(self, index: int) -> Any:
-        return polars.nth(index)
+    def _column(self, index: int) -> Typed:
+        return Typed(polars.nth(index), self._types[index])
 
-    def _double(self, index: int) -> Any:
-        return polars.nth(index).cast(polars.Float64).fill_nan(None)
+    def _step(self, whole: Typed, step: Step) -> Typed | None:
+        value, kind = whole
+        fields = kind.to_schema() if isinstance(kind, polars.Struct) else {}
+        if isinstance(step, str):
+            is_pattern = step == "*" or step.startswith("^")  # Polars would take it for several
+            found = step in fields and not is_pattern
+            return Typed(value.struct.field(step), fields[step]) if found else None
+        if isinstance(kind, polars.List | polars.Array):
+            items = value.list if isinstance(kind, polars.List) else value.arr
+            return Typed(items.get(step, null_on_oob=True), kind.inner)
+        if tuple(fields) == VECTOR and isinstance(fields["values"], polars.List):
+            form, size, indices, values = map(value.struct.field, VECTOR)
+            at = indices.list.eval(polars.element() < step).list.sum()  # the indices are sorted
+            sparse = values.list.get(at.fill_null(0), null_on_oob=True)
+            element = (
+                polars.when(form == 1)
+                .then(values.list.get(step, null_on_oob=True))
+                .when(indices.list.contains(step))
+                .then(sparse)
+                .when(size > step)
+                .then(0.0)
+            )
+            return Typed(element, fields["values"].inner)
+        return None
+
+    def _holds(self, kind: Any) -> Holds:
+        if kind.is_decimal():
+            return "decimal"
+        if kind.is_numeric() or kind in (polars.Boolean, polars.Null):
+            return "number"
+        return "text" if kind in (polars.String, polars.Categorical, polars.Enum) else "other"
+
+    def _double(self, part: Typed) -> Any:
+        return part.value.cast(polars.Float64).fill_nan(None)
+
+    def number(self, column: str, lift: Callable[[Any], Any] = lambda value: value) -> Any:
+        return super().number(column, lift).fill_nan(None)  # as from inf - inf
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return PolarsView(self.frame.select(**chosen))
-
-
-def _kind(dtype: Any) -> Holds:
-    if dtype.is_decimal():
-        return "decimal"
-    if dtype.is_numeric() or dtype in (polars.Boolean, polars.Null):
-        return "number"
-    return "text" if dtype in (polars.String, polars.Categorical, polars.Enum) else "other"

@@ -8,9 +8,12 @@ from typing import Any
 
 from pyspark.sql import functions
 
+from abstain._backends.sql import identifier
 from abstain._errors import missing_extra
-from abstain._io.engines.lazy import Holds, LazyTable
+from abstain._goals.expression import Step
+from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
+from abstain._io.nested import VECTOR
 
 _KINDS: dict[str, Holds] = {
     **dict.fromkeys(("boolean", "byte", "short", "integer", "long", "float", "double"), "number"),
@@ -55,18 +58,49 @@ class SparkTable(LazyTable):
     """A Spark frame."""
 
     def __init__(self, frame: Any) -> None:
-        kinds = [_KINDS.get(field.dataType.typeName(), "other") for field in frame.schema.fields]
-        super().__init__(frame, frame.columns, kinds)
+        super().__init__(frame, frame.columns)
+        self._types = [field.dataType for field in frame.schema.fields]
 
-    def _column(self, index: int) -> str:
-        return f"c{index}"
+    def _column(self, index: int) -> Typed:
+        kind = self._types[index]
+        return Typed(f"c{index}", kind.sqlType() if _is_vector(kind) else kind)
 
-    def _double(self, index: int) -> str:
-        return f"CAST(c{index} AS DOUBLE)"
+    def _step(self, whole: Typed, step: Step) -> Typed | None:
+        sql, kind = whole
+        fields = {f.name: f.dataType for f in kind} if kind.typeName() == "struct" else {}
+        if isinstance(step, str):
+            is_map = kind.typeName() == "map" and kind.keyType.typeName() == "string"
+            inner = kind.valueType if is_map else fields.get(step)
+            return None if inner is None else Typed(f"({sql}).{identifier(step, 'spark')}", inner)
+        if kind.typeName() == "array":
+            return Typed(f"get({sql}, {step})", kind.elementType)
+        if tuple(fields) == VECTOR and fields["values"].typeName() == "array":
+            form, size, indices, values = (f"({sql}).`{name}`" for name in VECTOR)
+            at = f"CAST(array_position({indices}, {step}) AS INT) - 1"
+            return Typed(
+                f"CASE WHEN {form} = 1 THEN get({values}, {step}) "
+                f"WHEN {size} > {step} THEN coalesce(get({values}, {at}), 0) END",
+                fields["values"].elementType,
+            )
+        return None
+
+    def _holds(self, kind: Any) -> Holds:
+        return _KINDS.get(kind.typeName(), "other")
+
+    def _double(self, part: Typed) -> str:
+        return f"CAST({part.value} AS DOUBLE)"
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
-        renamed = self.frame.toDF(*map(self._column, range(len(self.columns))))
-        return SparkView(renamed.selectExpr(*_named(chosen)))
+        frame = self.frame.toDF(*(f"c{index}" for index in range(len(self.columns))))
+        for index, kind in enumerate(self._types):
+            if _is_vector(kind):
+                frame = frame.withColumn(f"c{index}", functions.unwrap_udt(frame[f"c{index}"]))
+        return SparkView(frame.selectExpr(*_named(chosen)))
+
+
+def _is_vector(kind: Any) -> bool:
+    """Whether a type is Spark ML's vector, whose fields SQL sees only once it is unwrapped."""
+    return bool(kind.typeName() == "vectorudt")
 
 
 def _named(expressions: Mapping[str, Any]) -> list[str]:

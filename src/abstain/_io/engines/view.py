@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -22,7 +23,7 @@ class View(ABC):
     """
 
     engine: ClassVar[str]
-    """Whose expressions the queries take; see `_rules.engine_ops.ops_for`."""
+    """Whose expressions the queries take; see `_backends.engines.ops_for`."""
 
     def __init__(self, frame: Any) -> None:
         self.frame = frame
@@ -48,6 +49,20 @@ class View(ABC):
     def top(self, columns: Sequence[str], count: int) -> list[Any]:
         """Some rows from the start, as cheaply as can be. There may be fewer than `count`."""
         return self._fetch(self._limit(self._keep(self.frame, columns), count))
+
+    def derived(
+        self, first: Mapping[str, Any], chosen: Mapping[str, Any], column: Callable[[str], Any]
+    ) -> View:
+        """A view of only the `chosen` expressions, which may use the columns added `first`.
+
+        `column` gives the engine's expression for a column by name.
+        """
+        drafts = {f"draft_{name}": expression for name, expression in chosen.items()}
+        frame = self._keep(self._add(self._prepared(None, first), drafts), [*drafts])
+        frame = self._add(frame, {name: column(f"draft_{name}") for name in chosen})
+        view = copy(self)
+        view.frame = self._keep(frame, [*chosen])
+        return view
 
     @abstractmethod
     def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:

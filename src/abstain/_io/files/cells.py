@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from datetime import date, time
 from typing import Any
 
@@ -64,6 +65,11 @@ _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
     0x2019: ord("'"),
     **dict.fromkeys((0xA0, 0x2009, 0x202F), ord(" ")),
 }
+
+
+def loose(name: str) -> str:
+    """A key that is equal for names that differ only in letter case and spaces."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def narrow(text: str) -> str:

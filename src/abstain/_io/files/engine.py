@@ -14,7 +14,7 @@ from abstain._io.files import queries
 from abstain._io.files.cells import text_of
 from abstain._io.files.limits import LINE_LENGTH
 from abstain._io.files.numbers import NumberColumn
-from abstain._io.files.source import Scan, Source
+from abstain._io.files.source import Scan, Slot, Source
 from abstain._io.files.workspace import Workspace, exact_path, literal
 from abstain._types import Floats, Ints
 
@@ -22,7 +22,11 @@ _PAIRS = (("0", "1"), ("-1", "1"), ("0.0", "1.0"), ("false", "true"), ("False", 
 
 
 def read_scan(
-    source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int], workspace: Workspace
+    source: Source,
+    scan: Scan,
+    numbers: Sequence[Slot],
+    labels: Sequence[Slot],
+    workspace: Workspace,
 ) -> queries.Fetched | None:
     """Parse text into arrays, or give up.
 
@@ -30,7 +34,7 @@ def read_scan(
     out skipped, merged and invented rows.
     """
     query, connection = _scan_query(source, scan, numbers, labels), workspace.connection
-    foreseen = [_foreseen(source, index) for index in labels]
+    foreseen = [_foreseen(source, slot) for slot in labels]
     if all(0 < len(raw) <= queries.FEW_LABELS for raw in foreseen):
         with _attempt():
             cases = [queries.coded(f"l{at}", raw) for at, raw in enumerate(foreseen)]
@@ -47,7 +51,11 @@ def read_scan(
 
 
 def store_scan(
-    source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int], workspace: Workspace
+    source: Source,
+    scan: Scan,
+    numbers: Sequence[Slot],
+    labels: Sequence[Slot],
+    workspace: Workspace,
 ) -> str | None:
     """Parse text into a scratch file and return its SQL name, or give up."""
     query = queries.select(
@@ -70,14 +78,14 @@ def _attempt() -> Iterator[None]:
         raise_if_interrupted(error)
 
 
-def _scan_query(source: Source, scan: Scan, numbers: Sequence[int], labels: Sequence[int]) -> str:
-    marks = [NumberColumn(source, index).mark for index in numbers]
+def _scan_query(source: Source, scan: Scan, numbers: Sequence[Slot], labels: Sequence[Slot]) -> str:
+    marks = [NumberColumn(source, slot).mark for slot in numbers]
     return queries.from_scan(scan.sql, marks, len(labels))
 
 
-def _foreseen(source: Source, index: int) -> list[str]:
+def _foreseen(source: Source, slot: Slot) -> list[str]:
     """The labels to expect, commonest first. Knowing them saves holding the column as text."""
-    seen = Counter(text_of(row[index]) for row in source.sample)
+    seen = Counter(map(text_of, source.sampled(slot)))
     raw = [text for text, _ in seen.most_common()]
     if len(raw) == 1:  # the other class is rare, or the file is sorted
         raw += [text for pair in _PAIRS if raw[0] in pair for text in pair if text != raw[0]]

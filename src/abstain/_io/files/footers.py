@@ -57,6 +57,11 @@ class Footers:
         """Whether Arrow wrote them, as it does for pandas and Polars, with types of its own."""
         return any(key == b"ARROW:schema" for key, _ in self._metadata)
 
+    @property
+    def by_pandas(self) -> bool:
+        """Whether pandas wrote them, which holds integers as floats once one is missing."""
+        return any(key == b"pandas" for key, _ in self._metadata)
+
     @cached_property
     def physical(self) -> dict[str, set[str | None]]:
         """The physical types that each column has in any of the files."""

@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-import unicodedata
+from collections.abc import Sequence
 
 from abstain._errors import InputError, listed, shown, unknown
+from abstain._io.files.cells import loose as loose
 from abstain._io.files.options import option
 from abstain._io.files.source import Source
 
 
-def loose(name: str) -> str:
-    """A key that is equal for names that differ only in letter case and spaces."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def position_of(source: Source, column: str) -> int:
+def position_of(source: Source, column: str) -> int | None:
     """The position of a column: the one with that name, else with it in another case."""
-    column = str(column)
     found = _matches(source, column)
-    if not found:
-        source.find_all_columns()
-        found = _matches(source, column)
-    if len(found) == 1:
-        return found[0]
-    if found:
+    if len(found) > 1:
         raise InputError(
             f"{shown(column)} could be any of the columns {listed(at + 1 for at in found)} "
             f"of {source.name}: {listed(source.columns[at] for at in found)}. Rename all but one."
         )
-    message = str(unknown("column", column, source.columns, source.name))
+    return found[0] if found else None
+
+
+def unknown_column(source: Source, column: str, names: Sequence[str]) -> InputError:
+    """The error for a column that is not among `names`, with how else to read the file."""
+    message = str(unknown("column", column, names, source.name))
     if source.header_line == 0 and source.file.header is None:
         message += f" No header was found; if there is one, give {option('header', ...)}."
     elif source.header_line and source.file.header is None and "Did you" not in message:
@@ -36,7 +31,7 @@ def position_of(source: Source, column: str) -> int:
             f" These names are from {source.unit} {source.header_line}; if that is "
             f"not the header, give {option('header', ...)} or --no-header."
         )
-    raise InputError(message)
+    return InputError(message)
 
 
 def _matches(source: Source, column: str) -> list[int]:

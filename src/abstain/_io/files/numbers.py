@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
 
-from abstain._errors import InputError, shown
-from abstain._io.files.cells import MISSING, Numeral, mark_shown, number_in, text_of
+from abstain._errors import InputError, listed, shown
+from abstain._goals.expression import Field
+from abstain._io.files.amounts import amount_in
+from abstain._io.files.cells import (
+    MISSING,
+    Numeral,
+    is_number,
+    is_word,
+    mark_shown,
+    number_in,
+    text_of,
+)
 from abstain._io.files.options import option
-from abstain._io.files.source import Source
+from abstain._io.files.source import Batch, Slot, Source
+from abstain._io.nested import alone, parts_of
 from abstain._types import Floats
 
 _OTHER = {".": ",", ",": "."}
 _CALLED = {".": "point", ",": "comma"}
+_CODE = re.compile(r"#.{1,20}|[^\d\n]{1,40}")
+"""What may stand for a missing value. Text with a digit, such as <3, says something of one."""
 
 
 class NumberColumn:
@@ -26,21 +40,24 @@ class NumberColumn:
     else the one that the rest of those rows agree on, else the first to turn up.
     """
 
-    def __init__(self, source: Source, index: int) -> None:
-        self._source, self._index = source, index
-        self._declared = {text.strip().lower() for text in source.file.missing or ()}
+    def __init__(self, source: Source, slot: Slot) -> None:
+        self._source, self._slot = source, slot
+        self._declared = {text.strip().lower() for text in source.missing_in(slot.at) or ()}
         self._codes = [
             code for text in self._declared if (code := number_in(text, ".")) is not None
         ]
-        proven = (mark_shown(row[index]) for row in source.sample)
-        self.mark = source.file.decimal or next(filter(None, proven), None) or source.decimal_mark
+        self._sample = source.sampled(slot)
+        self._proven = next(filter(None, map(_mark_of, self._sample)), None)
+        self.mark = source.file.decimal or self._proven or source.decimal_mark
         self._percent = self._above_one = False
+        self._currency: str | None = None
 
-    def parse(self, cells: Sequence[Any], lines: Sequence[int]) -> Floats:
-        """The numbers in `cells`, with NaN where one is missing."""
+    def parse(self, batch: Batch) -> Floats:
+        """The numbers in a batch, with NaN where one is missing."""
+        cells = self._source.part(self._slot, batch)
         values = self._plain(cells)
         if values is None:
-            values = np.fromiter(map(self._one, cells, lines), np.float64, len(cells))
+            values = np.fromiter(map(self._one, cells, batch.lines), np.float64, len(cells))
         if self._codes:
             values[np.isin(values, self._codes)] = np.nan
         return values
@@ -66,13 +83,23 @@ class NumberColumn:
             return float(cell)
         if type(cell) in (int, Numeral):
             return float(str(cell))
-        text = text_of(cell).strip()
+        if isinstance(cell, list) and not isinstance(inner := alone(cell), list | dict):
+            return self._one(inner, line)
+        text = number = text_of(cell).strip()
         if text.lower() in MISSING or text.lower() in self._declared:
             return math.nan
-        mark = self.mark or mark_shown(text) or "."
-        value, other = number_in(text, mark), number_in(text, _OTHER[mark])
+        if not is_number(text):
+            if amount := amount_in(text):
+                number = amount.number
+                self._hold_to_one_currency(amount.currency, text, line)
+            elif not isinstance(inner := alone(text), list | dict) and inner != text:
+                return self._one(inner, line)
+            else:
+                self._refuse(text, line, self._what_else(text, line))
+        mark = self.mark or mark_shown(number) or "."
+        value, other = number_in(number, mark), number_in(number, _OTHER[mark])
         if value is None:
-            self._refuse_text(text, line, mark if other is not None else None)
+            self._refuse_mark(text, line, mark)
         if value != other:
             if other is not None and _OTHER[mark] in text and not self._source.file.decimal:
                 self._refuse(
@@ -95,23 +122,63 @@ class NumberColumn:
             )
         return value
 
-    def _refuse_text(self, text: str, line: int, mark: str | None) -> NoReturn:
-        if mark is not None:
+    def _hold_to_one_currency(self, currency: str | None, text: str, line: int) -> None:
+        self._currency = self._currency or currency
+        if currency not in (None, self._currency):
             self._refuse(
                 text,
                 line,
-                f"does not fit the decimal {_CALLED[mark]} that the column is read with. "
-                f"Correct it, or give {option('decimal', _OTHER[mark])}.",
+                f"is not in {self._currency}, as the amounts above it are. Convert them all to "
+                "one currency, written in one way.",
             )
-        advice = f"If it stands for a missing value, give {option('missing', text[:40])}."
+
+    def _refuse_mark(self, text: str, line: int, mark: str) -> NoReturn:
+        advice = f"Correct it, or give {option('decimal', _OTHER[mark])}."
+        if self._proven == mark:
+            advice = "Write the whole column with one decimal mark."
+        problem = f"does not fit the decimal {_CALLED[mark]} that the column is read with."
+        self._refuse(text, line, f"{problem} {advice}")
+
+    def _what_else(self, text: str, line: int) -> str:
+        """What is wrong with a cell that is no number, and only such advice as can help."""
+        field = self._source.field(self._slot)
+        if parts := parts_of(field.column, [text]):
+            names = [Field(field.column, field.steps + part.steps).name for part in parts]
+            return f"has several parts. Name the one to read, from {listed(names)}."
+        if text.startswith("[") and "..." in text:
+            return "is a list that was printed with elements left out. Save it in full."
         if text.lower() in ("true", "false", "yes", "no"):
-            advice = "Write a score with two values as 1 and 0."
-        elif text == self._source.columns[self._index]:
-            advice = "The header seems to be repeated there: delete that row."
-        elif self._source.header_line and line == self._source.first_line:
-            advice += f" If that row holds the column names, give {option('header', line)}."
-        self._refuse(text, line, f"is not a number. {advice}")
+            return "is not a number. Write a score with two values as 1 and 0."
+        if text == field.column:
+            return "is not a number. The header seems to be repeated there: delete that row."
+        fits = [*map(self._fits, self._sample)]
+        words = [text_of(c).strip() for c, fit in zip(self._sample, fits, strict=True) if not fit]
+        codes = [*dict.fromkeys([text, *words])]
+        has_numbers = any(is_number(alone(c)) or amount_in(c) for c in self._sample)
+        advice = "Write a number in each row: only a number has a place in the order."
+        if (has_numbers or not words) and len(codes) <= 3 and all(map(_CODE.fullmatch, codes)):
+            flags = " ".join(f"--missing {code!r}" for code in codes)
+            advice = (
+                f"If it stands for a missing value, give {flags} (in Python, File(..., "
+                f"missing={codes[0] if len(codes) == 1 else codes!r}))."
+            )
+        return f"is not a number. {advice}{self._if_above_the_data(fits, line)}"
+
+    def _fits(self, cell: Any) -> bool:
+        inner = alone(cell)
+        return not is_word(inner) or bool(amount_in(inner)) or str(cell).lower() in self._declared
+
+    def _if_above_the_data(self, fits: Sequence[bool], line: int) -> str:
+        source = self._source
+        if not source.header_line or line != source.first_line:
+            return ""
+        return f" If that row holds the column names, give {option('header', line)}."
 
     def _refuse(self, text: str, line: int, problem: str) -> NoReturn:
-        column = shown(self._source.columns[self._index])
+        column = shown(self._source.field(self._slot).name)
         raise InputError(f"{shown(text)} in column {column}, {self._source.place(line)}, {problem}")
+
+
+def _mark_of(cell: Any) -> str | None:
+    amount = amount_in(cell) if type(cell) is str else None
+    return mark_shown(amount.number if amount else cell)

@@ -14,11 +14,13 @@ from typing import Any
 import duckdb
 
 from abstain._errors import InputError, raise_if_interrupted, shown
+from abstain._io.engines.duck import step_into
+from abstain._io.engines.lazy import Typed
 from abstain._io.files import limits, queries
 from abstain._io.files.cells import Numeral
 from abstain._io.files.footers import Footers
 from abstain._io.files.options import File
-from abstain._io.files.source import SAMPLE_ROWS, Record, Source
+from abstain._io.files.source import SAMPLE_ROWS, Record, Slot, Source
 from abstain._io.files.workspace import Workspace, exact_path, literal
 
 _INTEGERS = frozenset(
@@ -57,14 +59,15 @@ class Parquet(Source):
         with self.reading():
             relation = workspace.connection.sql(f"FROM {reader})")
             stored = self.footers.true_names(list(relation.columns), name)
-            self.kinds = [str(kind.id) for kind in relation.types]
+            self._types = list(relation.types)
         folders = [Path(path).absolute().parent for path in paths if root is not None]
         parts = [part for each in folders for part in Path(os.path.relpath(each, root)).parts]
         keys = dict.fromkeys(part.partition("=")[0] for part in parts if "=" in part)
         self.partitions = [key for key in keys if key not in stored]
         self._refuse_half_stored([key for key in keys if key in stored])
         self.headings = stored + self.partitions
-        self.kinds += ["varchar"] * len(self.partitions)
+        self._types += [workspace.connection.sqltype("VARCHAR")] * len(self.partitions)
+        self.kinds = [str(kind.id) for kind in self._types]
         limits.check_columns(len(self.headings), name)
         if self.partitions:
             values = ", ".join(_partition(key, root or "") for key in self.partitions)
@@ -118,22 +121,50 @@ class Parquet(Source):
 
     def cell_sql(self, index: int) -> str:
         """A column in a type that Python receives without loss."""
-        kind = self.kinds[index]
-        if kind in _NATIVE:
-            return f"f{index}"
-        return f"CAST({f'to_json(f{index})' if kind in _NESTED else f'f{index}'} AS VARCHAR)"
+        return _lossless(f"f{index}", self.kinds[index])
 
-    def query(self, numbers: Sequence[int], labels: Sequence[int]) -> str | None:
+    def kind_of(self, slot: Slot) -> str | None:
+        """DuckDB's name for the type of a column or a part; `None` if SQL cannot reach that."""
+        part = self._part(slot)
+        return None if part is None else str(part.type.id)
+
+    def sql_of(self, slot: Slot) -> str:
+        """`cell_sql`, for a slot that has a `kind_of`."""
+        part = self._part(slot)
+        assert part is not None
+        return _lossless(part.value, part.type.id)
+
+    def is_typed(self, slot: Slot) -> bool:
+        """Whether Python gets a slot's values in their own type, and not as text."""
+        return self.kind_of(slot) in _NATIVE - {"varchar"}
+
+    def _part(self, slot: Slot) -> Typed | None:
+        part: Typed | None = Typed(f"f{slot.at}", self._types[slot.at])
+        for step in slot.steps:
+            part = part and step_into(part, step)
+        return part
+
+    def has_any(self, slot: Slot) -> bool:
+        """Whether SQL finds a value for a slot in any row."""
+        if self.kind_of(slot) is None:
+            return False
+        query = f"SELECT 1 FROM {self.sql} WHERE {self.sql_of(slot)} IS NOT NULL LIMIT 1"
+        with self.reading():
+            return bool(self._workspace.connection.sql(query).fetchall())
+
+    def query(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> str | None:
         """SQL that reads these columns in place, if every number column has a numeric type."""
         chosen = []
-        for index in numbers:
-            kind = self.kinds[index]
-            if self.file.missing or kind not in {*_FLOATS, *_INTEGERS, "decimal", "boolean"}:
+        for slot in numbers:
+            kind = self.kind_of(slot)
+            if self.missing_in(slot.at) or kind not in {*_FLOATS, *_INTEGERS, "decimal", "boolean"}:
                 return None
             # By way of its digits, a decimal becomes the nearest float, as it does in Python.
-            number = f"CAST({self.cell_sql(index)} AS DOUBLE)"
+            number = f"CAST({self.sql_of(slot)} AS DOUBLE)"
             chosen.append(queries.without_nan(number) if kind in _FLOATS else number)
-        return f"({queries.select(chosen, [self.cell_sql(index) for index in labels], self.sql)})"
+        if not all(map(self.kind_of, labels)):
+            return None
+        return f"({queries.select(chosen, [*map(self.sql_of, labels)], self.sql)})"
 
     def records(self) -> Iterator[Record]:
         return self._fetch("")
@@ -154,6 +185,12 @@ class Parquet(Source):
                     [_decode(row, decoded) for row in rows] if decoded else rows, line
                 )
                 line += len(rows)
+
+
+def _lossless(sql: str, kind: str) -> str:
+    if kind in _NATIVE:
+        return sql
+    return f"CAST({f'to_json({sql})' if kind in _NESTED else sql} AS VARCHAR)"
 
 
 def _partition(key: str, root: str) -> str:

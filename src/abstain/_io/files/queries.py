@@ -5,11 +5,13 @@ It accepts plain numbers only and fails on anything else, which Python then read
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from abstain._goals.expression import Step
 from abstain._io.files.workspace import literal
 from abstain._types import Floats, Ints
 
@@ -34,6 +36,20 @@ def number_from_text(column: str, mark: str | None, unless: str = "false") -> st
     return (
         f"CASE WHEN {tests} THEN {_UNUSUAL} ELSE coalesce(TRY_CAST({digits} AS DOUBLE), "
         f"CASE WHEN {column} NOT IN ({missing}) OR ({unless}) THEN {_UNUSUAL} END) END"
+    )
+
+
+def part_from_text(column: str, steps: Sequence[Step]) -> str | None:
+    """SQL for the text of a part of a cell in JSON. It fails on a cell that lacks the part."""
+    if not steps:
+        return column
+    if not all(isinstance(step, int) or re.fullmatch(r"[\w .-]+", step) for step in steps):
+        return None
+    path = literal("$" + "".join(f"[{s}]" if isinstance(s, int) else f'."{s}"' for s in steps))
+    return (
+        f"CASE WHEN coalesce({column}, '') = '' THEN '' "
+        f"ELSE coalesce(json_extract_string({column}, {path}), "
+        f"CASE WHEN json_type({column}, {path}) = 'NULL' THEN '' ELSE {_UNUSUAL} END) END"
     )
 
 

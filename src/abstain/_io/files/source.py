@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from abstain._errors import InputError, shown
-from abstain._io.files.cells import is_blank, mark_shown
+from abstain._goals.expression import Field, Step
+from abstain._io.files.cells import is_blank, loose, mark_shown
 from abstain._io.files.options import File, option
+from abstain._io.nested import NoSuchPartError, dig, no_such_part
 
 Record: TypeAlias = tuple[int, Sequence[Any]]
 """The line on which a row starts, and its cells."""
@@ -22,10 +24,18 @@ SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1_000_000
 _BATCH_CELLS = 20_000
 _BATCH_CHARACTERS = 4_000_000
+_COMMA_LIST = re.compile(r"(?=.*\d,\d)[^.]*")
 _TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt(ergebnis)?"
     r"|mean|average|итого|合计|合計)( \(.*\))?:?"
 )
+
+
+class Slot(NamedTuple):
+    """A `Field` by its column's position."""
+
+    at: int
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -112,6 +122,55 @@ class Source(ABC):
     def place(self, line: int) -> str:
         """A line, for a message."""
         return f"{self.unit} {line} of {self.name}"
+
+    def missing_in(self, index: int) -> tuple[str, ...] | None:
+        """The texts that the user declared missing in a column; `None` if none are for it."""
+        if not self.file.missing:
+            return None if self.file.missing is None else ()
+        names, texts = [*map(loose, self.columns)], []
+        for text in self.file.missing:
+            column, _, rest = text.partition("=")
+            if not rest or loose(column) not in names:
+                texts.append(text)
+            elif loose(column) == names[index]:
+                texts.append(rest)
+        return tuple(texts) or None
+
+    def field(self, slot: Slot) -> Field:
+        """A slot by its name."""
+        return Field(self.columns[slot.at], slot.steps)
+
+    def part(self, slot: Slot, batch: Batch) -> Sequence[Any]:
+        """The cells of a batch in a column, or a part of each."""
+        if not slot.steps:
+            return batch.cells[slot.at]
+        declared = {text.strip().lower() for text in self.missing_in(slot.at) or ()}
+        commas = (self.file.decimal or self.decimal_mark) == ","
+        parts: list[Any] = []
+        for cell, line in zip(batch.cells[slot.at], batch.lines, strict=True):
+            if commas and isinstance(cell, str) and _COMMA_LIST.fullmatch(cell):
+                raise InputError(
+                    f"{shown(cell)} in column {shown(self.columns[slot.at])}, {self.place(line)}, "
+                    "could hold decimal commas, as the rest of the file does, or whole numbers. "
+                    "Write the numbers in a list with decimal points."
+                )
+            try:
+                parts.append(dig(cell, slot.steps))
+            except NoSuchPartError:
+                if str(cell).strip().lower() not in declared:
+                    raise no_such_part(self.field(slot), cell, self.place(line)) from None
+                parts.append(None)
+        return parts
+
+    def sampled(self, slot: Slot) -> list[Any]:
+        """The first cells of a column, or a part of each, which is `None` if it has none."""
+        parts = []
+        for row in self.sample:
+            try:
+                parts.append(dig(row[slot.at], slot.steps))
+            except NoSuchPartError:
+                parts.append(None)
+        return parts
 
     def batches(self) -> Iterator[Batch]:
         """The rows without the footer, a bounded amount at a time."""

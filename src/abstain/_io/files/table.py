@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from abstain._errors import InputError, shown, warn
-from abstain._io.files.cells import is_blank, text_of
+from abstain._goals.expression import Field
+from abstain._io.arrays import as_integers
+from abstain._io.files.cells import Numeral, is_blank, text_of
 from abstain._io.files.labels import text_labels
-from abstain._io.files.names import position_of
+from abstain._io.files.names import position_of, unknown_column
 from abstain._io.files.numbers import NumberColumn
 from abstain._io.files.options import option
-from abstain._io.files.queries import Fetched, fetch, select
-from abstain._io.files.source import Batch, Scan, Source
+from abstain._io.files.queries import Fetched, fetch, part_from_text, select
+from abstain._io.files.source import Batch, Scan, Slot, Source
 from abstain._io.files.workspace import Workspace
-from abstain._io.table import Coded, Columns, QueryTable
+from abstain._io.nested import check_reachable, parts_of
+from abstain._io.table import LOOK_AT, Coded, QueryTable
 from abstain._types import Floats, Ints
 
 if TYPE_CHECKING:
@@ -39,10 +42,17 @@ class FileTable(QueryTable):
 
     def __init__(self, source: Source, workspace: Workspace) -> None:
         self.source, self.workspace, self.file = source, workspace, source.file
-        self.name, self.columns = source.name, source.columns
         self.drop_unlabelled, self.predicted = self.file.drop_unlabelled, self.file.predicted
-        self._stored: dict[tuple[tuple[int, ...], tuple[int, ...]], str] = {}
+        self._stored: dict[tuple[tuple[Slot, ...], tuple[Slot, ...]], str] = {}
         self._row_per_line = self._warned = self._named = False
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.source.name
+
+    @property
+    def columns(self) -> list[str]:
+        return self.source.columns
 
     def count_rows(self) -> int:
         return self.source.estimate_rows()
@@ -52,22 +62,57 @@ class FileTable(QueryTable):
         """The source, if it is Parquet."""
         return cast("Parquet", self.source) if self.source.is_parquet else None
 
-    def examples(self) -> dict[str, list[str]]:
-        """A few distinct values from the top of each column."""
-        examples = {}
+    def samples(self) -> dict[str, list[Any]]:
+        """The first cells of each column, or of each of its parts, by the name that reads them."""
+        samples = {}
         for index, column in enumerate(self.columns):
-            cells = (row[index] for row in self.source.sample if not is_blank(row[index]))
-            examples[column] = list(dict.fromkeys(text_of(cell).strip() for cell in cells))[:4]
-        return examples
+            parts = parts_of(column, self.source.sampled(Slot(index))[:LOOK_AT])
+            for field in parts or [Field(column)]:
+                samples[field.name] = self.source.sampled(Slot(index, field.steps))
+        return samples
 
-    def resolve(self, column: str) -> str:
-        return self.columns[self.index(column)]
+    def find(self, column: str) -> str | None:
+        index = position_of(self.source, column)
+        if index is None:
+            return None
+        heading, names = self.source.headings[index], self.columns
+        self._named |= bool(heading.strip())
+        return names[index] if names.count(names[index]) == 1 else heading or names[index]
+
+    def look_further(self) -> bool:
+        known = len(self.source.headings)
+        self.source.find_all_columns()
+        return len(self.source.headings) > known
+
+    def unknown(self, column: str) -> InputError:
+        return unknown_column(
+            self.source, column, [*dict.fromkeys([*self.columns, *self.samples()])]
+        )
 
     def index(self, column: str) -> int:
-        """The position of a column, by its name."""
-        index = position_of(self.source, column)
-        self._named |= bool(self.source.headings[index].strip())
-        return index
+        """The position of a whole column, by its name."""
+        field = self.meaning(column).field
+        if field is None or field.steps:
+            raise InputError(f"{shown(column)} must be a whole column of {self.name}.")
+        return self._slot(field).at
+
+    def _slot(self, field: Field) -> Slot:
+        index = position_of(self.source, field.column)
+        assert index is not None
+        return Slot(index, field.steps)
+
+    def cells(self, column: str) -> Iterator[Any]:
+        slot = self._slot(Field(column))
+        yield from self.source.sampled(slot)
+        for batch in self.source.batches():
+            yield from batch.cells[slot.at]
+
+    def check(self, field: Field) -> None:
+        parquet = self.parquet
+        if parquet is None or parquet.kind_of(slot := self._slot(field)) is None:
+            super().check(field)
+        elif not parquet.has_any(slot):
+            check_reachable(field, parquet.sampled(Slot(slot.at)), self.name)
 
     def place(self, row: int) -> str:
         if self.parquet:
@@ -78,16 +123,14 @@ class FileTable(QueryTable):
             return self.source.place(line)
         return f"row {row + 1} of {self.name}"
 
-    def batches(self, numbers: Sequence[int]) -> Iterator[tuple[Batch, list[Floats]]]:
+    def batches(self, numbers: Sequence[int | Slot]) -> Iterator[tuple[Batch, list[Floats]]]:
         """Stream every cell, with the columns at these positions parsed as numbers."""
-        self._check(numbers)
-        parsers = [NumberColumn(self.source, index) for index in numbers]
+        slots = [Slot(each) if isinstance(each, int) else each for each in numbers]
+        self._check(slots)
+        parsers = [NumberColumn(self.source, slot) for slot in slots]
         total, terms, last = 0.0, 0, None
         for batch in self.source.batches():
-            values = [
-                parser.parse(batch.cells[index], batch.lines)
-                for parser, index in zip(parsers, numbers, strict=True)
-            ]
+            values = [parser.parse(batch) for parser in parsers]
             if values:
                 with np.errstate(all="ignore"):
                     total += float(np.nansum(values[0]))
@@ -95,7 +138,7 @@ class FileTable(QueryTable):
                 last = batch, float(values[0][-1])
             yield batch, values
         if last and terms > 4 and self.source.hand_made and self.file.footer is None:
-            self._refuse_sum(*last, total, numbers[0])
+            self._refuse_sum(*last, total, slots[0].at)
 
     def _refuse_sum(self, batch: Batch, last: float, total: float, index: int) -> None:
         """A totals row with no word in it: the sum of those above, beside a new blank cell."""
@@ -108,30 +151,33 @@ class FileTable(QueryTable):
             evidence = f"{last:g} in column {shown(self.columns[index])} is the sum of the rest"
             raise self.source.totals_error(batch.lines[-1], evidence)
 
-    def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
-        number_at, label_at = [*map(self.index, numbers)], [*map(self.index, labels)]
-        if not number_at and not label_at:
-            return Columns({}, {})
-        values, raw = self._read_fast(number_at, label_at) or self._read_rows(number_at, label_at)
-        coded = {name: self._coded(name, *each) for name, each in zip(labels, raw, strict=True)}
-        return Columns(dict(zip(numbers, values, strict=True)), coded)
+    def read_fields(
+        self, numbers: Sequence[Field], labels: Sequence[Field]
+    ) -> tuple[list[Floats], list[Coded]]:
+        slots = [*map(self._slot, numbers)], [*map(self._slot, labels)]
+        if not numbers and not labels:
+            return [], []
+        values, raw = self._read_fast(*slots) or self._read_rows(*slots)
+        return values, [self._coded(slot, *each) for slot, each in zip(slots[1], raw, strict=True)]
 
-    def _read_rows(self, numbers: Sequence[int], labels: Sequence[int]) -> Fetched:
+    def _read_rows(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> Fetched:
         parts: list[list[Floats]] = [[np.empty(0)] for _ in numbers]
         codes: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in labels]
         seen: list[dict[Any, int]] = [{} for _ in labels]
         for batch, values in self.batches(numbers):
             for part, each in zip(parts, values, strict=True):
                 part.append(each)
-            for index, column, known in zip(labels, codes, seen, strict=True):
-                column.append(self._codes(batch, index, known))
+            for slot, column, known in zip(labels, codes, seen, strict=True):
+                column.append(self._codes(batch, slot, known))
         raw = [(np.concatenate(c), list(known)) for c, known in zip(codes, seen, strict=True)]
         return [np.concatenate(part) for part in parts], raw
 
-    def _codes(self, batch: Batch, index: int, known: dict[Any, int]) -> Ints:
+    def _codes(self, batch: Batch, slot: Slot, known: dict[Any, int]) -> Ints:
         """Number a column's raw values, adding the new ones to `known`."""
-        cells = batch.cells[index]
-        if self.source.typed and self._label_kind(index) != "typed":
+        cells = self.source.part(slot, batch)
+        if self._label_kind(slot) == "typed":
+            cells = [float(cell) if type(cell) is Numeral else cell for cell in cells]
+        elif self.source.typed or slot.steps:
             cells = [text_of(cell) for cell in cells]  # else True and 1 are one key
         for cell in dict.fromkeys(cells):
             known.setdefault(cell, len(known))
@@ -140,10 +186,10 @@ class FileTable(QueryTable):
     def coded(self, batch: Batch, index: int) -> Coded:
         """One batch of a column, as labels."""
         known: dict[Any, int] = {}
-        codes = self._codes(batch, index, known)
-        return self._coded(self.columns[index], codes, list(known))
+        codes = self._codes(batch, Slot(index), known)
+        return self._coded(Slot(index), codes, list(known))
 
-    def _read_fast(self, numbers: Sequence[int], labels: Sequence[int]) -> Fetched | None:
+    def _read_fast(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> Fetched | None:
         if self.parquet and (query := self.parquet.query(numbers, labels)):
             with self.parquet.reading():
                 return fetch(self.workspace.connection, query, len(numbers), len(labels))
@@ -155,83 +201,98 @@ class FileTable(QueryTable):
             return fetched
         return None
 
-    def _check(self, numbers: Sequence[int]) -> None:
+    def _check(self, numbers: Sequence[Slot]) -> None:
         """What is known once the columns to read are: whether they are being read rightly."""
         line = self.source.header_line
         if numbers and line and self.file.header is None and not self._named:
             raise InputError(
-                f"The column {shown(self.columns[numbers[0]])} is blank at "
+                f"The column {shown(self.columns[numbers[0].at])} is blank at "
                 f"{self.source.place(line)}, which could hold the column names or a row without "
                 f"a score. Give {option('header', line)} or {option('header', False)}."
             )
         self._warn_of_weka(numbers)
 
-    def _warn_of_weka(self, numbers: Sequence[int]) -> None:
+    def _warn_of_weka(self, numbers: Sequence[Slot]) -> None:
         names = self.columns
         is_weka = {"inst#", "predicted"} <= set(names) and self.file.predicted is None
-        if is_weka and not self._warned and any(names[at] == "prediction" for at in numbers):
+        if is_weka and not self._warned and any(names[at] == "prediction" for at, _ in numbers):
             self._warned = True
             warn(
                 f"{self.name} looks like Weka's output, in which 'prediction' is the probability "
                 f"of the predicted class. If so, give {option('predicted', 'predicted')}."
             )
 
-    def _scan(self, numbers: Sequence[int], labels: Sequence[int]) -> Scan | None:
+    def _scan(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> Scan | None:
         self._check(numbers)
-        return self.source.scan([*numbers, *labels]) if numbers and not self.file.missing else None
+        source, slots = self.source, [*numbers, *labels]
+        if not numbers or any(source.missing_in(slot.at) for slot in numbers):
+            return None
+        parts = [part_from_text(f"c{at}", slot.steps) for at, slot in enumerate(slots)]
+        nested = any(slot.steps for slot in slots)
+        if None in parts or (nested and (self.file.decimal or source.decimal_mark) == ","):
+            return None
+        scan = source.scan([slot.at for slot in slots])
+        if scan and nested:
+            chosen = ", ".join(f"{part} AS c{at}" for at, part in enumerate(parts))
+            return Scan(f"SELECT {chosen} FROM ({scan.sql})", scan.rows)
+        return scan
 
-    def _label_kind(self, index: int) -> str:
+    def _label_kind(self, slot: Slot) -> str:
         """`text` if the file leaves the type open, `string` if it says text, else `typed`."""
         parquet = self.parquet
-        if parquet is None or parquet.headings[index] in parquet.partitions:
+        if parquet is None or parquet.headings[slot.at] in parquet.partitions:
             return "text"
-        if parquet.kinds[index] == "decimal":
+        if parquet.kind_of(slot) in ("decimal", None):
             return "text"
-        as_text = parquet.kinds[index] == "varchar" or parquet.cell_sql(index) != f"f{index}"
-        return "string" if as_text else "typed"
+        return "typed" if parquet.is_typed(slot) else "string"
 
-    def labels_from_text(self, column: str) -> bool:
-        return self._label_kind(self.index(column)) != "typed"
+    def is_from_text(self, field: Field) -> bool:
+        return self._label_kind(self._slot(field)) != "typed"
 
-    def states_text(self, column: str) -> bool:
-        return self._label_kind(self.index(column)) == "string"
+    def states_text(self, field: Field) -> bool:
+        return self._label_kind(self._slot(field)) == "string"
 
-    def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
-        kind = self._label_kind(self.index(column))
+    def field_labels(self, field: Field, raw: Sequence[Any]) -> list[Any]:
+        return self._labels(self._slot(field), raw)
+
+    def _labels(self, slot: Slot, raw: Sequence[Any]) -> list[Any]:
+        kind, missing = self._label_kind(slot), self.source.missing_in(slot.at)
         if kind != "typed":
-            return text_labels(raw, self.file.missing, retype=kind == "text")
-        declared = text_labels(raw, self.file.missing or ())
-        return [
+            return text_labels(raw, missing, retype=kind == "text")
+        labels = [
             None if value != value or named is None else value
-            for value, named in zip(raw, declared, strict=True)
+            for value, named in zip(raw, text_labels(raw, missing or ()), strict=True)
         ]
+        parquet = self.parquet
+        is_float = parquet and parquet.kind_of(slot) in ("float", "double")
+        return as_integers(labels) if parquet and is_float and parquet.footers.by_pandas else labels
 
-    def _coded(self, column: str, codes: Ints, raw: list[Any]) -> Coded:
-        labels = self.label_values(column, raw)
+    def _coded(self, slot: Slot, codes: Ints, raw: list[Any]) -> Coded:
+        labels = self._labels(slot, raw)
         values = tuple(sorted({label for label in labels if label is not None}))
         position = {label: at for at, label in enumerate(values)}
         size = np.int8 if len(values) < 128 else np.int32
         recode: Ints = np.array([position.get(label, -1) for label in labels], size)
-        return Coded(recode[codes], values, self.labels_from_text(column))
+        return Coded(recode[codes], values, self._label_kind(slot) != "typed")
 
-    def is_worth_querying(self, names: Sequence[str]) -> bool:
+    def can_query(self, fields: Sequence[Field]) -> bool:
         if self.parquet is None:
             return self.count_rows() >= TEXT_FROM
-        dated = any(self.parquet.kinds[self.index(name)] == "date" for name in names)
+        dated = any(self.parquet.kind_of(self._slot(field)) == "date" for field in fields)
         return self.count_rows() >= PARQUET_FROM and not dated
 
-    def view(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> View:
+    def view_fields(self, numbers: Sequence[Field], labels: Sequence[Field]) -> View:
         from abstain._io.engines.duck import NUMBERS, DuckView
 
         connection, parquet = self.workspace.connection, self.parquet
         connection.sql(f"SET perfect_ht_threshold = {_ARRAY_BITS}")
-        at = [*map(self.index, numbers)]
-        if parquet and not self.file.missing and {parquet.kinds[i] for i in at} <= NUMBERS:
+        slots = [*map(self._slot, numbers)], [*map(self._slot, labels)]
+        if parquet and parquet.query(*slots) and {*map(parquet.kind_of, slots[0])} <= NUMBERS:
             # NaN is left in, since a filter on a bare column runs in the scan, at twice the speed.
-            doubles = [f"CAST({parquet.cell_sql(index)} AS DOUBLE)" for index in at]
-            texts = [parquet.cell_sql(self.index(label)) for label in labels]
-            return DuckView(connection.sql(select(doubles, texts, parquet.sql)), self.explain)
-        return DuckView(self.relation(numbers, labels), self.explain)
+            doubles = [f"CAST({parquet.sql_of(slot)} AS DOUBLE)" for slot in slots[0]]
+            query = select(doubles, [*map(parquet.sql_of, slots[1])], parquet.sql)
+            return DuckView(connection.sql(query), self.explain)
+        return self._checked(numbers, labels)
 
     def version(self) -> object:
         """Text is read only once, so it has nothing to compare."""
@@ -243,12 +304,19 @@ class FileTable(QueryTable):
         Parquet is read in place. Any other file is checked and parsed by this call, once and in
         bounded memory, into a scratch file, so a fault in it is raised here with its line.
         """
-        key = tuple(map(self.index, numbers)), tuple(map(self.index, labels))
+        plan = self.plan(numbers, labels)
+        view = plan.viewed(self._checked(plan.numbers, plan.labels), self)
+        return cast("DuckDBPyRelation", view.frame)
+
+    def _checked(self, numbers: Sequence[Field], labels: Sequence[Field]) -> View:
+        from abstain._io.engines.duck import DuckView
+
+        key = tuple(map(self._slot, numbers)), tuple(map(self._slot, labels))
         if key not in self._stored:
             self._stored[key] = self._store(*key)
-        return self.workspace.connection.sql(f"FROM {self._stored[key]}")
+        return DuckView(self.workspace.connection.sql(f"FROM {self._stored[key]}"), self.explain)
 
-    def _store(self, numbers: Sequence[int], labels: Sequence[int]) -> str:
+    def _store(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> str:
         from abstain._io.files.engine import store_batches, store_scan
 
         parquet = self.parquet
@@ -259,11 +327,11 @@ class FileTable(QueryTable):
             self._row_per_line = True
             return stored
         types = [
-            parquet.kinds[index] if parquet and self._label_kind(index) == "typed" else "VARCHAR"
-            for index in labels
+            str(parquet.kind_of(slot)) if parquet and parquet.is_typed(slot) else "VARCHAR"
+            for slot in labels
         ]
         batches = (
-            (values, [batch.cells[index] for index in labels])
+            (values, [self.source.part(slot, batch) for slot in labels])
             for batch, values in self.batches(numbers)
         )
         return store_batches(batches, len(numbers), types, self.workspace)

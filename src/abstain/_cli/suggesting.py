@@ -1,0 +1,92 @@
+"""Columns to put in a suggested command. None is ever used unless the user types it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from abstain._io.files.cells import is_blank, is_word, number_in, text_of
+from abstain._io.nested import alone
+from abstain._io.table import spelling
+
+Samples = Mapping[str, Sequence[Any]]
+"""The first cells of each column, row for row."""
+
+_TRUTH = re.compile(r"tru(e|th)|actual|outcome|target|obs|gold|^y$|^class$|diagnos|correct")
+_PREDICTION = re.compile(r"pred|guess|y_?hat|decision|forecast|estimat|prob|score|confid|^out\.")
+_SCORE = re.compile(r"score|prob|risk|conf|pred|logit|(^|\.)p($|[\W\d_])")
+_NEGATIVE = re.compile(r"(?<![a-z])(false|no|not|neg\w*)(?![a-z])|(?<!\d)(0|-1)(\.0)?(?![\d.])")
+_POSITIVE = re.compile(r"(?<![a-z])(true|yes|pos\w*)(?![a-z])|(?<![\d-])1(\.0)?(?![\d.])")
+_USUAL = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
+
+
+def likely_label(samples: Samples) -> str:
+    """The column that most looks like the truth, and is not named like a prediction."""
+
+    def merit(name: str) -> tuple[bool, ...]:
+        cells, lower = samples[name], name.lower()
+        classes = _classes(cells)
+        named = bool(_TRUTH.search(lower))
+        return named, len(classes) == 2, "label" in lower, len(classes) < len(cells)
+
+    names = [
+        name
+        for name, cells in samples.items()
+        if not _PREDICTION.search(name.lower()) and not _is_continuous(cells)
+    ]
+    return max(names, key=merit, default="COLUMN")
+
+
+def likely_score(samples: Samples, labels: Sequence[Any]) -> str:
+    """The column that most looks like a score for the positive one of `labels`."""
+    positive = next((max(pair) for pair in _USUAL if {*_classes(labels)} == pair), None)
+
+    def merit(name: str) -> tuple[bool, ...]:
+        numbers, lower = [x for x in _numbers(samples[name]) if x is not None], name.lower()
+        return (
+            not all(x.is_integer() for x in numbers),
+            bool(_SCORE.search(lower)),
+            not _NEGATIVE.search(lower),
+            all(0 <= x <= 1 for x in numbers),
+            bool(_POSITIVE.search(lower)),
+            positive is not None and _favoured(samples[name], labels) == positive,
+        )
+
+    names = [name for name, cells in samples.items() if any(x is not None for x in _numbers(cells))]
+    return max(names, key=merit, default="COLUMN")
+
+
+def likely_positive(scores: Sequence[Any], labels: Sequence[Any]) -> str | None:
+    """The label that the score speaks for, where two labels follow no convention."""
+    classes = _classes(labels)
+    if len(classes) != 2 or {*classes} in _USUAL:
+        return None
+    return classes.get(_favoured(scores, labels) or "")
+
+
+def _favoured(scores: Sequence[Any], labels: Sequence[Any]) -> str | None:
+    """The spelling of the label whose rows have the highest mean score."""
+    groups: dict[str, list[float]] = {}
+    for score, label in zip(_numbers(scores), labels, strict=False):
+        if score is not None and abs(score) < 1e300 and not is_blank(label):
+            groups.setdefault(spelling(text_of(label)), []).append(score)
+    return max(groups, key=lambda label: fmean(groups[label]), default=None)
+
+
+def _classes(cells: Sequence[Any]) -> dict[str, str]:
+    texts = (text_of(cell).strip() for cell in cells if not is_blank(cell))
+    return {spelling(text): text for text in texts}
+
+
+def _numbers(cells: Sequence[Any]) -> list[float | None]:
+    """Each cell's number; none at all if the column is mostly words."""
+    texts = [text_of(alone(cell)) for cell in cells]
+    if 2 * sum(map(is_word, texts)) > len(texts):
+        return []
+    return [number_in(text, "," if number_in(text, ".") is None else ".") for text in texts]
+
+
+def _is_continuous(cells: Sequence[Any]) -> bool:
+    return len({x for x in _numbers(cells) if x is not None and not x.is_integer()}) > 1

@@ -1,0 +1,173 @@
+"""The parts of a cell: a record's fields, and the elements of a list or of Spark's vector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from abstain._errors import InputError, listed, shown
+from abstain._goals.expression import Field, Step
+from abstain._io.files.cells import MISSING
+from abstain._io.printed import printed_value
+
+VECTOR = ("type", "size", "indices", "values")
+"""The fields in which Spark stores a vector. Type 0 is sparse, and type 1 is dense."""
+
+_MOST_PARTS = 40
+_FIRST_ELEMENTS = 3
+
+
+class NoSuchPartError(Exception):
+    """A cell has another shape than the steps into it need."""
+
+
+class _Sparse(NamedTuple):
+    size: int
+    values: dict[int, Any]
+
+
+def opened(cell: Any) -> Any:
+    """A cell as a list or a dict if it is one in any form, and as `None` if it is missing."""
+    if isinstance(cell, str):
+        return None if cell.strip().lower() in MISSING else printed_value(cell)
+    if cell is None or isinstance(cell, list | dict):
+        return cell
+    if isinstance(cell, Mapping):
+        return dict(cell)
+    if isinstance(cell, tuple):
+        return list(cell)
+    if hasattr(cell, "toArray"):  # Spark's own vector classes
+        return cell.toArray().tolist()
+    if hasattr(cell, "tolist"):
+        cell = cell.tolist()
+    is_absent = (isinstance(cell, float) and cell != cell) or type(cell).__name__ == "NAType"
+    return None if is_absent else cell
+
+
+def dig(cell: Any, steps: Iterable[Step]) -> Any:
+    """A part of a cell; `None` if the cell is missing, lacks the field or is too short.
+
+    >>> dig('[{"p": 0.9}]', (0, "p")), dig("(3,[1],[0.5])", (2,)), dig([0.9], (1,))
+    (0.9, 0.0, None)
+    """
+    for step in steps:
+        if (cell := opened(cell)) is None:
+            return None
+        if isinstance(step, str):
+            cell = _fields(cell).get(step)
+        elif isinstance(items := _elements(cell), _Sparse):
+            cell = items.values.get(step, 0.0) if step < items.size else None
+        else:
+            cell = items[step] if step < len(items) else None
+    return cell
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value if isinstance(next(iter(value), ""), str) else _named(value.items())
+    if isinstance(value, list) and all(type(x) is tuple and len(x) == 2 for x in value):
+        return _named(value)  # a map, as Arrow gives it
+    raise NoSuchPartError
+
+
+def _named(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    return {str(key): value for key, value in pairs}
+
+
+def _elements(value: Any) -> list[Any] | _Sparse:
+    if isinstance(value, list):
+        return value
+    if _is_vector(value) and isinstance(values := opened(value["values"]), list):
+        if value["type"] == 1:
+            return values
+        try:
+            return _Sparse(int(value["size"]), dict(zip(value["indices"], values, strict=True)))
+        except (TypeError, ValueError, OverflowError):
+            pass
+    raise NoSuchPartError
+
+
+def _is_vector(value: Any) -> bool:
+    return isinstance(value, dict) and {"type", "values"} <= value.keys() <= {*VECTOR}
+
+
+def steps_into(value: Any) -> Sequence[Step]:
+    """The fields or the positions that an `opened` cell has."""
+    try:
+        is_map = isinstance(value, list) and bool(value) and type(value[0]) is tuple
+        if (isinstance(value, dict) and not _is_vector(value)) or (
+            is_map and isinstance(value[0][0], str)
+        ):
+            return [*_fields(value)]
+        items = _elements(value)
+    except (NoSuchPartError, IndexError):
+        return ()
+    return range(items.size if isinstance(items, _Sparse) else len(items))
+
+
+def alone(cell: Any) -> Any:
+    """The one value in `[0.9]` or `tensor([[0.9]])`. Any other cell comes back `opened`."""
+    value = opened(cell)
+    while isinstance(value, list) and len(value) == 1:
+        value = opened(value[0])
+    return value
+
+
+def parts_of(column: str, cells: Sequence[Any]) -> dict[Field, list[Any]]:
+    """The values at the ends of a column's nesting, by field. Long lists show their start."""
+    parts: dict[Field, list[Any]] = {}
+
+    def add(cell: Any, steps: tuple[Step, ...]) -> None:
+        value = opened(cell)
+        inner = steps_into(value)
+        most = _FIRST_ELEMENTS if isinstance(inner, range) else _MOST_PARTS
+        for step in islice(inner, most if len(steps) < 5 else 0):
+            if len(parts) < _MOST_PARTS:
+                add(dig(value, [step]), (*steps, step))
+        if steps and value is not None and not isinstance(value, list | dict):
+            parts.setdefault(Field(column, steps), []).append(value)
+
+    for cell in cells:
+        add(cell, ())
+    return parts
+
+
+def check_reachable(field: Field, cells: Iterable[Any], table: str) -> None:
+    """Refuse a field that no cell has, unless they are all too empty to tell."""
+    *before, last = field.steps
+    others: list[Any] = []
+    for cell in cells:
+        try:
+            parent = opened(dig(cell, before))
+            if dig(parent, [last]) is not None or last in steps_into(parent):
+                return
+            has_others = _has_others(cell, field.steps)
+        except NoSuchPartError:
+            has_others = True
+        if has_others and len(others) < 20:
+            others.append(cell)
+    if others:
+        names = [part.name for part in parts_of(field.column, others)]
+        advice = f"Choose from {listed(names)}." if names else f"It holds {shown(others[0])}."
+        raise InputError(
+            f"Column {shown(field.column)} of {table} has no part {shown(field.name)}. {advice}"
+        )
+
+
+def _has_others(cell: Any, steps: Sequence[Step]) -> bool:
+    """Whether the steps come to nothing at a list or a record that holds something else."""
+    for step in steps:
+        inner = steps_into(value := opened(cell))
+        if step not in inner:
+            return bool(inner)
+        cell = dig(value, [step])
+    return False
+
+
+def no_such_part(field: Field, cell: Any, place: str) -> InputError:
+    """The error for one cell of another shape than the rest."""
+    return InputError(
+        f"{shown(cell)} in column {shown(field.column)}, {place}, is not a list or a record with "
+        f"the part {shown(field.name)}."
+    )

@@ -1,0 +1,94 @@
+"""One name for several scores: a pattern such as `p*`, or a column of lists or of records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import islice
+from typing import Any
+
+from abstain._errors import InputError, listed, shown
+from abstain._goals.expression import Field, Formula, Step, as_formula
+from abstain._io.files.limits import COLUMNS
+from abstain._io.nested import NoSuchPartError, dig, opened, steps_into
+from abstain._io.table import LOOK_AT, Table
+
+
+def scores_named(name: str, table: Table, alone: bool) -> dict[str, str]:
+    """The names that one stands for, each with the part of it that tells it from the others.
+
+    A column is split into its elements only if it is `alone` in naming the scores.
+    """
+    if "*" in name and table.find(name) is None and as_formula(name) is None:
+        return _matching(name, table)
+    field = table.meaning(name).field
+    steps = _steps(table, field) if field and alone else ()
+    if field is None or len(steps) < 2:
+        return {name: name}
+    return {Formula.of(_below(field, step)).name: str(step) for step in steps}
+
+
+def _matching(pattern: str, table: Table) -> dict[str, str]:
+    glob = pattern.replace("[", "[[]").replace("?", "[?]")
+    start, end = pattern.partition("*")[0], pattern.rpartition("*")[2]
+    fields = [Field(column) for column in table.columns if fnmatchcase(column, glob)] or [
+        field
+        for column in table.columns
+        if start.startswith((column, Field(column).written))
+        for field in islice(_ends(table, Field(column)), COLUMNS)
+        if fnmatchcase(field.name, glob)
+    ]
+    if not fields:
+        raise InputError(
+            f"No column of {table.name} matches {shown(pattern)}. It has {listed(table.columns)}."
+        )
+    return {
+        Formula.of(field).name: field.name[len(start) : len(field.name) - len(end)]
+        for field in fields
+    }
+
+
+def _ends(table: Table, field: Field) -> Iterator[Field]:
+    """Every innermost part of the first cell that has parts."""
+
+    def below(value: Any, field: Field) -> Iterator[Field]:
+        steps = steps_into(value := opened(value))
+        for step in steps:
+            yield from below(dig(value, [step]), _below(field, step))
+        if not steps:
+            yield field
+
+    return below(next(iter(_containers(table, field)), None), field)
+
+
+def _steps(table: Table, field: Field) -> Sequence[Step]:
+    found = [*map(steps_into, _containers(table, field))]
+    if not found:
+        return ()
+    if any(len(steps) != len(found[0]) for steps in found):
+        raise InputError(
+            f"The cells of {shown(field.name)} hold different numbers of scores: "
+            f"{listed(dict.fromkeys(map(len, found)))}. Each needs one for every class or model."
+        )
+    if len(found[0]) > COLUMNS:
+        raise InputError(
+            f"{shown(field.name)} has {len(found[0]):,} scores; the limit is {COLUMNS:,}."
+        )
+    return found[0]
+
+
+def _containers(table: Table, field: Field) -> list[Any]:
+    """The first of a field's values that are there, if they are lists or records."""
+    values = []
+    for cell in table.cells(field.column):
+        with suppress(NoSuchPartError):
+            if (value := opened(dig(cell, field.steps))) is not None:
+                values.append(value)
+        if len(values) >= LOOK_AT:
+            break
+    return [value for value in values if steps_into(value)]
+
+
+def _below(field: Field, step: Step) -> Field:
+    return Field(field.column, (*field.steps, step))

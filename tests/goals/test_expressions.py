@@ -1,0 +1,115 @@
+"""The language that names a column, as properties of its parser."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abstain import InputError
+from abstain._goals.expression import Exact, Field, Formula, as_formula, parse, remembered
+from abstain._io.frames import FrameTable
+
+names = st.text(min_size=1, max_size=6) | st.sampled_from(["a", "a.b", "inf", "1", "(a - b)", "`"])
+fields = st.builds(Field, names, st.lists(names | st.integers(0, 99), max_size=3).map(tuple))
+factors = st.floats(-1e9, 1e9).filter(bool) | st.sampled_from([1.0, -1.0])
+formulas = st.builds(
+    lambda terms, constant: Formula(tuple(terms.items()), constant),
+    st.dictionaries(fields, factors, min_size=1, max_size=3),
+    factors | st.just(0.0),
+)
+
+
+@given(formulas)
+def test_a_formula_reads_back_from_its_text(formula):
+    assert as_formula(formula.written) == formula
+    plain = formula.field is not None and formula.name == formula.field.column
+    assert remembered(formula.name) == (None if plain else formula)
+
+
+@given(names)
+def test_a_column_of_exactly_that_name_wins(name):
+    table = FrameTable({"a": [1.0], "b": [2.0], name: [7.0]})
+    own = table.resolve(name)
+    assert table.read([own]).numbers[own].tolist() == [7]
+    assert table.resolve(own) == own
+
+
+@pytest.mark.parametrize("name", ["a - b", "a[0]", "a.b", "a == b", "2*a", "(a - b)"])
+def test_a_column_wins_over_the_expression_that_it_spells(name):
+    table = FrameTable({"a": [1.0], "b": [2.0], name: [7.0]})
+    assert table.read([name]).numbers[name].tolist() == [7]
+
+
+@given(st.text("abr01.e+-*/()[] `\"'=<>!²\n", max_size=12) | st.text())
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_any_text_is_read_or_refused(text):
+    table = FrameTable({"a": [1.0, 2.0], "b": [[1, 2], [3]], "r": [{"a": 1}, None], "1": [0, 1]})
+    try:
+        own = table.resolve(text)
+        labels = table.read([], [text, own]).labels
+    except InputError:
+        return
+    assert labels[text].values == labels[own].values
+    assert labels[text].codes.tolist() == labels[own].codes.tolist()
+
+
+sums = st.recursive(
+    st.sampled_from(["a", "b[1]", "b[0]", "r.x"]),
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from("+-"), inner | st.integers(0, 9)),
+        st.builds("{}{}{}".format, inner, st.sampled_from("*/"), st.integers(1, 9)),
+        st.builds("-{}".format, inner),
+    ),
+    max_leaves=6,
+)
+
+
+@given(sums)
+def test_a_name_means_what_it_does_in_python(text):
+    text += " + other"
+    table = FrameTable({"a": [1.7], "b": [[-0.3, 4.0]], "r": [{"x": 9.5}], "other": [0.25]})
+    record = type("Record", (), {"x": 9.5})
+    expected = eval(text, {"a": 1.7, "b": [-0.3, 4.0], "r": record, "other": 0.25})
+    assert table.read([text]).numbers[text][0] == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_cost_names_parts_and_a_quoted_column_is_only_a_column():
+    terms = [name for name, _ in parse("cost", "fees[0] + `a-b` + order.sum + `order`.tax").terms]
+    assert terms == ["(fees[0])", "a-b", "order.sum", "(order.tax)"]
+    assert isinstance(terms[1], Exact)
+    with pytest.raises(InputError, match="Unknown column 'a-b'"):
+        FrameTable({"a": [1], "b": [2]}).resolve(terms[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("a - c", "Unknown column 'c'"),
+        ("a * b", "not linear"),
+        ("a = 1", "write =="),
+        ("g == Correct", "write it as 'Correct'"),
+        ('g == "Correct"', "write it as 'Correct'"),
+        ("g >= 'Correct'", "text can only be compared"),
+        ("1 == 2", "compares no column"),
+        ("v[2]", r"no part 'v\[2\]'. Choose from 'v\[0\]', 'v\[1\]'"),
+        ("r.y", "no part 'r.y'. Choose from 'r.x'"),
+        ("a.x", "no part 'a.x'. It holds 1"),
+        ("q", r"Choose from .*'v\[1\]', 'r.x'"),
+        ("v", r"Name a part: 'v\[0\]', 'v\[1\]'"),
+        ("a > 0", "can be a label but not a score"),
+        ("2 - 1", "backticks"),
+        ("a+" * 2000 + "a", "Unknown column"),
+        ("(" * 500 + "a", "nests more than"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_wrong_name_says_what_is_wrong(name, message):
+    table = FrameTable({"a": [1], "b": [2], "g": ["Correct"], "v": [[1, 2]], "r": [{"x": 1}]})
+    with pytest.raises(InputError, match=message):
+        table.read([name])
+
+
+def test_a_number_that_names_a_column_is_that_column_with_a_warning():
+    table = FrameTable({"y": [1, 1], "1": [1, 0]})
+    with pytest.warns(UserWarning, match=r"For the number, write \+1"):
+        assert table.read([], ["y == 1"]).labels["y == 1"].values == (False, True)
+    assert table.read([], ["y == +1"]).labels["y == +1"].values == (True,)
