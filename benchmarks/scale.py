@@ -1,4 +1,4 @@
-"""`fit` out of core: against a DuckDB scan, up to a billion rows, and on Dask and Spark.
+"""`fit` out of core: each shape of score against a DuckDB scan, a billion rows, Dask and Spark.
 
 The data takes about 10 GB in the temporary folder. `--shrink 10` makes every size ten times
 smaller. Each measurement is a process of its own, so that its peak memory can be read.
@@ -15,16 +15,44 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.timing import best_time, print_table
 
+COSTS = "--fn-cost 5 --fp-cost 1 --abstain-cost 0.3"
 GOALS = {
-    "`Costs`": "--fn-cost 5 --fp-cost 1 --abstain-cost 0.3",
-    "`Budget(0.05)`": "--budget 5%",
-    "`Target(error=0.02)`": "--max-error 2%",
+    "`Costs`": COSTS,
+    "`Budget`": "--budget 5%",
+    "`Budget` with costs": f"--budget 5% {COSTS}",
+    "`Target` on error": "--max-error 2%",
+    "`Target` on NPV and PPV": "--min-npv 99% --min-ppv 90%",
+}
+SUMS = "sum(score), sum(label)"
+
+
+class Shape(NamedTuple):
+    """A file's columns, DuckDB's sums over them, and what more the command must be told."""
+
+    columns: str
+    sums: str = SUMS
+    flags: str = ""
+
+
+SHAPES = {
+    "Margins": Shape("y AS label, margin AS score"),
+    "Calibrated probabilities": Shape("y AS label, 1 / (1 + exp(-logit)) AS score"),
+    "`pow(random(), 6)`, boolean labels": Shape("pow(v, 6) AS score, u < score AS label"),
+    "Piled up near 0 and 1": Shape("y AS label, 1 / (1 + exp(-12 * logit)) AS score"),
+    "101 distinct values": Shape("y AS label, round(1 / (1 + exp(-logit)), 2) AS score"),
+    "Margins with weights": Shape(
+        "y AS label, margin AS score, v + 0.5 AS weight", f"{SUMS}, sum(weight)", "--weight weight"
+    ),
+    "Margins, text labels": Shape(
+        "if(y = 1, 'fraud', 'ok') AS label, margin AS score",
+        "sum(score), sum(label = 'fraud')",
+        "--positive fraud",
+    ),
 }
 
 
@@ -57,30 +85,31 @@ def child(job, *arguments):
     return done, json.loads(done.output.splitlines()[-1])
 
 
-def write(path, start, stop, flat=""):
-    """The standard workload: 10% positives, and margins ~ N(2y, 1). Or alternating labels."""
+def write(path, start, stop, shape="Margins"):
+    """One of the `SHAPES`, or alternating labels."""
     import duckdb
 
     def uniform(stream):
-        return f"((hash(3 * range + {stream}) >> 11) + 0.5::DOUBLE) / 2 ** 53"
+        return f"((hash(4 * range + {stream}) >> 11) + 0.5::DOUBLE) / 2 ** 53"
 
-    columns = (
-        f"({uniform(0)} < 0.1)::TINYINT AS label, "
-        f"sqrt(-2 * ln({uniform(1)})) * cos(2 * pi() * {uniform(2)}) + 2 * label AS score"
-    )
-    if flat:
-        columns = f"(range * 7919 % {stop})::DOUBLE AS score, (score % 2)::TINYINT AS label"
+    rows = f"""
+        SELECT range, ({uniform(0)} < 0.1)::TINYINT AS y,
+               sqrt(-2 * ln({uniform(1)})) * cos(2 * pi() * {uniform(2)}) + 2 * y AS margin,
+               2 * margin - 2 - ln(9) AS logit, {uniform(0)} AS u, {uniform(3)} AS v
+        FROM range({start}, {stop})"""
+    flat = f"(range * 7919 % {stop})::DOUBLE AS score, (score % 2)::TINYINT AS label"
     duckdb.sql("SET enable_progress_bar = false")
-    duckdb.sql(f"SELECT {columns} FROM range({start}, {stop})").write_parquet(path)
+    columns = flat if shape == "flat" else SHAPES[shape].columns
+    duckdb.sql(f"SELECT {columns} FROM ({rows})").write_parquet(path)
 
 
-def scan(path):
+def scan(path, sums=SUMS):
     """The wall and CPU seconds of the query alone, on a connection that is already open."""
     import duckdb
 
     duckdb.sql("SET enable_progress_bar = false")
     duckdb.sql("SET enable_external_file_cache = false")
-    query = duckdb.read_parquet(path).aggregate("sum(score), sum(label)")
+    query = duckdb.read_parquet(path).aggregate(sums)
     clocks = time.perf_counter, time.process_time
     return [best_time(lambda: duckdb.sql(query.sql_query()).fetchall(), 3, c) for c in clocks]
 
@@ -143,27 +172,32 @@ def start_spark(stack):
     return stack.enter_context(builder.getOrCreate()).read.parquet
 
 
-def command(path, goal, repeats=3):
+def command(path, flags, repeats=3):
     abstain = Path(sys.executable).with_name("abstain")
     columns = ["--label", "label", "--score", "score"]
-    return run([abstain, "fit", path, *columns, *GOALS[goal].split()], repeats)
+    return run([abstain, "fit", path, *columns, *flags.split()], repeats)
 
 
-def against_a_scan(sizes):
-    """The table's rows, and then how the first goal's figures grow."""
-    first = []
+def by_shape(folder, rows):
+    """For each shape: the sum's CPU seconds, each goal's CPU over that, and the most memory."""
+    path = Path(folder, "shape.parquet")
+    for name, shape in SHAPES.items():
+        child(write, path, 0, rows, name)
+        os.sync()
+        cpu = child(scan, path, shape.sums)[1][1]
+        runs = [command(path, f"{flags} {shape.flags}") for flags in GOALS.values()]
+        cpu = min(cpu, child(scan, path, shape.sums)[1][1])
+        ratios = (f"{done.cpu / cpu:.1f}" for done in runs)
+        yield name, f"{cpu:.2f}", *ratios, f"{max(done.megabytes for done in runs):.0f}"
+
+
+def by_size(sizes):
     for rows, path in sizes.items():
         wall, cpu = child(scan, f"{path}/*" if path.is_dir() else path)[1]
-        for goal in list(GOALS)[: 3 if rows == list(sizes)[1] else 1]:
-            done = command(path, goal, 1 if path.is_dir() else 3)
-            first += [done] * (goal == "`Costs`")
-            pairs = (wall, cpu), (done.wall, done.cpu), (done.wall / wall, done.cpu / cpu)
-            figures = (f"{by_wall:.2f} / {by_cpu:.2f}" for by_wall, by_cpu in pairs)
-            yield f"{rows:,}", goal, *figures, f"{done.megabytes:.0f}"
-    for (rows, more), before, after in zip(pairwise(sizes), first, first[1:], strict=False):
-        growth = f"x{after.wall / before.wall:.1f} / x{after.cpu / before.cpu:.1f}", ""
-        memory = f"x{after.megabytes / before.megabytes:.2f}"
-        yield f"{rows:,} to {more:,}", "`Costs`", "", *growth, memory
+        done = command(path, COSTS, 1 if path.is_dir() else 3)
+        pairs = (wall, cpu), (done.wall, done.cpu), (done.wall / wall, done.cpu / cpu)
+        figures = (f"{by_wall:.2f} / {by_cpu:.2f}" for by_wall, by_cpu in pairs)
+        yield f"{rows:,}", *figures, f"{done.megabytes:.0f}"
 
 
 def estimate(rows, measured_rows, measured):
@@ -214,31 +248,40 @@ def on_engines(sizes, flat):
     yield line(f"Flat objective, in {done.megabytes:.0f} MB", next(iter(sizes)), result)
 
 
-def main(shrink):
+def main(tables, shrink):
     small, large = 10**7 // shrink, 10**8 // shrink
     with tempfile.TemporaryDirectory(prefix="abstain-scale-") as name:
         parts, few, flat = (Path(name, part) for part in ("parts", "few.parquet", "flat.parquet"))
         parts.mkdir()
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # start as an installed package does
         os.environ.setdefault("PYTHONPYCACHEPREFIX", str(Path(name, "bytecode")))
+        if "shapes" in tables:
+            header = [f"{large:,} rows", "DuckDB's sum, CPU s", *GOALS, "Peak MB"]
+            print_table(header, by_shape(name, large))
+        if tables == ["shapes"]:
+            return
         jobs = [(parts / f"{at}.parquet", at * large, (at + 1) * large) for at in range(10)]
         with ThreadPoolExecutor(2) as pool:
             jobs += [(few, 0, small), (flat, 0, small, "flat")]
             list(pool.map(lambda job: child(write, *job), jobs))
         os.sync()
         sizes = {small: few, large: parts / "0.parquet", 10 * large: parts}
-        header = ["Rows", "Goal", "DuckDB's sum, wall / CPU s", "`abstain fit`", "Over the sum"]
-        print_table([*header, "Peak MB"], against_a_scan(sizes))
-        header = ["Source", "Rows", "Passes", "MB to the driver", "Seconds", "The file's rule"]
-        print_table(header, on_engines(sizes, flat))
+        if "sizes" in tables:
+            header = ["Rows", "DuckDB's sum, wall / CPU s", "`abstain fit`", "Over the sum"]
+            print_table([*header, "Peak MB"], by_size(sizes))
+        if "engines" in tables:
+            header = ["Source", "Rows", "Passes", "MB to the driver", "Seconds", "The file's rule"]
+            print_table(header, on_engines(sizes, flat))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    tables = ["shapes", "sizes", "engines"]
+    parser.add_argument("--table", choices=tables, help="print only this one")
     parser.add_argument("--shrink", type=int, default=1)
     parser.add_argument("--job", nargs="+", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.job:
         print("\n" + json.dumps(globals()[given.job[0]](*given.job[1:])))
     else:
-        main(given.shrink)
+        main([given.table] if given.table else tables, given.shrink)

@@ -87,6 +87,8 @@ def traffic():
 def small_limits(monkeypatch):
     """Make thousands of rows go through all that billions do."""
     monkeypatch.setattr(keys, "BINS", 100)
+    monkeypatch.setattr(keys, "_EVEN_PILE", 0.1)
+    monkeypatch.setattr(keys, "_ROOT_PILE", 0.3)
     monkeypatch.setattr(store, "HOLD_UP_TO", 1000)
     monkeypatch.setattr(store, "PROBE", 500)
     monkeypatch.setattr(in_store, "EXACT_UP_TO", 200)

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ BINS = 32_000
 """The bins of the first pass, whose keys have 16 bits."""
 
 _TINY = 1e-300
+_NEAREST = 1e-200
+"""How close to an end bent bins reach, as a share of their range."""
+
+_EVEN_PILE, _ROOT_PILE = 0.01, 0.05
+"""The share of the probe that one plain bin may hold. A threshold inside it can cost a pass."""
 
 
 def first_key(ops: QueryOps, probe: Floats) -> Any:
@@ -35,19 +41,57 @@ def first_key(ops: QueryOps, probe: Floats) -> Any:
     return ops.short(ops.case(branches, BINS + 4.0))
 
 
-def plain_factor(probe: Floats) -> float | None:
-    """A power of two f, if floor(f * score) would make good bins of 16 bits, with room to spare.
+@dataclass(frozen=True)
+class PlainBins:
+    """DuckDB's key floor(factor * score), or with `root`, floor(factor * sqrt(score)).
 
-    Their edges are known, which spares DuckDB half of the work of a pass.
+    The factor is a power of two and a square root is rounded alike everywhere, so the edges are
+    known without each bin's lowest and highest score. That spares half of the work of a pass.
     """
+
+    factor: float
+    root: bool
+
+    def key(self, ops: QueryOps) -> str:
+        """Null for a score that is missing, or too far out for 16 bits."""
+        score, kind = ops.bare("n0"), "SMALLINT"
+        if self.root:
+            score, kind = f"sqrt(CASE WHEN {score} >= 0 THEN {score} END)", "USMALLINT"
+        return f"TRY_CAST(FLOOR({score} * {ops.lift(self.factor)}) AS {kind})"
+
+    def steps(self, score: Floats) -> Floats:
+        """The same key of scores in memory."""
+        return np.floor((np.sqrt(score) if self.root else score) * self.factor)
+
+    def lowest(self, step: Floats) -> Floats:
+        """The first score with each key."""
+        if not self.root:
+            return step / self.factor
+        edge = (step / self.factor) ** 2
+        before = np.nextafter(edge, 0)  # whose root may round up
+        return np.where(self.steps(before) == step, before, edge)
+
+
+def plain_bins(probe: Floats) -> PlainBins | None:
+    """The quickest plain bins that suit these scores, with room to spare, if any do."""
     distinct = np.unique(probe)
     if len(distinct) < max(len(probe) / 2, 2) or not np.isfinite(distinct).all():
         return None
     size = max(-float(distinct[0]), float(distinct[-1]))
-    if not 1e-12 < size < BINS / 2 or (probe[1:] >= probe[:-1]).all() or _shape(probe)[2]:
+    if not 1e-12 < size < BINS / 2 or (probe[1:] >= probe[:-1]).all():
         return None
-    factor = 2.0 ** math.floor(math.log2(0.75 * BINS / size))
-    return factor if (distinct[-1] - distinct[0]) * factor > BINS / 4 else None
+    even = PlainBins(2.0 ** math.floor(math.log2(0.75 * BINS / size)), root=False)
+    if _spreads(even, distinct, _EVEN_PILE):
+        return even
+    root = PlainBins(2.0 ** math.floor(math.log2(1.5 * BINS / math.sqrt(size))), root=True)
+    return root if distinct[0] >= 0 and _spreads(root, distinct, _ROOT_PILE) else None
+
+
+def _spreads(bins: PlainBins, distinct: Floats, pile: float) -> bool:
+    """Whether these scores span many of the bins, and no bin has more than a share of them."""
+    steps = bins.steps(distinct)
+    sizes = np.bincount((steps - steps[0]).astype(np.intp))
+    return len(sizes) > BINS / 4 and bool(sizes.max() <= pile * len(distinct))
 
 
 def _shape(probe: Floats) -> tuple[float, float, bool]:
@@ -93,18 +137,18 @@ def finer_key(ops: QueryOps, ranges: Sequence[tuple[float, float]], rows: float)
 
 
 def _position(ops: Ops, score: Any, low: float, high: float, bins: int, is_bent: bool) -> Any:
-    """From 0 at `low` to `bins` at `high`. Bent, half of the bins crowd towards the two ends."""
+    """From 0 at `low` to `bins` at `high`. Bent, most bins crowd towards the two ends."""
     if (unit := _unit(low, high)) != 1:
         score, low, high = score * unit, low * unit, high * unit
     width = high - low
     if not is_bent:
         return (score - low) * (bins / width)
-    position = (score - low) * (bins / 2 / width) + bins / 4
-    for distance, end, sign in ((score - low, low, 1), (high - score, high, -1)):
-        least = max(math.ulp(end), _TINY)
-        span = math.log(width + least) - math.log(least)
-        position += (ops.log(distance + least) - math.log(least)) * (sign * bins / 4 / span)
-    return position
+    near_low, near_high = (max(math.ulp(end), width * _NEAREST, _TINY) for end in (low, high))
+    start = math.log(near_low / (width + near_high))
+    span = math.log((width + near_low) / near_high) - start
+    log_odds = ops.log((score - low + near_low) / (high - score + near_high))
+    factor = 0.75 * bins / span
+    return (score - low) * (bins / 4 / width) + log_odds * factor - start * factor
 
 
 def _unit(low: float, high: float) -> float:

@@ -37,6 +37,10 @@ class Bins:
 
     def __init__(self, rows: Queries, unordered: Prices, loose: bool = False) -> None:
         self.rows, self.ops = rows, rows.ops
+        if rows.view.engine == "duckdb":
+            from abstain._rows.in_place.booleans import with_booleans_as_bits
+
+            rows.view = with_booleans_as_bits(rows.view)
         self._regrets = {
             regret: f"cost{at}" for at, regret in enumerate(dict.fromkeys(_regrets(unordered)))
         }
@@ -71,14 +75,13 @@ class Bins:
 
     def _plain(self, probe: Floats) -> Groups | None:
         """A quicker first pass, unless some score is missing or far beyond the probe."""
-        if (factor := keys.plain_factor(probe)) is None:
+        if (bins := keys.plain_bins(probe)) is None:
             return None
-        key = f"TRY_CAST({self.ops.floor(self.ops.bare('n0') * factor)} AS SMALLINT)"
-        groups = self.rows.group_all(lambda: Query({"step": key}, {}, []))
+        groups = self.rows.group_all(lambda: Query({"step": bins.key(self.ops)}, {}, []))
         if np.isnan(step := groups.found["step"]).any():
             self.rows.forget()
             return None
-        low, high = step / factor, np.nextafter((step + 1) / factor, -np.inf)
+        low, high = bins.lowest(step), np.nextafter(bins.lowest(step + 1), -np.inf)
         found = {"bin": step - step.min(), ("min", "n0"): low, ("max", "n0"): high}
         return Groups(groups.truth, groups.count, found)
 
