@@ -88,12 +88,12 @@ class SqlOps(Ops):
         total: Sql = formula.value(self._field)
         if formula.field or self.dialect == "sqlite":  # which has no NaN for inf - inf to give
             return total
-        return self._without_nan(total.text)
+        return self.without_nan(total.text)
 
     def _field(self, field: Field) -> Sql:
         sql, steps = identifier(field.column, self.dialect), field.steps
         if self.dialect == "postgresql":
-            return self._without_nan(self._postgresql_number(sql, steps))
+            return self.without_nan(self._postgresql_number(sql, steps))
         if steps and self.dialect == "sqlite":
             if any(isinstance(step, str) and '"' in step for step in steps):
                 raise InputError(f"No sqlite query can name {shown(field.name)}. Rename the field.")
@@ -133,9 +133,10 @@ class SqlOps(Ops):
             return Sql(
                 self, f"CASE WHEN {sql} = CAST({sql} AS NUMERIC) THEN CAST({sql} AS REAL) END"
             )
-        return self._without_nan(self._double(sql))
+        return self.without_nan(self._double(sql))
 
-    def _without_nan(self, double: str) -> Sql:
+    def without_nan(self, double: str) -> Sql:
+        """A double, with NULL in place of NaN."""
         if self.dialect == "duckdb":
             # Parquet's statistics omit NaN, and on their word DuckDB drops `= 'NaN'` and a plain
             # isnan. It does not carry them through nextafter.

@@ -16,7 +16,7 @@ from abstain._errors import InputError, listed, shown, warn
 from abstain._goals.expression import Exact, Field, Formula, as_formula, bracketed, remembered
 from abstain._io.arrays import name_of
 from abstain._io.frames import is_records
-from abstain._io.printed import printed_value
+from abstain._io.nested import dig, opened, steps_into
 from abstain._io.table import spelling
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
@@ -138,8 +138,10 @@ class ScoreFinder:
             for column, steps in formula.fields if formula else [Field(name)]:
                 if column in data:
                     indices = len([*takewhile(lambda step: isinstance(step, int), steps)])
+                    if indices and _is_hollow(data[column]):
+                        return not all(map(_depth, data.values()))
                     return _depth(data[column]) <= indices
-        return not all(map(_depth, data.values()))
+        return not any(map(_depth, data.values()))
 
     def in_sql(self, ops: SqlOps, columns: str | Sequence[str] | None) -> Cases:
         """What the rule reads, as SQL. Without data, only a name in brackets is an expression."""
@@ -201,16 +203,21 @@ def _key(name: str) -> str:
     return spelling(formula.written if formula else name)
 
 
+def _is_hollow(value: Any) -> bool:
+    """Whether a value is a list with nothing in it to go by."""
+    return isinstance(value, list | tuple) and all(item is None for item in value)
+
+
 def _depth(value: Any) -> int:
     """How many lists deep a value is, going by its first item that is not `None`."""
-    if isinstance(value, str | bytes | Mapping) or not hasattr(value, "__len__"):
-        return 0
-    if getattr(value, "shape", None) == ():
-        return 0
-    if not isinstance(value, list | tuple | np.ndarray) and not hasattr(value, "toArray"):
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
+        return 1 + _depth(next((item for item in value if item is not None), None))
+    if hasattr(value, "to_list") or hasattr(value, "to_pylist"):
         return sys.maxsize  # a frame's column
-    first = next((item for item in value if item is not None), None)
-    return 1 + (_depth(printed_value(first)) if isinstance(first, str) else _depth(first))
+    inner = steps_into(value := opened(value))
+    if isinstance(inner, range):
+        return 1 + _depth(dig(value, [0]))
+    return int(hasattr(value, "__len__") and not isinstance(value, str | bytes | dict))
 
 
 def _are_names(y_score: Any) -> bool:

@@ -8,9 +8,10 @@ from typing import Any
 
 import duckdb
 
+from abstain._backends.sql import Sql, identifier
 from abstain._errors import raise_if_interrupted
 from abstain._goals.expression import Step
-from abstain._io.engines.lazy import Holds, LazyTable, Typed
+from abstain._io.engines.lazy import Holds, SqlTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
 from abstain._io.files.workspace import literal
 from abstain._io.nested import VECTOR
@@ -64,7 +65,7 @@ class DuckView(View):
             raise self.explain(error) from error
 
 
-class DuckTable(LazyTable):
+class DuckTable(SqlTable):
     """A DuckDB relation."""
 
     def __init__(self, frame: Any) -> None:
@@ -84,6 +85,9 @@ class DuckTable(LazyTable):
         # By way of its digits, a decimal becomes the nearest float.
         digits = f"CAST({part.value} AS VARCHAR)" if part.type.id == "decimal" else part.value
         return f"CAST({digits} AS DOUBLE)"
+
+    def with_column(self, name: str, sql: Sql) -> Any:
+        return self.frame.project(f"*, {sql} AS {identifier(name, 'duckdb')}")
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return DuckView(self.frame.project(_named(chosen)))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from abstain._backends.sql import Sql, SqlOps
 from abstain._errors import InputError, shown
 from abstain._goals.expression import Field, Step
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
@@ -84,9 +85,9 @@ class LazyTable(QueryTable):
         chosen = {f"n{at}": self._number(field) for at, field in enumerate(numbers)}
         return self._view(chosen | {f"l{at}": self._label(f) for at, f in enumerate(labels)})
 
-    def number(self, column: str, lift: Callable[[Any], Any] = lambda value: value) -> Any:
-        """A column or a formula as a double, in the engine's own terms after `lift`."""
-        return as_number(self.meaning(column)).value(lambda field: lift(self._number(field)))
+    def number(self, column: str) -> Any:
+        """A column or a formula as the engine's own expression for a double."""
+        return as_number(self.meaning(column)).value(self._number)
 
     def _number(self, field: Field) -> Any:
         """Text is never taken for a number."""
@@ -142,3 +143,16 @@ class LazyTable(QueryTable):
 
     @abstractmethod
     def _view(self, chosen: Mapping[str, Any]) -> View: ...
+
+
+class SqlTable(LazyTable):
+    """A lazy frame whose expressions are SQL."""
+
+    def number_in(self, ops: SqlOps, column: str) -> Sql:
+        """A column or a formula as a rule reads it, going by the frame's own types."""
+        total = as_number(self.meaning(column)).value(lambda field: Sql(ops, self._number(field)))
+        return ops.without_nan(total.text)
+
+    @abstractmethod
+    def with_column(self, name: str, sql: Sql) -> Any:
+        """The frame with one more column, whose SQL is built on `number_in`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars
@@ -87,8 +87,8 @@ class PolarsTable(LazyTable):
     def _double(self, part: Typed) -> Any:
         return part.value.cast(polars.Float64).fill_nan(None)
 
-    def number(self, column: str, lift: Callable[[Any], Any] = lambda value: value) -> Any:
-        return super().number(column, lift).fill_nan(None)  # as from inf - inf
+    def number(self, column: str) -> Any:
+        return super().number(column).fill_nan(None)  # as from inf - inf
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return PolarsView(self.frame.select(**chosen))

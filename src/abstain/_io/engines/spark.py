@@ -8,10 +8,10 @@ from typing import Any
 
 from pyspark.sql import functions
 
-from abstain._backends.sql import identifier
+from abstain._backends.sql import Sql, identifier
 from abstain._errors import missing_extra
 from abstain._goals.expression import Step
-from abstain._io.engines.lazy import Holds, LazyTable, Typed
+from abstain._io.engines.lazy import Holds, SqlTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
 from abstain._io.nested import VECTOR
 
@@ -54,16 +54,17 @@ class SparkView(View):
         return [column.combine_chunks() for column in frame.toArrow().columns]
 
 
-class SparkTable(LazyTable):
+class SparkTable(SqlTable):
     """A Spark frame."""
 
     def __init__(self, frame: Any) -> None:
         super().__init__(frame, frame.columns)
         self._types = [field.dataType for field in frame.schema.fields]
+        self._aliases = [f"c{index}" for index in range(len(self.columns))]
 
     def _column(self, index: int) -> Typed:
         kind = self._types[index]
-        return Typed(f"c{index}", kind.sqlType() if _is_vector(kind) else kind)
+        return Typed(f"v{index}", kind.sqlType()) if _is_vector(kind) else Typed(f"c{index}", kind)
 
     def _step(self, whole: Typed, step: Step) -> Typed | None:
         sql, kind = whole
@@ -90,12 +91,18 @@ class SparkTable(LazyTable):
     def _double(self, part: Typed) -> str:
         return f"CAST({part.value} AS DOUBLE)"
 
+    def with_column(self, name: str, sql: Sql) -> Any:
+        return self._aliased().selectExpr(*self._aliases, str(sql)).toDF(*self.columns, name)
+
     def _view(self, chosen: Mapping[str, Any]) -> View:
-        frame = self.frame.toDF(*(f"c{index}" for index in range(len(self.columns))))
+        return SparkView(self._aliased().selectExpr(*_named(chosen)))
+
+    def _aliased(self) -> Any:
+        frame = self.frame.toDF(*self._aliases)
         for index, kind in enumerate(self._types):
             if _is_vector(kind):
-                frame = frame.withColumn(f"c{index}", functions.unwrap_udt(frame[f"c{index}"]))
-        return SparkView(frame.selectExpr(*_named(chosen)))
+                frame = frame.withColumn(f"v{index}", functions.unwrap_udt(frame[f"c{index}"]))
+        return frame
 
 
 def _is_vector(kind: Any) -> bool:
