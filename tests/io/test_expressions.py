@@ -131,6 +131,19 @@ def test_expressions_are_read_and_viewed_alike(data):
             assert decoded(raw.codes, table.label_values(name, raw.values)) == expected
 
 
+@pytest.mark.parametrize(
+    "data", [s for s in SOURCES if s not in ("records", "csv", "jsonl", "parquet")], indirect=True
+)
+def test_a_frame_is_assigned_by_an_expression(data):
+    for name in ("v[1]", "2*out.p + b"):
+        assigned = abstain.Window(0.25, 0.75).assign(data, name)
+        expected = [None if x is None or 0.25 <= x < 0.75 else x >= 0.75 for x in NUMBERS[name]]
+        with opened(assigned) as table:
+            assert table.columns == [*COLUMNS, "decision"]
+            decision = table.read([], ["decision"]).labels["decision"]
+        assert decoded(decision.codes, decision.values) == expected
+
+
 def test_a_wrong_part_is_refused_with_those_that_are_there(data):
     with opened(data) as table:
         with pytest.raises(InputError, match="no part 'out.q'. Choose from 'out.p', 'out.tag'"):
@@ -197,3 +210,6 @@ def test_a_vector_of_spark_ml(spark):
     for data in (frame, {"label": [0, 1], "probability": [row[1] for row in rows]}):
         rule = abstain.fit("label", "probability[1]", abstain.Budget(0), data=data)
         assert rule == abstain.Window(0.25, 0.25)
+    assigned = rule.assign(frame)
+    assert assigned.dtypes[:2] == frame.dtypes
+    assert [row.decision for row in assigned.collect()] == [0, 1]

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from abstain._backends.engines import ops_for
-from abstain._backends.sql import DIALECTS, identifier
+from abstain._backends.ops import Ops
+from abstain._backends.sql import SqlOps, identifier
 from abstain._errors import InputError, listed, shown
-from abstain._io.engines.lazy import LazyTable
+from abstain._io.engines.lazy import LazyTable, SqlTable
 from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases
 from abstain._rules.decisions import Decisions
@@ -64,8 +65,17 @@ def with_expression(
 
     frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._reads.columns]
     view = table.view(numbers)  # this refuses unknown columns, and those that hold no numbers
-    if view.engine in DIALECTS:  # their names ignore case
+
+    def action(ops: Ops, read: Sequence[Any]) -> Any:
+        extra = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))
+        return rule._act(ops, Cases(read[: len(columns)], extra))
+
+    if isinstance(table, SqlTable):  # their names ignore case
         refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
+        if not set(numbers) <= set(table.columns):  # an expression depends on the frame's types
+            words = SqlOps(view.engine, labels)
+            read = [table.number_in(words, column) for column in numbers]
+            return table.with_column(name, action(words, read))
         for column in numbers:
             if len(twins := [c for c in table.columns if c.lower() == column.lower()]) > 1:
                 raise InputError(f"This engine cannot tell {listed(twins)} apart. Rename one.")
@@ -75,19 +85,15 @@ def with_expression(
     refuse_overwriting(name, table.columns)
     ops = ops_for(view.engine)
 
-    def action(read: Sequence[Any]) -> Any:
-        extra = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))
-        return rule._act(ops, Cases(read[: len(columns)], extra))
-
     if view.engine == "polars":
-        index = action([*map(table.number, numbers)])
+        index = action(ops, [*map(table.number, numbers)])
         decision = index.replace_strict(dict(enumerate(labels)), default=None)
         return frame.with_columns(decision.alias(name))
 
     import pandas
 
     known = pandas.Series(pandas.array(labels))
-    index = action([ops.column(f"n{at}") for at in range(len(numbers))])(view.frame)
+    index = action(ops, [ops.column(f"n{at}") for at in range(len(numbers))])(view.frame)
     decision = index.astype(int).map(known.astype(object), meta=(name, object))
     return frame.assign(**{name: decision.astype(known.dtype)})
 
