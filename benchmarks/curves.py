@@ -31,8 +31,27 @@ def cases():
     yield "probability_cost_surface, 1001 x 1001", margin, partial(first_type, resolution=1000)
     for curve in (curves.cost_curve, curves.roc_curve, curves.window_roc, curves.risk_coverage):
         yield curve.__name__, margin, partial(curve, y, margin)
-    yield "trade_off, 101 budgets", margin, partial(curves.trade_off, y, margin)
-    yield "trade_off, with costs", margin, partial(curves.trade_off, y, margin, costs=COSTS)
+    risk = 1 / (1 + np.exp(-logit))
+    yield "decision_curve", risk, partial(curves.decision_curve, y, risk)
+
+
+def trade_offs():
+    """Each case's name, its rows, and the costs for its second figure."""
+    y, margin, logit = workload(ROWS)
+    rng = np.random.default_rng(1)
+    data = {"y": y, "score": margin}
+    yield "Margins", data, COSTS
+    yield "Weighted", data | {"weight": rng.uniform(0.5, 2, ROWS)}, COSTS
+    yield "Piled up near 0 and 1", data | {"score": 1 / (1 + np.exp(-12 * logit))}, COSTS
+    yield "101 distinct scores", data | {"score": (1 / (1 + np.exp(-logit))).round(2)}, COSTS
+    for prevalence in (0.002, 0.5):
+        labels, score, _ = workload(ROWS, prevalence)
+        yield f"{100 * prevalence:g}% positive", {"y": labels, "score": score}, COSTS
+    weak = {"y": labels, "score": score + rng.normal(0, 3, ROWS)}
+    yield "50% positive, AUC 0.67", weak, COSTS
+    yield "Scores that are noise", data | {"score": rng.random(ROWS)}, COSTS
+    by_row = Costs(false_negative="amount", false_positive=1, abstain=0.3)
+    yield "Costs by row, heavy-tailed", data | {"amount": rng.lognormal(0, 2, ROWS)}, by_row
 
 
 def measured():
@@ -41,5 +60,14 @@ def measured():
         yield name, f"{time * 1000:.0f}", f"{time / sort:.1f}"
 
 
+def measured_trade_offs():
+    sort = partial(np.sort, workload(ROWS)[1])
+    for name, data, costs in trade_offs():
+        work = partial(curves.trade_off, "y", "score", data=data, sample_weight=data.get("weight"))
+        times = [(best_time(partial(work, costs=c)), best_time(sort, 9)) for c in (None, costs)]
+        yield name, *(f"{time * 1000:.0f} ms, {time / unit:.1f}x" for time, unit in times)
+
+
 if __name__ == "__main__":
     print_table(["Curve", "CPU ms", "Times np.sort"], measured())
+    print_table(["trade_off", "Without costs", "With costs"], measured_trade_offs())

@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/images from the bundled data. The last one needs Chromium."""
+"""Draw the pictures in docs/images from bundled or simulated data. The last one needs Chromium."""
 
 import shutil
 from pathlib import Path
@@ -34,9 +34,7 @@ def overview() -> None:
         left.text(0.78, height, bars.get_label(), color=colour, ha="center", va="center")
     left.set_title("Two thresholds, placed by what each outcome costs", loc="left")
 
-    curve = curves.trade_off(
-        "diagnosis", "risk", costs=COSTS, max_abstention=0.5, resolution=50, **ROWS
-    )
+    curve = curves.trade_off("diagnosis", "risk", costs=COSTS, **ROWS)
     plot.trade_off(curve, ax=right)
     for name, point in [
         ("Best single threshold", (0, curve.cost[0])),
@@ -61,6 +59,32 @@ def gallery() -> None:
     figure.savefig(IMAGES / "curves.png", dpi=100)
 
 
+def clinical() -> None:
+    rule = abstain.fit("diagnosis", "risk", abstain.Target(npv=0.98, ppv=0.95), **ROWS)
+    names = {"class_names": rule.labels}
+    figure = Figure(figsize=(14, 4.5), layout="constrained")
+    left, middle, right = figure.subplots(1, 3, width_ratios=(1, 1.15, 1.15))
+    roc = curves.roc_curve("diagnosis", "risk", **ROWS)
+    plot.roc_curve(roc, rule=rule, hull=False, ax=left, **names)
+    benefit = curves.decision_curve("diagnosis", "risk", rule=rule, **ROWS)
+    plot.decision_curve(benefit, ax=middle, **names)
+    plot.window_roc(curves.window_roc("diagnosis", "risk", **ROWS), ax=right, **names)
+    figure.savefig(IMAGES / "clinical.png", dpi=100)
+
+
+def regions() -> None:
+    """On simulated payments, since the bundled data has no amounts."""
+    rng = np.random.default_rng(0)
+    risk = 1 / (1 + np.exp(-rng.normal(-5, 3, 4000)))
+    data = {"risk": risk, "amount": rng.lognormal(4, 1.3, len(risk))}
+    data["truth"] = np.where(rng.random(len(risk)) < risk, "fraud", "genuine")
+    costs = Costs(false_negative="amount + 10", false_positive=20, abstain=2)
+    rule = abstain.fit("truth", "risk", costs, data=data, pos_label="fraud", method="expected_cost")
+    figure = Figure(figsize=(6.4, 4.8), layout="constrained")
+    plot.decision_regions(rule, data=data, ax=figure.add_subplot())
+    figure.savefig(IMAGES / "regions.png", dpi=100)
+
+
 def first_screen() -> None:
     old, new = ({name: column[half::2] for name, column in DATA.items()} for half in (0, 1))
     rule = abstain.fit("diagnosis", "risk", COSTS, data=old, pos_label="malignant")
@@ -75,4 +99,6 @@ if __name__ == "__main__":
     matplotlib.rcParams["font.size"] = 10.5
     overview()
     gallery()
+    clinical()
+    regions()
     first_screen()

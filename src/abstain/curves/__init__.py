@@ -6,6 +6,7 @@ score share `fit`'s arguments `data`, `pos_label`, `sample_weight`, `prevalence`
 """
 
 from abstain.curves._compare import Comparison, compare
+from abstain.curves._decision import DecisionCurve, decision_curve
 from abstain.curves._overlap import Overlap, overlap
 from abstain.curves._risk import RiskCoverage, risk_coverage
 from abstain.curves._roc import CostCurve, RocCurve, WindowRoc, cost_curve, roc_curve, window_roc
@@ -21,6 +22,7 @@ __all__ = [
     "Comparison",
     "CostCurve",
     "CostSurface",
+    "DecisionCurve",
     "Overlap",
     "ProbabilityCostSurface",
     "RiskCoverage",
@@ -30,6 +32,7 @@ __all__ = [
     "compare",
     "cost_curve",
     "cost_surface",
+    "decision_curve",
     "overlap",
     "probability_cost_surface",
     "risk_coverage",

@@ -60,7 +60,7 @@ def histogram(tally: Tally, thresholds: Iterable[float], bins: int) -> Histogram
     totals = tally.sums[:2].sum(axis=1, keepdims=True)
     shares = tally.sums[:2] / np.where(totals > 0, totals, 1)
     marks = [min(max(t, -_FAR), _FAR) for t in thresholds if math.isfinite(t)]
-    axis = _axis_for(score, shares.sum(axis=0), marks)
+    axis = axis_for(score, shares.sum(axis=0), marks)
     gap = float(np.diff(axis.position(score)).min(initial=0.5))
     if gap >= 1 / bins and axis.scale == "linear":
         margin = gap * (axis.high - axis.low) * 0.6
@@ -73,7 +73,7 @@ def histogram(tally: Tally, thresholds: Iterable[float], bins: int) -> Histogram
     return Histogram(axis, edges[:-1], edges[1:], heights)
 
 
-def _axis_for(score: Floats, mass: Floats, marks: list[float]) -> Axis:
+def axis_for(score: Floats, mass: Floats, marks: list[float]) -> Axis:
     """A plain axis without the far outliers, unless that squeezes a threshold against an end."""
     so_far = mass.cumsum()
     inner_low, inner_high = score[so_far.searchsorted(so_far[-1] * np.array([0.005, 0.995]))]

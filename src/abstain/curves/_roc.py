@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,9 @@ class RocCurve(Curve):
     on_hull: Bools
     area: float
     hull_area: float
+    _scores: Floats = field(default_factory=lambda: np.empty(0))  # each group's highest, rising
+    _classes: tuple[Any, ...] = ()
+    _lower_is_positive: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -106,6 +109,9 @@ def roc_curve(
         on_hull=on_hull[::-1],
         area=area_of(rows),
         hull_area=area_of(rows.at(vertices)),
+        _scores=rows.plain.high,
+        _classes=rows.classes,
+        _lower_is_positive=rows.lower_is_positive,
         binned=rows.binned,
     )
 

@@ -154,13 +154,24 @@ def read(
 ) -> Scored:
     """Open, check and tally."""
     with open_rows(given) as rows:
-        result = tallied(rows, given.costs, lower_is_positive, shortcut)
-        # Without some of the cuts, the area under the curve is only known from below.
-        least_area = result.tally.positive @ result.below[0, :-1]
-        if least_area < REVERSED_BELOW * result.negatives * result.positives:
-            is_cut_short = shortcut is not None and not rows.in_place
-            whole = tallied(rows, None, lower_is_positive) if is_cut_short else result
-            notes += if_reversed(whole.plain, rows.classes, lower_is_positive)
+        return examined(rows, given.costs, lower_is_positive, notes, shortcut)
+
+
+def examined(
+    rows: Rows,
+    costs: Costs | None,
+    lower_is_positive: bool,
+    notes: list[Note],
+    shortcut: Shortcut | None = None,
+) -> Scored:
+    """`tallied`, with a note if the score looks reversed."""
+    result = tallied(rows, costs, lower_is_positive, shortcut)
+    # Without some of the cuts, the area under the curve is only known from below.
+    least_area = result.tally.positive @ result.below[0, :-1]
+    if least_area < REVERSED_BELOW * result.negatives * result.positives:
+        is_cut_short = shortcut is not None and not rows.in_place
+        whole = tallied(rows, None, lower_is_positive) if is_cut_short else result
+        notes += if_reversed(whole.plain, rows.classes, lower_is_positive)
     return result
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from abstain import curves
 from abstain._errors import InputError, unknown
 from abstain._types import Floats
 from abstain.curves._surface import Surface
+from abstain.plot._names import worded
 from abstain.plot._style import COLOURS, axes, checked, legend_above, literal, percentages
 
 _VALUES = {
@@ -26,16 +28,16 @@ _VALUES = {
     "fnr": "False negative rate",
     "constant_cost": "Cost of the best constant rule",
 }
-_AXES = {
-    "mu": r"False positive cost / false negative cost, $\mu$",
-    "nu": r"Abstention cost / false negative cost, $\nu$",
-    "x": "Probability cost of the positives",
-    "y": "Probability cost of the negatives",
-}
 _NEITHER = "#DDDDDD"
 
 
-def cost_surface(surface: Surface, value: str = "cost", *, ax: Axes | None = None) -> Axes:
+def cost_surface(
+    surface: Surface,
+    value: str = "cost",
+    *,
+    class_names: Sequence[Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """One array of a surface of either type, in colour.
 
     `value` is `"cost"`, `"abstention"`, `"lower"`, `"upper"`, `"fpr"`, `"fnr"` or
@@ -46,9 +48,10 @@ def cost_surface(surface: Surface, value: str = "cost", *, ax: Axes | None = Non
         raise unknown("value", value, _VALUES)
     ax = axes(ax)
     floor = None if value in ("lower", "upper") else 0
-    mesh = _mesh(ax, surface, getattr(surface, value), cmap="viridis", vmin=floor)
+    mesh = _mesh(ax, surface, getattr(surface, value), class_names, cmap="viridis", vmin=floor)
     is_rate = value in ("abstention", "fpr", "fnr")
-    ax.figure.colorbar(mesh, ax=ax, label=_VALUES[value], format=percentages() if is_rate else None)
+    label = worded(value, class_names) if value in ("fpr", "fnr") else _VALUES[value]
+    ax.figure.colorbar(mesh, ax=ax, label=label, format=percentages() if is_rate else None)
     return ax
 
 
@@ -58,6 +61,7 @@ def difference(
     other: Any = None,
     *,
     value: str = "difference",
+    class_names: Sequence[Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Blue where `model` is cheaper than `other` (by default the constant rules), else red.
@@ -75,7 +79,7 @@ def difference(
         ticks = FuncFormatter(lambda power, _: f"{2**power:.3g}")
     ax = axes(ax)
     reach = float(np.nanmax(np.abs(cells))) or 1.0
-    mesh = _mesh(ax, comparison._grid, cells, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    mesh = _mesh(ax, comparison._grid, cells, class_names, cmap="RdBu_r", vmin=-reach, vmax=reach)
     rival = "constant rules" if other is None else literal(other)
     name = value.replace("_", " ").capitalize()
     label = f"{name} in cost\n{literal(model)} (blue: cheaper) against {rival}"
@@ -83,7 +87,12 @@ def difference(
     return ax
 
 
-def compare(comparison: curves.Comparison, *, ax: Axes | None = None) -> Axes:
+def compare(
+    comparison: curves.Comparison,
+    *,
+    class_names: Sequence[Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The cheapest model at each point, or grey where no single model is."""
     checked(comparison, curves.Comparison, "compare")
     winners = np.unique(comparison.best[comparison.decisive]).tolist()
@@ -100,12 +109,16 @@ def compare(comparison: curves.Comparison, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     values = np.where(comparison.best < 0, np.nan, shade)
     palette = ListedColormap(colours)
-    _mesh(ax, comparison._grid, values, cmap=palette, vmin=-0.5, vmax=len(winners) + 0.5)
+    _mesh(
+        ax, comparison._grid, values, class_names, cmap=palette, vmin=-0.5, vmax=len(winners) + 0.5
+    )
     legend_above(ax, [Patch(color=colour) for colour in colours], names)
     return ax
 
 
-def _mesh(ax: Axes, surface: Surface, values: Floats, **colours: Any) -> QuadMesh:
+def _mesh(
+    ax: Axes, surface: Surface, values: Floats, class_names: Sequence[Any] | None, **colours: Any
+) -> QuadMesh:
     """Colour a cell around each point. An axis whose steps multiply is logarithmic."""
     if min(values.shape) < 2:
         raise InputError("A map needs at least two costs on each axis.")
@@ -115,6 +128,8 @@ def _mesh(ax: Axes, surface: Surface, values: Floats, **colours: Any) -> QuadMes
         log = axis[0] > 0 and steps[-1] > 10 * steps[0]
         middles = np.sqrt(axis[1:] * axis[:-1]) if log else axis[:-1] + steps / 2
         edges.append(np.concatenate([axis[:1], middles, axis[-1:]]))
-        label = _AXES[name] + (" (on binned scores)" if surface.binned and side == "x" else "")
+        label = worded(name, class_names) + (
+            " (on binned scores)" if surface.binned and side == "x" else ""
+        )
         ax.set(**{f"{side}scale": "log" if log else "linear", f"{side}label": label})
     return ax.pcolormesh(*edges, np.ma.masked_invalid(values.T), rasterized=True, **colours)

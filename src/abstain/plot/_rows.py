@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullLocator
 
 from abstain import curves
 from abstain._assess.evaluate import given_for
@@ -16,6 +16,7 @@ from abstain._goals import checks
 from abstain._rules.window import Window
 from abstain.curves._histogram import histogram
 from abstain.curves._scored import read
+from abstain.plot._names import checked_names
 from abstain.plot._style import (
     BLUE,
     GREY,
@@ -26,6 +27,7 @@ from abstain.plot._style import (
     legend_above,
     literal,
     percentages,
+    score_axis,
 )
 
 
@@ -38,6 +40,7 @@ def score_histogram(
     pos_label: Any = None,
     sample_weight: Any = None,
     bins: int = 40,
+    class_names: Sequence[Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each class's scores, positives upward and negatives downward, with the window shaded.
@@ -49,6 +52,7 @@ def score_histogram(
         raise InputError(f"score_histogram draws a Window, not {shown(rule)}.")
     if checks.whole("bins", bins, 1) > 10_000:
         raise InputError(f"bins is {bins:,}, but a picture has room for at most 10,000.")
+    names = checked_names(rule.labels if class_names is None else class_names)
     given = given_for(rule, y_true, y_score, data, pos_label)
     given = replace(given, sample_weight=sample_weight, costs=None, missing_scores=False)
     with warned() as notes:
@@ -57,12 +61,9 @@ def score_histogram(
     axis = bars.axis
     left, right = axis.score(bars.left), axis.score(bars.right)
     ax = axes(ax)
-    ax.set(xscale=axis.scale, xlim=(axis.low, axis.high))
-    if axis.scale != "linear":
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: f"{score:.12g}"))
-        ax.xaxis.set_minor_locator(NullLocator())
+    score_axis(ax, axis)
     for side, sign, colour in ((1, 1, VERMILION), (0, -1, BLUE)):
-        name = f"Truly {literal(rule.labels[side])}"
+        name = f"Truly {names[side]}"
         style: dict[str, Any] = {"color": colour, "edgecolor": "white", "linewidth": 0.4}
         ax.bar(left, sign * bars.shares[side], right - left, align="edge", label=name, **style)
     if rule.lower < rule.upper:

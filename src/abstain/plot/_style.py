@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from abstain._errors import InputError, shown
 from abstain._text import printable
+from abstain.curves._histogram import Axis
 
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, "#CC79A7", "#56B4E9", "#F0E442", "#000000")
@@ -16,13 +17,13 @@ GREY = "#767676"
 _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 
 
-def axes(ax: Axes | None, projection: str | None = None) -> Axes:
+def axes(ax: Axes | None) -> Axes:
     """The user's axes, or those of a new figure."""
     if ax is None:
         from matplotlib import pyplot
 
         figure = pyplot.figure(figsize=(5.6, 4.2), layout="constrained")
-        return figure.add_subplot(projection=projection)
+        return figure.add_subplot()
     if not isinstance(ax, Axes):
         raise InputError(f"ax must be one matplotlib Axes, not {shown(ax)}.")
     return ax
@@ -40,6 +41,19 @@ def literal(value: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
+def named(label: str | None, figures: str) -> str:
+    """A line's entry in the legend."""
+    return figures[0].upper() + figures[1:] if label is None else f"{literal(label)} ({figures})"
+
+
+def score_axis(ax: Axes, axis: Axis) -> None:
+    """Put scores across, in plain numbers whatever the scale."""
+    ax.set(xscale=axis.scale, xlim=(axis.low, axis.high))
+    if axis.scale != "linear":
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: f"{score:.12g}"))
+        ax.xaxis.set_minor_locator(NullLocator())
+
+
 def next_line(ax: Axes) -> dict[str, Any]:
     """A colour and dashes that no earlier model on these axes has."""
     drawn = sum(line.get_gid() == "model" for line in ax.lines)
@@ -53,10 +67,10 @@ def reference(ax: Axes, x: list[float], y: list[float], label: str) -> None:
         ax.plot(x, y, color=GREY, linewidth=1, linestyle=":", label=label, gid="reference")
 
 
-def legend_above(ax: Axes, *entries: Any) -> None:
+def legend_above(ax: Axes, *entries: Any, columns: int = 3) -> None:
     """A legend that covers none of the picture."""
     spacing: dict[str, Any] = {"handlelength": 1.2, "columnspacing": 1.2, "borderaxespad": 0.2}
-    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": columns}
     ax.legend(*entries, frameon=False, fontsize="small", **place, **spacing)
 
 
