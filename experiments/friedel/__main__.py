@@ -3,7 +3,17 @@
 from itertools import chain
 
 from experiments import common
-from experiments.friedel import combining, figures, nested, pac, surfaces, tasks, timing, windows
+from experiments.friedel import (
+    combining,
+    figures,
+    nested,
+    pac,
+    surfaces,
+    tasks,
+    third_class,
+    timing,
+    windows,
+)
 
 
 def main(argv=None):
@@ -31,13 +41,10 @@ def at_fixed_costs(scored, args):
     votes = {name: windows.votes(task, windows.costs(name)) for name, task in scored.items()}
     figures.margins(args.output, scored)
     figures.overlap(args.output, votes)
-    labels = windows.third_class_labels(scored["mutagenicity"])
-    calls = [(scored["mutagenicity"], y, args.seed) for y in labels]
-    accuracies = common.run_all("Third class", windows.third_class_accuracy, calls, args.jobs)
     return {
         "Table 6.1, in percent: ours (the thesis's)": windows.accuracy_table(scored, votes),
         "Rows that the learners abstain on together": windows.overlap_table(votes),
-        "Table 6.2, in percent: ours (the thesis's)": windows.third_class_table(labels, accuracies),
+        **third_class.tables(scored["mutagenicity"], args.seed, args.jobs),
     }
 
 

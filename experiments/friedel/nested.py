@@ -37,7 +37,8 @@ def score(name, data, output, *, seed, small, reuse, jobs):
     fold = learners.split(task.y, folds, seed)
 
     def compute():
-        calls = [(task, fold, index, seed) for index in range(folds)]
+        models = learners.make(task, seed)
+        calls = [(task, models, fold, index, seed) for index in range(folds)]
         margins = common.run_all(f"Learning {name}", learners.nested_margins, calls, jobs)
         return {"y": task.y, "fold": fold, "margins": np.array(margins)}
 

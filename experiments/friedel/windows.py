@@ -3,8 +3,7 @@
 import numpy as np
 
 import abstain
-from abstain import Budget, Costs
-from experiments.friedel import learners
+from abstain import Costs
 from experiments.friedel.learners import NAMES
 
 PRICE = {"carcinogenicity": 0.4, "mutagenicity": 0.2, "codons": 0.2}  # an error costs 1
@@ -25,14 +24,6 @@ TABLE_6_1 = {  # by learner: accuracy; accuracy with abstention; abstention
         [11.3, 20.4, 24.3, 9.5, 20.5],
     ),
 }
-TABLE_6_2 = [
-    [55.4, 58.9, 51.5, 58.8, 58.2],
-    [58.2, 61.7, 52.9, 59.8, 61.7],
-    [77.8, 78.9, 74.3, 80.4, 78.0],
-    [59.8, 59.3, 56.7, 61.3, 59.9],
-    [67.4, 66.5, 59.6, 66.1, 67.4],
-]
-ABSTAINED = 2
 ACTION = abstain.Window(-0.5, 0.5)  # turns the votes -1, 0 and +1 back into decisions
 
 
@@ -60,7 +51,7 @@ def accuracy_table(scored_tasks, task_votes):
             ours = plain, None if result.error is None else 1 - result.error, result.abstention
             theirs = (figures[column] for figures in TABLE_6_1[name])
             titles = ["Accuracy", "With abstention", "Abstention"]
-            cells = dict(zip(titles, map(_beside, ours, theirs), strict=True))
+            cells = dict(zip(titles, map(beside, ours, theirs), strict=True))
             rows.append({"Task": name, "Learner": learner, **cells})
     return rows
 
@@ -84,34 +75,5 @@ def overlap_table(task_votes):
     return rows
 
 
-def third_class_labels(scored):
-    """For each learner, the labels with its abstained rows, up to 30%, as a class of their own."""
-    return np.where(votes(scored, Budget(0.3)) == 0, ABSTAINED, scored.y[:, None]).T
-
-
-def third_class_accuracy(scored, labels, seed):
-    """Each learner's cross-validated accuracy on three classes."""
-    right = np.zeros(len(NAMES))
-    for _, train, test in scored.splits():
-        x = scored.task.features(np.flatnonzero(train))
-        for column, model in enumerate(learners.make(scored.task, seed)):
-            right[column] += (
-                model.fit(x[train], labels[train]).predict(x[test]) == labels[test]
-            ).sum()
-    return right / len(labels)
-
-
-def third_class_table(labels, accuracies):
-    """Table 6.2."""
-    return [
-        {
-            "Window of": name,
-            "Third class": f"{(labels[row] == ABSTAINED).mean():.0%}",
-            **dict(zip(NAMES, map(_beside, accuracies[row], TABLE_6_2[row]), strict=True)),
-        }
-        for row, name in enumerate(NAMES)
-    ]
-
-
-def _beside(ours, theirs):
+def beside(ours, theirs):
     return f"{'none' if ours is None else format(100 * ours, '.1f')} ({theirs})"

@@ -16,7 +16,8 @@ METHODS = ["exact", "randomized", "bagged", "smooth", "recipe"]
 MODELS = ["cost", "budget", "improvement"]
 ERROR_COSTS = {0.5: (2, 1), 1: (1, 1), 2: (1, 2)}  # CR: a false negative, a false positive
 LEVELS = [0.1, 0.2, 0.3, 0.5]  # the abstention cost, the budget k or the improvement f
-OTHER_PRICES = [0.05, 0.15, 0.25, 0.35, 0.4, 0.45]  # abstention costs, for the exact method alone
+# Abstention costs for the exact method alone. Those over 0.5 stand for lower ones on another scale.
+OTHER_PRICES = [0.05, 0.15, 0.25, 0.35, 0.4, 0.45, 0.6, 0.8, 1.0]
 
 
 @dataclass(frozen=True)

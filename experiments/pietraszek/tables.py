@@ -2,10 +2,19 @@
 
 import numpy as np
 
-from experiments.pietraszek.runs import LEVELS, METHODS, MODELS, OTHER_PRICES
+from experiments.pietraszek.runs import ERROR_COSTS, LEVELS, METHODS, MODELS, OTHER_PRICES
 
 PAPER = ["152", "179", "not given", "+0.078 (0.19)", "+0.31 (1.18)"]
 COLUMNS = ["Cost model", "Bounded abstention", "Bounded improvement", "Miss of k", "Miss of f"]
+
+# The paper gives neither its four abstention costs nor which error costs 1. These are guesses.
+PRICE_SETS = [[0.05, 0.1, 0.15, 0.2], [0.1, 0.2, 0.3, 0.4], LEVELS, [0.2, 0.3, 0.4, 0.5]]
+UNITS = {
+    "The cheaper error": min,
+    "A false negative": lambda false_negative, _: false_negative,
+    "A false positive": lambda _, false_positive: false_positive,
+    "The dearer error": max,
+}
 
 
 def select(runs, **wanted):
@@ -31,7 +40,35 @@ def tables(runs):
         "Cost model, exact method: more abstention costs": _by_price(
             select(runs, seed=runs[0].seed, method="exact", model="cost")
         ),
+        "Cost model, exact method: better runs for each seed, by the error that costs 1": by_guess(
+            select(runs, method="exact", model="cost")
+        ),
     }
+
+
+def by_guess(runs):
+    """The better runs under each guess at the paper's abstention costs and at its unit of cost.
+
+    Scaling a whole cost matrix changes neither the rule nor the t-test. So a price in another unit
+    is read from the run whose price is that many times the unit.
+    """
+
+    def better(seed, prices, unit):
+        return sum(
+            _better(select(runs, seed=seed, ratio=ratio, level=price * unit(*errors)))
+            for ratio, errors in ERROR_COSTS.items()
+            for price in prices
+        )
+
+    seeds = sorted({run.seed for run in runs})
+    return [
+        {"Abstention costs": ", ".join(map(str, prices))}
+        | {
+            name: ", ".join(str(better(seed, prices, unit)) for seed in seeds)
+            for name, unit in UNITS.items()
+        }
+        for prices in PRICE_SETS
+    ]
 
 
 def records(runs):

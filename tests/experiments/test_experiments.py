@@ -1,4 +1,5 @@
 import csv
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ pytest.importorskip("rdkit")
 
 from experiments import common
 from experiments.friedel.__main__ import main as friedel
+from experiments.pietraszek import tables
 from experiments.pietraszek.__main__ import main as pietraszek
-from experiments.pietraszek.runs import METHODS, Run
+from experiments.pietraszek.runs import ERROR_COSTS, LEVELS, METHODS, OTHER_PRICES, Run
 
 
 def test_a_small_run_of_pietraszek(real_data, tmp_path, capsys):
@@ -29,11 +31,11 @@ def test_a_small_run_of_pietraszek(real_data, tmp_path, capsys):
 def test_a_small_run_of_friedel(real_data, tmp_path):
     real_data("sequences")
     friedel([str(real_data("molecules").parent), "--small", "--jobs", "1", "-o", str(tmp_path)])
-    tables = (tmp_path / "tables.md").read_text()
-    assert tables.count("## ") == 8
-    assert "nan" not in tables
+    text = (tmp_path / "tables.md").read_text()
+    assert text.count("## ") == 9
+    assert "nan" not in text
     assert len(list(tmp_path.glob("*.png"))) == 7
-    (svm,) = (line for line in tables.splitlines() if line.startswith("| codons | SVM"))
+    (svm,) = (line for line in text.splitlines() if line.startswith("| codons | SVM"))
     plain, abstaining, _ = (float(cell.split()[0]) for cell in svm.split(" | ")[2:])
     assert 75 < plain < abstaining
 
@@ -63,3 +65,17 @@ def test_the_verdict_is_a_one_sided_paired_t_test():
         assert run.verdict(cost) == 0
         verdicts.add(run.verdict(single))
     assert verdicts == {-1, 0, 1}
+
+
+def test_a_guess_at_the_unit_of_cost_reads_the_runs_of_the_equivalent_price():
+    def counts(wins):
+        runs, single = [], np.ones(10)
+        for ratio, price in product(ERROR_COSTS, LEVELS + OTHER_PRICES):
+            cost = single / 2 if wins(ratio, price) else single
+            runs.append(Run(0, "", "exact", "cost", ratio, price, cost, 0, 0, single, single))
+        return {row.pop("Abstention costs"): list(row.values()) for row in tables.by_guess(runs)}
+
+    assert all(row == ["12"] * 4 for row in counts(lambda *_: True).values())  # no price is absent
+    # At CR = 0.5 a false negative costs 2, so as the unit it doubles the prices to 0.2 ... 0.8.
+    found = counts(lambda ratio, price: ratio == 0.5 and price < 0.45)
+    assert found["0.1, 0.2, 0.3, 0.4"] == ["4", "2", "4", "2"]

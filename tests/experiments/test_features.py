@@ -86,5 +86,8 @@ def test_no_margin_of_an_outer_fold_depends_on_that_folds_labels():
     x, y = rng.normal(size=(40, 3)), np.arange(40) % 2
     fold = learners.split(y, 2, seed=0)
     flipped = np.where(fold == 0, 1 - y, y)
-    first, second = (learners.nested_margins(tasks.Task(x, t), fold, 0, 0) for t in (y, flipped))
+    first, second = (
+        learners.nested_margins(task, learners.make(task, 0), fold, 0, 0)
+        for task in (tasks.Task(x, y), tasks.Task(x, flipped))
+    )
     assert np.array_equal(first, second)

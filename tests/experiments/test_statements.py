@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 
-from abstain import Budget, Costs, Target, Window, curves, evaluate, fit, fit_ensemble
+from abstain import Budget, Costs, Ensemble, Target, Window, curves, evaluate, fit, fit_ensemble
 
 GRID = [0.13, 0.29, 0.47, 0.83]  # no two windows tie at these costs by accident
 
@@ -190,3 +190,20 @@ def test_combining_against_the_best_single_model(rows):
         assert conquer <= best + 1e-12
         if nu > mu / (1 + mu):
             assert conquer == pytest.approx(best)
+
+
+def test_two_classifiers_that_are_not_nested_abstain_where_they_disagree():
+    pair = Ensemble([Window(0.5, 0.5)] * 2, [0, 1], combine="sum")
+    assert pair.decide([[0, 0], [0, 1], [1, 0], [1, 1]]).to_list() == [0, None, None, 1]
+
+
+def test_the_fitted_window_is_the_cheapest_when_each_row_has_its_own_costs(rows):
+    y, score = rows
+    miss, review = np.random.default_rng(0).random((2, 30)) * [[3], [0.5]]
+    least = min(
+        np.select([score < lower, score >= upper], [miss * y, 0.83 * ~y], review).mean()
+        for lower, upper in combinations_with_replacement([*np.unique(score), np.inf], 2)
+    )
+    data = {"y": y, "score": score, "miss": miss, "review": review}
+    goal = Costs(false_negative="miss", false_positive=0.83, abstain="review")
+    assert evaluate(fit("y", "score", goal, data=data), data=data).cost == pytest.approx(least)
