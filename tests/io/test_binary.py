@@ -124,7 +124,7 @@ def test_a_folder_is_read_in_order_with_its_partitions_and_widest_types(tmp_path
     with open_table(folder) as table:
         assert (table.count_rows(), table.place(2)) == (3, f"row 1 of {last}")
     save(folder, "y,p\n1,2\n")
-    with pytest.raises(InputError, match="Only Parquet .*val.csv"):
+    with pytest.raises(InputError, match="both Parquet and .*val.csv"):
         read(folder)
 
 

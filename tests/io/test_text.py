@@ -111,7 +111,7 @@ BROKEN = {
     "not utf-8 after all": (("y,p\né,1\n" + BODY * 9000).encode() + b"\xe9,1\n", "Line 45003 "),
     "binary": (bytes(range(256)), "not in a format"),
     "web page": ("<!DOCTYPE html>\n<html>", "web page"),
-    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), r"\.xls"),
+    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), "damaged or protected workbook"),
     "cut json": ('{"y": 1, "p": 1}\n\n{"y": 1, "p', "JSON on line 3"),
     "cut json array": ('[{"y": 1, "p": 1},\n{"y": 1, "p": 1}', "not closed"),
     "json key twice": ('{"y": 1, "p": 1, "p": 2}', "line 1 .* 'p' appears twice"),

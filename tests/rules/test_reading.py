@@ -60,12 +60,6 @@ def test_abstentions_for_want_of_a_cost_are_counted(run):
     assert "which abstain: 3" in run("apply rule.json -", stdin=rows.to_csv(index=False)).stderr
 
 
-def test_json_by_columns_is_refused_with_the_remedy(tmp_path):
-    pd.DataFrame({"a": [0.1, 0.9]}).to_json(tmp_path / "columns.json")
-    with pytest.raises(InputError, match='orient="records"'):
-        abstain.Window(0, 1).decide("a", data=tmp_path / "columns.json")
-
-
 def test_every_rule_takes_row_ids_and_a_randomized_one_can_be_assigned():
     frame = pd.DataFrame(DATA).assign(id=range(50))
     for rule in examples.fitted().values():

@@ -11,6 +11,7 @@ import click
 from abstain._cli.options import Command
 from abstain._errors import InputError
 from abstain._fit.problem import Kind
+from abstain._fit.unscored import counting_unscored
 from abstain._kinds import KINDS
 
 _OWN = {each.name: each for kind in KINDS.values() for each in fields(kind) if each.metadata}
@@ -24,6 +25,8 @@ def kind_options(command: Command) -> Command:
         if choices := settings.pop("choices", None):
             settings["type"] = click.Choice(choices)
         command = click.option(_flag(name), name, **settings)(command)
+    unscored = "Count a row without a score as an abstention, within any budget."
+    command = click.option("--abstain-unscored", is_flag=True, help=unscored)(command)
     about = " ".join(f"{name}: {kind.about}." for name, kind in KINDS.items())
     choice = click.Choice(list(KINDS))
     return click.option("--kind", type=choice, default="window", show_default=True, help=about)(
@@ -37,6 +40,9 @@ def chosen_kind(
     """The kind, with those of the options that were given."""
     chosen = KINDS[kind]
     given = {name: v for name, v in options.items() if v is not None and v is not False and v != ()}
+    unscored = given.pop("abstain_unscored", False)
+    if unscored and chosen.several_scores:
+        raise InputError(f"--abstain-unscored is for a rule on one score, not --kind {kind}.")
     for name in given:
         if kind not in _taking(name):
             raise InputError(
@@ -62,7 +68,7 @@ def chosen_kind(
         raise InputError(
             f"--kind {kind} reads several columns: repeat --score for each, or give one like 'p*'."
         )
-    return chosen(**given)
+    return counting_unscored(chosen(**given)) if unscored else chosen(**given)
 
 
 def _taking(option: str) -> list[str]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _Command = Callable[..., Any]
 _LAYOUT = (
-    click.option("--sheet", metavar="NAME", help="The workbook's sheet, by name or number."),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, or a table in JSON."),
     click.option("--separator", metavar="CHAR", help="Between fields: a character, tab or space."),
     click.option("--decimal", metavar="MARK", help="The decimal mark: '.' or ','."),
     click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1251."),
@@ -28,10 +28,19 @@ _LAYOUT = (
     ),
     click.option("--no-header", is_flag=True, help="There are no names: columns go by number."),
     click.option(
+        "--subheader",
+        type=click.IntRange(min=0),
+        metavar="ROWS",
+        help="Rows to leave out under the header, such as units.",
+    ),
+    click.option(
         "--footer", type=click.IntRange(min=0), metavar="ROWS", help="Rows to leave off the end."
     ),
     click.option(
-        "--missing", multiple=True, metavar="TEXT", help="Stands for a missing value. Repeatable."
+        "--missing",
+        multiple=True,
+        metavar="TEXT",
+        help="Stands for a missing value; COLUMN=TEXT, in one column. Repeatable.",
     ),
     click.option(
         "--predicted",

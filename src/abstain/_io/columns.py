@@ -14,18 +14,20 @@ class Coded:
 
     `values` are distinct plain Python values, each of which occurs. `from_text` marks labels
     whose type a file did not state; a user's label matches those by `spelling`. Where each
-    row stands for a group of rows, `counts` has the groups' sizes.
+    row stands for a group of rows, `counts` has the groups' sizes. `name` is that of a
+    table's column, for advice.
     """
 
     codes: Ints
     values: tuple[Any, ...]
     from_text: bool = False
     counts: Ints | None = None
+    name: str | None = None
 
     def take(self, kept: slice | Ints) -> Coded:
         """Some of the rows."""
         counts = None if self.counts is None else self.counts[kept]
-        return Coded(self.codes[kept], self.values, self.from_text, counts)
+        return Coded(self.codes[kept], self.values, self.from_text, counts, self.name)
 
 
 @dataclass(frozen=True)

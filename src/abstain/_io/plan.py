@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import or_
 from typing import Any, Protocol
 
@@ -71,7 +72,9 @@ class Plan:
         def coded(meaning: Meaning) -> Coded:
             if isinstance(meaning, Formula):
                 field = meaning.field
-                return label(field) if field else as_labels(meaning.value(number), meaning.name)
+                if field is None:
+                    return as_labels(meaning.value(number), meaning.name)
+                return replace(label(field), name=field.name)
             if not meaning.is_of_numbers:
                 return meaning.of_labels(label, is_text)
             a, b = (s.value(number) if isinstance(s, Formula) else s.value for s in meaning.sides)

@@ -82,7 +82,7 @@ def _parsed(text: str) -> Any:
 
 
 def _closed(opening: str, items: list[Any], signs: list[str]) -> Any:
-    if ":" in signs:
+    if ":" in signs or (opening == "{" and not items):
         pairs = ["item", ":", "item", ","] * (len(items) // 2)
         if opening != "{" or signs not in (pairs, pairs[:-1]):
             raise ValueError

@@ -35,7 +35,7 @@ def two_classes(column: Coded, pos_label: Any, what: str, place: Place) -> tuple
             f"{what} must have two labels, but has {len(values):,}: {listed(values)}. The "
             f"rarest, {shown(values[rare])}, is first at "
             f"{place(int((column.codes == rare).argmax()))}. For many classes, see fit_multiclass "
-            "and fit_gate (--kind)."
+            f"and fit_gate (--kind).{_ways_to_two(column, rare)}"
         )
     usual = _conventional(values)
     if pos_label is None:
@@ -57,6 +57,21 @@ def two_classes(column: Coded, pos_label: Any, what: str, place: Place) -> tuple
             f"The positive label {shown(pos_label)} does not occur: {what} has {listed(values)}."
         )
     return pair[1 - at], pair[at]
+
+
+def _ways_to_two(column: Coded, rare: int) -> str:
+    """How a table's column of a few labels can give two."""
+    if column.name is None or len(column.values) > 5:
+        return ""
+    odd, usual = column.values[rare], column.values[0 if rare else 1]
+    written = "'" + usual.replace("'", "''") + "'" if isinstance(usual, str) else usual
+    advice = f' To set one label against the rest, name the label as "{column.name} == {written}".'
+    if len(column.values) == 3 and column.name.replace(" ", "_").isidentifier():
+        advice += (
+            f" To leave the rarest out of a file, give --missing {shown(f'{column.name}={odd}')} "
+            "--drop-unlabelled."
+        )
+    return advice
 
 
 def as_written(column: Coded, classes: Sequence[Any]) -> Sequence[Any]:

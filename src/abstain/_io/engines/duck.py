@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from abstain._backends.sql import Sql, identifier
-from abstain._errors import raise_if_interrupted
+from abstain._errors import InputError, raise_if_interrupted
 from abstain._goals.expression import Step
 from abstain._io.engines.lazy import Holds, SqlTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
@@ -31,12 +31,18 @@ class DuckView(View):
 
     engine = "duckdb"
 
-    def __init__(self, frame: Any, explain: Callable[[Exception], Exception] | None = None) -> None:
+    def __init__(
+        self,
+        frame: Any,
+        explain: Callable[[Exception], Exception] | None = None,
+        passes: _Passes | None = None,
+    ) -> None:
         super().__init__(frame)
-        self.explain = explain
+        self.explain, self.passes = explain, passes
 
     def count(self) -> int:
-        return int(self._fetch(self.frame.aggregate("count(*)"))[0][0])
+        [counts] = self._fetch(self.frame.aggregate("count(*) AS size").filter("size > 0"))
+        return int(counts[0]) if len(counts) else 0
 
     def _filter(self, frame: Any, condition: Any) -> Any:
         return frame.filter(str(condition))
@@ -56,13 +62,45 @@ class DuckView(View):
         return self._first_numbered(self._filter(numbered, where), columns)
 
     def _fetch(self, frame: Any) -> list[Any]:
+        if self.passes:
+            self.passes.before_query()
         try:
-            return list(_interruptibly(frame).values())
+            columns = list(_interruptibly(frame).values())
         except (duckdb.Error, RuntimeError) as error:
             raise_if_interrupted(error)
             if self.explain is None:
                 raise
             raise self.explain(error) from error
+        if self.passes and len(columns[0]):
+            self.passes.has_rows = True
+        return columns
+
+
+class _Passes:
+    """Refuses a second pass over an Arrow stream, in which DuckDB 1 would find no more rows."""
+
+    def __init__(self, relation: Any) -> None:
+        self._relation, self._is_checked, self.has_rows = relation, False, False
+
+    def before_query(self) -> None:
+        if self._is_checked or not self.has_rows:
+            return
+        try:
+            if "ARROW_SCAN" in self._relation.explain():
+                first, second = (DuckView(self._relation).count() for _ in range(2))
+                if not first or first != second:
+                    raise _read_once()
+        except duckdb.InvalidInputException as error:
+            raise _read_once() from error
+        self._is_checked = True
+
+
+def _read_once() -> InputError:
+    return InputError(
+        "This relation reads an Arrow stream, which gives its rows only once, and more than one "
+        "pass is needed. Pass relation.to_arrow_table() instead, or save the rows first with "
+        "relation.to_parquet(path)."
+    )
 
 
 class DuckTable(SqlTable):
@@ -70,7 +108,7 @@ class DuckTable(SqlTable):
 
     def __init__(self, frame: Any) -> None:
         super().__init__(frame, frame.columns)
-        self._types = frame.types
+        self._types, self._passes = frame.types, _Passes(frame)
 
     def _column(self, index: int) -> Typed:
         return Typed(f"#{index + 1}", self._types[index])
@@ -90,7 +128,7 @@ class DuckTable(SqlTable):
         return self.frame.project(f"*, {sql} AS {identifier(name, 'duckdb')}")
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
-        return DuckView(self.frame.project(_named(chosen)))
+        return DuckView(self.frame.project(_named(chosen)), passes=self._passes)
 
 
 def step_into(whole: Typed, step: Step) -> Typed | None:

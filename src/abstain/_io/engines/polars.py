@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars
 
+from abstain._errors import InputError
 from abstain._goals.expression import Step
 from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
 from abstain._io.nested import VECTOR
+
+LOWEST = (1, 0)
 
 
 class PolarsView(View):
@@ -45,6 +49,11 @@ class PolarsTable(LazyTable):
     """A `LazyFrame`."""
 
     def __init__(self, frame: Any) -> None:
+        if tuple(map(int, re.findall(r"\d+", polars.__version__)[:2])) < LOWEST:
+            raise InputError(
+                f"A LazyFrame needs Polars {LOWEST[0]}.{LOWEST[1]} or later, and this is "
+                f"{polars.__version__}. Upgrade Polars, or pass frame.collect()."
+            )
         schema = frame.collect_schema()
         super().__init__(frame, schema.names())
         self._types = schema.dtypes()

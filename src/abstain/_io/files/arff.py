@@ -17,6 +17,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,%]*+)\s*+(,|%.*|$)""")
 _ENTRY = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]*+)\s*+(,|$)""")
+_SPARSE = re.compile(rf"\{{((?:(?<=\s)(?:{_QUOTED})|[^}}])*+)\}}\s*+(?:%.*)?")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -105,10 +106,12 @@ class Arff(Source):
             yield line, cells
 
     def _sparse(self, content: str) -> list[Any] | None:
-        cells, inner, at = list(self._zeros), content[1:-1].strip(), 0
+        if (row := _SPARSE.fullmatch(content)) is None:
+            return None
+        cells, inner, at = list(self._zeros), row[1].strip(), 0
         while at < len(inner):
             match = _ENTRY.match(inner, at)
             if match is None or int(match[1]) >= len(cells):
                 return None
             cells[int(match[1])], at = _value(match[2]), match.end()
-        return cells if content.endswith("}") else None
+        return cells

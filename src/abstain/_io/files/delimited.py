@@ -11,7 +11,7 @@ from abstain._errors import InputError, listed, warn
 from abstain._io.files import limits
 from abstain._io.files.cells import is_number
 from abstain._io.files.dialect import find_dialect, stated_separator
-from abstain._io.files.layout import filled, find_header, usual_width
+from abstain._io.files.layout import filled, find_header, refuse_subheader, usual_width
 from abstain._io.files.options import File, option
 from abstain._io.files.source import SAMPLE_CHARACTERS, SAMPLE_ROWS, Record, Scan, Source
 from abstain._io.files.text import Text, split_lines
@@ -42,17 +42,19 @@ class Delimited(Source):
         header, records = self._find_header(records)
         self.header_line = header[0] if header else 0
         body = [record for record in records if record[0] > self.header_line and filled(record[1])]
+        under, body = body[: file.subheader or 0], body[file.subheader or 0 :]
         self.first_line = body[0][0] if body else 0
         rows = [cells for _, cells in body]
         self._width = usual_width(rows)
         if header is None:
+            refuse_subheader(self)
             self.headings = [""] * self._width
             self._skip = self.first_line - 1
         else:
             quoted = bool(body) and head[self.first_line - self._skip - 1].startswith('"')
             self.headings = self._headings(list(header[1]), rows, quoted)
-            breaks = sum(len(list(split_lines(cell + "."))) - 1 for cell in header[1])
-            self._skip = self.header_line + breaks
+            line, cells = under[-1] if under else header
+            self._skip = line + sum(len(list(split_lines(cell + "."))) - 1 for cell in cells)
         count = len(self.headings)
         self.sample = [row[:count] for row in rows if len(row) >= count]
         self._numeric = [i for i, cell in enumerate(rows[0] if rows else ()) if is_number(cell)]
@@ -190,8 +192,10 @@ class Delimited(Source):
         mark, count = self._dialect.separator, len(self.headings)
         if len(cells) > count:
             advice = f"Put quotes around any value that contains {mark!r}."
+        elif rest := self._rows_from(line):
+            advice = f"If it is a note at the end, leave it out with {option('footer', rest)}."
         else:
-            advice = f"If it is a note at the end, leave it out with {option('footer', 1)}."
+            advice = f"Keep the {mark!r} of each empty field."
         if line == self.first_line:
             advice += (
                 f" If the layout was misjudged, give {option('separator', ';')} "
@@ -202,6 +206,16 @@ class Delimited(Source):
             f"The row on {self.place(line)} has {counted(len(cells), 'field')}, "
             f"against {count:,} in {expected}: {listed(cells, 8)}. {advice}"
         )
+
+    def _rows_from(self, line: int) -> int | None:
+        """How many rows there are from a line on, if they are few and could all be notes."""
+        lines = (text for text in islice(self._text.lines(), line - 1, None) if text.strip())
+        try:
+            rows = list(self._dialect.reader(islice(lines, 21), strict=False))
+        except csv.Error:
+            return None
+        whole = (len(row) == self._width and any(map(is_number, row)) for row in rows)
+        return None if len(rows) > 20 or any(whole) else sum(map(bool, map(filled, rows)))
 
     def _unreadable(self, line: int, error: csv.Error) -> InputError:
         if "field limit" in str(error):
@@ -221,15 +235,29 @@ class Delimited(Source):
         cells = next(dialect.reader([last], strict=False))
         if len(cells) != self._width or self.totals_word(cells):
             return None
-        types = ", ".join(f"'f{index}': 'VARCHAR'" for index in range(self._width))
         chosen = ", ".join(f"f{index} AS c{at}" for at, index in enumerate(indexes))
-        quote = literal('"' if dialect.quoted else "")
+        quote, width = literal('"' if dialect.quoted else ""), self._width
+        fields, padding, check = width, "", ""
+        if _forgives_an_empty_field():  # then read one field more, which must be absent
+            fields, padding = width + 1, "null_padding = true, "
+            check = (
+                f" WHERE CASE WHEN f{width - 1} IS NULL OR f{width} IS NOT NULL "
+                "THEN error('a ragged row') ELSE true END"
+            )
+        types = ", ".join(f"'f{index}': 'VARCHAR'" for index in range(fields))
         # DuckDB forgives surplus fields that are null, so no text may count as null.
         return Scan(
             f"SELECT {chosen} FROM read_csv({exact_path(self._text.path)}, auto_detect = false, "
             f"header = false, skip = {self._skip}, columns = {{{types}}}, strict_mode = true, "
             f"delim = {literal(dialect.separator)}, quote = {quote}, escape = {quote}, "
-            f"nullstr = '\n', hive_partitioning = false, "
-            f"compression = '{'gzip' if self._text.gzipped else 'none'}')",
+            f"nullstr = '\n', hive_partitioning = false, {padding}"
+            f"compression = '{'gzip' if self._text.gzipped else 'none'}'){check}",
             rows=lines - self._skip,
         )
+
+
+def _forgives_an_empty_field() -> bool:
+    """DuckDB 1 reads `a,0,5,` as three fields, which would turn an unquoted 0,5 into 0."""
+    import duckdb
+
+    return duckdb.__version__.startswith("1.")

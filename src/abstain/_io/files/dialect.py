@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from abstain._io.files import limits
+from abstain._io.files.amounts import amount_in
 from abstain._io.files.cells import is_number
 from abstain._io.files.layout import usual_width
 from abstain._io.files.text import split_lines
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _CANDIDATES = "\t;|, "  # in a tie the first wins: text and decimals hold commas and spaces
 _STATED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^\t;|, \r\n])"((?:[^"]++|"")*+)"(?![^\t;|, \r\n])')
+_LIST = re.compile(r"(?<![\w.])[\w.]++\([-\d\[][^()\t;|\r\n]*+\)|\[[-+.,e\d \[\]]{1,9999}\]")
 _DECIMAL_COMMA = re.compile(r"\s*([-+]?\d+(,\d+)?([eE][-+]?\d+)? ?%?|NA)?\s*")
 
 
@@ -62,7 +64,7 @@ def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
     """The dialect under which the most rows have one width and hold a number."""
     separator = separator or stated_separator(lines[0])
     if separator is None:
-        bare = list(split_lines(_QUOTED.sub(_masked, "".join(lines))))
+        bare = list(split_lines(_LIST.sub("0", _QUOTED.sub(_masked, "".join(lines)))))
         fits = {mark: _fit(bare, mark) for mark in _CANDIDATES}
         separator = max(fits, key=fits.__getitem__)
         if _is_one_column(bare, fits[separator][0]):
@@ -95,13 +97,17 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[int, int]:
     even = [row for row in rows if len(row) == width]
     if width < 2 or (separator == " " and any(row[0].endswith((",", ";", "|")) for row in even)):
         return 0, 0
-    numeric = sum(any(map(is_number, row)) for row in even)
+    numeric = sum(any(map(_is_amount, row)) for row in even)
     if separator == " " and any("\t" in line for line in lines):
         return numeric // 2, 0
     # A row that is ragged under this separator is an error to report, not a reason to pick spaces.
     if separator != " ":
-        numeric = sum(len(row) > 1 and any(map(is_number, row)) for row in rows)
+        numeric = sum(len(row) > 1 and any(map(_is_amount, row)) for row in rows)
     return numeric, len(even)
+
+
+def _is_amount(cell: str) -> bool:
+    return is_number(cell) or amount_in(cell) is not None
 
 
 def _is_one_column(lines: Sequence[str], split_rows: int) -> bool:

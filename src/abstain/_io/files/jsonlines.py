@@ -29,7 +29,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-_DECODER = json.JSONDecoder(parse_float=Numeral, object_pairs_hook=_unique)
+DECODER = json.JSONDecoder(parse_float=Numeral, object_pairs_hook=_unique)
 
 
 class JsonLines(Source):
@@ -51,15 +51,6 @@ class JsonLines(Source):
         limits.check_columns(len(self.headings), self.name)
         if not self.headings:
             raise InputError(f"{self.name} is empty.")
-        if (
-            self._complete
-            and len(first) == 1
-            and all(isinstance(v, dict) for v in first[0].values())
-        ):
-            raise InputError(
-                f"{self.name} holds one object of columns, not an object for each row. From "
-                'pandas, save it with to_json(orient="records").'
-            )
         self.sample = [list(map(members.get, self.headings)) for members in first]
 
     def find_all_columns(self) -> None:
@@ -85,8 +76,8 @@ class JsonLines(Source):
         for line, text, value in self._items() if self._array else self._lines():
             self.characters += len(text)
             if not isinstance(value, dict):
-                raise InputError(f"Expected a JSON object on {self.place(line)}: {shown(text)}.")
-            if text.count("[") + text.count("{") > limits.JSON_DEPTH and _too_deep(value):
+                raise self._no_object(line, text)
+            if text.count("[") + text.count("{") > limits.JSON_DEPTH and too_deep(value):
                 raise self._invalid(line, text, RecursionError())
             yield line, value
 
@@ -94,7 +85,7 @@ class JsonLines(Source):
         for line, text in enumerate(self._text.lines(), 1):
             if (bare := text.strip()) and not bare.startswith(("```", "//")):
                 try:
-                    yield line, text, _DECODER.decode(bare)
+                    yield line, text, DECODER.decode(bare)
                 except (ValueError, RecursionError) as error:
                     raise self._invalid(line, text, error) from None
 
@@ -113,13 +104,15 @@ class JsonLines(Source):
                     raise self._invalid(line, "", ValueError("the array is not closed"))
                 return
             if text[at] not in expected:
+                if "{" in expected and text[at] not in ",]":
+                    raise self._no_object(line, text[at : at + 99])
                 problem = f"expected {' or '.join(expected) or 'nothing more'}"
                 raise self._invalid(line, text[at:], ValueError(problem))
             if text[at] != "{":
                 expected, at = {"[": "{]", ",": "{", "]": ""}[text[at]], at + 1
                 continue
             try:
-                value, end = _DECODER.raw_decode(text, at)
+                value, end = DECODER.raw_decode(text, at)
             except (ValueError, RecursionError) as error:
                 if len(text) - at > limits.LINE_LENGTH:
                     if getattr(error, "pos", 0) < len(text) - 99 and "Unterm" not in str(error):
@@ -132,14 +125,13 @@ class JsonLines(Source):
             yield line, text[at:end], value
             line, at, expected = line + text.count("\n", at, end), end, ",]"
 
-    def _invalid(self, line: int, text: str, error: Exception) -> InputError:
-        problem = getattr(error, "msg", str(error))
-        if isinstance(error, RecursionError):
-            problem = f"it is nested deeper than the limit of {limits.JSON_DEPTH}"
+    def _no_object(self, line: int, text: str) -> InputError:
         return InputError(
-            f"Cannot read the JSON on {self.place(line)} ({problem}): {shown(text.strip()[:99])}. "
-            "Each row must be one object, on a line of its own or in an array."
+            f"Expected a JSON object on {self.place(line)}, as in the other rows: {shown(text)}."
         )
+
+    def _invalid(self, line: int, text: str, error: Exception) -> InputError:
+        return invalid_json(self.place(line), text, error)
 
     def scan(self, indexes: Sequence[int]) -> Scan | None:
         keys = [self.headings[index] for index in indexes]
@@ -161,7 +153,16 @@ class JsonLines(Source):
         )
 
 
-def _too_deep(value: Any) -> bool:
+def invalid_json(place: str, text: str, error: Exception) -> InputError:
+    """The error for JSON that cannot be decoded."""
+    problem = getattr(error, "msg", str(error))
+    if isinstance(error, RecursionError):
+        problem = f"it is nested deeper than the limit of {limits.JSON_DEPTH}"
+    return InputError(f"Cannot read the JSON on {place} ({problem}): {shown(text.strip()[:99])}.")
+
+
+def too_deep(value: Any) -> bool:
+    """Whether a list or an object nests beyond the limit."""
     level = [value]
     for _ in range(limits.JSON_DEPTH):
         inner = (item.values() if isinstance(item, dict) else item for item in level)

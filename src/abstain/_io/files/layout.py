@@ -69,6 +69,15 @@ def find_header(records: Sequence[Record], source: Source) -> Record | None:
     return _fullest(rows[:start], {key for _, cells in rows[start:] for key in _key(cells)})
 
 
+def refuse_subheader(source: Source) -> None:
+    """For a source without a header, under which no rows can be left out."""
+    if source.file.subheader:
+        raise InputError(
+            f"No header was found in {source.name}, so it has no subheader. Give the line of the "
+            f"column names with {option('header', ...)}."
+        )
+
+
 def _key(cells: Sequence[Any]) -> list[str]:
     return [text_of(cell).strip().casefold() for cell in cells if not is_blank(cell)]
 

@@ -9,6 +9,8 @@ COLUMNS = 50_000
 WORKBOOK_BYTES = 1_000_000_000
 WORKBOOK_CELLS = 50_000_000
 JSON_DEPTH = 100
+DOCUMENT_LENGTH = 100_000_000
+ARRAY_BYTES = 1_000_000_000
 
 
 def too_long(place: str) -> InputError:
@@ -16,6 +18,15 @@ def too_long(place: str) -> InputError:
     return InputError(
         f"The row at {place} is longer than the limit of {LINE_LENGTH:,} characters. "
         "Is a quote left open, or is this not a table?"
+    )
+
+
+def long_document(name: str) -> InputError:
+    """The error for JSON past `DOCUMENT_LENGTH`."""
+    return InputError(
+        f"{name} is longer than the limit of {DOCUMENT_LENGTH:,} characters for JSON that must be "
+        "loaded whole. Save it with one row on each line, which has no such limit: in pandas, "
+        'to_json(orient="records", lines=True).'
     )
 
 

@@ -31,6 +31,8 @@ def unknown_column(source: Source, column: str, names: Sequence[str]) -> InputEr
             f" These names are from {source.unit} {source.header_line}; if that is "
             f"not the header, give {option('header', ...)} or --no-header."
         )
+    if others := source.other_tables:
+        message += f" The file also has {listed(others)}; give {option('sheet', others[0])}."
     return InputError(message)
 
 

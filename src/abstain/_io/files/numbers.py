@@ -155,24 +155,37 @@ class NumberColumn:
         words = [text_of(c).strip() for c, fit in zip(self._sample, fits, strict=True) if not fit]
         codes = [*dict.fromkeys([text, *words])]
         has_numbers = any(is_number(alone(c)) or amount_in(c) for c in self._sample)
-        advice = "Write a number in each row: only a number has a place in the order."
+        advice = []
         if (has_numbers or not words) and len(codes) <= 3 and all(map(_CODE.fullmatch, codes)):
             flags = " ".join(f"--missing {code!r}" for code in codes)
-            advice = (
+            advice.append(
                 f"If it stands for a missing value, give {flags} (in Python, File(..., "
                 f"missing={codes[0] if len(codes) == 1 else codes!r}))."
             )
-        return f"is not a number. {advice}{self._if_above_the_data(fits, line)}"
+        if has_numbers:
+            advice += self._if_above_the_data(fits, text, line)
+        numbers = "Write a number in each row, since the rule compares it with thresholds."
+        return f"is not a number. {' '.join(advice) or numbers}"
 
     def _fits(self, cell: Any) -> bool:
         inner = alone(cell)
         return not is_word(inner) or bool(amount_in(inner)) or str(cell).lower() in self._declared
 
-    def _if_above_the_data(self, fits: Sequence[bool], line: int) -> str:
-        source = self._source
-        if not source.header_line or line != source.first_line:
-            return ""
-        return f" If that row holds the column names, give {option('header', line)}."
+    def _if_above_the_data(self, fits: Sequence[bool], text: str, line: int) -> list[str]:
+        """Advice for a word in the first rows, if there are only numbers below those."""
+        source, rows = (
+            self._source,
+            max((at + 1 for at, fit in enumerate(fits) if not fit), default=0),
+        )
+        if not source.header_line or not 0 < rows <= 3 or line >= source.first_line + rows:
+            return []
+        if re.match(r"[<>\u2264\u2265~]=? ?[-.\d]", text):  # a censored value is a row's own
+            return []
+        subheader = option("subheader", rows + (source.file.subheader or 0))
+        advice = [f"If the header goes on there, with units or types, give {subheader}."]
+        if rows == 1:
+            advice.append(f"If that row holds the column names, give {option('header', line)}.")
+        return advice
 
     def _refuse(self, text: str, line: int, problem: str) -> NoReturn:
         column = shown(self._source.field(self._slot).name)

@@ -9,31 +9,24 @@ import shutil
 import sys
 import tempfile
 import weakref
+import zipfile
 from pathlib import Path
 from typing import IO
+from urllib.parse import unquote
 
 from abstain._errors import InputError, listed
-from abstain._io.files import limits
+from abstain._io.files import feather, limits
+from abstain._io.files.foreign import FORMATS, foreign_archive, refuse_foreign
 from abstain._io.files.options import File
 from abstain._io.files.overlap import expanded, is_bookkeeping
-from abstain._io.files.source import Source
+from abstain._io.files.source import SAMPLE_ROWS, Source
 from abstain._io.files.text import GZIP, Text
 from abstain._io.files.workspace import Workspace
 
 _PARQUET, _ZIP = b"PAR1", b"PK\x03\x04"
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an .xls or password-protected workbook",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"\xfd7zXZ": "compressed with xz",
-    b"BZh91AY": "compressed with bzip2",
-    b"ARROW1": "an Arrow or Feather file",
-    b"\x93NUMPY": "a NumPy array",
-    b"\x80\x04\x95": "a pickle",
-    b"\x80\x05\x95": "a pickle",
-    b"%PDF-": "a PDF",
-    b"SQLite format 3": "a SQLite database",
-}
-_FORMATS = "CSV, TSV, JSON lines, ARFF (each also gzipped), Parquet or .xlsx"
+_OLE, _NUMPY = b"\xd0\xcf\x11\xe0", b"\x93NUMPY"
+_BINARY = (_PARQUET, _ZIP, _OLE, _NUMPY, feather.FILE, feather.STREAM)
+_LAYOUT = "sheet separator encoding header subheader footer"
 _copies: dict[int, str] = {}
 
 
@@ -68,7 +61,7 @@ def _copy(owner: object, stream: IO[bytes], name: str) -> str:
         with open(path, "wb") as copy:
             head = stream.read(4 * limits.LINE_LENGTH + 4)
             endless = len(head) > 4 * limits.LINE_LENGTH and not re.search(rb"[\r\n]", head)
-            if endless and not head.startswith((_PARQUET, _ZIP, GZIP, b"[")):
+            if endless and not head.startswith((*_BINARY, GZIP, b"[", b"{")):
                 raise limits.too_long(f"line 1 of {name}")
             copy.write(head)
             shutil.copyfileobj(stream, copy)
@@ -109,15 +102,50 @@ def _open_many(file: File, path: str, name: str, workspace: Workspace) -> Source
     if not paths:
         raise InputError(f"There are no data files in {name}.")
     others = [each for each in paths if not _is_parquet(each)]
-    if others and len(paths) == 1:
-        return _open_one(file, paths[0], paths[0], workspace)
-    if others:
+    if not others:
+        return _open_parquet(file, paths, name, workspace, root or ".")
+    if len(others) < len(paths):
         strays = (os.path.relpath(each, root or ".") for each in others)
         raise InputError(
-            f"Only Parquet files can be read as one table, and {name} includes "
-            f"{listed(strays, 3)}. Name one file, or a pattern such as '*.parquet'."
+            f"{name} includes both Parquet and {listed(strays, 3)}. Name one file, or a pattern "
+            "such as '*.parquet'."
         )
-    return _open_parquet(file, paths, name, workspace, root or ".")
+    folders = {path: _partitions(parts[path][:-1]) for path in paths}
+    if len(paths) == 1 and not folders[paths[0]]:
+        return _open_one(file, paths[0], paths[0], workspace)
+    return _open_texts(file, folders, name)
+
+
+def _partitions(folders: tuple[str, ...]) -> dict[str, str]:
+    """The values in folders' names such as `day=3`."""
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+    return {k: "" if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
+
+
+def _open_texts(file: File, folders: dict[str, dict[str, str]], name: str) -> Source:
+    from abstain._io.files.document import JsonTable
+    from abstain._io.files.folder import Folder, Part
+
+    parts: list[Part] = []
+    total, loaded = sum(map(os.path.getsize, folders)), 0
+    for path, constants in folders.items():
+        text = Text(path, path, file.encoding, total)
+        if text.head.startswith(_BINARY[1:]):
+            raise InputError(
+                f"Only text or Parquet files can be read as one table, and {name} includes "
+                f"{path}. Name one file, or a pattern such as '*.csv'."
+            )
+        if text.head.strip(b" \t\r\n[]\xef\xbb\xbf"):  # a writer with no rows leaves an empty file
+            source = _open_text(file, text)
+            loaded += text.size if isinstance(source, JsonTable) else 0
+            if loaded > limits.DOCUMENT_LENGTH:
+                raise limits.long_document(name)
+            if len(parts) > SAMPLE_ROWS // 10:
+                del source.sample[10:]
+            parts.append(Part(source, constants))
+    if not parts:
+        raise InputError(f"The files of {name} are empty.")
+    return Folder(file, name, parts)
 
 
 def _raise_if_unreadable(error: OSError) -> None:
@@ -130,7 +158,7 @@ def _open_parquet(
 ) -> Source:
     from abstain._io.files.parquet import Parquet
 
-    _refuse_options(file, name, "Parquet", "sheet separator encoding header footer")
+    _refuse_options(file, name, "Parquet", _LAYOUT)
     return Parquet(file, paths, name, workspace, root)
 
 
@@ -138,30 +166,61 @@ def _open_one(file: File, path: str, name: str, workspace: Workspace) -> Source:
     if _is_parquet(path):
         return _open_parquet(file, [path], name, workspace, None)
     text = Text(path, name, file.encoding)
-    if text.head.startswith(_ZIP) and not text.gzipped:
+    head = b"" if text.gzipped else text.head
+    if head.startswith((feather.FILE, feather.STREAM)):
+        _refuse_options(file, name, "Arrow", _LAYOUT)
+        copy = workspace.scratch("copy.parquet")
+        feather.copy_as_parquet(path, name, copy, stream=head.startswith(feather.STREAM))
+        return _open_parquet(file, [copy], name, workspace, None)
+    form = "npy" if head.startswith(_NUMPY) else "xls" if head.startswith(_OLE) else None
+    form = _form_of_archive(path, name) if head.startswith(_ZIP) else form
+    if form in ("npy", "npz"):
+        from abstain._io.files.numpy_arrays import Arrays
+
+        _refuse_options(file, name, "a numpy file", _LAYOUT)
+        return Arrays(file, path, name, archive=form == "npz")
+    if form:
         from abstain._io.files.workbook import Workbook
 
         _refuse_options(file, name, "a workbook", "separator encoding")
-        return Workbook(file, path, name)
-    for magic, kind in _FOREIGN.items():
-        if text.head.startswith(magic):
-            raise InputError(f"{name} is {kind}. Save it as {_FORMATS}.")
+        return Workbook(file, path, name, form)
+    return _open_text(file, text)
+
+
+def _form_of_archive(path: str, name: str) -> str:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.namelist()
+            if "xl/workbook.xml" in members:
+                return "xlsx"
+            if {"content.xml", "mimetype"} <= {*members}:
+                return "ods"
+            if members and all(member.endswith(".npy") for member in members):
+                return "npz"
+            raise foreign_archive(archive, name)
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
+        raise InputError(f"{name} is a damaged or incomplete workbook or archive.") from error
+
+
+def _open_text(file: File, text: Text) -> Source:
+    from abstain._io.files.document import is_json, open_json
+
+    name = text.name
+    refuse_foreign(text.head, name)
     if text.is_binary():
-        raise InputError(f"{name} is not in a format that can be read: {_FORMATS}.")
+        raise InputError(f"{name} is not in a format that can be read: {FORMATS}.")
     start = next(text.chunks(whole_lines=False), "")
     start = re.sub(r"\A(\s*(```|//).*)*", "", start.replace("\r", "\n")).lstrip()
-    if re.match(r'\{\s*["}]|\[\s*[{\]]', start):
-        from abstain._io.files.jsonlines import JsonLines
-
-        _refuse_options(file, name, "JSON", "sheet separator header")
-        return JsonLines(file, text, array=start[0] == "[")
+    if is_json(start):
+        _refuse_options(file, name, "JSON", "separator header subheader")
+        return open_json(file, text, start)
     if re.match(r"(?i)(%.*+\s*+)*+@(relation|attribute)\s", start):
         from abstain._io.files.arff import Arff
 
-        _refuse_options(file, name, "ARFF", "sheet separator header")
+        _refuse_options(file, name, "ARFF", "sheet separator header subheader")
         return Arff(file, text)
     if re.match(r"(?i)<(!doctype|html|\?xml|table)", start):
-        raise InputError(f"{name} is a web page or XML. Save the table as {_FORMATS}.")
+        raise InputError(f"{name} is a web page or XML. Save the table as {FORMATS}.")
     if start.startswith("version https://git-lfs"):
         raise InputError(f"{name} is a Git LFS pointer. Fetch the data with: git lfs pull")
     from abstain._io.files.delimited import Delimited

@@ -16,15 +16,18 @@ class File:
     """A file to pass as `data=`, for when a bare path is not enough.
 
     Attributes:
-        path: A file, a folder or glob of Parquet files, or `"-"` for standard input.
-        sheet: The name of a workbook's sheet, or its number counted from 1.
+        path: A file, a folder or glob of text or Parquet files, or `"-"` for standard input.
+        sheet: The name of a workbook's sheet, or its number counted from 1. In a JSON
+            document, the key of a table, such as `"results.test"`.
         separator: The character between fields, or `"tab"` or `"space"`.
         decimal: The decimal mark, `"."` or `","`. The other one then groups thousands.
         encoding: The text encoding, such as `"cp1251"`.
         header: The line that holds the column names, counted from 1, or `False` if none does.
+        subheader: How many rows under the header are not data, such as a row of units.
         footer: How many rows at the end are not data. 0 says that the last row is data.
         missing: The texts that stand for a missing value, such as `["-999"]`. A blank cell
-            always does. When this is given, a label such as `NA` is a class like any other.
+            always does, and `"y=0.5"` is for the column `y` alone. Where this applies, a label
+            such as `NA` is a class like any other.
         drop_unlabelled: Leave out rows that have no label, and say how many.
         predicted: The column of predicted classes, when the score is the probability of
             the predicted class and not of the positive one, as in Weka's output.
@@ -40,6 +43,7 @@ class File:
     decimal: str | None = None
     encoding: str | None = None
     header: int | None = None
+    subheader: int | None = None
     footer: int | None = None
     missing: Sequence[str] | None = None
     drop_unlabelled: bool = False
@@ -57,7 +61,7 @@ class File:
             object.__setattr__(self, "separator", mark)
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {shown(self.decimal)}.")
-        for name in ("header", "footer"):
+        for name in ("header", "subheader", "footer"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int) and value >= 0):
                 raise InputError(f"The {name} must be a whole number, not {shown(value)}.")

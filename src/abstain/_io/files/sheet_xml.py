@@ -1,4 +1,4 @@
-"""What calamine does not tell of a workbook: its size beforehand, and some cells as they show."""
+"""What calamine does not tell of an .xlsx sheet: its span, and some cells as they show."""
 
 from __future__ import annotations
 
@@ -9,13 +9,17 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from abstain._errors import InputError
-from abstain._io.files import limits
+Texts = dict[int, dict[int, str | None]]
 
 _PREFIX = rb"(?:\w++:)?"
 _CELL = re.compile(rb"<%sc\s[^<>]*?\br=[\"']([A-Z]+)(\d{1,12})[\"'][^<>]*+(?<!/)>" % _PREFIX)
 _VALUE = rb"[^<>]*+(?<!/)>(?:<%sf\b[^<>]*+>(?:[^<]*+</%sf>)?)?<%sv>([^<]++)" % ((_PREFIX,) * 3)
 _UNCOMPUTED = re.compile(rb"</%sf>(?:<%sv ?/>|<%sv></%sv>)?</%sc>" % ((_PREFIX,) * 5))
+_PLACE = rb'<%sc\b(?=[^<>]*?\sr="([A-Z]+)(\d{1,12})")' % _PREFIX
+_FORMULA = re.compile(
+    _PLACE + rb"[^<>]*+><%sf\b([^<>]*+)>(?:[^<]*+</%sf>)?<%sv>([^<]++)<" % ((_PREFIX,) * 3)
+)
+_ARRAY = re.compile(rb'ref="[A-Z]+\d+:([A-Z]+)(\d{1,12})"')
 _OVERLAP = 1 << 14
 _SMALL_PART = 20_000_000
 _TIME_FORMATS = {str(number): "d" for number in (*range(14, 23), 45, 47)} | {"46": "[h]"}
@@ -23,45 +27,29 @@ _DURATION = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
 _LITERAL = re.compile(r'"[^"]*"|[\\_].|\[[^]]*\]')
 
 
-def check_size(archive: ZipFile, name: str) -> None:
-    """Refuse a workbook that would not fit in memory, where a sheet is a full rectangle."""
-    if "xl/workbook.xml" not in archive.namelist():
-        raise InputError(
-            f"{name} is a zip archive but not an .xlsx workbook. Unpack it, or save it as "
-            ".xlsx or CSV."
-        )
-    size = sum(member.file_size for member in archive.infolist())
-    if size > limits.WORKBOOK_BYTES:
-        raise InputError(
-            f"{name} unpacks to {size:,} bytes; the limit for a workbook is "
-            f"{limits.WORKBOOK_BYTES:,}. Save the sheet as CSV, which has no such limit."
-        )
-    for member in archive.namelist():
-        rows = columns = 0
-        for block in _blocks(archive, member):  # reading to the end proves the stated size
-            if found := _CELL.findall(block):
-                letters, numbers = zip(*found, strict=True)
-                rows = max(rows, *map(int, set(numbers)))
-                columns = max(columns, *map(_column_number, set(letters)))
-        if rows * columns > limits.WORKBOOK_CELLS:
-            raise InputError(
-                f"A sheet of {name} spans {rows:,} rows and {columns:,} columns; the limit is "
-                f"{limits.WORKBOOK_CELLS:,} cells. Clear any stray cells, or save it as CSV."
-            )
+def span_of(archive: ZipFile, member: str) -> tuple[int, int]:
+    """The last row and column with a cell. Reading to the end proves the member's stated size."""
+    rows = columns = 0
+    for block in _blocks(archive, member):
+        if found := _CELL.findall(block):
+            letters, numbers = zip(*found, strict=True)
+            rows = max(rows, *map(int, set(numbers)))
+            columns = max(columns, *map(_column_number, set(letters)))
+    return rows, columns
 
 
-def shown_texts(archive: ZipFile, sheet: str) -> tuple[dict[int, dict[int, str]], bool]:
+def shown_texts(archive: ZipFile, sheet: str) -> tuple[Texts, bool]:
     """Cells that calamine would change, by row and column, and whether a formula lacks its value.
 
     It reads an error such as `#DIV/0!` as blank, and 007 in the format `000` as 7.
     """
-    texts: dict[int, dict[int, str]] = {}
+    texts: Texts = {}
     uncomputed = False
     marks = {b't="e"': 0} | {b's="%d"' % at: width for at, width in _padded_styles(archive).items()}
-    start = rb'<%sc\b(?=[^<>]*?\sr="([A-Z]+)(\d{1,12})")[^<>]*?\s(%s)'
-    pattern = re.compile(start % (_PREFIX, b"|".join(marks)) + _VALUE)
-    member = _member_of(archive, sheet)
-    for block in _blocks(archive, member) if member else ():
+    pattern = re.compile(_PLACE + rb"[^<>]*?\s(%s)" % b"|".join(marks) + _VALUE)
+    if (member := _member_of(archive, sheet)) is None:
+        return texts, uncomputed
+    for block in _blocks(archive, member):
         uncomputed |= b"f>" in block and any(
             b't="str"' not in block[max(0, block.rfind(b" r=", 0, found.start())) : found.start()]
             for found in _UNCOMPUTED.finditer(block)
@@ -70,13 +58,43 @@ def shown_texts(archive: ZipFile, sheet: str) -> tuple[dict[int, dict[int, str]]
             continue
         for found in pattern.finditer(block):
             letters, row, mark, value = found.groups()
-            is_number = not re.search(rb'\st="[^n]', found[0]) and value.isdigit()
-            if found.end() < len(block) and (value.startswith(b"#") or is_number):
-                text = value.decode(errors="replace")
-                if not is_number or len(text) < marks[mark]:
-                    padded = text.zfill(marks[mark] * is_number)
-                    texts.setdefault(int(row), {})[_column_number(letters) - 1] = padded
+            text = value.decode(errors="replace")
+            is_number = not re.search(rb'\st="[^n]', found[0]) and value.lstrip(b"-").isdigit()
+            padded = text.zfill(marks[mark] + text.startswith("-")) if is_number else text
+            if found.end() < len(block) and (text.startswith("#") or padded != text):
+                texts.setdefault(int(row), {})[_column_number(letters) - 1] = padded
+    for row, column in _placeholders(archive, member):
+        texts.setdefault(row, {})[column - 1] = None
+        uncomputed = True
     return texts, uncomputed
+
+
+def _placeholders(archive: ZipFile, member: str) -> Iterator[tuple[int, int]]:
+    """The cells in which a program that cannot calculate, such as XlsxWriter, stored a 0.
+
+    It asks for a calculation on opening. Where a formula in the same column has another value, the
+    program was given the results, and 0 is one of them.
+    """
+    settings = _elements(archive, "xl/workbook.xml", "{*}calcPr")
+    if not any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings):
+        return
+    zeros: dict[int, set[range]] = {}
+    given, span = set(), None
+    for block in _blocks(archive, member):
+        for found in _FORMULA.finditer(block) if b"f>" in block else ():
+            letters, row, settings_of, value = found.groups()
+            area = _ARRAY.search(settings_of) if b't="array"' in settings_of else None
+            first = last = int(row), _column_number(letters)
+            if area:  # one formula for many cells
+                span = span or span_of(archive, member)
+                last = min(int(area[2]), span[0]), min(_column_number(area[1]), span[1])
+            for column in range(first[1], last[1] + 1):
+                if value == b"0":
+                    zeros.setdefault(column, set()).add(range(first[0], last[0] + 1))
+                elif not value.startswith(b"#"):
+                    given.add(column)
+    for column in zeros.keys() - given:
+        yield from ((row, column) for rows in zeros[column] for row in rows)
 
 
 def without_false_dates(archive: ZipFile) -> io.BytesIO | None:

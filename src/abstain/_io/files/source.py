@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -40,10 +40,11 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """Some consecutive rows, column by column."""
+    """Some consecutive rows, column by column, and whether they are the last of a file."""
 
     lines: Sequence[int]
     cells: Sequence[Sequence[Any]]
+    ends_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,9 +101,25 @@ class Source(ABC):
     def find_all_columns(self) -> None:  # noqa: B027
         """Extend `headings` with those that only later rows have."""
 
+    def settled(self, name: str, has_it: Callable[[Source], bool]) -> Source:
+        """The table that is meant by asking for `name`, where a file could be read as several."""
+        return self
+
+    @property
+    def other_tables(self) -> list[str]:
+        """What else `sheet` could choose, until that is `settled`."""
+        return []
+
+    def require(self, index: int) -> None:  # noqa: B027
+        """Refuse to read a column that only some of the files have."""
+
+    def line_of(self, row: int) -> int:
+        """The line of a row, counted from 0, of a `scan` that gave the rows that it should."""
+        return (self.first_line or 1) + row
+
     def is_whole_file(self) -> bool:
         """Whether the file holds nothing but the table."""
-        return not self.file.footer and (self.header_line or 0) <= 1
+        return not (self.file.footer or self.file.subheader) and (self.header_line or 0) <= 1
 
     @property
     def columns(self) -> list[str]:
@@ -188,7 +205,7 @@ class Source(ABC):
             if not ahead:
                 self._refuse_totals(rows)
             lines, cells = zip(*rows, strict=True)
-            yield Batch(lines, list(zip(*cells, strict=True)))
+            yield Batch(lines, list(zip(*cells, strict=True)), ends_file=not ahead)
 
     def _refuse_totals(self, rows: Sequence[Record]) -> None:
         """Look at the last row, and above it for as long as the rows are mere notes."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
@@ -20,6 +21,7 @@ from abstain._io.files.options import option
 from abstain._io.files.queries import Fetched, fetch, part_from_text, select
 from abstain._io.files.source import Batch, Scan, Slot, Source
 from abstain._io.files.workspace import Workspace
+from abstain._io.naming import Meaning, meaning_of
 from abstain._io.nested import check_reachable, parts_of
 from abstain._io.table import LOOK_AT, Coded, QueryTable
 from abstain._types import Floats, Ints
@@ -71,6 +73,16 @@ class FileTable(QueryTable):
                 samples[field.name] = self.source.sampled(Slot(index, field.steps))
         return samples
 
+    def meaning(self, name: str) -> Meaning:
+        def has_it(source: Source) -> bool:
+            with suppress(InputError):
+                return bool(meaning_of(name, FileTable(source, self.workspace)))
+            return False
+
+        if not self._meanings:
+            self.source = self.source.settled(name, has_it)
+        return super().meaning(name)
+
     def find(self, column: str) -> str | None:
         index = position_of(self.source, column)
         if index is None:
@@ -99,6 +111,7 @@ class FileTable(QueryTable):
     def _slot(self, field: Field) -> Slot:
         index = position_of(self.source, field.column)
         assert index is not None
+        self.source.require(index)
         return Slot(index, field.steps)
 
     def cells(self, column: str) -> Iterator[Any]:
@@ -118,7 +131,7 @@ class FileTable(QueryTable):
         if self.parquet:
             return self.source.place(row + 1)
         if self._row_per_line:
-            return self.source.place((self.source.first_line or 1) + row)
+            return self.source.place(self.source.line_of(row))
         for line, _ in islice(self.source.records(), row, None):
             return self.source.place(line)
         return f"row {row + 1} of {self.name}"
@@ -128,17 +141,18 @@ class FileTable(QueryTable):
         slots = [Slot(each) if isinstance(each, int) else each for each in numbers]
         self._check(slots)
         parsers = [NumberColumn(self.source, slot) for slot in slots]
-        total, terms, last = 0.0, 0, None
+        total, terms = 0.0, 0
         for batch in self.source.batches():
             values = [parser.parse(batch) for parser in parsers]
             if values:
                 with np.errstate(all="ignore"):
                     total += float(np.nansum(values[0]))
                 terms += int(np.count_nonzero(np.abs(values[0]) > 0))
-                last = batch, float(values[0][-1])
             yield batch, values
-        if last and terms > 4 and self.source.hand_made and self.file.footer is None:
-            self._refuse_sum(*last, total, slots[0].at)
+            if batch.ends_file:
+                if terms > 4 and self.source.hand_made and self.file.footer is None:
+                    self._refuse_sum(batch, float(values[0][-1]), total, slots[0].at)
+                total, terms = 0.0, 0
 
     def _refuse_sum(self, batch: Batch, last: float, total: float, index: int) -> None:
         """A totals row with no word in it: the sum of those above, beside a new blank cell."""

@@ -37,22 +37,29 @@ codecs.register_error("abstain.mark", lambda error: (_UNDECODABLE, error.end))
 
 
 class Text:
-    """A text file, perhaps gzipped, that can be read any number of times."""
+    """A text file, perhaps gzipped, that can be read any number of times.
 
-    def __init__(self, path: str, name: str, encoding: str | None) -> None:
-        self.path, self.name, self._given = path, name, encoding
+    `beside` is how many bytes are read with it from other files.
+    """
+
+    def __init__(self, path: str, name: str, encoding: str | None, beside: int = 0) -> None:
+        self.path, self.name, self._given, self._beside = path, name, encoding, beside
         with open(path, "rb") as raw:
             self.gzipped = raw.read(2) == GZIP
             raw.seek(0)
             packed = raw.read(_BLOCK)
         self.size = os.path.getsize(path)
-        with self.binary() as stream:
-            self.head = stream.read(_BLOCK)
-        if self.gzipped:
+        if self.gzipped and self.head:
             unpacked = zlib.decompressobj(wbits=31)
             size = len(unpacked.decompress(packed, 1 << 22))
             used = len(packed) - len(unpacked.unconsumed_tail) - len(unpacked.unused_data)
             self.size = self.size * size // used
+
+    @property
+    def head(self) -> bytes:
+        """The first bytes. They are not kept, since a folder may have thousands of files."""
+        with self.binary() as stream:
+            return stream.read(_BLOCK)
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
@@ -70,11 +77,12 @@ class Text:
         """The encoding, where the user or the first bytes leave no doubt."""
         if self._given:
             return codecs.lookup(self._given).name
+        head = self.head
         for mark, encoding in _BOMS:
-            if self.head.startswith(mark):
+            if head.startswith(mark):
                 return encoding
-        even, odd = self.head[0:2000:2].count(0), self.head[1:2000:2].count(0)
-        if max(even, odd) > min(len(self.head), 2000) / 8 > 4 * min(even, odd):
+        even, odd = head[0:2000:2].count(0), head[1:2000:2].count(0)
+        if max(even, odd) > min(len(head), 2000) / 8 > 4 * min(even, odd):
             return "utf-16-be" if even > odd else "utf-16-le"
         return None
 
@@ -82,8 +90,9 @@ class Text:
         """Whether the first bytes hold more control codes than any text would."""
         if self._stated and self._stated.startswith(("utf-16", "utf-32")):
             return False
-        controls = len(self.head) - len(self.head.translate(None, _CONTROLS))
-        return controls > 2 + len(self.head) / 50 or self.head.startswith(b"\0")
+        head = self.head
+        controls = len(head) - len(head.translate(None, _CONTROLS))
+        return controls > 2 + len(head) / 50 or head.startswith(b"\0")
 
     def _guess(self, sample: bytes) -> str:
         """UTF-8 if the first bytes outside ASCII can be that, else Western Windows."""
@@ -151,7 +160,7 @@ class Text:
 
         The pass also checks a gzip file's checksum, which DuckDB does not.
         """
-        if self.size < LARGE or self._stated not in (None, "utf-8"):
+        if self.size + self._beside < LARGE or self._stated not in (None, "utf-8"):
             return None
         ends, tail, run = 0, b"", 0
         decoder = codecs.getincrementaldecoder("utf-8")()
@@ -169,7 +178,7 @@ class Text:
                 ends, tail = ends + found, tail[-_BLOCK:] + block
         body = tail.rstrip(b"\r\n")
         _, found_start, last = body.rpartition(b"\n")
-        if not found_start:
+        if not found_start and len(tail) < self.size:
             return None
         return ends - tail.count(b"\n", len(body)) + 1, last.decode(errors="replace")
 

@@ -1,24 +1,41 @@
-"""Excel workbooks."""
+"""Workbooks: .xlsx, .xls and .ods."""
 
 from __future__ import annotations
 
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from abstain._errors import InputError, listed, unknown, warn
 from abstain._io.files.cells import is_blank, is_number, text_of
-from abstain._io.files.layout import filled, find_header
+from abstain._io.files.layout import filled, find_header, refuse_subheader
 from abstain._io.files.options import File, option
-from abstain._io.files.sheet_xml import check_size, shown_texts, without_false_dates
+from abstain._io.files.sheet_size import check_size
+from abstain._io.files.sheet_xml import shown_texts, without_false_dates
 from abstain._io.files.source import SAMPLE_ROWS, Record, Source
 
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError)
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    ExpatError,
+    EOFError,
+    RuntimeError,
+)
 
 
 class Workbook(Source):
@@ -27,26 +44,37 @@ class Workbook(Source):
     unit = "row"
     hand_made = True
 
-    def __init__(self, file: File, path: str, name: str) -> None:
+    def __init__(self, file: File, path: str, name: str, form: str) -> None:
         super().__init__(file, name)
         try:
-            with zipfile.ZipFile(path) as archive, open(path, "rb") as stream:
-                check_size(archive, name)
-                with CalamineWorkbook.from_filelike(without_false_dates(archive) or stream) as book:
+            with (
+                nullcontext() if form == "xls" else zipfile.ZipFile(path) as archive,
+                open(path, "rb") as stream,
+            ):
+                check_size(path, archive, name)
+                xlsx = archive if form == "xlsx" else None
+                mended = without_false_dates(xlsx) if xlsx else None
+                with CalamineWorkbook.from_filelike(mended or stream) as book:
                     self._sheet = self._choose(book)
                     if len(book.sheet_names) > 1:
                         self.name = f"{name} (sheet {self._sheet.name!r})"
-                self._texts, uncomputed = shown_texts(archive, self._sheet.name)
+                self._texts, uncomputed = (
+                    shown_texts(xlsx, self._sheet.name) if xlsx else ({}, False)
+                )
         except _DAMAGE as error:
             raise InputError(f"{name} is a damaged or protected workbook: {error}.") from error
         if uncomputed:
             warn(
                 f"{self.name} has formulas that were never calculated, which read as blank. "
-                "Open the workbook in a spreadsheet and save it."
+                "Open the workbook in a spreadsheet, recalculate it and save it."
             )
         first = list(islice(self._rows(), (file.header or 0) + SAMPLE_ROWS))
         header = find_header(first, self)
-        self.header_line = header[0] if header else 0
+        self.header_line = self._above = header[0] if header else 0
+        if header is None:
+            refuse_subheader(self)
+        under = [line for line, cells in first if line > self._above and filled(cells)]
+        self._above = max([self._above, *under[: file.subheader or 0]])
         used = set(range(len(first[0][1])))
         for line, cells in self._rows():
             if line >= self.header_line:
@@ -71,6 +99,8 @@ class Workbook(Source):
             if str(wanted) in (str(number) for number in range(1, len(names) + 1)):
                 return book.get_sheet_by_name(names[int(wanted) - 1])
             raise unknown("sheet", wanted, names, self.name)
+        hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
+        names = [name for name in names if name not in hidden]
         if len(names) == 1:
             return book.get_sheet_by_name(names[0])
         counts = {name: _most_numbers(book.get_sheet_by_name(name)) for name in names}
@@ -96,12 +126,12 @@ class Workbook(Source):
         return False
 
     def estimate_rows(self) -> int:
-        return max(0, self._sheet.total_height + 1 - (self.header_line or 0))
+        return max(0, self._sheet.total_height + 1 - self._above)
 
     def records(self) -> Iterator[Record]:
         self.blank_rows = 0
         for line, cells in self._rows():
-            if line > (self.header_line or 0):
+            if line > self._above:
                 if filled(cells) or len(self._kept) == 1:
                     yield line, [cells[index] for index in self._kept]
                 else:

@@ -1,0 +1,89 @@
+"""Fitting to rows of which some have no score, and so are abstentions whatever the rule is.
+
+The other rows are solved for what is left of the goal: with a share u of the rows unscored, a
+budget b becomes (b - u) / (1 - u), and a limit on a share of all rows or of a class grows by the
+part of those that cannot err.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, cast
+
+import numpy as np
+
+from abstain._errors import InfeasibleError, InputError, Note
+from abstain._fit.problem import Kind, Problem
+from abstain._goals.costs import Costs
+from abstain._goals.limits import Goal, Target, confidence_of
+from abstain._rows.given import Given
+from abstain._rules.rule import Rule
+from abstain._text import counted, percent
+from abstain._types import Floats
+
+
+def counting_unscored(kind: Kind) -> Kind:
+    """The same kind of fit on one score, for which a row without that score is an abstention."""
+    own = type(kind)
+
+    @dataclass(frozen=True, kw_only=True)
+    class Unscored(own):  # type: ignore[valid-type, misc]
+        def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
+            if not isinstance(goal, Costs) and goal.confidence and goal.max_abstention is not None:
+                raise InputError(
+                    "A budget cannot be certified while rows without a score count against it. "
+                    "Leave out --confidence, or score or remove those rows."
+                )
+            return replace(kind.given(y_true, y_score, goal), missing_scores=True)
+
+        def in_place_from(self, goal: Goal, method: str) -> float:
+            return math.inf
+
+        def learn(self, problem: Problem, notes: list[Note]) -> Rule:
+            return _learn(replace(problem, kind=kind), notes)
+
+    return cast(Kind, Unscored(**{each.name: getattr(kind, each.name) for each in fields(kind)}))
+
+
+def _learn(problem: Problem, notes: list[Note]) -> Rule:
+    rows = problem.loaded
+    absent = np.isnan(rows.scores[0])
+    if not absent.any():
+        return problem.kind.learn(problem, notes)
+    weight = rows.full_weight()
+    whole, scored = (
+        cast(Floats, np.bincount(rows.truth, w, 2)) for w in (weight, np.where(absent, 0, weight))
+    )
+    if not scored.any():
+        raise InputError("No row has a score.")
+    goal, kept = _left_of(problem.goal, whole, scored), float(scored.sum() / whole.sum())
+    rule = problem.kind.learn(replace(problem, rows=rows.only(0), goal=goal), notes)
+    *answers, abstained = (share * kept for share in rule._record.shares)
+    note = (
+        f"The abstentions include {counted(absent.sum(), 'row')} without a score "
+        f"({percent(1 - kept)})."
+    )
+    shares = tuple(round(share, 12) for share in (*answers, abstained + 1 - kept))
+    return rule._with(shares=shares, notes=(*rule.notes, note))
+
+
+def _left_of(goal: Goal, whole: Floats, scored: Floats) -> Goal:
+    """The goal for the rows that have a score, given each class's weight with and without all."""
+    if isinstance(goal, Costs) or confidence_of(goal):  # a certificate keeps the stricter limits
+        return goal
+    changes: dict[str, Any] = {}
+    if budget := goal.max_abstention:  # 0 is the single threshold, for the rows that it can decide
+        unscored = float(1 - scored.sum() / whole.sum())
+        if budget < unscored - 1e-12:
+            raise InfeasibleError(
+                f"The rows without a score, {percent(unscored)} of all, already pass the budget "
+                f"of {percent(budget)}.",
+                best={"max_abstention": unscored},
+            )
+        changes["max_abstention"] = min(1.0, max(0.0, (budget - unscored) / (1 - unscored)))
+    if isinstance(goal, Target):
+        for name, classes in (("overall_error", [0, 1]), ("fpr", [0]), ("fnr", [1])):
+            if (limit := getattr(goal, name)) and (part := scored[classes].sum()):
+                changes[name] = min(1.0, float(limit * whole[classes].sum() / part))
+    return replace(goal, **changes)
