@@ -28,4 +28,6 @@ class _BooleansAsBits(DuckView):
 
 def with_booleans_as_bits(view: View) -> View:
     """A view of the same rows, which gives the same groups."""
-    return _BooleansAsBits(view.frame, view.explain) if isinstance(view, DuckView) else view
+    if not isinstance(view, DuckView):
+        return view
+    return _BooleansAsBits(view.frame, view.explain, view.passes)

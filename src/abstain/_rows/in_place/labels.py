@@ -102,8 +102,14 @@ class Labels:
         )
         position = {label: at for at, label in enumerate(values)}
         codes = np.array([*(position.get(label, -1) for label in labels), -1])[raw.codes]
-        from_text = self.table.labels_from_text(name)
-        return Coded(codes, tuple(values), from_text, count.astype(np.int64))
+        from_text, field = self.table.labels_from_text(name), self.table.meaning(name).field
+        return Coded(
+            codes,
+            tuple(values),
+            from_text,
+            count.astype(np.int64),
+            None if field is None else field.name,
+        )
 
 
 def _values(raw: Coded, groups: Bools) -> list[Any]:
