@@ -33,6 +33,7 @@ class Tried:
         c = self.cell
         return {
             "error": (c[True, "N"] + c[False, "P"], self.answered),
+            "overall_error": (c[True, "N"] + c[False, "P"], self.answered + self.abstained),
             "cost_per_answer": (self.answer_cost, self.answered),
             "ppv": (c[True, "P"], c[True, "P"] + c[False, "P"]),
             "npv": (c[False, "N"], c[True, "N"] + c[False, "N"]),
@@ -77,21 +78,33 @@ def least_cost_per_answer(rows, budget):
     return min(options, key=lambda t: (t.answer_cost / t.answered, t.abstained, t.order))
 
 
-def least_abstention(rows, limits):
-    """The best window for a target, or None."""
+def meeting(rows, limits):
+    """The windows that answer something and meet the limits."""
     tried = [t for t in every_window(rows) if t.answered]
     checks = [(name, limit) for name, limit in limits.items() if name != "improvement"]
     if "improvement" in limits:
         baseline = min(t.answer_cost / t.answered for t in tried if not t.abstained)
         checks.append(("cost_per_answer", (1 - limits["improvement"]) * baseline))
+    for name, limit in checks:
+        sign = -1 if name in ("ppv", "npv") else 1
+        tried = [t for t in tried if sign * (t.rate(name)[0] - limit * t.rate(name)[1]) <= 0]
+    return tried
+
+
+def least_abstention(rows, limits):
+    """The best window for a target, or None."""
+    tried = meeting(rows, limits)
     if set(limits) <= {"npv", "fnr"}:
         tried = [t for t in tried if "P" not in t.actions]
     if set(limits) <= {"ppv", "fpr"}:
         tried = [t for t in tried if "N" not in t.actions]
-    for name, limit in checks:
-        sign = -1 if name in ("ppv", "npv") else 1
-        tried = [t for t in tried if sign * (t.rate(name)[0] - limit * t.rate(name)[1]) <= 0]
     return min(tried, key=lambda t: (t.abstained, t.answer_cost, t.order), default=None)
+
+
+def least_cost_within(rows, limits, budget=1):
+    """The best window for a target that minimises cost, or None."""
+    tried = within(meeting(rows, limits), budget)
+    return min(tried, key=lambda t: (t.cost, t.abstained, t.order), default=None)
 
 
 def letters(rule, score, **options):
@@ -159,38 +172,58 @@ class Wish:
     abstain: Fraction
     share: Fraction
     ppv: Fraction | None = None
+    overall: Fraction | None = None  # these three are for a target, and `most` for a spend too
+    cheapest: bool = False
+    most: Fraction | None = None
 
     def goal(self, priced=None):
         priced = priced or Costs(error=float(self.error), abstain=float(self.abstain))
         unpriced, share = Costs(error=float(self.error)), float(self.share)
-        ppv = {} if self.ppv is None else {"ppv": float(self.ppv)}
+        more = {"ppv": self.ppv, "overall_error": self.overall, "max_abstention": self.most}
+        more = {name: float(value) for name, value in more.items() if value is not None}
+        if self.kind in ("cost_per_answer", "improvement", "spend") or self.cheapest:
+            more["costs"] = priced
+        if self.cheapest:
+            more["minimize"] = "cost"
         return {
             "costs": lambda: priced,
             "priced budget": lambda: Budget(share, costs=priced),
             "budget": lambda: Budget(share, costs=unpriced),
-            "error": lambda: Target(error=share, **ppv),
-            "cost_per_answer": lambda: Target(cost_per_answer=share, costs=priced, **ppv),
-            "improvement": lambda: Target(improvement=share, costs=priced, **ppv),
-            "ppv": lambda: Target(**ppv),
+            "spend": lambda: Budget(max_spend=share, **more),
+            "error": lambda: Target(error=share, **more),
+            "cost_per_answer": lambda: Target(cost_per_answer=share, **more),
+            "improvement": lambda: Target(improvement=share, **more),
+            "ppv": lambda: Target(**more),
+            "overall": lambda: Target(**more),
         }[self.kind]()
 
     def merit(self, t, every):
         """What the goal minimises, in order, or None if `t` breaks it."""
+        rows = t.abstained + t.answered
+        if self.most is not None and t.abstained > self.most * rows:
+            return None
         if self.kind == "costs":
             return t.cost, t.abstained
+        if self.kind == "spend":
+            spend = t.spent + self.abstain * t.abstained
+            return (t.cost - spend, spend, t.abstained) if spend <= self.share * rows else None
         if "budget" in self.kind:
-            if t.abstained > self.share * (t.abstained + t.answered):
+            if t.abstained > self.share * rows:
                 return None
             if self.kind == "priced budget":
                 return t.cost, t.abstained
             return (t.answer_cost / t.answered, t.abstained) if t.answered else None
         if not t.answered or any(hit < (self.ppv or 0) * n for hit, n in t.by_answer.values()):
             return None
+        if self.overall is not None and t.wrong > self.overall * rows:
+            return None
         limit = self.share
         if self.kind == "improvement":
             limit = (1 - limit) * min(e.answer_cost / e.answered for e in every if not e.abstained)
-        bad = {"error": t.wrong, "ppv": 0}.get(self.kind, t.answer_cost)
-        return (t.abstained, t.spent) if bad <= limit * t.answered else None
+        bad = {"error": t.wrong, "ppv": 0, "overall": 0}.get(self.kind, t.answer_cost)
+        if bad > limit * t.answered:
+            return None
+        return (t.cost, t.abstained) if self.cheapest else (t.abstained, t.spent)
 
     def check(self, every, fit, totals_of):
         """`fit()` must be as good as the best of `every`, or fail if none will do."""
@@ -221,6 +254,18 @@ def wishes(kinds=KINDS, ppv=False):
         shares,
         shares if ppv else st.none(),
     )
+
+
+@st.composite
+def further_wishes(draw, ppv=False, spend=False):
+    """Targets that limit the error over all rows or minimise cost, and limits on spend."""
+    wish = draw(wishes([*KINDS[3:], "overall", *(["spend"] * 2 if spend else [])], ppv))
+    if wish.kind == "overall" or (wish.kind != "spend" and draw(st.booleans())):
+        wish.overall = draw(fractions(10, 20))
+    wish.cheapest = wish.kind != "spend" and (wish.overall is None or draw(st.booleans()))
+    if wish.cheapest or wish.kind == "spend":
+        wish.most = draw(st.none() | shares)
+    return wish
 
 
 def column(draw, size, values):

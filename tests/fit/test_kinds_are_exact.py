@@ -1,6 +1,7 @@
 """Each optimiser that claims to be exact, against a brute force."""
 
 from fractions import Fraction
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,7 @@ from abstain import (
     Budget,
     Costs,
     InfeasibleError,
+    InputError,
     Stage,
     Target,
     evaluate,
@@ -29,6 +31,8 @@ from tests.brute import (
     cuts,
     every_window,
     floats,
+    fractions,
+    further_wishes,
     shares,
     weights,
     wishes,
@@ -38,7 +42,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 sizes = st.integers(1, 10)
 
 
-@given(st.data(), sizes, wishes(), st.booleans(), st.booleans())
+@settings(max_examples=300)
+@given(st.data(), sizes, wishes() | further_wishes(), st.booleans(), st.booleans())
 def test_gate_is_the_best(data, size, wish, lower, by_row):
     right, score = (column(data.draw, size, st.integers(0, top)) for top in (1, 5))
     weight = weights(data.draw, size)
@@ -63,9 +68,10 @@ def test_gate_is_the_best(data, size, wish, lower, by_row):
 
 PROBABILITIES = [(a / 8, b / 8, (8 - a - b) / 8) for a in range(9) for b in range(9 - a)]
 class_wishes = st.one_of(wishes(), wishes(["ppv", "error", "improvement"], ppv=True))
+class_wishes |= further_wishes() | further_wishes(ppv=True)
 
 
-@settings(max_examples=400)
+@settings(max_examples=700)
 @given(
     st.data(),
     sizes,
@@ -80,7 +86,7 @@ def test_class_gates_are_the_best(data, size, wish, per_class, measure, has_matr
     weight = weights(data.draw, size)
     matrix = [[wish.error * (c != a) for a in range(3)] + [wish.abstain] for c in range(3)]
     priced = None
-    if has_matrix and wish.kind not in ("budget", "error", "ppv"):
+    if has_matrix and (wish.cheapest or wish.kind not in ("budget", "error", "ppv", "overall")):
         matrix = [column(data.draw, 4, st.integers(1, 6)) for _ in range(3)]
         for c in range(3):
             matrix[c][c] = data.draw(st.integers(0, 1)) * (wish.kind in KINDS[:2])
@@ -102,17 +108,16 @@ def test_class_gates_are_the_best(data, size, wish, per_class, measure, has_matr
         options = product(*(cuts(s for a, s in rows if a == c) for c in range(3)))
     else:
         options = ([cut] * 3 for cut in cuts(sure))
+    how = {"per_class": per_class, "gate_on": measure, "sample_weight": floats(weight)}
+    fit = partial(fit_multiclass, truth, proba, wish.goal(priced), classes=range(3), **how)
+    shared_out = [wish.kind in KINDS[3:], wish.overall is not None, wish.most not in (None, 1)]
+    if per_class and sum(shared_out) > 1 and wish.most != 0:
+        with pytest.raises(InputError, match="per_class"):
+            fit()
+        return
     wish.check(
         [totals([a if s >= bounds[a] else None for a, s in rows]) for bounds in options],
-        lambda: fit_multiclass(
-            truth,
-            proba,
-            wish.goal(priced),
-            classes=range(3),
-            per_class=per_class,
-            gate_on=measure,
-            sample_weight=floats(weight),
-        ),
+        fit,
         lambda rule: totals(rule.decide(proba).to_list()),
     )
 
@@ -139,45 +144,66 @@ def test_class_gates_are_the_best_among_millions(seed, goal):
         assert 1 - result.abstention == pytest.approx(share[error <= 0.15 + 1e-12].max())
 
 
-def cascade_case(draw, size, wish, count):
-    right = [column(draw, size, st.integers(0, 1)) for _ in range(count)]
-    score = [column(draw, size, st.integers(0, 4)) for _ in range(count)]
-    price = column(draw, count, st.sampled_from([0, 1, 2, 8]).map(lambda n: Fraction(n, 16)))
+def cascade_case(draw, size, wish, count, unscored=0):
+    """`count` stages with a score, and perhaps one more without."""
+    stages = count + unscored
+    right = [column(draw, size, st.integers(0, 1)) for _ in range(stages)]
+    score = [column(draw, size, st.integers(0, 4)) for _ in range(count)] + [[0] * size] * unscored
+    price = column(draw, stages, st.sampled_from([0, 1, 2, 8]).map(lambda n: Fraction(n, 16)))
+    by_row = draw(st.booleans())
+    tokens = {
+        f"t{s}": column(draw, size, st.integers(1 - by_row, 1 + by_row)) for s in range(stages)
+    }
     weight, signs = weights(draw, size), column(draw, count, st.sampled_from([1, -1]))
-    shown = np.array(score).T * signs
-    stages = [
-        Stage(right[s], shown[:, s], float(price[s]), lower_is_positive=signs[s] < 0)
-        for s in range(count)
+    shown, options = (
+        np.array(score[:count]).T * signs,
+        {"data": tokens, "sample_weight": floats(weight)},
+    )
+    cost = [f"{float(p)} * t{s}" if by_row else float(p) for s, p in enumerate(price)]
+    listed = [
+        *(
+            Stage(right[s], shown[:, s], cost[s], lower_is_positive=signs[s] < 0)
+            for s in range(count)
+        ),
+        *[Stage(right[-1], None, cost[-1])] * unscored,
     ]
 
     def totals(answers, run):
         t = Totals()
         for row, s in enumerate(answers):
             ok = s is not None and right[s][row]
-            spent = sum(price[k] for k in run if s is None or k <= s)
+            spent = sum(price[k] * tokens[f"t{k}"][row] for k in run if s is None or k <= s)
             t.add(weight[row], s, ok, wish.abstain if s is None else wish.error * (not ok), spent)
         return t
 
     def tried(bounds):
-        run = [s for s in range(count) if bounds[s] is not None]
+        run = [s for s in range(stages) if bounds[s] is not None]
         answers = [next((s for s in run if score[s][r] >= bounds[s]), None) for r in range(size)]
         return totals(answers, run)
 
     def totals_of(rule):
-        t = totals(rule.decide(shown).to_list(), set(range(count)) - set(rule.skipped))
+        t = totals(rule.decide(shown).to_list(), set(range(stages)) - set(rule.skipped))
         costs = Costs(error=float(wish.error), abstain=float(wish.abstain))
-        seen = evaluate(rule, np.array(right).T, shown, costs=costs, sample_weight=floats(weight))
+        seen = evaluate(rule, np.array(right).T, shown, costs=costs, **options)
         assert seen.cost == pytest.approx(float(t.cost / sum(weight)))
+        spend = t.spent + wish.abstain * t.abstained
+        assert seen.spend == pytest.approx(float(spend / sum(weight)))
         return t
 
-    every = {bounds: tried(bounds) for bounds in product(*([None, *cuts(s)] for s in score))}
-    return every, lambda: fit_cascade(stages, wish.goal(), sample_weight=floats(weight)), totals_of
+    every = {bounds: tried(bounds) for bounds in product(*([None, *cuts(s)[:-1]] for s in score))}
+    return every, lambda: fit_cascade(listed, wish.goal(), **options), totals_of
 
 
-@settings(max_examples=300)
-@given(st.data(), sizes, wishes(), st.sampled_from([1, 2, 2, 2]))
-def test_cascade_of_two_is_the_best(data, size, wish, count):
-    every, fit, totals_of = cascade_case(data.draw, size, wish, count)
+@settings(max_examples=350)
+@given(
+    st.data(),
+    sizes,
+    wishes() | further_wishes(spend=True),
+    st.sampled_from([1, 2, 2, 2]),
+    st.sampled_from([0, 0, 1]),
+)
+def test_cascade_of_two_is_the_best(data, size, wish, count, unscored):
+    every, fit, totals_of = cascade_case(data.draw, size, wish, count, unscored)
     rule = wish.check(list(every.values()), fit, totals_of)
     assert rule is None or rule.method == "exact"
 
@@ -228,7 +254,7 @@ def ensemble_case(draw, size, wish):
     return truth, np.transpose(scores), weight, windows
 
 
-@given(st.data(), sizes, wishes(), st.booleans())
+@given(st.data(), sizes, wishes() | further_wishes(), st.booleans())
 def test_best_model_is_the_best(data, size, wish, lower):
     truth, scores, weight, windows = ensemble_case(data.draw, size, wish)
     scores = -scores if lower else scores
@@ -247,7 +273,7 @@ def test_best_model_is_the_best(data, size, wish, lower):
     )
 
 
-limit_names = st.sampled_from(["fnr", "fpr", "ppv", "npv", "error"])
+limit_names = st.sampled_from(["fnr", "fpr", "ppv", "npv", "error", "overall_error"])
 
 
 @settings(max_examples=100)
@@ -261,7 +287,10 @@ def test_mixture_is_the_best_over_every_window(data, size, wish, limits):
             windows = [t for t in windows if not (set(limits) <= names and letter in t.actions)]
         value, scale = [t.abstained for t in windows], [total] * len(windows)
         loads = [
-            [(t.rate(n)[0] - x * t.rate(n)[1]) * (-1 if n[2] == "v" else 1) for t in windows]
+            [
+                (t.rate(n)[0] - x * t.rate(n)[1]) * (-1 if n in ("ppv", "npv") else 1)
+                for t in windows
+            ]
             for n, x in limits.items()
         ]
     else:
@@ -282,4 +311,32 @@ def test_mixture_is_the_best_over_every_window(data, size, wish, limits):
     assert getattr(result, measure) == pytest.approx(best, abs=1e-7)
     for name, limit in limits.items():
         if (rate := getattr(result, name)) is not None:
-            assert rate >= limit - 1e-7 if name[2] == "v" else rate <= limit + 1e-7
+            assert rate >= limit - 1e-7 if name in ("ppv", "npv") else rate <= limit + 1e-7
+
+
+@settings(max_examples=60)
+@given(
+    st.data(),
+    sizes,
+    wishes(["costs"]),
+    st.dictionaries(limit_names, shares, min_size=1, max_size=2),
+    fractions(19, 20),
+)
+def test_cheapest_mixture_is_the_best_over_every_window(data, size, wish, limits, most):
+    truth, scores, weight, windows = ensemble_case(data.draw, size, wish)
+    loads = [
+        [(t.rate(n)[0] - x * t.rate(n)[1]) * (-1 if n in ("ppv", "npv") else 1) for t in windows]
+        for n, x in limits.items()
+    ]
+    loads.append([t.abstained - most * sum(weight) for t in windows])
+    value = floats(t.cost / sum(weight) for t in windows)
+    best = linprog(value, [*map(floats, loads)], [0] * len(loads), [[1] * len(value)], [1])
+    written = {name: float(x) for name, x in limits.items()}
+    goal = Target(**written, max_abstention=float(most), costs=wish.goal())
+    options = {"sample_weight": floats(weight)}
+    fit = partial(fit_ensemble, truth, scores, goal, combine="mixture", **options)
+    if best.success:
+        assert evaluate(fit(), truth, scores, **options).cost == pytest.approx(best.fun, abs=1e-7)
+    else:
+        with pytest.raises(InfeasibleError):
+            fit()

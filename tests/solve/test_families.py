@@ -25,9 +25,11 @@ def test_a_cascade_of_three_uses_all_three_when_each_knows_its_own_rows():
 @pytest.mark.parametrize("combine", ["sum", "majority"])
 def test_a_vote_comes_close_to_its_limit(combine):
     y, scores = population("ensemble", 1000)
-    for goal, measure in ((Budget(0.15), "abstention"), (Target(error=0.05), "error")):
+    for goal, measure, limit in (
+        (Budget(0.15), "abstention", 0.15),
+        (Target(error=0.05), "error", 0.05),
+    ):
         rule = abstain.fit_ensemble(y, scores, goal, combine=combine)
-        limit = getattr(goal, "max_abstention", 0.05)
         assert rule.combine == combine
         assert 0.7 * limit < getattr(abstain.evaluate(rule, y, scores), measure) <= limit
 
@@ -40,7 +42,7 @@ def test_the_knapsack_finds_the_least_value_then_the_least_load(lists):
     sums = (tuple(map(sum, zip(*choice, strict=True))) for choice in product(*lists))
     best = min((each for each in sums if each[1] <= 0), default=None)
     value, load = np.eye(2)
-    found = Knapsack([np.array(each, dtype=float).T for each in lists]).least(value, load, load)
+    found = Knapsack([np.array(each, dtype=float).T for each in lists]).least([value], [load])
     assert (found and tuple(found.totals)) == best
 
 

@@ -40,6 +40,12 @@ GOALS = [
     Target(fpr=0.01),
     Target(npv=0.95, ppv=0.8),
     Target(fnr=0.1, fpr=0.1, error=0.1),
+    Target(overall_error=0.03),
+    Target(overall_error=0.3, npv=0.9),
+    Target(fnr=0.05, max_abstention=0),
+    Target(error=0.03, minimize="cost", costs=COSTS),
+    Target(improvement=0.3, ppv=0.8, max_abstention=0.25, costs=BY_ROW),
+    Target(fnr=0.02, fpr=0.02, max_abstention=0.1),
 ]
 SHAPES = {
     "margins": lambda x: x,

@@ -24,6 +24,8 @@ FLAT = [
     Target(error=0.1),
     Target(improvement=0.01),
     Target(npv=0.5, ppv=0.5),
+    Target(overall_error=0.2),
+    Target(fnr=0.3, max_abstention=0),
 ]
 
 

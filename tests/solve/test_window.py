@@ -10,6 +10,7 @@ from scipy.optimize import linprog
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, Target
+from abstain._solve.window import boxes
 from abstain._solve.window.pairs import last_at_most, range_minima
 from tests import brute
 
@@ -123,6 +124,65 @@ def test_least_abstention(drawn):
         rates = (t.rate(name) for t in brute.every_window(rows))
         reached = (max if name in RATES else min)(part / whole for part, whole in rates if whole)
         assert caught.value.best[name] == pytest.approx(float(reached))
+
+
+@settings(max_examples=200)
+@given(cases([]), limits("error", "improvement", *RATES) | st.just({}), brute.fractions(8, 20))
+def test_least_abstention_within_an_overall_error(case, others, overall):
+    _, options, rows = case
+    asked = others | {"overall_error": overall}
+    goal = Target(**{name: float(limit) for name, limit in asked.items()})
+    if best := brute.least_abstention(rows, asked):
+        assert fitted(goal, options) == best.actions
+        return
+    with pytest.raises(InfeasibleError) as caught:
+        fitted(goal, options)
+    rates = (t.rate("overall_error") for t in brute.meeting(rows, {}))
+    assert caught.value.best["overall_error"] == pytest.approx(float(min(a / b for a, b in rates)))
+
+
+@settings(max_examples=300)
+@given(
+    st.tuples(
+        cases([]) | cases(ERRORS) | cases(ERRORS + REVIEW) | cases(list(CELLS)),
+        limits("error", "overall_error", *RATES),
+    )
+    | st.tuples(
+        cases(ERRORS + REVIEW), limits("cost_per_answer", "improvement", "overall_error", *RATES)
+    ),
+    st.just(1) | brute.shares,
+)
+def test_least_cost_within_limits(drawn, budget):
+    (costs, options, rows), asked = drawn
+    written = {name: float(limit) for name, limit in asked.items()}
+    goal = Target(**written, costs=costs, max_abstention=float(budget))
+    if best := brute.least_cost_within(rows, asked, budget):
+        assert_same(fitted(goal, options), best, rows, lambda t: t.cost)
+        return
+    with pytest.raises(InfeasibleError) as caught:
+        fitted(goal, options)
+    needed = [t.abstained / (t.abstained + t.answered) for t in brute.meeting(rows, asked)]
+    if needed:
+        assert caught.value.best == {"max_abstention": pytest.approx(float(min(needed)))}
+    else:
+        assert set(caught.value.best) == set(asked)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_search_over_boxes_equals_trying_every_pair(seed, monkeypatch):
+    monkeypatch.setattr(boxes, "_BATCH", 50)
+    rng = np.random.default_rng(seed)
+    a, b = rng.integers(-3, 4, (2, 3, rng.integers(65, 600))).cumsum(axis=2).astype(float)
+    sums = a[:, :, None] + b[:, None, :]
+    caps = np.quantile(sums.reshape(3, -1), rng.uniform(0.02, 0.5), axis=1)
+    fits, halves = (sums <= caps[:, None, None]).all(axis=0), boxes.Halves(a, b)
+    found = halves.least(0, caps)
+    assert (found and (fits[found], sums[0][found])) == (
+        (True, sums[0][fits].min()) if fits.any() else None
+    )
+    asked = rng.random(len(fits)) < 0.3
+    expected = asked & (fits.any(axis=0) | fits.any(axis=1))
+    assert halves.reaching(caps, asked).tolist() == expected.tolist()
 
 
 def modest(case):

@@ -1,7 +1,8 @@
 """`fit_gate`: when to keep a model's answer.
 
 A gate is a window on "the answer is right" that never answers negative. Pricing that answer out
-of reach lets the window's solvers, smoothing and bagging find it.
+of reach lets the window's solvers, smoothing and bagging find it. Under a target with several kinds
+of limit, every gate is simply tried.
 """
 
 from __future__ import annotations
@@ -11,9 +12,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
+import numpy as np
+
 from abstain._errors import Note
 from abstain._fit.problem import Kind, Problem
-from abstain._fit.remarks import doubts_about
+from abstain._fit.remarks import doubts_about, if_cheaper_to_abstain
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -23,7 +26,10 @@ from abstain._goals.limits import (
     Budget,
     Goal,
     Target,
+    budget_of,
     costs_of,
+    has_extras,
+    ignores_costs,
     refuse_limits,
     seeks_total_cost,
 )
@@ -33,11 +39,14 @@ from abstain._rows.given import Given, binary
 from abstain._rules.gate import Gate, gate_prices
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
+from abstain._solve.families.linear import best_of, window_totals
+from abstain._solve.families.listed import Listed
 from abstain._solve.narrowing.in_memory import tally_for
 from abstain._solve.sample import Sample
-from abstain._solve.tally import TOLERANCE, Tally, below
+from abstain._solve.tally import TOLERANCE, Cuts, Tally, below
 from abstain._solve.window.bagging import bagged
-from abstain._solve.window.exact import budget_of, solve
+from abstain._solve.window.exact import solve
+from abstain._solve.window.total_cost import window_cost
 from abstain._text import percent
 
 _NEVER = Linear(1e200)  # beyond the largest cost times the largest ratio of weights
@@ -62,8 +71,8 @@ def fit_gate(
         correct: Whether each answer was right. With `data`, a column's name, or
             `"truth == prediction"` to compare two columns.
         y_score: The model's confidence in each answer, in any units.
-        goal: `Costs(error=, abstain=)`, a `Budget`, or a `Target` on `error`, `cost_per_answer`
-            or `improvement`, which is measured from keeping every answer.
+        goal: `Costs(error=, abstain=)`, a `Budget`, or a `Target` on `error`, `overall_error`,
+            `cost_per_answer` or `improvement`, which is measured from keeping every answer.
         data: A data frame, a path or a `File`.
         pos_label: The label that means right. Needed unless they are booleans, 0/1 or -1/+1.
         sample_weight: How much each row counts.
@@ -123,15 +132,23 @@ class GateKind(Kind):
 def prices_for_gate(goal: Goal) -> Prices:
     """(wrong, right) x (keep, abstain), as a solver needs them for `goal`."""
     prices = gate_prices(costs_of(goal))
-    return gate_prices(None) if isinstance(goal, Target) and not goal._limits_cost else prices
+    return gate_prices(None) if ignores_costs(goal) else prices
 
 
 def window_prices(prices: Prices, goal: Goal) -> Prices:
     """A gate's prices as a window's. A cost per answered row takes no account of abstention."""
-    counted = seeks_total_cost(goal)
+    # A tally subtracts each row's cheapest cost. One that is free leaves the others as they are.
+    unused, counted = Linear() if has_extras(goal) else _NEVER, seeks_total_cost(goal)
     return Prices(
-        tuple((_NEVER, keep, review if counted else Linear()) for keep, review in prices.cells)
+        tuple((unused, keep, review if counted else Linear()) for keep, review in prices.cells)
     )
+
+
+def solve_gate(tally: Tally, goal: Goal) -> Cuts:
+    """The best window that never answers negative, on a tally with `window_prices`."""
+    if not has_extras(goal):
+        return solve(tally, goal)
+    return 0, best_of(Listed(window_totals(tally, 0, np.arange(len(tally) + 1))), goal).choice
 
 
 def best_gate(
@@ -139,20 +156,21 @@ def best_gate(
 ) -> Gate:
     """The gate for a sample with `window_prices`, by the problem's method, with its record."""
     goal, method = problem.goal, problem.method
-    tally = tally_for(sample, [goal], lower_is_positive) if method == "exact" else sample.tally()
+    narrows = method == "exact" and not has_extras(goal)
+    tally = tally_for(sample, [goal], lower_is_positive) if narrows else sample.tally()
     if doubts is not None:
         doubts += doubts_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
     if trial := problem.trial:
         return gate_of(certified_window(trial, sample, lower_is_positive, [], negative_side=False))
     if method == "bagged":
         signed = replace(sample, score=-sample.score) if lower_is_positive else sample
-        counted, (_, cut) = bagged(signed, partial(solve, goal=goal), problem.random_state)
+        counted, (_, cut) = bagged(signed, partial(solve_gate, goal=goal), problem.random_state)
         edges = below(counted.weight)
         most = budget_of(goal) * edges[-1] * (1 + TOLERANCE)
         cut = min(cut, int(edges.searchsorted(most, side="right")) - 1)
     else:
         expected = smoothed(sample, tally) if method == "smooth" else tally
-        _, cut = solve(expected.positive_high(lower_is_positive), goal)
+        _, cut = solve_gate(expected.positive_high(lower_is_positive), goal)
     notes = _notes(tally.positive_high(lower_is_positive), cut, goal, method)
     return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
 
@@ -174,14 +192,22 @@ def _notes(tally: Tally, cut: int, goal: Goal, method: str) -> Iterator[str]:
     if cut == len(tally):
         yield "The gate keeps nothing: no confidence makes an answer cheaper than abstaining."
     elif isinstance(goal, Target):
-        error = tally.negative[cut:].sum() / weight[cut:].sum()
-        if method != "exact" and goal.error is not None and error > goal.error * (1 + TOLERANCE):
+        wrong = tally.negative[cut:].sum()
+        rates = [
+            ("error", wrong / weight[cut:].sum(), goal.error),
+            ("error over all rows", wrong / weight.sum(), goal.overall_error),
+        ]
+        missed = [(n, x) for n, x, most in rates if most is not None and x > most * (1 + TOLERANCE)]
+        if method != "exact" and missed:
             yield (
-                f"Counted on the fitting rows the error is {percent(error)}: this method aims at "
-                "the target on new rows, on average. A confidence makes it a guarantee."
+                f"Counted on the fitting rows the {missed[0][0]} is {percent(missed[0][1])}: this "
+                "method aims at the target on new rows, on average. A confidence makes it a "
+                "guarantee."
             )
-        elif not cut:
+        elif not cut and goal.max_abstention != 0:
             yield "The target is met without abstaining."
+        cost = window_cost(tally.costs, (0, cut))
+        yield from if_cheaper_to_abstain(goal, cost, tally.costs[2].sum())
     elif isinstance(goal, Costs) or goal.max_abstention:
         used, tie = weight[:cut].sum() / weight.sum(), weight[cut] / weight.sum()
         spare = goal.max_abstention - used if isinstance(goal, Budget) else 1.0

@@ -136,11 +136,11 @@ class Problem:
 
     def solve(self, notes: list[Note] | None = None) -> Rule:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
-        rows = self.rows
-        return self.kind.learn(self, [] if notes is None else notes)._with(
+        rows, rule = self.rows, self.kind.learn(self, [] if notes is None else notes)
+        return rule._with(
             rows.score_columns,
             goal=self.goal,
-            method=self.kind.method_name(self.method),
+            method=rule.method or self.kind.method_name(self.method),
             label_columns=rows.label_columns,
             predicted=rows.predicted,
             rows=len(rows),

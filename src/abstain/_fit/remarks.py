@@ -9,10 +9,20 @@ import numpy as np
 
 from abstain._errors import Note, shown
 from abstain._goals.costs import Costs
-from abstain._goals.limits import LOWER, UPPER, Budget, Goal, Target, seeks_total_cost
+from abstain._goals.limits import (
+    LOWER,
+    UPPER,
+    Budget,
+    Goal,
+    Target,
+    budget_of,
+    seeks_least_abstention,
+    seeks_total_cost,
+)
 from abstain._goals.prices import Prices, prices_for
 from abstain._rows.in_memory import MemoryRows
-from abstain._solve.tally import Cuts, Tally
+from abstain._solve.families.linear import Found
+from abstain._solve.tally import TOLERANCE, Cuts, Tally
 from abstain._solve.window.total_cost import window_cost
 from abstain._text import amount, percent
 
@@ -97,7 +107,9 @@ def notes_on(
             why = "no threshold does better at these costs, so the model adds nothing"
         notes.append(f"The best rule is a constant: {why}.")
     if isinstance(goal, Target):
-        notes += ["The target is met without abstaining."] if i == j else []
+        if i == j and goal.max_abstention != 0:
+            notes.append("The target is met without abstaining.")
+        notes += if_cheaper_to_abstain(goal, window_cost(tally.costs, cuts), tally.costs[2].sum())
         notes += notes_on_empty_sides(cuts, size, goal, classes)
     elif isinstance(goal, Costs) or goal.max_abstention:
         futile = _futile(prices_for(goal, classes)) if seeks_total_cost(goal) and i == j else None
@@ -108,6 +120,28 @@ def notes_on(
             within = " within the budget" if isinstance(goal, Budget) else ""
             notes.append(f"The rule never abstains: no band of scores{within} is worth reviewing.")
     return tuple(notes)
+
+
+def if_cheaper_to_abstain(goal: Goal, cost: float, abstaining: float) -> Iterator[str]:
+    """Tell when a target's rule is dearer than no rule at all, given the two total costs."""
+    is_open = isinstance(goal, Target) and goal.minimize == "cost" and budget_of(goal) == 1
+    if is_open and abstaining < cost * (1 - TOLERANCE):
+        yield "Abstaining on every row would cost less, but a target's rule must answer some."
+
+
+def notes_on_gap(found: Found[Any], goal: Goal) -> Iterator[str]:
+    """How far from the optimum a result of `linear.best_of` can be, if it is not proven."""
+    if not found.gap:
+        return
+    if seeks_least_abstention(goal):
+        gap = f"abstains on over {percent(found.gap)} of the rows fewer"
+    else:
+        unit = "row" if seeks_total_cost(goal) else "answered row"
+        gap = f"costs over {amount(found.gap, 3)} less per {unit}"
+    yield (
+        "Too many choices nearly tie for all of them to be tried, so this is the best rule that "
+        f"was found. It is proven that no rule {gap}."
+    )
 
 
 def _futile(prices: Prices) -> str | None:

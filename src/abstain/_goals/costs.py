@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -48,10 +50,11 @@ class Costs(Pickled):
     reviewer_error: float = 0
     _matrix: tuple[tuple[Cost, ...], ...] = field(default=(), init=False)
     _classes: tuple[Any, ...] = field(default=(), init=False)
+    _others: tuple[str, ...] = field(default=(), init=False, compare=False)
 
     def __post_init__(self) -> None:
         for name, value in given(self).items():
-            check = checks.share if name == "reviewer_error" else _cost
+            check = checks.share if name == "reviewer_error" else checked_cost
             object.__setattr__(self, name, check(name, value))
         by_side = (self.false_negative is not None) + (self.false_positive is not None)
         if by_side != (2 if self.error is None else 0):
@@ -96,12 +99,18 @@ class Costs(Pickled):
                 f"last for abstention; its rows have lengths {listed(map(len, rows))}."
             )
         cells = tuple(
-            tuple(_cost(f"matrix[{r}][{c}]", cell) for c, cell in enumerate(row))
+            tuple(checked_cost(f"matrix[{r}][{c}]", cell) for c, cell in enumerate(row))
             for r, row in enumerate(rows)
         )
         costs = object.__new__(cls)
         object.__setattr__(costs, "_matrix", cells)
         object.__setattr__(costs, "_classes", labels)
+        return costs
+
+    def _beside(self, others: Iterable[str]) -> Costs:
+        """A copy with more expressions, which are checked on the rows when its own are."""
+        costs = copy(self)
+        object.__setattr__(costs, "_others", tuple(others))
         return costs
 
     @property
@@ -145,7 +154,8 @@ def plain(label: Any) -> Any:
     return label if kind in "Mm" else label.item()
 
 
-def _cost(name: str, value: object) -> Cost:
+def checked_cost(name: str, value: object) -> Cost:
+    """`value` as a price, or as an expression that reads some column."""
     if not isinstance(value, str):
         if getattr(value, "shape", None) or isinstance(value, list | tuple):
             raise InputError(

@@ -236,6 +236,11 @@ def seeks_least_abstention(goal: Goal | None) -> bool:
     return isinstance(goal, Target) and goal.minimize is None
 
 
+def has_extras(goal: Goal) -> bool:
+    """Whether the goal is a `Target` with `overall_error`, `max_abstention` or a least cost."""
+    return isinstance(goal, Target) and bool(goal._extras)
+
+
 def ignores_costs(goal: Goal) -> bool:
     """Whether the goal is about counts alone, so that its costs only serve to report."""
     return isinstance(goal, Target) and goal.minimize is None and not goal._limits_cost

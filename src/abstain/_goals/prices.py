@@ -84,8 +84,9 @@ def expressions(costs: Costs | None) -> dict[str, Linear]:
     """The costs that vary by row, by the text that the user wrote."""
     if costs is None:
         return {}
-    written = [*given(costs).values(), *(cell for row in costs._matrix for cell in row)]
-    return {text: _linear(text) for text in written if isinstance(text, str)}
+    cells = (cell for row in costs._matrix for cell in row)
+    written = [*given(costs).values(), *cells, *costs._others]
+    return {text: as_linear(text) for text in written if isinstance(text, str)}
 
 
 @lru_cache(maxsize=64)
@@ -97,22 +98,22 @@ def _table(costs: Costs, classes: tuple[Any, ...]) -> Prices:
                 f"are {listed(classes)}."
             )
         order = [costs._classes.index(label) for label in classes]
-        rows = [[_linear(costs._matrix[r][c]) for c in (*order, -1)] for r in order]
+        rows = [[as_linear(costs._matrix[r][c]) for c in (*order, -1)] for r in order]
         return Prices(tuple(map(tuple, rows)))
 
     size = len(classes)
     if size == 2:
-        wrong = [_linear(c, costs.error) for c in (costs.false_positive, costs.false_negative)]
-        right = [_linear(costs.true_negative), _linear(costs.true_positive)]
+        wrong = [as_linear(c, costs.error) for c in (costs.false_positive, costs.false_negative)]
+        right = [as_linear(costs.true_negative), as_linear(costs.true_positive)]
         by_class = (costs.abstain_on_negative, costs.abstain_on_positive)
-        review = [_linear(c, costs.abstain) for c in by_class]
+        review = [as_linear(c, costs.abstain) for c in by_class]
     elif binary := set(given(costs)) - {"error", "abstain", "reviewer_error"}:
         raise InputError(
             f"{' and '.join(sorted(binary))} can only price two classes, and there are {size}. "
             "Use error and abstain, or Costs.from_matrix."
         )
     else:
-        wrong, right, review = ([_linear(c)] * size for c in (costs.error, 0, costs.abstain))
+        wrong, right, review = ([as_linear(c)] * size for c in (costs.error, 0, costs.abstain))
     return Prices(
         tuple(
             (
@@ -124,6 +125,7 @@ def _table(costs: Costs, classes: tuple[Any, ...]) -> Prices:
     )
 
 
-def _linear(cost: Cost | None, otherwise: Cost | None = None) -> Linear:
+def as_linear(cost: Cost | None, otherwise: Cost | None = None) -> Linear:
+    """A cost, or if it is absent another, or else 0."""
     cost = otherwise if cost is None else cost
     return parse("a cost", cost) if isinstance(cost, str) else Linear(float(cost or 0))

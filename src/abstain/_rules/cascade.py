@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-
-from abstain._backends.ops import ABSTAIN, Ops
-from abstain._errors import InputError
+from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
+from abstain._errors import InputError, shown
 from abstain._goals import checks
-from abstain._goals.costs import Costs
-from abstain._goals.expression import Linear
-from abstain._goals.prices import Prices
+from abstain._goals.costs import Cost, checked_cost
 from abstain._rows.base import Cases
 from abstain._rules import fields as json_fields
-from abstain._rules.gate import ByVerdict, Gate, Gated, gate_prices
+from abstain._rules.gate import Gate, Gated
 from abstain._rules.judging import Judging
-from abstain._rules.reading import Reads
+from abstain._rules.reading import Reads, ScoreFinder
 from abstain._rules.rule import ModelScore
+from abstain._rules.staged import ByStage, StageFinder
 from abstain._text import amount, percent
-from abstain._types import Ints
+
+_OPS = ArrayOps()
+
+
+class Step(NamedTuple):
+    """What to do next: `"run"` a stage, `"keep"` a stage's answer, or `"abstain"`."""
+
+    action: str
+    stage: int | None
 
 
 class Line(NamedTuple):
@@ -42,44 +47,6 @@ class Summary(NamedTuple):
     alone: tuple[Line | None, ...]
 
 
-@dataclass(frozen=True)
-class ByStage(ByVerdict):
-    """A verdict for each stage. A row pays for the one that answers, and those `run` before."""
-
-    is_staged = True
-
-    stage_costs: tuple[float, ...]
-    run: tuple[int, ...]
-
-    @property
-    def label_width(self) -> int:
-        return len(self.stage_costs)
-
-    def class_of(self, truth: Ints, actions: Ints) -> Ints:
-        """Whether the stage that answers is right; for an abstention, the last that was run."""
-        if truth.ndim == 1:
-            return truth
-        stage = np.where(actions == ABSTAIN, max(self.run, default=-1), actions)
-        return truth[np.arange(len(truth)), stage]
-
-    def prices(self, costs: Costs | None) -> Prices:
-        paid = [cost if stage in self.run else 0.0 for stage, cost in enumerate(self.stage_costs)]
-        *before, every = accumulate(paid, initial=0.0)
-        spent = [Linear(a + b) for a, b in zip(before, self.stage_costs, strict=True)]
-        return Prices(
-            tuple(
-                (*(keep + cost for cost in spent), abstain + Linear(every))
-                for keep, abstain in gate_prices(costs).cells
-            )
-        )
-
-    def spend(self, costs: Costs | None) -> Prices:
-        return self.prices(Costs(error=0, abstain=costs.abstain if costs else None))
-
-    def of_constant(self, action: int) -> Judging:
-        return replace(self, run=() if action == ABSTAIN else (action,))
-
-
 @dataclass(frozen=True, repr=False)
 class Cascade(Gated):
     """Decides the index of the first stage whose gate keeps its answer, or abstains.
@@ -89,8 +56,12 @@ class Cascade(Gated):
     be missing; a row that lacks one of those is an abstention.
 
     Args:
-        gates: A gate for each stage, in order.
-        stage_costs: What it costs to run each stage on one row.
+        gates: A gate for each stage, in order. The last may be `None`, for a stage that has no
+            score and always answers.
+        stage_costs: What it costs to run each stage on one row: a number, or an expression over
+            columns, which only evaluation reads.
+        last_has_score: If not, there is one score column fewer than there are stages, and the
+            last gate keeps every answer or none.
 
     Examples:
         >>> rule = Cascade([Gate(0.9), Gate(0.7)], [0.01, 0.1])
@@ -100,55 +71,128 @@ class Cascade(Gated):
 
     _kind: ClassVar[str] = "cascade"
     gates: Sequence[Gate]
-    stage_costs: Sequence[float]
+    stage_costs: Sequence[Cost]
+    _: KW_ONLY
+    last_has_score: bool = True
     _summary: Summary | None = field(default=None, init=False, compare=False)
 
     def __post_init__(self) -> None:
-        gates = tuple(self.gates)
-        costs = tuple(checks.price("A stage's cost", cost) for cost in self.stage_costs)
+        gates: tuple[Any, ...] = tuple(self.gates)
+        has_score = checks.flag("last_has_score", self.last_has_score)
+        if gates and gates[-1] is None:
+            gates, has_score = (*gates[:-1], Gate._constant(True, False)), False
+        costs = tuple(checked_cost("A stage's cost", cost) for cost in self.stage_costs)
         if not gates or len(gates) != len(costs) or not all(isinstance(g, Gate) for g in gates):
             raise InputError("A cascade needs a Gate and a cost for each of one or more stages.")
-        self.__dict__.update(gates=gates, stage_costs=costs, labels=tuple(range(len(gates))))
+        if not has_score and (len(gates) < 2 or math.isfinite(gates[-1].threshold)):
+            raise InputError(
+                "A stage without a score must follow one that has a score, and has no threshold."
+            )
+        labels = tuple(range(len(gates)))
+        self.__dict__.update(
+            gates=gates, stage_costs=costs, last_has_score=has_score, labels=labels
+        )
 
     @property
     def skipped(self) -> tuple[int, ...]:
         """The stages that are never run."""
         return tuple(stage for stage, gate in enumerate(self.gates) if gate._is_shut)
 
+    def step(self, scores: Sequence[float | None]) -> Step:
+        """What to do next for one request, as the named pair `(action, stage)`.
+
+        It is `("run", stage)`, `("keep", stage)` for that stage's answer, or `("abstain", None)`.
+
+        Args:
+            scores: The scores of the stages that have been run so far, which is none at first.
+                A skipped stage has no entry. A stage without a score has `None`; for any other
+                stage that is a missing score, which abstains.
+
+        Examples:
+            >>> rule = Cascade([Gate(0.9), None], [0.01, 0.1])
+            >>> rule.step([]), rule.step([0.5]), rule.step([0.5, None])
+            (Step(action='run', stage=0), Step(action='run', stage=1), Step(action='keep', stage=1))
+        """
+        run = self._run
+        is_list = isinstance(scores, list | tuple) or getattr(scores, "ndim", 0) == 1
+        if not is_list or len(scores) > len(run):
+            raise InputError(
+                f"step takes a list with a score for each stage run so far, not {shown(scores)}. "
+                f"This cascade runs the stages {list(run)}."
+            )
+        for stage, score in zip(run, scores, strict=False):
+            is_missing = score is None or score != score
+            if stage == self._scored:
+                if not is_missing:
+                    raise InputError(f"Stage {stage} has no score: pass None, not {shown(score)}.")
+                return Step("keep", stage)
+            if is_missing:
+                return Step("abstain", None)
+            if self.gates[stage]._keeps(_OPS, checks.number(f"The score of stage {stage}", score)):
+                return Step("keep", stage)
+        return Step("run", run[len(scores)]) if len(scores) < len(run) else Step("abstain", None)
+
+    @cached_property
+    def _run(self) -> tuple[int, ...]:
+        return tuple(stage for stage, gate in enumerate(self.gates) if not gate._is_shut)
+
+    @property
+    def _scored(self) -> int:
+        """How many stages have a score, which is also the index of one that has none."""
+        return len(self.gates) if self.last_has_score else len(self.gates) - 1
+
+    @property
+    def _always_answers(self) -> bool:
+        """Whether it ends on a stage without a score."""
+        return self._scored in self._run
+
+    @property
+    def _format(self) -> int:  # type: ignore[override]
+        return 2 if self._always_answers else 1
+
     @property
     def _reads(self) -> Reads:
-        return Reads(len(self.gates), [s for s, gate in enumerate(self.gates) if not gate._is_shut])
+        return Reads(self._scored, [stage for stage in self._run if stage < self._scored])
 
     @property
     def _judging(self) -> Judging:
-        return ByStage(self._verdicts, tuple(self.stage_costs), tuple(self._reads.used))
+        return ByStage(self._verdicts, tuple(self.stage_costs), self._run)
+
+    @property
+    def _finder(self) -> ScoreFinder:
+        return StageFinder(self._reads, self._judging, self._score_columns, self._record)
 
     def _models(self) -> list[ModelScore]:
         return [
             gate._as_model(self._stage_name(stage), stage, self._alone(stage))
-            for stage, gate in enumerate(self.gates)
+            for stage, gate in enumerate(self.gates[: self._scored])
         ]
 
     def _alone(self, stage: int) -> Cascade:
         """The cascade that keeps every answer of one stage, and runs no other."""
         gates = [Gate._constant(k == stage, g.lower_is_positive) for k, g in enumerate(self.gates)]
-        return Cascade(gates, self.stage_costs)._judged_by(self._verdicts)
+        return replace(self, gates=gates)._judged_by(self._verdicts)
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
         branches = []
         for stage in self._reads.used:
             branches.append((self.gates[stage]._keeps(ops, cases.scores[stage]), ops.answer(stage)))
             branches.append((ops.missing(cases.scores[stage]), ops.answer(ABSTAIN)))
+        if self._always_answers:
+            return ops.case(branches, ops.answer(self._scored))
         return ops.case(branches[:-1], ops.answer(ABSTAIN))
 
     def _guess(self, ops: Ops, cases: Cases) -> Any:
         """The last stage that is run answers whatever reaches it; if none is, the first."""
-        last = max(self._reads.used, default=0)
+        last = max(self._run, default=0)
         gates = [*self.gates]
         gates[last] = Gate._constant(True, gates[last].lower_is_positive)
         return replace(self, gates=gates)._act(ops, cases)
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
+        """The shortfall at the last score that is read. Without any, all rows are alike."""
+        if self._run == (self._scored,):
+            return 0.0
         branches = []
         for stage in self._reads.used or [0]:
             gate, score = self.gates[stage], cases.scores[stage]
@@ -157,18 +201,22 @@ class Cascade(Gated):
         return ops.case(branches[:-1], branches[-1][1])
 
     def _stage_name(self, stage: int) -> str:
-        return f"stage {stage}" + (f" ({self._score_name(stage)})" if self._score_columns else "")
+        is_named = stage < len(self._score_columns)
+        return f"stage {stage}" + (f" ({self._score_name(stage)})" if is_named else "")
 
     def _action_names(self) -> list[str]:
         return [*map(self._stage_name, self.labels), "abstain"]
 
     def _sentence(self) -> str:
         lines = []
-        for stage, gate in enumerate(self.gates):
+        for stage, gate in enumerate(self.gates[: self._scored]):
             step = f"keep its answer {gate._condition(self._score_name(stage), self)}"
             step = f"skip it ({self._score_name(stage)})" if gate._is_shut else step
             lines.append(f"Stage {stage}: {step}.")
-        ends = any(math.isinf(self.gates[stage].threshold) for stage in self._reads.used)
+        if not self.last_has_score:
+            step = "keep its answer" if self._always_answers else "skip it"
+            lines.append(f"Stage {self._scored}, which has no score: {step}.")
+        ends = any(math.isinf(self.gates[stage].threshold) for stage in self._run)
         return "\n".join([*lines, *(["Otherwise abstain."] if not ends else [])])
 
     def _table(self) -> list[list[str]]:
@@ -224,7 +272,7 @@ class Cascade(Gated):
 
     @property
     def _thresholds(self) -> dict[str, float]:
-        return {f"stage {stage}": gate.threshold for stage, gate in enumerate(self.gates)}
+        return {f"stage {stage}": self.gates[stage].threshold for stage in range(self._scored)}
 
     def _to_fields(self) -> dict[str, Any]:
         return {
@@ -232,22 +280,26 @@ class Cascade(Gated):
                 {"cost": cost, **gate._bound_fields()}
                 for gate, cost in zip(self.gates, self.stage_costs, strict=True)
             ],
+            **({} if self.last_has_score else {"last_has_score": False}),
             **super()._to_fields(),
             "summary": self._to_summary(),
         }
 
     @classmethod
     def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
-        def stage(fields: json_fields.Fields) -> tuple[Gate, float]:
-            return Gate._from_bound_fields(fields), fields.take("cost", checks.price)
+        def stage(fields: json_fields.Fields) -> tuple[Gate, Cost]:
+            return Gate._from_bound_fields(fields), fields.take("cost", checked_cost)
 
         stages = fields.take("stages", json_fields.each(json_fields.record(stage)))
-        rule = cls([gate for gate, _ in stages], [cost for _, cost in stages])
+        has_score = fields.maybe("last_has_score", json_fields.boolean) is not False
+        gates, costs = [gate for gate, _ in stages], [cost for _, cost in stages]
+        rule = cls(gates, costs, last_has_score=has_score)
         summary = fields.maybe("summary", json_fields.record(_read_summary))
         return rule._reading_classes(fields, labels)._summarised(summary)
 
     def __repr__(self) -> str:
-        return f"Cascade(gates={self.gates!r}, stage_costs={self.stage_costs!r})"
+        flag = "" if self.last_has_score else ", last_has_score=False"
+        return f"Cascade(gates={self.gates!r}, stage_costs={self.stage_costs!r}{flag})"
 
 
 @json_fields.record

@@ -11,7 +11,11 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN, ArrayOps
 from abstain._errors import InputError, Note, listed, shown, unknown
-from abstain._fit.classes.per_class import gates_by_class, shared_for_precision
+from abstain._fit.classes.per_class import (
+    gates_by_class,
+    refuse_several_limits,
+    shared_for_precision,
+)
 from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_prices
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
@@ -103,7 +107,8 @@ class ClassesKind(Kind):
         refuse_limits(goal, ("npv", "fnr", "fpr"), "A rule for many classes", instead)
         if self.gate_on not in CONFIDENCES:
             raise unknown("gate_on", self.gate_on, CONFIDENCES)
-        checks.flag("per_class", self.per_class)
+        if checks.flag("per_class", self.per_class):
+            refuse_several_limits(goal)
         scores = several(y_score, "y_proba")
         labels = _checked_classes(self.classes, len(scores))
         # Checking the columns one at a time would read the whole matrix once for each.

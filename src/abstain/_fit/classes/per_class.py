@@ -6,21 +6,38 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from abstain._errors import listed
+from abstain._errors import InputError, listed
 from abstain._fit.gate import best_gate, gate_at
 from abstain._fit.problem import Problem
+from abstain._fit.remarks import notes_on_gap
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Goal, Target
+from abstain._goals.limits import Goal, Target, budget_of
 from abstain._rules.gate import Gate
 from abstain._rules.record import Record
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families.knapsack import Knapsack
-from abstain._solve.families.linear import best_of, out_of_reach
+from abstain._solve.families.linear import Found, best_of, out_of_reach, window_totals
+from abstain._solve.families.listed import Listed
 from abstain._solve.narrowing.in_memory import tally_for
 from abstain._solve.sample import Sample
-from abstain._solve.tally import TOLERANCE, Tally, above, below
+from abstain._solve.tally import TOLERANCE, Tally, above
 from abstain._solve.window.exact import solve
 from abstain._types import Bools, Floats, Ints
+
+
+def refuse_several_limits(goal: Goal) -> None:
+    """A knapsack shares out one limit among the classes. Each class's precision is its own."""
+    if not isinstance(goal, Target) or goal.max_abstention == 0:
+        return
+    per_answer = [name for name in goal._limits if name not in ("ppv", "overall_error")]
+    shared = per_answer[:1] + [name for name in goal._limits if name == "overall_error"]
+    if budget_of(goal) < 1:
+        shared.append("max_abstention")
+    if len(shared) > 1:
+        raise InputError(
+            "A gate for each class (per_class) cannot be solved exactly for "
+            f"{' and '.join(shared)} together. Keep one of them, or use a shared gate."
+        )
 
 
 def gates_by_class(
@@ -30,16 +47,20 @@ def gates_by_class(
     goal, classes = problem.goal, problem.rows.classes
     tallies = _by_answer(problem, sample, answer, lower)
     ordered = [tally.positive_high(lower) for tally in tallies.values()]
+    notes: list[str] = []
     if isinstance(goal, Costs):  # the classes do not interact
         cuts = [solve(tally, goal)[1] for tally in ordered]
     else:
-        cuts = _best_cuts(ordered, [_precise(tally, goal) for tally in ordered], goal, ordered)
+        found = _best_cuts(ordered, [_precise(tally, goal) for tally in ordered], goal, ordered)
+        cuts = found.choice
+        notes += notes_on_gap(found, goal)
     gates = {k: gate_at(tallies[k], cut, lower) for k, cut in zip(tallies, cuts, strict=True)}
-    notes = []
     if shut := [classes[k] for k, gate in gates.items() if gate._is_shut]:
         notes.append(f"No confidence is high enough to answer {listed(shut)}.")
     if unseen := [k for k in range(len(classes)) if k not in gates]:
-        if isinstance(goal, Target):
+        if isinstance(goal, Target) and goal.max_abstention == 0:
+            gate, fate = Gate._constant(True, lower), "is always answered"
+        elif isinstance(goal, Target):
             gate, fate = Gate._constant(False, lower), "is never answered"
         else:
             gate, fate = best_gate(problem, sample, lower), "has the best shared threshold"
@@ -62,7 +83,7 @@ def shared_for_precision(problem: Problem, sample: Sample, lower: bool, answer: 
         # A class's cut c stands for the shared cuts from edges[c] up to edges[c + 1].
         edges = np.append(0, whole.low.searchsorted(part.low, side="right"))
         failing[edges] += np.diff((~_precise(part, problem.goal)).astype(int), prepend=0)
-    (cut,) = _best_cuts([whole], [failing.cumsum()[:-1] == 0], problem.goal, parts)
+    (cut,) = _best_cuts([whole], [failing.cumsum()[:-1] == 0], problem.goal, parts).choice
     return gate_at(tally, cut, lower)
 
 
@@ -92,7 +113,7 @@ def _precise(tally: Tally, goal: Goal) -> Bools:
 
 def _best_cuts(
     tallies: list[Tally], allowed: list[Bools], goal: Goal, classes: list[Tally]
-) -> list[int]:
+) -> Found[list[int]]:
     """A cut for each tally. `classes` tell the best precision, should that be out of reach."""
     if isinstance(goal, Target) and not any(mask[:-1].any() for mask in allowed):
         precisions = [above(t.positive)[:-1] / above(t.weight)[:-1] for t in classes]
@@ -100,15 +121,21 @@ def _best_cuts(
         if len(tallies) < len(classes):
             best = _best_shared_precision(tallies[0], classes, precisions)
         raise out_of_reach(goal, {"ppv": float(best)})
-    # It never pays to abstain on one more group if its answers cost nothing.
+    # It never pays to abstain on one more group if its answers are right and free.
+    futile = [(t.negative == 0) & (t.costs[1] == 0) for t in tallies]
     cuts = [
-        (mask & ~np.append(False, mask[:-1] & (tally.costs[1] == 0))).nonzero()[0]
-        for tally, mask in zip(tallies, allowed, strict=True)
+        (mask & ~np.append(False, mask[:-1] & skip)).nonzero()[0]
+        for mask, skip in zip(allowed, futile, strict=True)
     ]
-    family = Knapsack([*map(_options, tallies, cuts)])
+    lists = [window_totals(tally, 0, each) for tally, each in zip(tallies, cuts, strict=True)]
     baseline = sum(t.costs[1].sum() for t in tallies) / sum(t.weight.sum() for t in tallies)
-    choice = best_of(family, goal, baseline).choice
-    return [int(each[at]) for each, at in zip(cuts, choice, strict=True)]
+    if len(lists) == 1:
+        alone = best_of(Listed(lists[0]), goal, baseline)
+        return Found([int(cuts[0][alone.choice])], alone.totals)
+    found = best_of(Knapsack(lists), goal, baseline)
+    return found._replace(
+        choice=[int(each[at]) for each, at in zip(cuts, found.choice, strict=True)]
+    )
 
 
 def _best_shared_precision(whole: Tally, classes: list[Tally], precisions: list[Floats]) -> float:
@@ -116,11 +143,3 @@ def _best_shared_precision(whole: Tally, classes: list[Tally], precisions: list[
     for tally, precision in zip(classes, precisions, strict=True):
         np.minimum(worst, np.append(precision, 1)[tally.low.searchsorted(whole.low)], out=worst)
     return float(worst.max())
-
-
-def _options(tally: Tally, cuts: Ints) -> Floats:
-    """The totals of `linear` for each of the cuts."""
-    weight, (_, keep, abstain) = tally.weight, tally.costs
-    cost = above(keep)[cuts]
-    review = below(abstain)[cuts] if abstain.any() else np.zeros(len(cuts))
-    return np.array([below(weight)[cuts], above(weight)[cuts], cost, review, cost])

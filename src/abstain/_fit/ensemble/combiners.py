@@ -18,7 +18,14 @@ from abstain._fit.problem import Problem
 from abstain._fit.remarks import REVERSED_BELOW
 from abstain._fit.window.from_cuts import guessing, window_at
 from abstain._goals.expression import Linear
-from abstain._goals.limits import FLOORS, Goal, Target, seeks_total_cost
+from abstain._goals.limits import (
+    FLOORS,
+    Goal,
+    Target,
+    budget_of,
+    seeks_least_abstention,
+    seeks_total_cost,
+)
 from abstain._goals.prices import Prices, prices_for
 from abstain._rows.base import Cases
 from abstain._rules.ensemble import VOTES, Ensemble
@@ -30,8 +37,9 @@ from abstain._solve.families import linear
 from abstain._solve.families.roc_mixture import Mixtures
 from abstain._solve.sample import Sample
 from abstain._solve.tally import TOLERANCE, Cuts, Tally
-from abstain._solve.window.exact import budget_of, solve
+from abstain._solve.window.exact import solve
 from abstain._solve.window.per_answer import Answers
+from abstain._solve.window.target import over_budget
 from abstain._solve.window.total_cost import least_total_cost, window_cost
 from abstain._types import Floats, Ints
 
@@ -79,7 +87,7 @@ class Models:
                 reach.append(error.best)
         if not options:
             raise self._out_of_reach(reach)
-        totals = [_totals(self.tallies[model], cuts) for model, cuts in options]
+        totals = [linear.window_totals(self.tallies[model], *cuts) for model, cuts in options]
         model, cuts = options[_first_best([self._merit(each) for each in totals])]
         return self._ensemble([self._window(self.tallies[model], cuts)], [model], "best")
 
@@ -108,7 +116,7 @@ class Models:
         def meets(rule: Ensemble) -> bool:
             weight, cost = self._spent(rule._actions(self.rows.cases), self.prices)
             answers = cost[:2].sum()
-            totals = np.array([weight[2], weight[:2].sum(), answers, cost[2], answers])
+            totals = np.array([weight[2], weight[:2].sum(), answers, cost[2], answers, 0])
             seen.append((rule, totals))
             return bool(limit @ totals <= 0)
 
@@ -186,7 +194,7 @@ class Models:
     def _merit(self, totals: Floats) -> tuple[float, float]:
         """What the goal minimises, then what breaks ties."""
         found, abstained = linear.Found(None, totals), float(totals @ linear.ABSTAINED)
-        if isinstance(self.goal, Target):
+        if seeks_least_abstention(self.goal):
             return abstained, float(totals @ linear.SPENT)
         total = float(totals @ linear.COST)
         return total if seeks_total_cost(self.goal) else found.ratio, abstained
@@ -194,6 +202,8 @@ class Models:
     def _out_of_reach(self, reach: Sequence[dict[str, float | None]]) -> InfeasibleError:
         """The best value of each limit that any one model reaches."""
         assert isinstance(self.goal, Target)
+        if needed := [share for each in reach if (share := each.get("max_abstention"))]:
+            return over_budget(self.goal, min(needed))
         best = {
             name: (max if name in FLOORS else min)(each[name] or 0.0 for each in reach)
             for name in reach[0]
@@ -236,14 +246,6 @@ def _cheapest(tally: Tally, surcharge: float) -> tuple[float, Cuts]:
     costs = tally.costs + np.outer([0, 0, surcharge], tally.weight)
     cuts = least_total_cost(costs, tally.weight)
     return window_cost(costs, cuts), cuts
-
-
-def _totals(tally: Tally, cuts: Cuts) -> Floats:
-    """The totals of `linear` for a window."""
-    (i, j), weight = cuts, tally.weight
-    answers = tally.costs[0, :i].sum() + tally.costs[1, j:].sum()
-    answered = weight[:i].sum() + weight[j:].sum()
-    return np.array([weight[i:j].sum(), answered, answers, tally.costs[2, i:j].sum(), answers])
 
 
 def _first_best(merits: Sequence[tuple[float, ...]]) -> int:

@@ -10,7 +10,7 @@ from abstain._fit.ensemble.combiners import WEIGHTINGS, Models, Recipe
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
 from abstain._goals.costs import Costs
-from abstain._goals.limits import SIDED, Goal, confidence_of, refuse_limits
+from abstain._goals.limits import SIDED, Goal, confidence_of, refuse_extras, refuse_limits
 from abstain._guarantee.any_rule import certified
 from abstain._rows.given import Given, binary
 from abstain._rows.inputs import several
@@ -66,7 +66,7 @@ def fit_ensemble(  # type: ignore[misc]
         y_true: Each row's true label.
         y_scores: Rows x models, or with `data`, the columns' names.
         goal: A `Costs`, a `Budget` or a `Target`. Only `"best"` and `"mixture"` take limits on
-            `ppv`, `npv`, `fnr` and `fpr`.
+            `ppv`, `npv`, `fnr`, `fpr` and `overall_error`, or a `Target` that minimises cost.
         combine: `"best"` is the single best model. `"sum"` and `"majority"` are weighted votes
             of each model's window, in which an abstention is ignored or is itself a vote.
             `"conquer"` is separate-and-conquer: each window is fitted on the rows that those
@@ -176,5 +176,6 @@ class EnsembleKind(Kind):
             raise InputError(f"ramp is {self.ramp:,}; the limit is {MOST_STAGES:,} stages.")
         if combine not in _EXACT:
             refuse_limits(goal, SIDED, f'combine="{combine}"', 'Use "best" or "mixture".')
+            refuse_extras(goal, f'combine="{combine}"', 'Use "best" or "mixture".')
         if combine == "mixture" and confidence_of(goal) is not None:
             raise InputError('combine="mixture" cannot take a confidence: it decides at random.')

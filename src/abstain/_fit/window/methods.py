@@ -26,7 +26,7 @@ from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.bagging import bagged
 from abstain._solve.window.exact import budget_of, solve
-from abstain._solve.window.target import Conditions
+from abstain._solve.window.limited import meets
 
 ON_BINS_FROM = 10_000_000
 """The rows from which the smooth and the randomized rule are fitted on bins."""
@@ -123,12 +123,10 @@ def _notes(
     solved: Tally, counted: Tally, cuts: Cuts, goal: Goal, classes: tuple[Any, ...], weighted: bool
 ) -> list[str]:
     """The usual notes, unless the fitting rows themselves do not meet the target."""
-    if isinstance(goal, Target):
-        a, b = Conditions(counted, goal).halves()
-        if a[cuts[0]] + b[cuts[1]] > 0:
-            return [
-                "Counted on the fitting rows, the target is missed: this method aims at it on "
-                "new rows, on average. A confidence in the goal makes it a guarantee.",
-                *notes_on_empty_sides(cuts, len(solved), goal, classes),
-            ]
+    if isinstance(goal, Target) and not meets(counted, goal, cuts):
+        return [
+            "Counted on the fitting rows, the target is missed: this method aims at it on "
+            "new rows, on average. A confidence in the goal makes it a guarantee.",
+            *notes_on_empty_sides(cuts, len(solved), goal, classes),
+        ]
     return list(notes_on(solved, cuts, goal, classes, weighted))

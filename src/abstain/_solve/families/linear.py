@@ -1,48 +1,82 @@
-"""Goals for any family of rules in which a linear function can be minimised under a linear limit.
+"""Goals for any family of rules in which a linear function can be minimised under linear limits.
 
-A rule is summed up by its five totals. A budget is linear in them, and so is a limit r on a cost
+A rule is summed up by its six totals. A budget is linear in them, and so is a limit r on a cost
 E per answered row: E - r * answered <= 0. The least such ratio follows by Dinkelbach's iteration,
 as in `per_answer`.
 """
 
 from __future__ import annotations
 
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from abstain._errors import InfeasibleError
-from abstain._goals.limits import Goal, Target, refuse_extras, refuse_spend, seeks_total_cost
-from abstain._solve.tally import TOLERANCE
-from abstain._solve.window.exact import budget_of
-from abstain._types import Floats
+from abstain._goals.limits import Goal, Target, budget_of, seeks_total_cost, spend_limit_of
+from abstain._solve.tally import TOLERANCE, Tally, above, below
+from abstain._solve.window.target import over_budget
+from abstain._text import amount
+from abstain._types import Floats, Ints
 
-ABSTAINED, ANSWERED, ANSWER_COST, REVIEW_COST, SPENT = np.eye(5)
-"""Each picks out one total: two weights, the cost of the answers and of the abstentions, and a
-cost that only breaks ties under a `Target`."""
+TOTALS = 6
+ABSTAINED, ANSWERED, ANSWER_COST, REVIEW_COST, SPENT, WRONG = np.eye(TOTALS)
+"""Each picks out one total: two weights, the cost of the answers and of the abstentions, a
+cascade's spend, and the weight of the wrong answers. `SPENT` breaks ties under a `Target`, so
+families without stages put the cost of the answers there."""
 
-COST = ANSWER_COST + REVIEW_COST
+ROWS, COST = ABSTAINED + ANSWERED, ANSWER_COST + REVIEW_COST
 Choice = TypeVar("Choice")
 
 
 class Found(NamedTuple, Generic[Choice]):
-    """A member of a family, and its totals."""
+    """A member of a family, and its totals.
+
+    Attributes:
+        gap: It is proven that no member is better by more than this, so 0 means the optimum.
+            From `best_of` it is in the goal's own measure: a cost per row, a cost per answered
+            row, or a share of the rows abstained on. A family that has no bound leaves it at 0.
+    """
 
     choice: Choice
     totals: Floats
+    gap: float = 0.0
+
+    def per_answer(self, total: Floats = ANSWER_COST) -> float:
+        """A total over the answered rows; infinite if nothing is answered."""
+        answered = float(self.totals @ ANSWERED)
+        return float(self.totals @ total) / answered if answered else float("inf")
+
+    def per_row(self, total: Floats) -> float:
+        """A total over all rows."""
+        return float(self.totals @ total / (self.totals @ ROWS))
 
     @property
     def ratio(self) -> float:
-        """The cost per answered row; infinite if nothing is answered."""
-        answered = float(self.totals @ ANSWERED)
-        return float(self.totals @ ANSWER_COST) / answered if answered else float("inf")
+        """The cost per answered row."""
+        return self.per_answer()
 
 
 class Family(Protocol[Choice]):
     """Rules among which to choose."""
 
-    def least(self, value: Floats, limit: Floats, tie: Floats) -> Found[Choice] | None:
-        """The least `value @ totals` with `limit @ totals <= 0`; of equals, the least `tie`."""
+    def least(
+        self, keys: Sequence[Floats], limits: Sequence[Floats], answering: bool = False
+    ) -> Found[Choice] | None:
+        """The least `keys[0] @ totals` with each `limit @ totals <= 0`. Later keys break ties.
+
+        With `answering`, a rule that abstains on every row does not count.
+        """
+
+
+def window_totals(tally: Tally, i: Ints | int, j: Ints | int) -> Floats:
+    """The totals (first axis) of the windows (i, j). A gate is a window with i = 0."""
+    i, j = np.broadcast_arrays(i, j)
+    weight, (negative, positive, abstain) = below(tally.weight), tally.costs
+    answered = weight[i] + above(tally.weight)[j]
+    cost, review = below(negative)[i] + above(positive)[j], below(abstain)
+    wrong = below(tally.positive)[i] + above(tally.negative)[j]
+    return np.array([weight[j] - weight[i], answered, cost, review[j] - review[i], cost, wrong])
 
 
 def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -> Found[Choice]:
@@ -51,20 +85,30 @@ def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -
     `baseline` is the cost that an improvement is measured from; by default that of the family's
     best rule that never abstains.
     """
-    refuse_extras(goal, "This kind of rule", "Limit error instead.")
-    refuse_spend(goal)
-    if not isinstance(goal, Target):
-        if seeks_total_cost(goal):
-            return _surely(family.least(COST, within(budget_of(goal)), ABSTAINED))
+    budget = _budget(budget_of(goal))
+    if isinstance(goal, Target):
+        if baseline is None:
+            baseline = 0.0 if goal.improvement is None else _least_ratio(family, 0.0).ratio
+        keys = [COST, ABSTAINED] if goal.minimize == "cost" else [ABSTAINED, SPENT]
+        found = _answering(family, keys, [*limits_of(goal, baseline), *budget])
+        if found is None:
+            raise _why_not(family, goal, baseline)
+    elif (spend := spend_limit_of(goal)) is not None:
+        found = family.least([COST - SPENT, SPENT, ABSTAINED], [_per_row(SPENT, spend), *budget])
+        if found is None:
+            raise _too_dear(spend, _surely(family.least([SPENT], budget)).per_row(SPENT))
+    elif seeks_total_cost(goal):
+        found = _surely(family.least([COST, ABSTAINED], budget))
+    else:
         return _least_ratio(family, budget_of(goal))
-    if baseline is None:
-        baseline = 0.0 if goal.improvement is None else _least_ratio(family, 0.0).ratio
-    ratio = goal._ratio_limit(baseline)
-    found = family.least(ABSTAINED, 0 * COST if ratio is None else at_most(ratio), SPENT)
-    if found is not None and found.totals @ ANSWERED:
-        return found
-    best = _least_ratio(family, 1.0).ratio
-    raise out_of_reach(goal, reached(goal, best, baseline))
+    return found._replace(gap=found.gap / float(found.totals @ ROWS))
+
+
+def limits_of(target: Target, baseline: float) -> list[Floats]:
+    """A target's limits on the cost per answered row and on the error over all rows."""
+    ratio, overall = target._ratio_limit(baseline), target.overall_error
+    limits = [] if ratio is None else [at_most(ratio, total=_limited_total(target))]
+    return limits if overall is None else [*limits, _per_row(WRONG, overall)]
 
 
 def reached(target: Target, ratio: float, baseline: float) -> dict[str, float]:
@@ -94,28 +138,81 @@ def out_of_reach(target: Target, best: dict[str, float]) -> InfeasibleError:
 
 def within(budget: float) -> Floats:
     """The limit that keeps abstention to a share."""
-    return ABSTAINED - budget * (1 + TOLERANCE) * (ABSTAINED + ANSWERED)
+    return _per_row(ABSTAINED, budget)
 
 
-def at_most(ratio: float, slack: float = TOLERANCE) -> Floats:
-    """The limit that keeps the cost per answered row to `ratio`."""
-    return ANSWER_COST - ratio * (1 + slack) * ANSWERED
+def at_most(ratio: float, slack: float = TOLERANCE, total: Floats = ANSWER_COST) -> Floats:
+    """The limit that keeps a total per answered row to `ratio`."""
+    return total - ratio * (1 + slack) * ANSWERED
 
 
-def _least_ratio(family: Family[Choice], budget: float) -> Found[Choice]:
-    best = family.least(ANSWER_COST, within(0.0), ABSTAINED)
+def _per_row(total: Floats, most: float) -> Floats:
+    return total - most * (1 + TOLERANCE) * ROWS
+
+
+def _budget(share: float) -> list[Floats]:
+    return [within(share)] if share < 1 else []
+
+
+def _limited_total(target: Target) -> Floats:
+    """What a target limits per answered row. Beside a limit on cost, an error costs 1."""
+    return ANSWER_COST if target._limits_cost else WRONG
+
+
+def _answering(
+    family: Family[Choice], keys: Sequence[Floats], limits: Sequence[Floats]
+) -> Found[Choice] | None:
+    """The best that answers something. That is seldom worth asking for at first."""
+    found = family.least(keys, limits)
+    if found is None or found.totals @ ANSWERED:
+        return found
+    return None if keys[0] is ABSTAINED else family.least(keys, limits, answering=True)
+
+
+def _why_not(family: Family[Any], target: Target, baseline: float) -> InfeasibleError:
+    limits = limits_of(target, baseline)
+    if budget_of(target) < 1 and (found := _answering(family, [ABSTAINED], limits)):
+        return over_budget(target, found.per_row(ABSTAINED))
+    best = {}
+    if target._ratio_limit(baseline) is not None:
+        total = _limited_total(target)
+        best = reached(target, _least_ratio(family, 1.0, total).per_answer(total), baseline)
+    if target.overall_error is not None and (found := family.least([WRONG], [], answering=True)):
+        best["overall_error"] = found.per_row(WRONG)
+    return out_of_reach(target, best)
+
+
+def _too_dear(limit: float, least: float) -> InfeasibleError:
+    return InfeasibleError(
+        f"No cascade spends at most {amount(limit, 6)} per row: the cheapest spends "
+        f"{amount(least, 6)}. Raise max_spend (--max-spend).",
+        best={"max_spend": least},
+    )
+
+
+def _least_ratio(
+    family: Family[Choice], budget: float, total: Floats = ANSWER_COST
+) -> Found[Choice]:
+    best = family.least([total, ABSTAINED], [within(0.0)])
     if best is None:  # the family's own limits rule out answering everything
-        best = _surely(family.least(ABSTAINED, within(budget), SPENT))
-    while budget and 0 < best.ratio < np.inf:
-        found = family.least(at_most(best.ratio, -TOLERANCE), within(budget), ABSTAINED)
-        if found is None or found.ratio >= best.ratio * (1 - TOLERANCE):
+        best = _surely(family.least([ABSTAINED, SPENT], _budget(budget)))
+    gap = 0.0
+    while budget and 0 < (ratio := best.per_answer(total)) < np.inf:
+        key = at_most(ratio, -TOLERANCE, total)
+        found = family.least([key, ABSTAINED], _budget(budget))
+        if found is None or found.per_answer(total) >= ratio * (1 - TOLERANCE):
+            if found is not None and found.gap:
+                # No member has E - r * answered under -short, or answers less than `fewest`.
+                short = max(found.gap - float(key @ found.totals), 0.0)
+                fewest = (1 - budget) * float(best.totals @ ROWS)
+                gap = short / fewest if short < ratio * fewest else ratio
             break
         best = found
-    if best.totals @ ABSTAINED and best.ratio < np.inf:
-        tied = family.least(ABSTAINED, at_most(best.ratio), SPENT)
+    if best.totals @ ABSTAINED and (ratio := best.per_answer(total)) < np.inf:
+        tied = family.least([ABSTAINED, SPENT], [at_most(ratio, total=total)])
         if tied is not None and tied.totals @ ABSTAINED < best.totals @ ABSTAINED * (1 - 1e-6):
-            return tied
-    return best
+            best = tied
+    return best._replace(gap=gap)
 
 
 def _surely(found: Found[Choice] | None) -> Found[Choice]:

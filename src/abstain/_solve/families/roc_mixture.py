@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abstain._goals.limits import FLOORS, LOWER, SIDED, UPPER, Goal, Target
-from abstain._solve.families.linear import Found
+from abstain._goals.limits import FLOORS, LOWER, SIDED, UPPER, Goal, Target, seeks_least_abstention
+from abstain._solve.families.linear import ANSWERED, ROWS, TOTALS, Found
 from abstain._solve.tally import Cuts, Tally, above, below
 from abstain._solve.window.pairs import least_pair
 from abstain._types import Floats
@@ -29,8 +29,11 @@ class Mixtures:
     def __init__(self, tallies: Sequence[Tally], goal: Goal) -> None:
         limits = goal._limits if isinstance(goal, Target) else {}
         self.rates = {name: limit for name, limit in limits.items() if name in SIDED}
-        self.rule_out = bool(limits) and set(limits) <= set(LOWER)
-        self.rule_in = bool(limits) and set(limits) <= set(UPPER)
+        one_sided = seeks_least_abstention(goal)
+        self.rule_out = one_sided and set(limits) <= set(LOWER)
+        self.rule_in = one_sided and set(limits) <= set(UPPER)
+        weight = tallies[0].weight
+        self.total, self.lightest = float(weight.sum()), min(t.weight.min() for t in tallies)
         self.sides = [self._sides(tally) for tally in tallies]
         size = len(tallies[0])
         self.pool: dict[tuple[int, Cuts], Floats] = {}
@@ -38,23 +41,50 @@ class Mixtures:
         if not self.rule_in:
             self._add(0, (size, size))
 
-    def least(self, value: Floats, limit: Floats, tie: Floats) -> Found[Lots] | None:
+    def least(
+        self, keys: Sequence[Floats], limits: Sequence[Floats], answering: bool = False
+    ) -> Found[Lots] | None:
+        """Ties are left to chance. To be `answering`, it must answer a row on average."""
+        if answering:
+            limits = [*limits, self.lightest / self.total * ROWS - ANSWERED]
+        own = np.eye(len(self.rates), TOTALS + len(self.rates), TOTALS)
+        rows = np.vstack([np.pad([keys[0], *limits], ((0, 0), (0, len(self.rates)))), own])
+        scale = np.abs(rows @ self._totals).max(axis=1)
+        parts = (np.abs(rows[:, :TOTALS]) @ self._totals[:TOTALS]).max(axis=1)
+        parts[parts == 0] = self.total
+        # A limit that the pool meets exactly leaves only rounding, which must not be scaled up.
+        rows /= np.where(scale > 1e-12 * parts, scale, parts)[:, None]
+        if (chances := self._solved(rows)) is None:
+            self._solved(rows, repairing=True)
+            if (chances := self._solved(rows)) is None:
+                return None
+        chances = np.where(chances > 100 * _PRECISION, chances, 0.0)
+        chances /= chances.sum()
+        lots = [(float(p), *key) for p, key in zip(chances, self.pool, strict=True) if p]
+        return Found(sorted(lots, reverse=True), (self._totals @ chances)[:TOTALS])
+
+    @property
+    def _totals(self) -> Floats:
+        return np.array(list(self.pool.values())).T
+
+    def _solved(self, rows: Floats, repairing: bool = False) -> Floats | None:
+        """The chance of each window of the pool, once no other is useful; `None` if none will do.
+
+        `repairing` minimises how far the limits are broken, which brings into the pool the
+        windows that it takes to meet them.
+        """
         from scipy.optimize import linprog
 
-        rows = np.zeros((2 + len(self.rates), 5 + len(self.rates)))
-        rows[:2, :5] = value, limit
-        rows[2:, 5:] = np.eye(len(self.rates))
-        scale = np.abs(rows @ np.array(list(self.pool.values())).T).max(axis=1, keepdims=True)
-        rows /= np.where(scale > 0, scale, self.sides[0][2][0].sum())
+        value = np.zeros(rows.shape[1]) if repairing else rows[0]
         while True:
-            totals = np.array(list(self.pool.values())).T
-            table = rows @ totals
-            result = linprog(
-                table[0],
-                A_ub=table[1:],
-                b_ub=np.zeros(len(table) - 1),
-                A_eq=np.ones((1, len(self.pool))),
+            size, totals = len(self.pool), self._totals
+            result = linprog(  # the last variable is that excess
+                np.append(value @ totals, 1),
+                A_ub=np.column_stack([rows[1:] @ totals, np.full(len(rows) - 1, -1)]),
+                b_ub=np.zeros(len(rows) - 1),
+                A_eq=[[1] * size + [0]],
                 b_eq=[1],
+                bounds=[(0, None)] * size + [(0, None if repairing else 0)],
                 method="highs-ds",
                 options={
                     f"{side}_feasibility_tolerance": _PRECISION for side in ("primal", "dual")
@@ -62,24 +92,20 @@ class Mixtures:
             )
             if not result.success:
                 return None
-            prices = rows[0] - result.ineqlin.marginals @ rows[1:]
+            prices = value - result.ineqlin.marginals @ rows[1:]
             worth = result.eqlin.marginals[0] - _PRECISION
-            size = len(self.pool)
             for model in range(len(self.sides)):
                 self._add(model, self._cheapest(model, prices), prices, worth)
             if len(self.pool) == size:
-                break
-        chances = np.where(result.x > 100 * _PRECISION, result.x, 0.0)
-        chances /= chances.sum()
-        lots = [(float(p), *key) for p, key in zip(chances, self.pool, strict=True) if p]
-        return Found(sorted(lots, reverse=True), (totals @ chances)[:5])
+                chances: Floats = result.x[:-1]
+                return chances
 
     def _sides(self, tally: Tally) -> Floats:
         """Actions x quantities x groups: the totals of `linear`, then one for each rate limit."""
-        sides = np.zeros((3, 5 + len(self.rates), len(tally)))
+        sides = np.zeros((3, TOTALS + len(self.rates), len(tally)))
         sides[:2, 1], sides[2, 0] = tally.weight, tally.weight
-        sides[:2, 2], sides[2, 3] = tally.costs[:2], tally.costs[2]
-        for row, (name, limit) in enumerate(self.rates.items(), 5):
+        sides[:2, 2], sides[2, 3], sides[:2, 5] = tally.costs[:2], tally.costs[2], tally.sums[1::-1]
+        for row, (name, limit) in enumerate(self.rates.items(), TOTALS):
             action = int(name in UPPER)
             wrong = tally.sums[1 - action]
             sides[action, row] = wrong

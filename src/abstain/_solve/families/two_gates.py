@@ -1,88 +1,214 @@
-"""The best pair of gates in a row, by branch and bound.
+"""The best pair of gates in a row, by branch and bound on a grid.
 
 Under cuts (i, j) a row takes outcome 0 if its first rank is at least i, outcome 1 if not and its
-second rank is at least j, and otherwise outcome 2. For a range of i, rows ranked outside it are
-settled, and each row inside can do no better than the better of its two possible outcomes. That
-bounds every j at once. Ranges are halved, most hopeful first, and keep only the j that could
-still win, so real scores take about n log n steps instead of n^2.
+second rank is at least j, and otherwise outcome 2. Histograms of the outcomes over a grid of cuts
+give the exact sums at its corners. Inside a cell, a row that could go either way does no better
+than the best of its possible outcomes, which bounds the cell. The search moves on to the box
+around the cells that could still win, where most rows are settled, until a box is small enough
+for a grid of all its cuts.
+
+A cut is never tried if the cut below it is as good on every count, as when it only hands on
+answers that are right.
 """
 
 from __future__ import annotations
 
-import heapq
-from itertools import count
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from abstain._solve.tally import Cuts, above, below
-from abstain._types import Floats, Ints
+from abstain._types import Bools, Floats, Ints
 
-_NOISE = 1e-12
+EVERY_PAIR_UP_TO = 40_000
+"""The pairs of cuts that are quicker to sum than to bound."""
+
+GRID = 64
 
 
-def least_cuts(
-    first: Ints | None, second: Ints, outcomes: Floats, caps: Floats, known: float = np.inf
+@dataclass
+class Standard:
+    """What a pair of cuts has to beat. The first quantities are keys, and the rest at most 0.
+
+    Attributes:
+        keys: Those of the best rule so far, in the order in which they count.
+        noise: How far apart two values of each key may be and still be equal, beyond rounding.
+    """
+
+    keys: Floats
+    noise: Floats
+
+    def span(self, key: int) -> tuple[float, float]:
+        """The values that equal a key."""
+        value = float(self.keys[key])
+        noise = self.noise[key] + 1e-11 * abs(value) if value < np.inf else 0.0
+        return value - noise, value + noise
+
+
+def better_cuts(
+    first: Ints | None, second: Ints, outcomes: Floats, standard: Standard
 ) -> Cuts | None:
-    """The cuts with the least sum of quantity 0, if it is under `known`, within the caps.
+    """The best cuts, if they beat the standard, which then becomes theirs. Of equals, the lowest.
 
     Args:
         first: Each row's rank under the first gate, from 0; `None` if no row takes outcome 0.
         second: Likewise under the second.
         outcomes: 3 x quantities x rows.
-        caps: The most that each quantity after the first may sum to.
     """
-    low, high = (1, 1) if first is None else (0, int(first.max()) + 1)
-    first = np.zeros_like(second) if first is None else first
-    order = first.argsort()
-    starts = first[order].searchsorted(np.arange(high + 1))
-    second, outcomes = second[order], outcomes[..., order]
-    hopeful = np.minimum(outcomes[1:], outcomes[0])
+    lower = np.array([0]) if first is None else np.arange(first.max() + 2)
+    places = np.zeros_like(second) if first is None else first + 1, second + 1
+    settled = np.zeros(outcomes.shape[1])
+    search = _Search(standard, len(settled))
+    search.visit(_Box((lower, np.arange(second.max() + 2)), places, outcomes, settled))
+    return search.best
 
-    def kept(i: int, j: int) -> Floats:
-        return outcomes[0, :, starts[i] : starts[j]].sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
-    def passed(i: int, j: int, cuts: Ints, values: Floats = outcomes[1:]) -> Floats:
-        """For each second cut, the sums over the rows ranked from i to j, if they all pass."""
-        rows = slice(starts[i], starts[j])
-        place = cuts.searchsorted(second[rows], side="right")
-        sums = np.array(
-            [[np.bincount(place, q, len(cuts) + 1) for q in v] for v in values[..., rows]]
-        )
-        return above(sums[0])[:, 1:-1] + below(sums[1])[:, 1:-1]
+@dataclass(frozen=True)
+class _Box:
+    """Some cuts of each gate, and the rows whose outcome depends on the choice among them.
 
-    def scored(sums: Floats) -> Floats:
-        return np.where((sums[1:] <= caps[:, None]).all(axis=0), sums[0], np.inf)
+    Attributes:
+        places: For each gate and row, how many of the cuts keep the row.
+        settled: The sums over the other rows.
+    """
 
-    best = None
-    queue: list[tuple[float, int, int, int, Ints, Floats]] = []
-    serial = count()
+    cuts: tuple[Ints, Ints]
+    places: tuple[Ints, Ints]
+    outcomes: Floats
+    settled: Floats
 
-    def bar() -> float:
-        return known - _NOISE * abs(known) if known < np.inf else known
+    def within(self, lower: slice, upper: slice) -> _Box:
+        """The box of some of the cuts."""
+        cuts = self.cuts[0][lower], self.cuts[1][upper]
+        first, second = self.places[0] - lower.start, self.places[1] - upper.start
+        kept, passed = first >= len(cuts[0]), first <= 0
+        fates = np.array([kept, passed & (second >= len(cuts[1])), passed & (second <= 0)])
+        settled = self.settled + sum(map(np.matmul, self.outcomes, fates.astype(np.float64)))
+        rows = np.flatnonzero(~fates.any(axis=0))
+        places = first[rows].clip(0, len(cuts[0])), second[rows].clip(0, len(cuts[1]))
+        return _Box(cuts, places, self.outcomes.take(rows, axis=2), settled)
 
-    def consider(low: int, high: int, cuts: Ints, settled: Floats) -> None:
-        nonlocal best, known
-        values = scored(settled + kept(low, high))
-        if values[at := values.argmin()] < bar():
-            best, known = (low, int(cuts[at])), float(values[at])
-        if low < high:
-            bounds = scored(settled + passed(low, high, cuts, hopeful))
-            if (alive := bounds < bar()).any():
-                entry = (
-                    float(bounds.min()),
-                    -next(serial),
-                    low,
-                    high,
-                    cuts[alive],
-                    settled[:, alive],
-                )
-                heapq.heappush(queue, entry)
+    def thinned(self) -> _Box:
+        """Without the cuts that only hand on rows which lose by it."""
+        own, next_, neither = self.outcomes
+        gains = (np.minimum(next_, neither) < own).any(axis=0), (neither < next_).any(axis=0)
+        cuts, places = [], []
+        for some, place, gain in zip(self.cuts, self.places, gains, strict=True):
+            needed = np.zeros(len(some) + 1, dtype=bool)
+            needed[0] = needed[place.compress(gain)] = True
+            kept = needed[:-1].nonzero()[0]
+            cuts.append(some[kept])
+            places.append(_places_among(kept, len(some)).take(place))
+        return _Box((cuts[0], cuts[1]), (places[0], places[1]), self.outcomes, self.settled)
 
-    cuts: Ints = np.arange(int(second.max()) + 2)
-    consider(low, high, cuts, passed(0, low, cuts))
-    while queue and queue[0][0] < bar():
-        *_, low, high, cuts, settled = heapq.heappop(queue)
-        middle = (low + high) // 2
-        consider(middle + 1, high, cuts, settled + passed(low, middle + 1, cuts))
-        consider(low, middle, cuts, settled + kept(middle, high))
-    return best
+
+class _Grid:
+    """A box's sums at some of its cuts, the `edges`, and its bounds between them."""
+
+    def __init__(self, box: _Box, edges: tuple[Ints, Ints] | None) -> None:
+        self.box, (self.row, column) = box, box.places
+        self.cuts = box.cuts
+        if edges is not None:
+            self.cuts = box.cuts[0][edges[0]], box.cuts[1][edges[1]]
+            self.row = _places_among(edges[0], len(box.cuts[0])).take(self.row)
+            column = _places_among(edges[1], len(box.cuts[1])).take(column)
+        self.shape = len(self.cuts[0]) + 1, len(self.cuts[1]) + 1
+        self.cell = self.row * self.shape[1] + column
+        self.parts = cache(self._parts)
+
+    def corners(self, quantity: int) -> Floats:
+        kept, answered, left = self.parts(quantity)
+        sums: Floats = (answered[:-1, 1:-1] + left[:-1, 1:-1]).cumsum(axis=0) + kept[1:-1, None]
+        return sums
+
+    def bounds(self, quantity: int) -> Floats:
+        """For each cell, the least that any pair of cuts in it or on its edges could sum to."""
+        kept, answered, left = self.parts(quantity)
+        own, next_, neither = self.box.outcomes[:, quantity]
+        later = np.minimum(next_, neither)
+        passed = answered[:, 2:-1] + left[:, 1:-2] + self._histogram(later)[:, 1:-1]
+        either = [self._histogram(np.minimum(own, other)) for other in (next_, neither, later)]
+        doubtful = above(either[0])[:, 2:-1] + below(either[1])[:, 1:-2] + either[2][:, 1:-1]
+        sums: Floats = passed[:-2].cumsum(axis=0) + doubtful[1:-1] + kept[2:-1, None]
+        return sums
+
+    def _parts(self, quantity: int) -> tuple[Floats, Floats, Floats]:
+        """Outcome 0 summed from each band up, and in each band 1 from each column up and 2 down."""
+        own, next_, neither = self.box.outcomes[:, quantity]
+        kept = above(np.bincount(self.row, own, self.shape[0]).astype(np.float64, copy=False))
+        sums = above(self._histogram(next_)), below(self._histogram(neither))
+        return kept + self.box.settled[quantity], *sums
+
+    def _histogram(self, values: Floats) -> Floats:
+        cells = np.bincount(self.cell, values, self.shape[0] * self.shape[1])
+        return cells.astype(np.float64, copy=False).reshape(self.shape)
+
+
+class _Search:
+    def __init__(self, standard: Standard, quantities: int) -> None:
+        self.standard, self.quantities = standard, quantities
+        self.best: Cuts | None = None
+
+    def visit(self, box: _Box) -> None:
+        box = box.thinned()
+        sizes = len(box.cuts[0]), len(box.cuts[1])
+        if sizes[0] * sizes[1] <= EVERY_PAIR_UP_TO:
+            self._offer(_Grid(box, None))
+            return
+        lower, upper = (np.linspace(0, n - 1, max(min(n, GRID + 1), 2)).astype(int) for n in sizes)
+        grid = _Grid(box, (lower, upper))
+        self._offer(grid)
+        bounds = cache(grid.bounds)
+        parts = [np.s_[:, :]]
+        while parts:
+            part = parts.pop()
+            alive = np.zeros((len(lower) - 1, len(upper) - 1), dtype=bool)
+            alive[part] = self._could_win(bounds, grid.cuts[0][:-1], grid.cuts[1][:-1])[part]
+            if not alive.any():
+                continue
+            (a, b), (c, d) = (np.flatnonzero(alive.any(axis=axis))[[0, -1]] for axis in (1, 0))
+            spans = slice(lower[a], lower[b + 1] + 1), slice(upper[c], upper[d + 1] + 1)
+            if 2 * (b + 1 - a) * (d + 1 - c) <= alive.size:
+                self.visit(box.within(*spans))
+            elif lower[b + 1] - lower[a] > upper[d + 1] - upper[c]:
+                parts += [np.s_[(a + b + 1) // 2 : b + 1, :], np.s_[a : (a + b + 1) // 2, :]]
+            else:
+                parts += [np.s_[:, (c + d + 1) // 2 : d + 1], np.s_[:, c : (c + d + 1) // 2]]
+
+    def _could_win(self, sums: Callable[[int], Floats], lower: Ints, upper: Ints) -> Bools:
+        """Where the sums keep the limits and beat the standard, or tie with it at lower cuts."""
+        keys = len(self.standard.keys)
+        tied = sums(0) <= self.standard.span(0)[1]
+        for limit in range(keys, self.quantities):
+            if tied.any():
+                tied &= sums(limit) <= 0
+        wins = np.zeros_like(tied)
+        for key in range(keys):
+            if tied.any():
+                low, high = self.standard.span(key)
+                wins |= tied & (sums(key) < low)
+                tied &= ~wins & (sums(key) <= high)
+        if self.best is not None:
+            i, j = self.best
+            wins |= tied & ((lower[:, None] < i) | ((lower[:, None] == i) & (upper < j)))
+        return wins
+
+    def _offer(self, grid: _Grid) -> None:
+        """Take the best corner, if it wins."""
+        corners = cache(grid.corners)
+        left = self._could_win(corners, *grid.cuts).ravel().nonzero()[0]
+        if not len(left):
+            return
+        for key in range(len(self.standard.keys)):
+            values = corners(key).ravel()[left]
+            self.standard.keys[key] = values.min()
+            left = left[values <= self.standard.span(key)[1]]
+        row, column = divmod(int(left[0]), len(grid.cuts[1]))
+        self.best = int(grid.cuts[0][row]), int(grid.cuts[1][column])
+
+
+def _places_among(chosen: Ints, size: int) -> Ints:
+    """For each place among `size` cuts, the place among the `chosen` ones."""
+    return np.arange(len(chosen) + 1).repeat(np.diff(chosen, prepend=-1, append=size))

@@ -14,6 +14,7 @@ from abstain._goals.limits import Budget, Goal, Target
 from abstain._solve.narrowing import sweep
 from abstain._solve.narrowing.counted import CountedTally, Store
 from abstain._solve.narrowing.undecided import covering, to_open, undecided
+from abstain._solve.window.limited import best_within, unbudgeted
 from abstain._types import Bools, Floats
 
 EXACT_UP_TO = 50_000
@@ -53,13 +54,20 @@ def split_largest(counted: CountedTally, marked: Bools, size: Floats, store: Sto
 
 def _swept(counted: CountedTally, goals: Sequence[Goal], store: Store) -> CountedTally:
     for goal in dict.fromkeys(_stages(goals)):
-        while True:
-            opened = undecided(counted.tally, goal, at_once=True)
-            if not (too_large := opened & (counted.rows > sweep.BLOCK)).any():
-                break
-            counted = split_largest(counted, too_large, counted.rows, store)
-        counted = sweep.swept(counted, opened, goal, store)
+        counted = _swept_for(counted, goal, store)
+        if not isinstance(goal, Target) or not (looser := unbudgeted(goal)):
+            continue
+        if best_within(counted.tally, goal) is None:  # the error tells the abstention it takes
+            counted = _swept_for(counted, looser, store)
     return counted
+
+
+def _swept_for(counted: CountedTally, goal: Goal, store: Store) -> CountedTally:
+    while True:
+        opened = undecided(counted.tally, goal, at_once=True)
+        if not (too_large := opened & (counted.rows > sweep.BLOCK)).any():
+            return sweep.swept(counted, opened, goal, store)
+        counted = split_largest(counted, too_large, counted.rows, store)
 
 
 def _stages(goals: Sequence[Goal]) -> Iterator[Goal]:

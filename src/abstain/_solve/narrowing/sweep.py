@@ -10,6 +10,9 @@ beat the winner, and if all are also narrower than the winner, it cannot tie. If
 loses a tie. That leaves the pairs of blocks that lie about one budget apart, or one winner's
 width, and those are opened together. So when a whole round leaves the winner as it was, it is the
 winner among all cuts, by the same tie rule.
+
+Under several limits (see `window.limited`) no one cut stands for its block. Then two blocks are
+opened together whenever their bins' bounds allow a window as good as the winner.
 """
 
 from __future__ import annotations
@@ -19,11 +22,12 @@ from itertools import cycle
 
 import numpy as np
 
-from abstain._goals.limits import Goal, Target, seeks_total_cost
+from abstain._goals.limits import Goal, Target, budget_of, seeks_total_cost
 from abstain._solve.narrowing.counted import CountedTally, Store
 from abstain._solve.narrowing.undecided import undecided
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
-from abstain._solve.window.exact import budget_of, solve
+from abstain._solve.window.exact import solve
+from abstain._solve.window.limited import best_within, rivals
 from abstain._solve.window.pairs import earliest, least_pair
 from abstain._solve.window.per_answer import Answers
 from abstain._solve.window.target import Conditions, meeting
@@ -65,6 +69,13 @@ class _Sweep:
 
     def partners(self, block: int) -> list[int]:
         """The later blocks that have to be opened together with this one."""
+        if isinstance(self.goal, Target) and self.goal._extras:
+            near = self._hopeful_with(block, self.goal)
+        else:
+            near = self._one_width_from(block)
+        return [other for other in (near & self.live).nonzero()[0].tolist() if other > block]
+
+    def _one_width_from(self, block: int) -> Bools:
         near = np.zeros(len(self.blocks), dtype=bool)
         for width in (self.winner[0], budget_of(self.goal) * self.total):
             if 0 < width < self.total:
@@ -72,7 +83,15 @@ class _Sweep:
                 near |= (self.starts - self.ends[block] <= width + slack) & (
                     self.ends - self.starts[block] >= width - slack
                 )
-        return [other for other in (near & self.live).nonzero()[0].tolist() if other > block]
+        return near
+
+    def _hopeful_with(self, block: int, target: Target) -> Bools:
+        tally, blocks = self.counted.tally, self.blocks.tally
+        a, b, caps = rivals(tally, target, tally, best_within(tally, target))
+        runs = [self.counted.within(*ends) for ends in zip(blocks.low, blocks.high, strict=True)]
+        upper = np.array([b[:, run].min(axis=1) for run in runs])
+        hopeful: Bools = (a[:, runs[block]].min(axis=1) + upper <= caps).all(axis=1)
+        return hopeful
 
     def examine(self, blocks: list[int]) -> None:
         """Open these blocks, solve, and keep the cuts that may yet matter."""
@@ -112,7 +131,9 @@ def _blocks(opened: Bools, rows: Floats) -> Iterator[tuple[int, int]]:
 
 
 def _best(tally: Tally, goal: Goal) -> Cuts | None:
-    return meeting(Conditions(tally, goal)) if isinstance(goal, Target) else solve(tally, goal)
+    if not isinstance(goal, Target):
+        return solve(tally, goal)
+    return best_within(tally, goal) if goal._extras else meeting(Conditions(tally, goal))
 
 
 def _standing(tally: Tally, cuts: Cuts | None) -> tuple[float, ...]:
@@ -143,7 +164,7 @@ def _worth_keeping(
 def _halves(tally: Tally, goal: Goal, cuts: Cuts | None) -> list[tuple[Floats, Floats]]:
     """The a and b whose sum says whether a window is as good as `cuts`, or better."""
     if isinstance(goal, Target):
-        return [Conditions(tally, goal).halves()]
+        return [] if goal._extras else [Conditions(tally, goal).halves()]
     assert cuts is not None
     if seeks_total_cost(goal):
         negative, positive, abstain = capped(tally.costs, window_cost(tally.costs, cuts))

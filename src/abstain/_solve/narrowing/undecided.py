@@ -13,9 +13,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from abstain._goals.limits import Budget, Goal, Target, seeks_total_cost
+from abstain._goals.limits import Budget, Goal, Target, budget_of, seeks_total_cost
 from abstain._solve.tally import TOLERANCE, Tally, above, below
-from abstain._solve.window.exact import budget_of, solve
+from abstain._solve.window.boxes import Halves
+from abstain._solve.window.exact import solve
+from abstain._solve.window.limited import best_within, rivals, unbudgeted
 from abstain._solve.window.pairs import range_minima
 from abstain._solve.window.per_answer import Answers
 from abstain._solve.window.target import Conditions, meeting
@@ -90,12 +92,20 @@ def _for_target(tally: Tally, target: Target, places: _Places, at_once: bool) ->
         if baseline.any():
             return baseline
     exact, hopeful = Conditions(tally, target), Conditions(places.tally, target, hopeful=True)
-    cuts = meeting(exact)
-    a, b = hopeful.halves(_SLACK)
-    alone = a + b + (exact.ratio() or 0.0) * places.tally.weight
-    i, j = cuts or (0, len(tally))
-    opened = places.reaching(a, b, alone, float(tally.weight[i:j].sum()))
+    if target._extras:
+        cuts = best_within(tally, target)
+        a, b, caps = rivals(places.tally, target, tally, cuts)
+        halves = Halves(*(np.where(places.possible, half, np.inf) for half in (a, b)))
+        opened = places.bins(halves.reaching(caps, places.possible & places.real))
+    else:
+        cuts = meeting(exact)
+        a, b = hopeful.halves(_SLACK)
+        alone = a + b + (exact.ratio() or 0.0) * places.tally.weight
+        i, j = cuts or (0, len(tally))
+        opened = places.reaching(a, b, alone, float(tally.weight[i:j].sum()))
     if cuts is None and (at_once or not opened.any()):  # the error tells the best to be had
+        if looser := unbudgeted(target):
+            return opened | _for_target(tally, looser, places, at_once)
         for name in target._limits:
             opened |= places.bins(hopeful.shortfalls(name) < exact.shortfalls(name).min())
     return opened

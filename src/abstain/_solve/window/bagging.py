@@ -26,8 +26,9 @@ def bagged(
     """The sample's tally, and the bagged window on it.
 
     A resample on which no window meets the goal votes to abstain on everything, so doubt about
-    a target widens the window. Each resample keeps the `budget` on its own weights only, so the
-    mean is moved to the nearest window that keeps it on the rows.
+    a target widens the window. Under a `budget` it votes for the sample's own window instead. Each
+    resample keeps the budget on its own weights only, so the mean is moved to the nearest window
+    that keeps it on the rows.
 
     Raises:
         InfeasibleError: The solver finds no window on the sample itself.
@@ -53,7 +54,7 @@ def bagged(
         try:
             cuts = solver(rows.priced(tally.low, tally.high, totals))
         except InfeasibleError:
-            cuts = everything
+            cuts = everything if budget == 1 else exact
         ranks += edges[list(cuts)]
     lower, upper = ranks / RESAMPLES / edges[-1]
     cuts = nearest(edges / edges[-1], lower, upper, budget)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from abstain._goals.limits import Goal, Target, refuse_extras, seeks_total_cost
+from abstain._goals.limits import Goal, Target, seeks_total_cost
 from abstain._goals.limits import budget_of as budget_of
 from abstain._solve.tally import Cuts, Tally
+from abstain._solve.window.limited import best_within, out_of_limits
 from abstain._solve.window.per_answer import Answers, least_cost_per_answer
 from abstain._solve.window.target import least_abstention
 from abstain._solve.window.total_cost import least_total_cost
@@ -13,8 +14,11 @@ from abstain._solve.window.total_cost import least_total_cost
 def solve(tally: Tally, goal: Goal) -> Cuts:
     """The best window on a tally that was priced with `prices_for(goal, ...)`."""
     if isinstance(goal, Target):
-        refuse_extras(goal, "This kind of rule", "Limit error instead.")
-        return least_abstention(tally, goal)
+        if not goal._extras:
+            return least_abstention(tally, goal)
+        if (cuts := best_within(tally, goal)) is None:
+            raise out_of_limits(tally, goal)
+        return cuts
     budget = budget_of(goal)
     if seeks_total_cost(goal):
         return least_total_cost(tally.costs, tally.weight, budget)

@@ -12,9 +12,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from abstain._errors import InputError
-from abstain._goals.limits import SIDED, Goal, Target, seeks_total_cost
+from abstain._goals.limits import SIDED, Goal, Target, budget_of, refuse_extras, seeks_total_cost
 from abstain._solve.tally import TOLERANCE, Cuts, Tally
-from abstain._solve.window.exact import budget_of
 from abstain._solve.window.target import Conditions, unreachable
 from abstain._solve.window.total_cost import least_total_cost, window_cost
 
@@ -40,6 +39,7 @@ def best_mixture(tally: Tally, goal: Goal) -> list[tuple[float, Cuts]]:
         return _Vertex(cuts, window_cost(costs, cuts), float(weight[i:j].sum()), answered)
 
     if isinstance(goal, Target):
+        refuse_extras(goal, 'method="randomized"', 'Use "exact", "smooth" or "bagged".')
         if rates := [name for name in goal._limits if name in SIDED]:
             raise InputError(
                 f'method="randomized" cannot take a limit on {" or ".join(rates)}. It solves '

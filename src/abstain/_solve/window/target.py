@@ -7,10 +7,12 @@ through a[i] + b[j] <= 0 (see `per_answer`); forbidden cuts make their half infi
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from abstain._errors import InfeasibleError
-from abstain._goals.limits import FLOORS, LOWER, Target
+from abstain._goals.limits import FLOORS, LOWER, Target, budget_of
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
 from abstain._solve.window.pairs import narrowest
 from abstain._solve.window.per_answer import Answers
@@ -28,12 +30,14 @@ class Conditions:
     """
 
     def __init__(self, tally: Tally, target: Target, hopeful: bool = False) -> None:
-        self.target = target
+        self.tally, self.target, self.hopeful = tally, target, hopeful
         self.answers = exact = Answers.of(tally.costs, tally.weight)
         self.baseline = exact.threshold_ratio()
         # For the side below a cut, `near` takes the sum without the group and `far` with it.
         near, far = (slice(None, -1), slice(1, None)) if hopeful else (slice(None),) * 2
         self.sides = exact.hopeful() if hopeful else exact
+        if target._extras and not target._limits_cost:  # the tally may have other prices than 1
+            self.sides = self.errors
         # Each rate is wrong / (wrong + other), and is limited from above.
         self.rates: dict[str, tuple[Floats, Floats]] = {}
         if target.npv is not None or target.fnr is not None:
@@ -45,6 +49,12 @@ class Conditions:
             self.rates["ppv"] = negatives[far], positives[near]
             self.rates["fpr"] = negatives[far], below(tally.negative)[far]
 
+    @cached_property
+    def errors(self) -> Answers:
+        """The answers, if each wrong one costs 1."""
+        errors = Answers.of(self.tally.sums[1::-1], self.tally.weight)
+        return errors.hopeful() if self.hopeful else errors
+
     def ratio(self) -> float | None:
         """The most that an answered row may cost on average, if that is limited."""
         return self.target._ratio_limit(self.baseline)
@@ -54,9 +64,9 @@ class Conditions:
         ratio = self.ratio()
         if ratio is None:
             a, b = np.zeros((2, len(self.sides.cost_below)))
-            if "ppv" not in self.rates:  # a rule-out
+            if "ppv" not in self.rates and not self.target._extras:  # a rule-out
                 b[:-1] = np.inf
-            if "npv" not in self.rates:  # a rule-in
+            if "npv" not in self.rates and not self.target._extras:  # a rule-in
                 a[1:] = np.inf
         else:
             a, b = self.sides.halves(ratio * slack)
@@ -69,9 +79,11 @@ class Conditions:
 
     def shortfalls(self, name: str) -> Floats:
         """For each cut, the rate behind a limit (lower is better) when that side answers alone."""
-        sides = self.sides
-        lower = _divide(sides.cost_below, sides.weight_below, sides.weight_below)
-        upper = _divide(sides.cost_above, sides.weight_above, sides.weight_above)
+        sides = self.errors if name == "overall_error" else self.sides
+        weights = sides.weight_below, sides.weight_above
+        wholes = np.full_like(weights, sides.total) if name == "overall_error" else weights
+        lower = _divide(sides.cost_below, wholes[0], weights[0])
+        upper = _divide(sides.cost_above, wholes[1], weights[1])
         if name not in self.rates:
             return np.minimum(lower, upper)
         wrong, other = self.rates[name]
@@ -115,6 +127,16 @@ def unreachable(conditions: Conditions) -> InfeasibleError:
         f"No rule that answers any row meets the target: {'; '.join(lines)}{jointly}. "
         "Loosen the target or use a stronger model.",
         best=best,
+    )
+
+
+def over_budget(target: Target, needed: float) -> InfeasibleError:
+    """The error for limits that can be met, but only by abstaining on the share `needed`."""
+    return InfeasibleError(
+        f"No rule meets the target while abstaining on at most {100 * budget_of(target):.6g}% of "
+        f"the rows: it takes {100 * needed:.6g}%. Raise max_abstention (--budget), loosen the "
+        "limits or use a stronger model.",
+        best={"max_abstention": needed},
     )
 
 

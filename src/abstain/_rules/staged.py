@@ -1,0 +1,107 @@
+"""How a cascade's rows are read and priced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from abstain._backends.ops import ABSTAIN
+from abstain._goals.costs import Cost, Costs
+from abstain._goals.expression import Linear
+from abstain._goals.prices import UNIT_COSTS, Prices, as_linear
+from abstain._io.arrays import as_array, is_missing
+from abstain._rows.given import Given
+from abstain._rules.gate import ByVerdict, gate_prices
+from abstain._rules.judging import Judging
+from abstain._rules.reading import ScoreFinder
+from abstain._types import Ints
+
+
+@dataclass(frozen=True)
+class ByStage(ByVerdict):
+    """A verdict for each stage. A row pays for the one that answers, and those `run` before."""
+
+    is_staged = True
+
+    stage_costs: tuple[Cost, ...]
+    run: tuple[int, ...]
+
+    @property
+    def label_width(self) -> int:
+        return len(self.stage_costs)
+
+    def class_of(self, truth: Ints, actions: Ints) -> Ints:
+        """Whether the stage that answers is right; for an abstention, the last that was run."""
+        if truth.ndim == 1:
+            return truth
+        stage = np.where(actions == ABSTAIN, max(self.run, default=-1), actions)
+        return truth[np.arange(len(truth)), stage]
+
+    def prices(self, costs: Costs | None) -> Prices:
+        own = [*map(as_linear, self.stage_costs)]
+        paid = [cost if stage in self.run else Linear() for stage, cost in enumerate(own)]
+        *before, every = accumulate(paid, initial=Linear())
+        spent = [a + b for a, b in zip(before, own, strict=True)]
+        return Prices(
+            tuple(
+                (*(keep + cost for cost in spent), abstain + every)
+                for keep, abstain in gate_prices(costs).cells
+            )
+        )
+
+    def spend(self, costs: Costs | None) -> Prices:
+        return self.prices(Costs(error=0, abstain=costs.abstain if costs else None))
+
+    def of_constant(self, action: int) -> Judging:
+        return replace(self, run=() if action == ABSTAIN else (action,))
+
+
+@dataclass(frozen=True)
+class StageFinder(ScoreFinder):
+    """Also reads the stages' costs for an evaluation, and allows for a stage without a score."""
+
+    def given(self, y_score: Any, data: Any, every: bool = False, **categories: Any) -> Given:
+        assert isinstance(self.judging, ByStage)
+        if self.reads.width < self.judging.label_width:
+            y_score = _scored(y_score, self.reads.width)
+        given = super().given(y_score, data, every, **categories)
+        return with_stage_costs(given, self.judging.stage_costs) if every else given
+
+
+def with_stage_costs(given: Given, stage_costs: Sequence[Cost]) -> Given:
+    """The rows, with the columns that the stages' costs read. Those costs are checked too."""
+    if not (texts := tuple(cost for cost in stage_costs if isinstance(cost, str))):
+        return given
+    columns = [*given.columns, *(name for text in texts for name, _ in as_linear(text).terms)]
+    own = {each.name: getattr(given, each.name) for each in fields(given)}
+    own["columns"] = columns
+    return _GivenStages(**own, stage_costs=texts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GivenStages(Given):
+    """Whatever costs it is given later, the stages' are checked beside them."""
+
+    stage_costs: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.__dict__["costs"] = (self.costs or UNIT_COSTS)._beside(self.stage_costs)
+
+
+def _scored(y_score: Any, width: int) -> Any:
+    """The scores or their names, less an empty place that was kept for the last stage."""
+    if not isinstance(y_score, list | tuple | np.ndarray) or not len(y_score):
+        return y_score
+    if isinstance(y_score[0], str):
+        return y_score[:-1] if len(y_score) == width + 1 and y_score[-1] is None else y_score
+    if not isinstance(y_score[0], list | tuple | np.ndarray) or len(y_score[0]) != width + 1:
+        return y_score
+    table = as_array(y_score, "y_score")
+    if table.ndim != 2 or not all(map(is_missing, table[:, -1].tolist())):
+        return y_score
+    return table[:, 0] if width == 1 else table[:, :-1]
