@@ -14,7 +14,8 @@ from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
 from abstain._io.nested import VECTOR
 
-LOWEST = (1, 0)
+LOWEST = (1, 25)
+"""The first version in which `collect` has the streaming engine."""
 
 
 class PolarsView(View):
@@ -100,4 +101,6 @@ class PolarsTable(LazyTable):
         return super().number(column).fill_nan(None)  # as from inf - inf
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
-        return PolarsView(self.frame.select(**chosen))
+        # In older versions `nth` loses a column whose name could be a pattern, such as ^p$.
+        plain = self.frame.rename({name: f"c{at}" for at, name in enumerate(self.columns)})
+        return PolarsView(plain.select(**chosen))
