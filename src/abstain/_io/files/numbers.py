@@ -181,9 +181,11 @@ class NumberColumn:
             return []
         if re.match(r"[<>\u2264\u2265~]=? ?[-.\d]", text):  # a censored value is a row's own
             return []
-        subheader = option("subheader", rows + (source.file.subheader or 0))
-        advice = [f"If the header goes on there, with units or types, give {subheader}."]
-        if rows == 1:
+        advice = []
+        if not any(is_number(cell) for row in source.sample[:rows] for cell in row):
+            subheader = option("subheader", rows + (source.file.subheader or 0))
+            advice.append(f"If the header goes on there, with units or types, give {subheader}.")
+        if rows == 1 and not re.search(r"\d\.\d", text):
             advice.append(f"If that row holds the column names, give {option('header', line)}.")
         return advice
 
