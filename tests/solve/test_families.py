@@ -1,6 +1,6 @@
 """The searches that are not exact still do their work, and the quick paths change nothing."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -11,7 +11,9 @@ import abstain
 from abstain import Budget, ClassGates, Costs, InputError, Stage, Target
 from abstain._backends.choosing import cheapest
 from abstain._backends.ops import ArrayOps, Ops
+from abstain._solve.families import linear, two_gates
 from abstain._solve.families.knapsack import Knapsack
+from abstain._solve.families.stages import Stages
 from tests.populations import population
 
 
@@ -85,3 +87,56 @@ def test_cross_validation_shows_no_single_ppv_for_many_classes():
     many = abstain.cross_validate(y, proba, Target(ppv=0.9), kind="multiclass", classes=range(3))
     assert "PPV" not in str(many)
     assert "PPV" in str(abstain.cross_validate(y == 0, proba[:, 0], Target(ppv=0.9)))
+
+
+CASCADE_GOALS = [
+    Costs(error="1 + u", abstain=0.4),
+    Budget(0.05, costs=Costs(error=1, abstain=0.3)),
+    Budget(0.2),
+    Budget(max_spend=0.02),
+    Target(error=0.1),
+    Target(error=0.3),
+    Target(overall_error=0.06, error=0.08, max_abstention=0.4),
+]
+
+
+@pytest.mark.filterwarnings("ignore:The score of stage")
+@pytest.mark.parametrize("shape", ["skilled", "weighted", "coarse", "useless"])
+def test_a_cascade_on_a_grid_equals_summing_every_pair(shape, monkeypatch):
+    rng = np.random.default_rng(len(shape))
+    right, score = population("cascade", 400, len(shape))
+    score = {"coarse": score.round(1), "useless": rng.random(score.shape)}.get(shape, score)
+    stages = [Stage(right[:, s], score[:, s], cost) for s, cost in enumerate([0, "0.04 * u"])]
+    options = {"data": {"u": rng.exponential(size=400)}}
+    if shape == "weighted":
+        options["sample_weight"] = rng.exponential(size=400)
+
+    def fitted(goal):
+        try:
+            return abstain.fit_cascade(stages, goal, **options)
+        except abstain.InfeasibleError as error:
+            return str(error)
+
+    with monkeypatch.context() as plain:
+        plain.setattr(two_gates, "EVERY_PAIR_UP_TO", np.inf)
+        plain.setattr(two_gates._Box, "thinned", lambda box: box)
+        expected = [*map(fitted, CASCADE_GOALS)]
+    monkeypatch.setattr(two_gates, "EVERY_PAIR_UP_TO", 400)
+    monkeypatch.setattr(two_gates, "GRID", 16)
+    assert [*map(fitted, CASCADE_GOALS)] == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_two_gates_of_a_long_cascade_can_do_better(seed):
+    rng = np.random.default_rng(seed)
+    ranks = rng.integers(0, 5, (4, 60))
+    wrong = rng.random((4, 60)) * (5 - ranks) / 5
+    costs, spend = np.vstack([wrong, np.full(60, 0.4)]), rng.random((5, 60)) / 30
+    family, budget = Stages(ranks, np.ones(60), wrong, costs, spend), linear.within(0.1)
+    found = family.least([linear.COST], [budget])
+    for a, b in combinations(range(4), 2):
+        for cuts in product([None, *range(5)], repeat=2):
+            plan = [*found.choice]
+            plan[a], plan[b] = cuts
+            totals = family.totals(tuple(plan))
+            assert budget @ totals > 0 or linear.COST @ (totals - found.totals) > -1e-9

@@ -29,7 +29,7 @@ from abstain._solve.families.linear import (
     within,
 )
 from abstain._solve.families.stage_curves import chances_wrong
-from abstain._solve.families.stages import Plan, Stages
+from abstain._solve.families.stages import Plan, Stages, cut_of
 from abstain._solve.tally import Tally, between
 from abstain._text import amount, percent
 from abstain._types import Floats
@@ -66,7 +66,7 @@ class Tuning:
     def best(self, only: int | None = None, with_notes: bool = False) -> Cascade:
         """The best cascade, or the best that runs `only` one stage."""
         if only is not None:
-            (cut,) = best_of(self.family.only(only), self.goal, self._baseline).choice
+            cut = cut_of(best_of(self.family.only(only), self.goal, self._baseline).choice)
             return self._cascade(tuple(cut if s == only else None for s in self.blank.labels))
         found = best_of(self.family, self.goal, self._baseline)
         return self._cascade(found.choice)._with(notes=(*self._notes(found),) if with_notes else ())

@@ -193,10 +193,11 @@ def _too_dear(limit: float, least: float) -> InfeasibleError:
 def _least_ratio(
     family: Family[Choice], budget: float, total: Floats = ANSWER_COST
 ) -> Found[Choice]:
-    best = family.least([total, ABSTAINED], [within(0.0)])
-    if best is None:  # the family's own limits rule out answering everything
+    # A budget is usually spent, and then the least total has nearly the least ratio.
+    best = family.least([total, ABSTAINED], _budget(budget)) if budget < 1 else None
+    if best is None or not best.totals @ ANSWERED:
         best = _surely(family.least([ABSTAINED, SPENT], _budget(budget)))
-    gap = 0.0
+    gap = 0.0 if budget else best.gap / float(best.totals @ ROWS)
     while budget and 0 < (ratio := best.per_answer(total)) < np.inf:
         key = at_most(ratio, -TOLERANCE, total)
         found = family.least([key, ABSTAINED], _budget(budget))

@@ -1,17 +1,17 @@
 """The gates of a cascade: exactly for two stages with a score, and two at a time for more.
 
-A move frees one or two stages, holds the others, and finds the best cuts for the free ones. Moves
-that hold nothing cover every cascade of two. With more, the best of those is improved by moves
-until none helps, which need not be the optimum. A last stage without a score has no gate, so each
-move is simply tried with it and without.
+The cascades of one stage are simply listed. A move frees two stages, holds the others, and finds
+the best cuts for the free ones. Moves that hold nothing cover every cascade of two. With more, the
+best of those is improved by moves until none helps, which need not be the optimum. A last stage
+without a score has no gate, so each move is tried with it and without.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -25,11 +25,16 @@ from abstain._solve.families.linear import (
     WRONG,
     Found,
 )
+from abstain._solve.families.listed import Listed
 from abstain._solve.families.two_gates import Standard, better_cuts
+from abstain._solve.tally import above, below
 from abstain._types import Floats, Ints
 
 Plan = tuple[int | None, ...]
 """For each stage, the lowest rank whose answer is kept, or `None` if the stage is skipped."""
+
+THOROUGH_UP_TO = 20_000
+"""Rows that are few enough for the moves to start from every pair of stages, not just the best."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Stages:
     wrong: Floats
     costs: Floats
     spend: Floats
+    _lists: dict[tuple[int, bool], Listed] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.wrong)
@@ -64,11 +70,9 @@ class Stages:
                 actions[(self.ranks[stage] >= cut).nonzero()] = stage
         return actions
 
-    def only(self, stage: int) -> Stages:
-        """The family of one stage alone."""
-        own = [stage, -1]
-        ranks, wrong = self.ranks[stage : stage + 1], self.wrong[stage : stage + 1]
-        return Stages(ranks, self.weight, wrong, self.costs[own], self.spend[own])
+    def only(self, stage: int) -> Listed:
+        """The family of one stage alone. Member 0 skips it, and member i has the cut i - 1."""
+        return self._listed(stage, False)
 
     def totals(self, plan: Plan) -> Floats:
         """The totals of `linear`."""
@@ -79,28 +83,63 @@ class Stages:
     def least(
         self, keys: Sequence[Floats], limits: Sequence[Floats], answering: bool = False
     ) -> Found[Plan] | None:
-        total = float(self.weight.sum())
         if answering:
-            limits = [*limits, self.weight.min() / total / 2 * ABSTAINED - ANSWERED]
-        # A key that subtracts may come to nothing, and then has the rounding of its parts.
-        noise = 1e-12 * total * np.maximum(-np.array(keys) @ ANSWERED, 0)
-        standard = Standard(np.full(len(keys), np.inf), noise)
-        plan = _Search(self, np.array([*keys, *limits]), standard).best_plan()
+            limits = [*limits, self.weight.min() / self.weight.sum() / 2 * ABSTAINED - ANSWERED]
+        plan = _Search(self, keys, limits).best_plan()
+        if len(self.ranks) > 2 and len(self.weight) <= THOROUGH_UP_TO and plan is not None:
+            plan = self._bettered(plan, keys, limits)
         return None if plan is None else Found(plan, self.totals(plan))
 
-    def outcomes(self, quantities: Floats, plans: Sequence[Plan]) -> Floats:
-        """Plans x quantities x rows: what each row adds. The plans must run the same stages."""
-        run, rows = _run(plans[0]), len(self.weight)
-        by_end = (quantities @ self._charges(run)).reshape(-1, len(self._amounts)) @ self._amounts
-        by_end = by_end.reshape(len(run) + 1, len(quantities), rows)
-        outcomes = np.empty((len(plans), *by_end.shape[1:]))
-        for outcome, plan in zip(outcomes, plans, strict=True):
-            last = next((at for at, stage in enumerate(run) if plan[stage] == 0), len(run))
-            outcome[:] = by_end[last]
-            for at, stage in reversed(list(enumerate(run[:last]))):
-                if (cut := plan[stage]) is not None and cut < self._shut[stage]:
-                    np.copyto(outcome, by_end[at], where=self.ranks[stage] >= cut)
+    def _bettered(self, plan: Plan, keys: Sequence[Floats], limits: Sequence[Floats]) -> Plan:
+        """The best of a plan and of the searches that start from each pair of stages."""
+        search = _Search(self, keys, limits)
+        search.offer(plan)
+        for a, b in combinations(range(len(self.ranks)), 2):
+            # Of equals, the one that leaves most room under a limit lets the next move go furthest.
+            other = _Search(self, [keys[0], *limits[:1]], limits)
+            other.move((None,) * len(self), a, b)
+            if found := other.improved():
+                search.offer(found)
+        return search.improved() or plan
+
+    def _outcomes(self, quantities: Floats, held: Plan, a: int, b: int) -> Floats:
+        """3 x quantities x rows: what each row adds if a keeps it, if b does, and if neither."""
+        run = sorted({*_run(held), a, b})
+        by_end = quantities @ self._charges(run)
+        last = next((end for end, stage in enumerate(run) if held[stage] == 0), len(run))
+        ends = [min(end, last) for end in (run.index(a), run.index(b), last)]
+        outcomes: Floats = by_end[ends].reshape(-1, len(self._amounts)) @ self._amounts
+        outcomes = outcomes.reshape(3, len(quantities), -1)
+        for end, stage in reversed(list(enumerate(run[:last]))):
+            if (cut := held[stage]) is not None:
+                rows = np.flatnonzero(self.ranks[stage] >= cut)
+                kept = (by_end[end] @ self._amounts).take(rows, axis=1)
+                for outcome in (o for o, other in zip(outcomes, ends, strict=True) if other > end):
+                    for values, own in zip(outcome, kept, strict=True):
+                        values[rows] = own
         return outcomes
+
+    def _listed(self, stage: int, with_last: bool) -> Listed:
+        """As `only`, but perhaps before a last stage that has no score."""
+        if (stage, with_last) not in self._lists:
+            ending = [len(self) - 1] if with_last else []
+            skipped = self._charges(ending)[0] @ self._amounts.sum(axis=1)
+            members = np.column_stack([skipped, self._by_cut(stage, ending)])
+            self._lists[stage, with_last] = Listed(members)
+        return self._lists[stage, with_last]
+
+    def _by_cut(self, stage: int, ending: list[int]) -> Floats:
+        """Totals x cuts, for a stage whose other rows go to the `ending`, or else abstain."""
+        kept, passed, *_ = self._charges([stage, *ending])
+        if stage == len(self.ranks):
+            return kept @ self._amounts.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        totals = np.zeros((TOTALS, self._shut[stage] + 1))
+        for at in np.flatnonzero(kept.any(axis=0) | passed.any(axis=0)):
+            by_rank = np.bincount(self.ranks[stage], self._amounts[at]).astype(float, copy=False)
+            for summed, charged in ((above, kept[:, at]), (below, passed[:, at])):
+                if charged.any():
+                    totals[charged.nonzero()] += summed(by_rank)
+        return totals
 
     @cached_property
     def _shut(self) -> list[int]:
@@ -125,48 +164,69 @@ class Stages:
 
 
 class _Search:
-    def __init__(self, family: Stages, quantities: Floats, standard: Standard) -> None:
-        self.family, self.quantities, self.standard = family, quantities, standard
+    def __init__(self, family: Stages, keys: Sequence[Floats], limits: Sequence[Floats]) -> None:
+        self.family, self.keys, self.limits = family, keys, limits
+        # A key that subtracts may come to nothing, and then has the rounding of its parts.
+        noise = 1e-12 * family.weight.sum() * np.maximum(-np.array(keys) @ ANSWERED, 0)
+        self.standard = Standard(np.full(len(keys), np.inf), noise)
+        self.scored = range(len(family.ranks))
+        self.endings: list[Plan] = [(None,), (0,)] if len(family) > len(family.ranks) else [()]
         self.best: Plan | None = None
-        self.tried: set[tuple[Plan, tuple[int, ...]]] = set()
+        self.tried: set[tuple[Plan, int, int]] = set()
 
     def best_plan(self) -> Plan | None:
         """Simpler cascades come first, so they win ties."""
-        scored = range(len(self.family.ranks))
-        endings: list[Plan] = [(None,), (0,)] if len(self.family) > len(scored) else [()]
-        for free in ((), *combinations(scored, 1), *combinations(scored, 2)):
-            for ending in endings:
-                self._move((None,) * len(scored) + ending, free)
+        nobody: Plan = (None,) * len(self.scored)
+        for ending, stage in product(self.endings, self.scored):
+            found = self.family._listed(stage, 0 in ending).least(self.keys, self.limits)
+            if found and self.standard.lowered(self.keys @ found.totals):
+                self.best = _changed(nobody + ending, {stage: cut_of(found.choice)})
+        for ending, (a, b) in product(self.endings, combinations(self.scored, 2)):
+            self.move(nobody + ending, a, b)
+        return self.improved()
+
+    def offer(self, plan: Plan) -> None:
+        """Take a plan that keeps the limits, if it is better."""
+        if self.standard.lowered(self.keys @ self.family.totals(plan)):
+            self.best = plan
+
+    def improved(self) -> Plan | None:
+        """The best plan, once no move helps."""
         before = None
         while self.best is not None and self.best != before:
             before = self.best
-            for a, b in combinations(scored, 2):
-                held = tuple(None if s in (a, b) else self.best[s] for s in scored)
-                for free in ((a,), (b,), (a, b)):
-                    for ending in endings if len(_run(held)) + len(free) > 2 else ():
-                        self._move(held + ending, free)
+            for a, b in combinations(self.scored, 2):
+                held = _changed(self.best, {a: None, b: None})[: len(self.scored)]
+                for ending in self.endings:
+                    self.move(held + ending, a, b)
         return self.best
 
-    def _move(self, held: Plan, free: tuple[int, ...]) -> None:
-        if (held, free) in self.tried:
+    def move(self, held: Plan, a: int, b: int) -> None:
+        """Free two stages, either of which may also be skipped."""
+        if (held, a, b) in self.tried:
             return
-        self.tried.add((held, free))
-        family = self.family
+        self.tried.add((held, a, b))
+        family, quantities = self.family, np.array([*self.keys, *self.limits])
+        if len(_run(held[: len(family.ranks)])) > 1:  # or these would be cascades of two
+            for stage in (a, b):
+                outcomes = family._outcomes(quantities, held, stage, stage)
+                ranks = family.ranks[stage]
+                if cuts := better_cuts(
+                    ranks, np.zeros_like(ranks), outcomes[[0, 2, 2]], self.standard
+                ):
+                    self.best = _changed(held, {stage: cuts[0]})
+        outcomes = family._outcomes(quantities, held, a, b)
+        if cuts := better_cuts(family.ranks[a], family.ranks[b], outcomes, self.standard):
+            self.best = _changed(held, {a: cuts[0], b: cuts[1]})
 
-        def at(*cuts: int) -> Plan:
-            changes = dict(zip(free, cuts[len(cuts) - len(free) :], strict=True))
-            return tuple(changes.get(stage, cut) for stage, cut in enumerate(held))
 
-        if not free:  # one row that stands for all
-            sums = self.quantities @ family.totals(held)
-            cuts = better_cuts(None, np.zeros(1, int), np.array([sums[:, None]] * 3), self.standard)
-        else:
-            a, b = family._shut[free[0]], family._shut[free[-1]]
-            outcomes = family.outcomes(self.quantities, [at(0, b), at(a, 0), at(a, b)])
-            first = family.ranks[free[0]] if len(free) == 2 else None
-            cuts = better_cuts(first, family.ranks[free[-1]], outcomes, self.standard)
-        if cuts is not None:
-            self.best = at(*cuts)
+def cut_of(member: int) -> int | None:
+    """The cut of a member of `Stages.only`."""
+    return member - 1 if member else None
+
+
+def _changed(plan: Plan, cuts: Mapping[int, int | None]) -> Plan:
+    return tuple(cuts.get(stage, cut) for stage, cut in enumerate(plan))
 
 
 def _run(plan: Plan) -> list[int]:

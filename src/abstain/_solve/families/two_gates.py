@@ -25,7 +25,7 @@ from abstain._types import Bools, Floats, Ints
 EVERY_PAIR_UP_TO = 40_000
 """The pairs of cuts that are quicker to sum than to bound."""
 
-GRID = 64
+GRID = 96
 
 
 @dataclass
@@ -46,22 +46,29 @@ class Standard:
         noise = self.noise[key] + 1e-11 * abs(value) if value < np.inf else 0.0
         return value - noise, value + noise
 
+    def lowered(self, keys: Floats) -> bool:
+        """Whether these keys beat the standard. If so, they become it."""
+        for key, value in enumerate(keys):
+            low, high = self.span(key)
+            if value < low:
+                self.keys = keys.copy()
+            if not low <= value <= high:
+                return bool(value < low)
+        return False
 
-def better_cuts(
-    first: Ints | None, second: Ints, outcomes: Floats, standard: Standard
-) -> Cuts | None:
+
+def better_cuts(first: Ints, second: Ints, outcomes: Floats, standard: Standard) -> Cuts | None:
     """The best cuts, if they beat the standard, which then becomes theirs. Of equals, the lowest.
 
     Args:
-        first: Each row's rank under the first gate, from 0; `None` if no row takes outcome 0.
+        first: Each row's rank under the first gate, from 0.
         second: Likewise under the second.
         outcomes: 3 x quantities x rows.
     """
-    lower = np.array([0]) if first is None else np.arange(first.max() + 2)
-    places = np.zeros_like(second) if first is None else first + 1, second + 1
+    cuts = np.arange(first.max() + 2), np.arange(second.max() + 2)
     settled = np.zeros(outcomes.shape[1])
     search = _Search(standard, len(settled))
-    search.visit(_Box((lower, np.arange(second.max() + 2)), places, outcomes, settled))
+    search.visit(_Box(cuts, (first + 1, second + 1), outcomes, settled))
     return search.best
 
 
@@ -82,18 +89,21 @@ class _Box:
     def within(self, lower: slice, upper: slice) -> _Box:
         """The box of some of the cuts."""
         cuts = self.cuts[0][lower], self.cuts[1][upper]
-        first, second = self.places[0] - lower.start, self.places[1] - upper.start
-        kept, passed = first >= len(cuts[0]), first <= 0
-        fates = np.array([kept, passed & (second >= len(cuts[1])), passed & (second <= 0)])
-        settled = self.settled + sum(map(np.matmul, self.outcomes, fates.astype(np.float64)))
-        rows = np.flatnonzero(~fates.any(axis=0))
-        places = first[rows].clip(0, len(cuts[0])), second[rows].clip(0, len(cuts[1]))
-        return _Box(cuts, places, self.outcomes.take(rows, axis=2), settled)
+        first, second = self.places
+        kept, passed = first >= lower.stop, first <= lower.start
+        fates = kept, passed & (second >= upper.stop), passed & (second <= upper.start)
+        settled = self.settled + sum(map(np.dot, self.outcomes, fates))
+        rows = np.flatnonzero(~(fates[0] | fates[1] | fates[2]))
+        first, second = (
+            place.take(rows).clip(span.start, span.stop) - span.start
+            for place, span in zip(self.places, (lower, upper), strict=True)
+        )
+        return _Box(cuts, (first, second), self.outcomes.take(rows, axis=2), settled)
 
     def thinned(self) -> _Box:
         """Without the cuts that only hand on rows which lose by it."""
         own, next_, neither = self.outcomes
-        gains = (np.minimum(next_, neither) < own).any(axis=0), (neither < next_).any(axis=0)
+        gains = ((next_ < own) | (neither < own)).any(axis=0), (neither < next_).any(axis=0)
         cuts, places = [], []
         for some, place, gain in zip(self.cuts, self.places, gains, strict=True):
             needed = np.zeros(len(some) + 1, dtype=bool)
@@ -211,4 +221,5 @@ class _Search:
 
 def _places_among(chosen: Ints, size: int) -> Ints:
     """For each place among `size` cuts, the place among the `chosen` ones."""
-    return np.arange(len(chosen) + 1).repeat(np.diff(chosen, prepend=-1, append=size))
+    ends = np.concatenate([[-1], chosen, [size]])
+    return np.arange(len(chosen) + 1).repeat(ends[1:] - ends[:-1])
