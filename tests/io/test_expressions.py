@@ -54,6 +54,7 @@ LABELS = {
     "b == 0": [True, True, False, False],
     "a >= 1": [True, False, None, True],
     "b - a != 1": [True, False, None, True],
+    "1 + a": [3, 0, None, 2],
     "out.tag": ["x", None, "y", "x"],
     "out.tag == 'x'": [True, None, False, True],
 }

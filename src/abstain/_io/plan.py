@@ -15,7 +15,7 @@ from abstain._backends.engines import ops_for
 from abstain._backends.queries import QueryOps
 from abstain._errors import InputError, shown
 from abstain._goals.expression import Field, Formula
-from abstain._io.arrays import as_labels, as_numbers
+from abstain._io.arrays import as_integers, as_labels, as_numbers
 from abstain._io.columns import Coded, Columns
 from abstain._io.comparing import SIGNS, Comparison, truths
 from abstain._io.engines.view import View
@@ -73,7 +73,8 @@ class Plan:
             if isinstance(meaning, Formula):
                 field = meaning.field
                 if field is None:
-                    return as_labels(meaning.value(number), meaning.name)
+                    sums = as_labels(meaning.value(number), meaning.name)
+                    return replace(sums, values=tuple(as_integers(sums.values)))
                 return replace(label(field), name=field.name)
             if not meaning.is_of_numbers:
                 return meaning.of_labels(label, is_text)

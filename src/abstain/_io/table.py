@@ -14,6 +14,7 @@ from typing import Any
 
 from abstain._errors import InputError, shown, unknown
 from abstain._goals.expression import Field
+from abstain._io.arrays import as_integers
 from abstain._io.columns import Coded, Columns, position, spelling
 from abstain._io.comparing import Comparison
 from abstain._io.engines.view import View
@@ -109,7 +110,8 @@ class Table(ABC):
 
     def unknown(self, column: str) -> InputError:
         """The error for a column that is not there."""
-        own = self.columns
+        if not (own := self.columns):
+            return InputError(f"Unknown column {shown(column)}: {self.name} is empty.")
         nested = (self.parts(each) for each in own[:100] if own.count(each) == 1)
         names = [*own, *(field.name for parts in nested for field in parts)]
         return unknown("column", column, names, self.name)
@@ -136,7 +138,7 @@ class QueryTable(Table):
         meaning = self.meaning(column)
         if isinstance(meaning, Comparison):
             return [None if value is None or value != value else bool(value) for value in raw]
-        return self.field_labels(meaning.field, raw) if meaning.field else list(raw)
+        return self.field_labels(meaning.field, raw) if meaning.field else as_integers(raw)
 
     def labels_from_text(self, column: str) -> bool:
         """Whether a user's label should match this column's by `spelling`."""
