@@ -35,6 +35,9 @@ class Exact(str):
 
     __slots__ = ()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)  # a pickle names no private module
+
 
 class Field(NamedTuple):
     """A column, or a part of each of its cells."""

@@ -86,7 +86,8 @@ class ScoreFinder:
 
     def _as_known(self, name: str) -> str:
         """A column that the rule remembers stays one, whatever expression it looks like."""
-        return Exact(name) if name in self.known and not remembered(name) else name
+        is_column = any(name == known and not remembered(known) for known in self.known)
+        return Exact(name) if is_column else name
 
     def used_names(self, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
         """`names`, with a column that is used standing in for each that no decision needs."""
