@@ -9,6 +9,18 @@ from contextlib import contextmanager, suppress
 from abstain._errors import InputError
 
 
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that must not or cannot be written."""
+    name, folder = os.fspath(path), os.path.dirname(path)
+    if os.path.isdir(path):
+        raise InputError(f"Cannot write {name}: it is a folder.")
+    if not os.path.isdir(folder or "."):
+        raise InputError(f"Cannot write {name}: there is no folder {folder}.")
+    # Renaming asks only the folder's permission, and os.access allows the superuser anything.
+    if os.path.isfile(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {name}: it is read-only.")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds.
@@ -16,27 +28,35 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     A link is followed and an existing file keeps its permissions. A device or a pipe cannot be
     replaced, so it is written directly.
     """
-    if os.path.isdir(path):
-        raise InputError(f"Cannot write {os.fspath(path)}: it is a folder.")
-    if os.path.exists(path) and not os.path.isfile(path):
-        yield os.fspath(path)
-        return
-    target = os.path.realpath(path)
-    folder, name = os.path.split(target)
-    scratch = os.path.join(folder, f".{name[:100]}.{os.urandom(6).hex()}.part")
+    check_writable(path)
     try:
-        with open(scratch, "xb"):
-            pass
-        if os.path.exists(target):
-            os.chmod(scratch, os.stat(target).st_mode & 0o777 | 0o200)
-        yield scratch
-        with open(scratch, "r+b") as written:
-            os.fsync(written.fileno())
-        os.replace(scratch, target)
+        if os.path.exists(path) and not os.path.isfile(path):
+            yield os.fspath(path)
+        else:
+            with _beside(os.path.realpath(path)) as scratch:
+                yield scratch
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _beside(target: str) -> Iterator[str]:
+    folder, name = os.path.split(target)
+    scratch = os.path.join(folder, f".{name[:100]}.{os.urandom(6).hex()}.part")
+    mode = os.stat(target).st_mode & 0o777 | 0o200 if os.path.exists(target) else None
+    try:
+        with open(scratch, "xb"):
+            pass
+        if mode is not None:
+            os.chmod(scratch, mode)
+        yield scratch
+        if mode is not None:
+            os.chmod(scratch, mode)  # DuckDB makes the file anew
+        with open(scratch, "r+b") as written:
+            os.fsync(written.fileno())
+        os.replace(scratch, target)
     finally:
         with suppress(OSError):
             os.unlink(scratch)
@@ -46,3 +66,27 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Replace `path` with `text` in UTF-8."""
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="\n") as file:
         file.write(text)
+
+
+def no_scratch(reason: object) -> InputError:
+    """The error for a failure to write in the system's temporary folder."""
+    from tempfile import gettempdir
+
+    return InputError(
+        f"Cannot write a scratch file in {gettempdir()}: {reason}. Make room there, or name "
+        "another folder in the variable TMPDIR."
+    )
+
+
+@contextmanager
+def in_scratch() -> Iterator[None]:
+    """A block that writes to the temporary folder alone, so that a failure can name it."""
+    try:
+        yield
+    except OSError as error:
+        raise no_scratch(error.strerror or error) from error
+
+
+def reason_in(error: Exception) -> str:
+    """The system's reason, which ends DuckDB's message about a file that it could not write."""
+    return str(error).splitlines()[0].rpartition(": ")[2]

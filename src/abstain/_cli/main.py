@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
+from abstain._atomic import no_scratch, reason_in
 from abstain._errors import InfeasibleError, InputError, is_interruption
 from abstain._text import printable
 from abstain._version import __version__
@@ -26,6 +28,8 @@ COMMANDS = {
     "compare": "Say which of several models to use at which costs.",
 }
 """Each is the `command` of the module with its name, imported only when it is run."""
+
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 
 class _Commands(click.Group):
@@ -56,13 +60,18 @@ class _Commands(click.Group):
             except OSError as error:
                 if isinstance(error, BrokenPipeError):
                     raise  # click ends quietly
-                _say("Error", error)
+                _say("Error", _explained(error))
                 ctx.exit(2)
-            except (KeyboardInterrupt, RuntimeError) as error:
-                if not is_interruption(error):
+            except (KeyboardInterrupt, Exception) as error:
+                if is_interruption(error):
+                    _say("Stopped", "no file was changed.")
+                    ctx.exit(130)
+                # Readers and writers word their own failures, which leaves DuckDB's scratch files.
+                duckdb = sys.modules.get("duckdb")
+                if duckdb is None or not isinstance(error, duckdb.IOException):
                     raise
-                _say("Stopped", "no file was changed.")
-                ctx.exit(130)
+                _say("Error", no_scratch(reason_in(error)))
+                ctx.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -76,7 +85,9 @@ def cli() -> None:
 
 def main() -> None:
     """Run the command."""
-    signal.signal(signal.SIGTERM, _terminate)
+    for number in _ENDINGS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(number, _terminate)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads only slow the start
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -85,11 +96,33 @@ def main() -> None:
     try:
         cli(prog_name="abstain")
     finally:
+        _abandon_unprinted()
         gc.freeze()  # or the interpreter walks them all once more on its way out
 
 
 def _terminate(number: int, frame: object) -> NoReturn:
-    raise SystemExit(128 + number)  # unwinds, so that scratch files are removed
+    """Unwind, so that scratch files are removed. A closing terminal may signal twice."""
+    for each in _ENDINGS:
+        signal.signal(each, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
+def _abandon_unprinted() -> None:
+    """What a full disk refused is still in the buffer, and Python would complain of it again."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _explained(error: OSError) -> str:
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return str(error)
+    return (
+        f"{error.strerror}. Make room where standard output goes, and in the temporary folder, "
+        "which the variable TMPDIR names."
+    )
 
 
 def _say(kind: str, message: object) -> None:

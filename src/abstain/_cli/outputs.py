@@ -2,32 +2,73 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
-from abstain._atomic import write_text
+from abstain._atomic import check_writable, write_text
 from abstain._errors import InputError
+
+
+def is_printed(output: str | None) -> bool:
+    """Whether this names standard output. Replacing /dev/stdout would empty a file under `>>`."""
+    return output in (None, "-", "/dev/stdout", "/dev/fd/1")
 
 
 def write_output(output: str, text: str) -> None:
     """Write the text whole or not at all, as UTF-8 whatever the terminal's encoding."""
-    if output == "-":
+    if is_printed(output):
         click.echo(text.encode(), nl=False)
     else:
         write_text(output, text)
 
 
 def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:
-    """Refuse an output that would change an input or the cost matrix, or that has no folder."""
+    """Refuse an output that would change an input or the cost matrix, or cannot be written."""
     from abstain._io.files.overlap import is_same_file, refuse_joining
 
-    if output is None or output == "-":
-        return
-    if not os.path.isdir(os.path.dirname(output) or "."):
-        raise InputError(f"Cannot write {output}: there is no folder {os.path.dirname(output)}.")
     matrix = click.get_current_context().params.get("cost_matrix")
-    for path in filter(None, (*inputs, matrix)):
+    paths = [*filter(None, (*inputs, matrix))]
+    refuse_printing_into(*paths)
+    if output is None or is_printed(output):
+        return
+    check_writable(output)
+    for path in paths:
         refuse_joining(output, path)
         if is_same_file(output, path):
             raise InputError(f"The output {output} is the input too, which would be lost.")
+
+
+def refuse_printing_into(*inputs: str | os.PathLike[str]) -> None:
+    """Refuse a standard output that the shell has sent into one of the files to be read."""
+    try:
+        printed = os.fstat(sys.stdout.fileno())
+    except (AttributeError, OSError, ValueError):
+        return
+    for source in inputs if stat.S_ISREG(printed.st_mode) else ():
+        for file in _files_of(source):
+            with suppress(OSError):
+                if os.path.samestat(printed, os.stat(file)):
+                    name = "the file on standard input" if file == 0 else file
+                    raise InputError(
+                        f"Standard output goes into {name}, which is an input. Send it elsewhere."
+                    )
+
+
+def _files_of(source: str | os.PathLike[str]) -> Iterator[str | int]:
+    """The paths that a file, a folder or a pattern stands for, or standard input's number."""
+    from abstain._io.files.overlap import expanded, is_bookkeeping
+
+    if source == "-":
+        yield 0
+        return
+    path = expanded(source)
+    for root in [path] if os.path.exists(path) else glob.glob(path, recursive=True):
+        yield root
+        for folder, _, names in os.walk(root):
+            yield from (os.path.join(folder, name) for name in names if not is_bookkeeping(name))

@@ -55,6 +55,11 @@ def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     ):
         if found and len(found) != right:
             raise InputError(f"{key} has {len(found)} entries, but this rule needs {right}.")
+    if fitted.predicted is not None and not rule._judging.is_binary:
+        raise InputError(
+            f"fitted.predicted is {shown(fitted.predicted)}, but it is only for a rule that "
+            "answers one of two classes. Set it to null."
+        )
     return rule._remembering(columns, fitted)
 
 
