@@ -70,6 +70,14 @@ def test_the_summary(folder):
         "missing": 1,
         "blank_rows": 0,
         "neutralised": 1,
+        "overflow": 0,
+        "overflow_remark": None,
+        "audited": 0,
+        "shares": [
+            {"label": "no", "batch": 0.4, "planned": None},
+            {"label": "yes", "batch": 0.2, "planned": None},
+            {"label": None, "batch": 0.4, "planned": None},
+        ],
     }
     written = table(gzip.decompress((folder / "out.tsv.gz").read_bytes()).decode(), delimiter="\t")
     assert written[1] == ["007", "'=1+1", "-2", "0.1", "no"]
@@ -186,6 +194,14 @@ def test_a_file_without_a_header_can_be_read_again():
     once = apply("--score", "2", file="-", input="a,0.1\nb,0.9\n").stdout
     twice = apply("--score", "2", "--name", "b", file="-", input=once).stdout
     assert twice == "1,2,decision,b\na,0.1,no,no\nb,0.9,yes,yes\n"
+
+
+def test_a_part_of_a_cell_and_a_folder_of_text(folder):
+    os.mkdir("days")
+    (folder / "days/1.csv").write_text('id,probs\n007,"[0.9, 0.1]"\n')
+    (folder / "days/2.csv").write_text('probs,id\n"[0.3, 0.70]",8\n')
+    apply("--score", "probs[1]", "-o", "out.parquet", file="days")
+    assert read_back("out.parquet") == [("007", "[0.9, 0.1]", "no"), ("8", "[0.3, 0.70]", "yes")]
 
 
 def test_weka_scores():

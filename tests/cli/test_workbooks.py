@@ -1,12 +1,17 @@
 """What passes through a workbook, in or out, keeps its value."""
 
 import json
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 import abstain
+from abstain._cli import apply
+from abstain._io.files.writers import workbook
 
 
 @pytest.fixture(autouse=True)
@@ -36,3 +41,52 @@ def test_a_number_that_its_format_cannot_show_stays_a_number(run, number, style,
     run("apply rule.json in.xlsx -o out.jsonl")
     rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
     assert [row["when"] for row in rows] == [expected, "12:00:00"]
+
+
+def through(run, cells, status=0):
+    lines = "".join(json.dumps({"p": 0.1, "text": cell}) + "\n" for cell in cells)
+    return run("apply rule.json - -o out.xlsx", stdin=lines, status=status)
+
+
+def second_column(path):
+    with CalamineWorkbook.from_path(path) as book:
+        return [row[1] for row in book.get_sheet_by_index(0).to_python()[1:]]
+
+
+def test_text_and_numbers_come_back_as_they_were(run):
+    cells = ["_x0041_x0042_", "_x0041\x01", "_x005F_", "<r>x</r>", "a\r\nb\0", " &amp; ", "\uffff"]
+    cells += ["😀" * 16_383 + "a", "&" * 32_767, 0.1 + 0.2, 5e-324, -1.7976931348623157e308, True]
+    through(run, cells)
+    assert second_column("out.xlsx") == cells
+
+
+@pytest.mark.parametrize(
+    ("cell", "size"), [("😀" * 20_000, "40,000"), ("a" * 32_768, "32,768")], ids=len
+)
+def test_a_cell_that_excel_would_cut_is_refused(run, cell, size):
+    assert f"row 2 has {size} in column 'text'" in through(run, ["a", cell], status=2).stderr
+    assert not Path("out.xlsx").exists()
+
+
+def test_times_keep_their_kind(run):
+    cells = [date(2024, 2, 29), datetime(1999, 12, 31, 23, 59, 59), time(10, 30), timedelta(3, 60)]
+    book = openpyxl.Workbook()
+    for row in [["p", "when"], *([0.1, cell] for cell in cells)]:
+        book.active.append(row)
+    book.save("in.xlsx")
+    run("apply rule.json in.xlsx -o out.xlsx")
+    assert second_column("out.xlsx") == cells
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert [cell.value for cell in sheet["B"][2:]] == cells[1:]
+    assert sheet.freeze_panes == "A2"
+
+
+def test_too_many_rows_are_refused_before_the_work(run, monkeypatch):
+    monkeypatch.setattr(workbook, "ROWS", 3)
+    monkeypatch.setattr(workbook, "_sheet", None)
+    frame = pd.DataFrame({"p": [0.1] * 3})
+    frame.to_csv("in.csv")
+    assert "2 rows, and in.csv has 3" in run("apply rule.json in.csv -o o.xlsx", status=2).stderr
+    monkeypatch.setattr(apply, "pieces_of", None)
+    frame.to_parquet("in.parquet")
+    assert "in.parquet has 3" in run("apply rule.json in.parquet -o o.xlsx", status=2).stderr

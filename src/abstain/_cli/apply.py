@@ -5,22 +5,31 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import click
+import numpy as np
 
-from abstain._cli.deciding import FileDecider
+from abstain._atomic import check_writable
+from abstain._cli.deciding import Decided, decide
+from abstain._cli.options import SHARE
+from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.progress import progress
-from abstain._cli.reading import reading_options
+from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, shown, warn
-from abstain._io.files import File, open_table, writers
+from abstain._goals.expression import Exact
+from abstain._io.files import File, FileTable, open_table, writers
 from abstain._io.files.labels import text_labels
-from abstain._io.files.writers.extended import Extended
+from abstain._io.files.members import watching
+from abstain._io.files.writers.extended import Added, Extended
 from abstain._io.table import spelling
 from abstain._kinds import load
-from abstain._rules.reading import warn_of_unpriced
+from abstain._rows.given import Given
+from abstain._rows.pieces import pieces_of
+from abstain._rules.queue import Queue, overflow_remark
 from abstain._rules.rule import Rule
 from abstain._text import counted, percent, printable, table
 
@@ -45,7 +54,22 @@ from abstain._text import counted, percent, printable, table
     metavar="TEXT",
     help="What an abstention is written as. By default 'abstain', or null in Parquet and JSON.",
 )
-@click.option("--row-id", metavar="COLUMN", help="The ids from which a randomized rule draws.")
+@click.option(
+    "--capacity",
+    type=float,
+    metavar="ROWS",
+    help="The most rows that can be reviewed. Abstentions of lower priority get the rule's guess.",
+)
+@click.option("--per", metavar="COLUMN", help="The capacity holds for each value, such as a day.")
+@click.option(
+    "--audit",
+    multiple=True,
+    metavar="[ANSWER=]SHARE",
+    help="The share of the answers to be checked as well: 1%, or for each, as in ok=0.2%.",
+)
+@click.option(
+    "--row-id", metavar="COLUMN", help="The ids from which an audit or a randomized rule draws."
+)
 @click.option("--raw", is_flag=True, help="In CSV, leave text that a spreadsheet would run as is.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON. Needs -o.")
 @partial(reading_options, labelled=False)
@@ -56,6 +80,9 @@ def command(
     score: tuple[str, ...],
     name: str,
     abstain_as: str | None,
+    capacity: float | None,
+    per: str | None,
+    audit: tuple[str, ...],
     row_id: str | None,
     raw: bool,
     as_json: bool,
@@ -65,38 +92,93 @@ def command(
     A row without a score is an abstention. FILE may be - for standard input.
     """
 
-    output = None if output == "-" else output
+    output = None if is_printed(output) else output
     if as_json and output is None:
         raise click.UsageError("--json needs -o, since the rows would go to standard output too.")
+    refuse_printing_into(rule_file, file.path)
     rule = load(rule_file)
-    if output and os.path.exists(output) and os.path.samefile(output, rule_file):
-        raise InputError(f"The output would replace the rule, {rule_file}. Choose another -o.")
+    queue = Queue.of(rule.labels, capacity, per, _rates(audit, rule.labels), row_id)
+    more = queue.columns(name)
+    new_folder = None if output is None else _check_output(output, rule_file, is_log=bool(more))
     values = [*rule.labels, _abstention(rule, abstain_as, writers.format_of(output))]
+    has_changed = watching(file.path)
     with open_table(file) as rows:
-        writers.check(rows, name, output)
+        given = _given(rule, rows, queue, score, row_id=row_id, per=per)
+        writers.check(rows, [name, *more.values()], output)
+        with progress("Reading"):
+            pieces = pieces_of(given, rows, rule._judging.classes)
+        with progress("Deciding", len(pieces)) as advance:
+            decided = decide(rule, pieces, queue, advance)
+        added = [Added(name, decided.codes, values)]
+        for key, data in decided.columns.items():
+            flags = Added(more[key], data.view(np.int8), (False, True))
+            added.append(flags if data.dtype == bool else Added(more[key], data))
+        if new_folder:
+            os.makedirs(new_folder, exist_ok=True)
         # A bar would be drawn among the rows if they went to the terminal too.
-        watched = output is not None or not sys.stdout.isatty()
-        bar = progress("Deciding", rows.count_rows()) if watched else nullcontext(lambda _: None)
-        with bar as advance:
-            decider = FileDecider(rule, rows, score, row_id, advance)
-            extended = Extended(rows, name, values, decider.numbers, decider.choose)
-            neutralised = writers.write(extended, output, raw=raw)
-        blank = rows.source.blank_rows
-    *answers, abstained = decider.counts.tolist()
-    summary = {
-        "rows": sum(answers) + abstained,
-        "answers": [{"label": k, "rows": n} for k, n in zip(rule.labels, answers, strict=True)],
-        "abstained": abstained,
-        "missing": decider.missing,
-        "blank_rows": blank,
-        "neutralised": neutralised,
-    }
+        watched = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
+        with progress("Writing", len(pieces)) if watched else nullcontext() as tick:
+            extended = Extended(rows, added, _whole_columns(given, rows), tick)
+            neutralised = writers.write(extended, output, raw=raw, has_changed=has_changed)
+    summary = _summary(rule, decided, rows.source.blank_rows, neutralised)
     _warn_of(summary, rows.name)
-    warn_of_unpriced(decider.unpriced)
+    for note in decided.notes:
+        warn(note.text)
     if as_json:
         click.echo(json.dumps(summary, indent=2))
     else:
-        click.echo(_described(rule, decider.counts.tolist(), output), err=output is None)
+        click.echo(_described(rule, queue, summary, output), err=output is None)
+
+
+def _rates(audit: Sequence[str], labels: Sequence[Any]) -> dict[Any, float] | None:
+    """The share for each answer. One without a name is for the answers that are not named."""
+    context = click.get_current_context()
+    flag = next(each for each in context.command.params if each.name == "audit")
+    rates: dict[str | None, float] = {}
+    for text in audit:
+        name, equals, share = text.rpartition("=")
+        answer = name if equals else None
+        if answer in rates:
+            whose = f"for {shown(name)}" if equals else "without an answer's name"
+            raise InputError(f"--audit gives two shares {whose}.")
+        rates[answer] = SHARE.convert(share, flag, context)
+    others = dict.fromkeys(labels, rates.pop(None)) if None in rates else {}
+    return others | rates if audit else None
+
+
+def _check_output(output: str, rule_file: str, *, is_log: bool) -> str | None:
+    """Refuse an output before the work. Returns the folder to make, on a log's first day."""
+    folder = os.path.dirname(output)
+    if is_log and folder and not os.path.lexists(folder):
+        return folder
+    check_writable(output)
+    if os.path.exists(output) and os.path.samefile(output, rule_file):
+        raise InputError(f"The output would replace the rule, {rule_file}. Choose another -o.")
+    return None
+
+
+def _given(
+    rule: Rule, rows: FileTable, queue: Queue, score: Sequence[str], **categories: Any
+) -> Given:
+    """The columns that the rule and the queue read."""
+    if not (score or rule.score_columns):
+        require_columns(rows, "apply RULE", score=None)
+    given = rule._given(score or None, rows, queue, **categories)
+    try:
+        for name in given.scores.values():
+            rows.resolve(name)
+    except InputError as error:
+        hint = "" if score else " The rule was fitted on that column; name another with --score."
+        raise InputError(f"{error}{hint}") from None
+    if categories["row_id"] is not None and "row_id" not in given.categories:
+        warn("This rule is not randomized and there is no --audit, so --row-id has no effect.")
+    return given
+
+
+def _whole_columns(given: Given, rows: FileTable) -> list[int]:
+    """The positions of the columns that were read as numbers, and not for a part of them."""
+    fields = rows.plan([*given.numbers.values()], []).numbers
+    return [rows.index(Exact(field.column)) for field in fields if not field.steps]
 
 
 def _abstention(rule: Rule, text: str | None, kind: str) -> str | None:
@@ -129,11 +211,45 @@ def _warn_of(summary: dict[str, Any], source: str) -> None:
         )
 
 
-def _described(rule: Rule, counts: list[int], output: str | None) -> str:
-    total = sum(counts)
-    lines = [
-        [f"  {action}", f"{count:,}", percent(count / total if total else None)]
-        for action, count in zip(rule._action_names(), counts, strict=True)
+def _summary(rule: Rule, decided: Decided, blank_rows: int, neutralised: int) -> dict[str, Any]:
+    *answers, abstained = decided.counts
+    total, overflow = sum(decided.counts), decided.wanted[-1] - abstained
+    return {
+        "rows": total,
+        "answers": [{"label": k, "rows": n} for k, n in zip(rule.labels, answers, strict=True)],
+        "abstained": abstained,
+        "missing": decided.missing,
+        "blank_rows": blank_rows,
+        "neutralised": neutralised,
+        "overflow": overflow,
+        "overflow_remark": overflow_remark(overflow, bool(rule.certificate)) if overflow else None,
+        "audited": decided.audited,
+        "shares": [
+            {"label": k, "batch": n / total if total else None, "planned": rule.shares.get(k)}
+            for k, n in zip((*rule.labels, None), decided.wanted, strict=True)
+        ],
+    }
+
+
+def _described(rule: Rule, queue: Queue, summary: dict[str, Any], output: str | None) -> str:
+    total, shares = summary["rows"], summary["shares"]
+    counts = [*(answer["rows"] for answer in summary["answers"]), summary["abstained"]]
+    columns = [
+        ["", *(f"  {action}" for action in rule._action_names())],
+        ["Rows", *(f"{count:,}" for count in counts)],
+        ["Share", *(percent(count / total if total else None) for count in counts)],
     ]
+    if summary["overflow"]:
+        columns.append(["Before overflow", *(percent(share["batch"]) for share in shares)])
+    if rule.shares:
+        columns.append(["Planned", *(percent(share["planned"]) for share in shares)])
     where = f" and wrote {printable(output)}" if output else ""
-    return f"Decided {counted(total, 'row')}{where}.\n{table(lines)}"
+    lines = [f"Decided {counted(total, 'row')}{where}.", table([*zip(*columns, strict=True)])]
+    if queue.capacity is not None:
+        lines.append(summary["overflow_remark"] or "No row overflowed the queue.")
+    if queue.rates is not None:
+        lines.append(
+            f"The audit drew {counted(summary['audited'], 'answered row')}. With the abstentions, "
+            f"that makes {counted(summary['audited'] + summary['abstained'], 'row')} to label."
+        )
+    return "\n".join(lines)

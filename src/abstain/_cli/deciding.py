@@ -1,97 +1,116 @@
-"""Run any rule over a file's batches, counting what it does."""
+"""The first step of `apply`: a rule's decisions on a file, from the rule's own columns.
+
+The rule and its queue decide each piece. What is here only joins the pieces up, keeping one byte
+for each row, and a few numbers more if there is a queue.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN
-from abstain._cli.reading import require_columns
-from abstain._errors import InputError, shown, warn
-from abstain._io.files import FileTable
-from abstain._io.files.cells import MISSING, text_of
-from abstain._io.files.source import Batch
-from abstain._io.table import Coded
-from abstain._rows.inputs import Inputs
-from abstain._rows.loading import cases_of
-from abstain._rows.predicted import predicted_input
+from abstain._errors import Note
+from abstain._io.table import spelling
+from abstain._rows.pieces import Pieces
+from abstain._rules.queue import Queue, beyond, unpriced_note
 from abstain._rules.rule import Rule
-from abstain._types import Floats, Ints
+from abstain._types import Array, Ints
+
+_SAMPLE = 1000
 
 
-class FileDecider:
-    """Decides batch after batch.
+@dataclass(frozen=True)
+class Decided:
+    """What `Decisions` holds, in less room.
 
     Attributes:
-        numbers: The positions of the columns that the rule reads: its scores, then any others.
-        counts: The rows given each label so far, and last the abstentions.
+        codes: Each row's index into the rule's labels, or one past them for an abstention.
+        columns: The arrays that `Queue.columns` names.
+        counts: How many rows have each code.
+        wanted: The same before any overflow.
         missing: How many of the abstentions lack a score.
-        unpriced: How many lack a usable cost.
+        audited: How many of the answers are to be checked.
+        notes: The rule's doubts about these rows.
     """
 
-    def __init__(
-        self,
-        rule: Rule,
-        table: FileTable,
-        score: Sequence[str],
-        row_id: str | None,
-        advance: Callable[[float], None],
-    ) -> None:
-        if not (score or rule.score_columns):
-            require_columns(table, "apply RULE", score=None)
-        if len(rule._members) > 1 and row_id is None:
-            raise InputError(
-                "This rule is randomized. Name a column with an id for each row with --row-id, "
-                "so that its decisions can be repeated."
-            )
-        if len(rule._members) == 1 and row_id is not None:
-            warn("This rule is not randomized, so --row-id has no effect.")
-            row_id = None
-        self._rule, self._table, self._advance = rule, table, advance
-        self._given = given = rule._finder.given(score or None, table, row_id=row_id)
-        try:
-            self.numbers = [table.index(name) for name in given.scores.values()]
-        except InputError as error:
-            hint = (
-                "" if score else " The rule was fitted on that column; name another with --score."
-            )
-            raise InputError(f"{error}{hint}") from None
-        self.numbers += map(table.index, rule._reads.columns)
-        labels = {**given.categories, **predicted_input(table, given.two_classes)}
-        self._labels = {key: table.index(name) for key, name in labels.items()}
-        self.counts = np.zeros(len(rule.labels) + 1, np.int64)
-        self.missing = self.unpriced = 0
+    codes: Ints
+    columns: dict[str, Array]
+    counts: list[int]
+    wanted: list[int]
+    missing: int
+    audited: int
+    notes: list[Note]
 
-    def choose(self, batch: Batch, numbers: list[Floats]) -> Ints:
-        """Each row's index into the rule's labels, or one past them for an abstention."""
-        rule = self._rule
-        labels = {
-            key: self._ids(batch, at) if key == "row_id" else self._table.coded(batch, at)
-            for key, at in self._labels.items()
-        }
-        columns = dict(zip(self._given.numbers, numbers, strict=True))
-        inputs = Inputs(columns, labels, {}, partial(self._place, batch))
-        cases = cases_of(self._given, inputs, rule._judging.classes)
-        actions = rule._actions(cases)
-        self.unpriced += rule._unpriced(cases)
-        chosen = np.where(actions == ABSTAIN, len(rule.labels), actions.astype(np.intp))
-        self.counts += np.bincount(chosen, minlength=len(self.counts))
-        self.missing += rule._missing(cases, actions)
-        self._advance(len(chosen))
-        return chosen
 
-    def _place(self, batch: Batch, row: int) -> str:
-        return self._table.source.place(batch.lines[row])
+def decide(rule: Rule, pieces: Pieces, queue: Queue, advance: Callable[[float], None]) -> Decided:
+    """What `rule.decide` gives on all the pieces at once."""
+    size, abstention = len(pieces), len(rule.labels)
+    actions = np.empty(size, np.min_scalar_type(-abstention - 2))
+    types = {"priority": np.float64, "overflow": np.bool_, "label_weight": np.float64}
+    columns: dict[str, Array] = {key: np.zeros(size, types[key]) for key in queue.columns("")}
+    guesses = actions if queue.capacity is None else np.empty_like(actions)
+    marks = np.empty(0 if queue.rates is None else size, np.int64)
+    groups: list[Ints] = [np.empty(0, np.int32)]
+    known: dict[Any, int] = {}
+    start = missing = unpriced = 0
+    for cases in pieces:
+        rows = slice(start, start := start + len(cases))
+        actions[rows] = own = rule._actions(cases)
+        missing += rule._missing(cases, own)
+        unpriced += rule._unpriced(cases)
+        if queue.capacity is not None:
+            waiting = (own == ABSTAIN).nonzero()[0]
+            columns["priority"][rows] = rule._compute(cases, "priority")
+            guesses[rows] = own
+            guesses[rows][waiting] = rule._compute(cases.take(waiting), "guess")
+            if (per := cases.categories.get("per")) is None:
+                groups.append(np.zeros(len(waiting), np.int32))
+            else:
+                numbers = [known.setdefault(value, len(known)) for value in per.values]
+                groups.append(np.array(numbers, np.int32)[per.codes[waiting]])
+        if queue.rates is not None:  # each row is audited as the answer that it would get
+            ids = cases.categories["row_id"]
+            columns["label_weight"][rows] = queue.label_weight(guesses[rows], ids, cases.place)
+            marks[rows] = np.array([hash(spelling(each)) for each in ids.values])[ids.codes]
+        advance(len(cases))
+    _refuse_repeats(marks, pieces, queue)
+    notes, wanted = _doubts(rule, pieces, actions, unpriced), _counts(actions, abstention)
+    if queue.capacity is not None:
+        waiting = (actions == ABSTAIN).nonzero()[0]
+        over = waiting[beyond(queue.capacity, columns["priority"][waiting], np.concatenate(groups))]
+        actions[over], columns["overflow"][over] = guesses[over], True
+    counts, audited = _counts(actions, abstention), 0
+    if queue.rates is not None:
+        columns["label_weight"][actions == ABSTAIN] = 1
+        audited = int(np.count_nonzero(columns["label_weight"])) - counts[-1]
+    codes = np.remainder(actions, actions.dtype.type(abstention + 1), out=actions)
+    return Decided(codes, columns, counts, wanted, missing, audited, notes)
 
-    def _ids(self, batch: Batch, index: int) -> Coded:
-        ids = tuple(text_of(cell).strip() for cell in batch.cells[index])
-        for row, text in enumerate(ids):
-            if text.lower() in MISSING:
-                column = shown(self._table.columns[index])
-                raise InputError(
-                    f"The id in column {column} is missing at {self._place(batch, row)}."
-                )
-        known = {text: code for code, text in enumerate(dict.fromkeys(ids))}
-        return Coded(np.array([known[text] for text in ids]), tuple(known), from_text=True)
+
+def _counts(actions: Ints, labels: int) -> list[int]:
+    """How many rows have each label, and last how many abstain. `bincount` copies its input."""
+    parts = np.array_split(actions, len(actions) // 2**18 + 1)
+    counts = np.sum([np.bincount(part + 1, minlength=labels + 1) for part in parts], axis=0)
+    return [*counts[1:].tolist(), int(counts[0])]
+
+
+def _refuse_repeats(marks: Ints, pieces: Pieces, queue: Queue) -> None:
+    """Show the queue each group of rows, from different pieces, whose ids have one hash."""
+    ordered = np.sort(marks)
+    for mark in ordered[1:][ordered[1:] == ordered[:-1]]:
+        cases = pieces.take((marks == mark).nonzero()[0][:_SAMPLE])
+        queue.label_weight(np.zeros(len(cases), np.intp), cases.categories["row_id"], cases.place)
+
+
+def _doubts(rule: Rule, pieces: Pieces, actions: Ints, unpriced: int) -> list[Note]:
+    """The rule's doubts about rows from all over the file, with any count made whole."""
+    if not len(pieces):
+        return []
+    rows = np.arange(0, len(pieces), len(pieces) // _SAMPLE + 1 if pieces.is_split else 1)
+    notes = [*rule._doubts(pieces.take(rows), actions[rows])]
+    notes += [unpriced_note(unpriced)] if unpriced else []
+    return [*{note.code: note for note in notes}.values()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import gc
+import io
 import os
 import signal
 import sys
@@ -89,6 +90,9 @@ def main() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(number, _terminate)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads only slow the start
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Unbuffered, as under `python -u`, it would drop what a full disk refuses without a word.
+        sys.stdout = open(1, "w", 1, sys.stdout.encoding, closefd=False)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -102,8 +106,8 @@ def main() -> None:
 
 def _terminate(number: int, frame: object) -> NoReturn:
     """Unwind, so that scratch files are removed. A closing terminal may signal twice."""
-    for each in _ENDINGS:
-        signal.signal(each, signal.SIG_IGN)
+    if number != signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
     raise SystemExit(128 + number)
 
 

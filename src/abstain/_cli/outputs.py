@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import stat
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 
 import click
@@ -46,29 +44,17 @@ def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> N
 
 def refuse_printing_into(*inputs: str | os.PathLike[str]) -> None:
     """Refuse a standard output that the shell has sent into one of the files to be read."""
+    from abstain._io.files.members import files_of
+
     try:
         printed = os.fstat(sys.stdout.fileno())
     except (AttributeError, OSError, ValueError):
         return
     for source in inputs if stat.S_ISREG(printed.st_mode) else ():
-        for file in _files_of(source):
+        for file in [0] if source == "-" else files_of(source):
             with suppress(OSError):
                 if os.path.samestat(printed, os.stat(file)):
                     name = "the file on standard input" if file == 0 else file
                     raise InputError(
                         f"Standard output goes into {name}, which is an input. Send it elsewhere."
                     )
-
-
-def _files_of(source: str | os.PathLike[str]) -> Iterator[str | int]:
-    """The paths that a file, a folder or a pattern stands for, or standard input's number."""
-    from abstain._io.files.overlap import expanded, is_bookkeeping
-
-    if source == "-":
-        yield 0
-        return
-    path = expanded(source)
-    for root in [path] if os.path.exists(path) else glob.glob(path, recursive=True):
-        yield root
-        for folder, _, names in os.walk(root):
-            yield from (os.path.join(folder, name) for name in names if not is_bookkeeping(name))

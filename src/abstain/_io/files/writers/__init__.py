@@ -1,21 +1,28 @@
-"""Write a table out again with one more column, in the format that the output's name asks for."""
+"""Write a table out again with more columns, in the format that the output's name asks for.
+
+Python can write any source, batch by batch, and what it writes is the definition. DuckDB copies
+Parquet and large, regular text by itself, and on any surprise Python starts again.
+"""
 
 from __future__ import annotations
 
+import codecs
 import gzip
-import io
 import os
+import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TextIO
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from typing import BinaryIO, cast
 
 from abstain._atomic import replacing
 from abstain._errors import InputError, shown
-from abstain._io.files.names import loose
+from abstain._io.files.cells import loose
 from abstain._io.files.overlap import is_same_file, refuse_joining
 from abstain._io.files.table import FileTable
-from abstain._io.files.writers.extended import Extended
+from abstain._io.files.writers.extended import Extended, changed
+from abstain._io.files.writers.scanning import text_scan
 from abstain._io.files.writers.text import write_csv, write_jsonl
 
 _FORMATS = {
@@ -43,16 +50,16 @@ def format_of(path: str | None) -> str:
     return kind
 
 
-def check(table: FileTable, name: str, path: str | None) -> None:
-    """Refuse a new column or an output that would cost the user something they have."""
+def check(table: FileTable, names: Sequence[str], path: str | None) -> None:
+    """Refuse new columns or an output that would cost the user something, or that cannot fit."""
     table.source.find_all_columns()
-    if not name.strip():
+    if not names[0].strip():
         raise InputError("The new column needs a name.")
     for column in table.columns:
-        if loose(column) == loose(name):
+        if loose(column) in map(loose, names):
             raise InputError(
-                f"{table.name} already has a column {shown(column)}. Give the new one another "
-                "name with --name."
+                f"{table.name} already has a column {shown(column)}. Give the new "
+                f"{'one another name' if len(names) == 1 else 'ones other names'} with --name."
             )
     if path is None:
         return
@@ -62,46 +69,86 @@ def check(table: FileTable, name: str, path: str | None) -> None:
             f"Writing over {path} would lose what it holds besides the table, such as titles, "
             "other sheets or formulas. Choose another -o."
         )
+    if format_of(path) == "xlsx":
+        from abstain._io.files.writers.workbook import check_size
+
+        known = table.count_rows() if table.parquet else 0  # for the others it is an estimate
+        check_size(table.name, known, len(table.columns) + len(names))
 
 
-def write(extended: Extended, path: str | None, *, raw: bool) -> int:
-    """Write whole or not at all. Returns how many cells were neutralised."""
-    kind = format_of(path)
-    if extended.table.parquet and kind != "parquet":
+def write(
+    extended: Extended, path: str | None, *, raw: bool, has_changed: Callable[[], bool]
+) -> int:
+    """Write whole or not at all. Returns how many cells were neutralised.
+
+    Args:
+        has_changed: Whether the input has changed since the new columns were computed.
+    """
+    kind, table = format_of(path), extended.table
+    if table.parquet and kind != "parquet":
         from abstain._io.files.writers.losses import warn_of_losses
 
-        warn_of_losses(extended.table.parquet, by_arrow=False)
-    if path is not None and kind in ("parquet", "xlsx"):
-        with replacing(path) as scratch:
-            if kind == "parquet":
-                from abstain._io.files.writers.parquet import write_parquet
+        warn_of_losses(table.parquet, by_arrow=False)
+    with nullcontext() if path is None else replacing(path) as scratch:
+        neutralised = 0
+        if scratch and kind == "parquet":
+            from abstain._io.files.writers.parquet import write_parquet
 
-                write_parquet(extended, scratch)
-            else:
-                from abstain._io.files.writers.workbook import write_workbook
+            write_parquet(extended, scratch)
+        elif scratch and kind == "xlsx":
+            from abstain._io.files.writers.workbook import write_workbook
 
-                write_workbook(extended, scratch)
-        return 0
-    with _text_stream(path) as stream:
+            write_workbook(extended, scratch)
+        else:
+            packed = path is not None and path.lower().endswith(".gz")
+            neutralised = _write_text(extended, scratch, kind, packed=packed, raw=raw)
+        if has_changed():
+            raise changed(table)
+    return neutralised
+
+
+def _write_text(extended: Extended, path: str | None, kind: str, *, packed: bool, raw: bool) -> int:
+    separator, table = "\t" if kind == "tsv" else ",", extended.table
+    if kind != "jsonl" and (scan := _scan(extended)):
+        from abstain._io.files.writers.engine_csv import copy_csv
+
+        copied = partial(copy_csv, extended, scan, separator=separator, raw=raw)
+        if path is not None and os.path.isfile(path) and not packed:
+            if (neutralised := copied(path)) is not None:
+                return neutralised
+        else:  # what has been printed cannot be taken back, should DuckDB give up
+            neutralised, spare = None, table.workspace.scratch("rows.csv")
+            with suppress(OSError):  # Python needs no room in the temporary folder
+                neutralised = copied(spare)
+            if neutralised is not None:
+                with open(spare, "rb") as rows, _binary(path, packed) as binary:
+                    shutil.copyfileobj(rows, binary)
+                return neutralised
+            with suppress(OSError):
+                os.unlink(spare)
+    with _binary(path, packed) as binary:
+        # UTF-8 whatever the locale. Half a surrogate pair, which JSON allows, keeps its escape.
+        stream = codecs.getwriter("utf-8")(binary, "backslashreplace")
         if kind == "jsonl":
-            write_jsonl(extended, stream)
+            write_jsonl(extended, stream.write)
             return 0
-        return write_csv(extended, stream, "\t" if kind == "tsv" else ",", raw=raw)
+        return write_csv(extended, stream.write, separator, raw=raw)
+
+
+def _scan(extended: Extended) -> str | None:
+    parquet = extended.table.parquet
+    return parquet.sql if parquet else text_scan(extended)
 
 
 @contextmanager
-def _text_stream(path: str | None) -> Iterator[TextIO]:
-    """UTF-8 whatever the locale. Half a surrogate pair, which JSON allows, keeps its escape."""
+def _binary(path: str | None, packed: bool) -> Iterator[BinaryIO]:
     if path is None:
         sys.stdout.flush()
-        stream = io.TextIOWrapper(sys.stdout.buffer, "utf-8", "backslashreplace", newline="")
-        try:
-            yield stream
-        finally:
-            stream.detach()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
         return
-    with replacing(path) as scratch, open(scratch, "wb") as file:
-        packed = path.lower().endswith(".gz")
-        binary = gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file
-        with io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="") as stream:
-            yield stream
+    with (
+        open(path, "wb") as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file as binary,
+    ):
+        yield cast("BinaryIO", binary)

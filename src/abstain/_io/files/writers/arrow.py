@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import io
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.json as pj
 import pyarrow.parquet as pq
 
 from abstain._errors import InputError
-from abstain._io.files.cells import text_of
+from abstain._io.files.cells import json_of, text_of
 from abstain._io.files.parquet import Parquet
-from abstain._io.files.writers.extended import Extended, common_type, type_of
+from abstain._io.files.writers.extended import Extended, changed
+from abstain._io.files.writers.kinds import common_type, stored_as, type_of
+from abstain._types import Array
 
-_ROWS = 1 << 16
-_BYTES = 1 << 25
+_ROWS, _BYTES = 1 << 17, 1 << 24
+_AT_A_TIME = 2048
+_TYPES = {"BOOLEAN": pa.bool_(), "BIGINT": pa.int64(), "DOUBLE": pa.float64()}
 _METADATA = (b"pandas", b"PANDAS_ATTRS", b"geo")
 
 
@@ -30,31 +36,63 @@ def common_schema(parquet: Parquet) -> Any:
 
 
 def copy_parquet(extended: Extended, parquet: Parquet, schema: Any, path: str) -> None:
-    """Write the stored columns, then those from the folders' names, then the new one."""
-    values = extended.values
-    if common_type(set(map(type_of, values))) == "VARCHAR":
-        values = [None if value is None else text_of(value) for value in values]
-    options, stored = pa.array(values), len(schema)
+    """Write the stored columns, then those from the folders' names, then the new ones."""
+    folders = _folders(extended, parquet, len(schema))
+    options = [None if each.values is None else _options(each.values) for each in extended.added]
     schema = schema.with_metadata(_still_true(schema, len(parquet.paths)))
     for name in parquet.partitions:
         schema = schema.append(pa.field(name, pa.string()))
-    schema = schema.append(pa.field(extended.name, options.type))
-    added = (
-        row
-        for columns, chosen in extended.batches()
-        for row in zip(*columns[stored:], chosen, strict=True)
-    )
+    for column, values in zip(extended.added, options, strict=True):
+        kind = pa.float64() if values is None else values.type
+        schema = schema.append(pa.field(column.name, kind))
+    start = 0
     try:
         with pq.ParquetWriter(path, schema) as writer:
-            for batch in _batches(parquet):
-                *folders, chosen = zip(*islice(added, len(batch)), strict=True)
-                new = [pa.array(folder, pa.string()) for folder in folders]
-                columns = [*batch.columns, *new, options.take(pa.array(chosen))]
-                writer.write_batch(pa.record_batch(columns, schema=schema))
+            for group in _groups(parquet):
+                rows = slice(start, start := start + len(group))
+                if start > len(extended):
+                    break
+                named = zip(*islice(folders, len(group)), strict=True)
+                columns = [*group.columns, *(pa.array(each, pa.string()) for each in named)]
+                for column, values in zip(extended.added, options, strict=True):
+                    data = _array(column.data[rows])
+                    columns.append(data if values is None else values.take(data))
+                writer.write_table(pa.Table.from_arrays(columns, schema=schema))
+                if extended.advance:
+                    extended.advance(len(group))
     except pa.ArrowException as error:
         raise InputError(f"Cannot copy {parquet.name}: {str(error).splitlines()[0]}") from error
-    if next(added, None) is not None:
-        raise InputError(f"{parquet.name} changed while it was being read.")
+    except OSError as error:  # Arrow wraps the system's reason in words of its own
+        raise OSError(error.errno, os.strerror(error.errno)) if error.errno else error from None
+    if start != len(extended):
+        raise changed(extended.table)
+
+
+def _options(values: Sequence[Any]) -> Any:
+    """Like `_array`, this avoids `pa.array`, which takes half a second to import pandas."""
+    kind = _TYPES.get(stored_as(common_type(set(map(type_of, values)))))
+    if kind is None:
+        kind, values = pa.string(), [None if value is None else text_of(value) for value in values]
+    lines = "\n".join(json_of({"value": value}) for value in values).encode()
+    options = pj.ParseOptions(explicit_schema=pa.schema({"value": kind}))
+    return pj.read_json(io.BytesIO(lines), parse_options=options)["value"].combine_chunks()
+
+
+def _array(data: Array) -> Any:
+    kind = pa.from_numpy_dtype(data.dtype)
+    return pa.Array.from_buffers(kind, len(data), [None, pa.py_buffer(data)])
+
+
+def _folders(extended: Extended, parquet: Parquet, stored: int) -> Iterator[Sequence[Any]]:
+    """For each row, the values that come from its folders' names."""
+    if parquet.partitions:
+        chosen = ", ".join(f"f{index}" for index in range(stored, len(parquet.headings)))
+        workspace = extended.table.workspace
+        with parquet.reading():
+            cursor = workspace.stack.enter_context(workspace.connection.cursor())
+            cursor.execute(f"SELECT {chosen} FROM {parquet.sql}")
+            while rows := cursor.fetchmany(_AT_A_TIME):
+                yield from rows
 
 
 def _still_true(schema: Any, files: int) -> dict[bytes, Any]:
@@ -82,12 +120,25 @@ def durations(parquet: Parquet) -> set[str]:
     return {field.name for field in schema if "duration[" in str(field.type)}
 
 
+def _groups(parquet: Parquet) -> Iterator[Any]:
+    """Tables of a bounded size, however wide the rows are."""
+    held, rows, size = [], 0, 0
+    for batch in _batches(parquet):
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= _ROWS or size >= _BYTES:
+            yield pa.Table.from_batches(held)
+            held, rows, size = [], 0, 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
 def _batches(parquet: Parquet) -> Iterator[Any]:
-    """A bounded amount at a time, however wide the rows are."""
+    """A few rows at a time, since a long text that a file stores once may be in each of them."""
     for path in parquet.paths:
         with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
                 fitting = _BYTES * group.num_rows // max(group.total_byte_size, 1)
-                size = max(1, min(_ROWS, fitting))
+                size = max(1, min(_AT_A_TIME, fitting))
                 yield from filter(len, file.iter_batches(size, [index], use_threads=False))

@@ -1,23 +1,24 @@
-"""Parquet, which DuckDB writes from a scratch file unless Arrow can copy it."""
+"""Parquet. DuckDB writes it, from the input itself where it can, unless Arrow can copy it."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
 
 import duckdb
 
-from abstain._errors import InputError, raise_if_interrupted
-from abstain._io.files.cells import text_of
+from abstain._atomic import in_scratch
+from abstain._errors import InputError
 from abstain._io.files.engine import save_texts
 from abstain._io.files.parquet import Parquet
-from abstain._io.files.workspace import identifier, literal
-from abstain._io.files.writers.extended import Extended, common_type, type_of
+from abstain._io.files.writers.copying import IS_FIRST_SERIES, copy_extended, typed_sql
+from abstain._io.files.writers.engine_types import attempts
+from abstain._io.files.writers.extended import Extended, changed
+from abstain._io.files.writers.kinds import stored_as
 from abstain._io.files.writers.losses import warn_of_losses
-
-_SQL_TYPES = {"LONG": "BIGINT", "PARSED": "DOUBLE"}
+from abstain._io.files.writers.scanning import text_scan
 
 
 def write_parquet(extended: Extended, path: str) -> None:
@@ -30,7 +31,13 @@ def write_parquet(extended: Extended, path: str) -> None:
             warn_of_losses(parquet, by_arrow=True)
             copy_parquet(extended, parquet, schema, path)
             return
-    _write_by_duckdb(extended, path)
+    names = extended.unique_names(str.lower)
+    if parquet:
+        whole = _from_parquet(extended, parquet, names, path)
+    else:
+        whole = _from_scan(extended, names, path) or _from_batches(extended, names, path)
+    if not whole:
+        raise changed(extended.table)
 
 
 def _suits_arrow(parquet: Parquet) -> bool:
@@ -40,38 +47,45 @@ def _suits_arrow(parquet: Parquet) -> bool:
         return footers.by_arrow and all("INT96" not in each for each in footers.physical.values())
 
 
-def _write_by_duckdb(extended: Extended, path: str) -> None:
-    workspace, parquet = extended.table.workspace, extended.table.parquet
-    if parquet:
-        warn_of_losses(parquet, by_arrow=False)
-        columns = [
-            f"CAST(f{index} AS DECIMAL(20))" if kind == "hugeint" else f"f{index}"  # else a float
-            for index, kind in enumerate(parquet.kinds)
-        ]
-        batches = ([chosen] for _, chosen in extended.batches())
-        source = f"{parquet.sql} POSITIONAL JOIN {save_texts(batches, 1, workspace)}"
-        position = "c0"
-    else:
-        types = [_SQL_TYPES.get(kind, kind) for kind in extended.types]
-        columns = [f"CAST(c{index} AS {kind})" for index, kind in enumerate(types)]
-        rows = ([*cells, chosen] for cells, chosen in extended.batches(typed=True))
-        source, position = save_texts(rows, len(types) + 1, workspace), f"c{len(types)}"
-    columns.append(_lookup(extended.values, position))
-    names = map(identifier, extended.unique_names(str.lower))
-    chosen = ", ".join(f"{sql} AS {name}" for sql, name in zip(columns, names, strict=True))
+def _from_parquet(extended: Extended, parquet: Parquet, names: Sequence[str], path: str) -> bool:
+    warn_of_losses(parquet, by_arrow=False)
+    columns = [
+        f"CAST(f{index} AS DECIMAL(20))" if kind == "hugeint" else f"f{index}"  # else a float
+        for index, kind in enumerate(parquet.kinds)
+    ]
+    with parquet.reading():
+        return _copy(extended, parquet.sql, columns, names, path)
+
+
+def _from_scan(extended: Extended, names: Sequence[str], path: str) -> bool:
+    """Let DuckDB read a text file, or give up."""
+    if any(map(extended.table.source.missing_in, extended.numbers)):
+        return False
+    if (scan := text_scan(extended)) is None:
+        return False
+    with suppress(duckdb.Error):
+        for columns in attempts(extended, scan):
+            with suppress(duckdb.Error):
+                return _copy(extended, scan, columns, names, path)
+    return False
+
+
+def _from_batches(extended: Extended, names: Sequence[str], path: str) -> bool:
+    types = [*map(stored_as, extended.types)]
+    with in_scratch():
+        old = (columns[: len(types)] for columns in extended.batches(typed=True))
+        source = save_texts(old, len(types), extended.table.workspace)
+    columns = [f"CAST(c{index} AS {kind})" for index, kind in enumerate(types)]
     try:
-        # With more threads, keeping the rows in order takes memory that grows with the file.
-        workspace.connection.sql("SET threads = 1")
-        workspace.connection.execute(
-            f"COPY (SELECT {chosen} FROM {source}) TO {literal(os.path.abspath(path))} "
-            "(FORMAT parquet, USE_TMP_FILE false)"
-        ).fetchall()
-    except (duckdb.Error, RuntimeError) as error:
-        raise_if_interrupted(error)
+        return _copy(replace(extended, advance=None), source, columns, names, path)
+    except duckdb.Error as error:
         raise InputError(f"Cannot write Parquet: {str(error).splitlines()[0]}") from error
 
 
-def _lookup(values: Sequence[Any], position: str) -> str:
-    kind = common_type(set(map(type_of, values)))
-    items = ", ".join("NULL" if value is None else literal(text_of(value)) for value in values)
-    return f"CAST([{items}] AS {_SQL_TYPES.get(kind, kind)}[])[CAST({position} AS INTEGER) + 1]"
+def _copy(
+    extended: Extended, source: str, columns: Sequence[str], names: Sequence[str], path: str
+) -> bool:
+    if IS_FIRST_SERIES:  # it limits a row group's bytes only so. One thread still keeps the order.
+        extended.table.workspace.connection.sql("SET preserve_insertion_order = false")
+    how = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB'"
+    return copy_extended(extended, source, [*columns, *typed_sql(extended.added)], names, path, how)
