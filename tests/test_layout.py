@@ -24,7 +24,7 @@ LAYERS = [
     {"_guarantee"},
     {"_fit"},
     {"_kinds"},
-    {"_validation"},
+    {"_validation", "_monitor"},
     {"curves", "bounds", "datasets"},
     {"plot", "_report", "sklearn"},
     {"__init__"},

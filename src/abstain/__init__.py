@@ -31,6 +31,8 @@ if _TYPE_CHECKING:
     from abstain._guarantee.fixed_rule import certify
     from abstain._io.files import File
     from abstain._kinds import load
+    from abstain._monitor.monitor import monitor
+    from abstain._monitor.status import Status
     from abstain._report import Report, report
     from abstain._rules.cascade import Cascade
     from abstain._rules.certificate import Certificate
@@ -64,6 +66,7 @@ __all__ = [
     "Report",
     "Rule",
     "Stage",
+    "Status",
     "Target",
     "Window",
     "certify",
@@ -75,6 +78,7 @@ __all__ = [
     "fit_gate",
     "fit_multiclass",
     "load",
+    "monitor",
     "report",
 ]
 
@@ -98,6 +102,7 @@ _HOMES = {
     "Report": "_report",
     "Rule": "_rules.rule",
     "Stage": "_fit.cascade",
+    "Status": "_monitor.status",
     "Target": "_goals.limits",
     "Window": "_rules.window",
     "certify": "_guarantee.fixed_rule",
@@ -109,6 +114,7 @@ _HOMES = {
     "fit_gate": "_fit.gate",
     "fit_multiclass": "_fit.classes.fit",
     "load": "_kinds",
+    "monitor": "_monitor.monitor",
     "report": "_report",
 }
 _NAMESPACES = ("bounds", "curves", "datasets", "plot", "sklearn")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 def percent(share: float | None) -> str:
     """Three digits, and more rather than show 100% for something short of it."""
-    if share is None:
+    if share is None or math.isnan(share):
         return "n/a"
     digits = 3
     while share < 1 and float(f"{100 * share:.{digits}g}") >= 100 and digits < 12:
@@ -18,7 +18,7 @@ def percent(share: float | None) -> str:
 
 def amount(value: float | None, digits: int = 4) -> str:
     """A cost or a weight to a few digits, with no exponent unless it is extreme."""
-    if value is None:
+    if value is None or math.isnan(value):
         return "n/a"
     if not 1e-6 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"

@@ -14,3 +14,8 @@ Array: TypeAlias = "NDArray[Any]"
 
 LARGEST = float(np.finfo(np.float64).max)
 """Infinite scores count as this, with their sign, when fitting and when deciding."""
+
+
+def added_up(index: Ints, values: Array, size: int = 0) -> Floats:
+    """The sum of the values at each index, for at least `size` indices."""
+    return np.bincount(index, values, size).astype(np.float64, copy=False)

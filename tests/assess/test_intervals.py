@@ -6,7 +6,7 @@ from scipy.stats import beta
 
 import abstain
 from abstain import Costs, Window
-from abstain._assess import measures
+from abstain._assess.figures import Figures
 from benchmarks.intervals import BY_AMOUNT, CONSTANT, card_fraud, held, log_normal
 
 RUNS = 100
@@ -37,7 +37,7 @@ def test_on_log_normal_amounts(weight, monkeypatch):
     population = log_normal(200_000, 0.002)
     cost, _, saving = held(population, BY_AMOUNT, "exact", 20_000, RUNS, weight)
     assert min(cost, saving) >= 0.9
-    monkeypatch.setattr(measures.Evaluation, "_unseen", lambda *_: (0.0, 0.0))
+    monkeypatch.setattr(Figures, "unseen", lambda *_: (0.0, 0.0))
     assert held(population, BY_AMOUNT, "exact", 20_000, RUNS, weight)[0] < 0.9
 
 

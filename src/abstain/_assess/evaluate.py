@@ -6,20 +6,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
-from abstain._errors import InputError, shown
+from abstain._errors import InputError, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place
-from abstain._io.table import Coded
+from abstain._io.columns import Coded
 from abstain._rows.base import Rows
 from abstain._rows.given import Classes, Given
+from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
 from abstain._rows.opening import open_rows
-from abstain._rules.policy import Policy
+from abstain._rules.policy import OVERFLOW, Policy, Queued
+from abstain._rules.queue import Queue
 from abstain._rules.rule import Rule
 
 
@@ -34,6 +38,11 @@ def evaluate(
     sample_weight: Any = None,
     prevalence: float | None = None,
     confidence: float = 0.95,
+    label_weight: Any = None,
+    capacity: int | None = None,
+    per: Any = None,
+    row_id: Any = None,
+    by: Any = None,
 ) -> Evaluation:
     """Measure a rule on labelled rows. For an honest figure, use rows it was not fitted on.
 
@@ -50,7 +59,12 @@ def evaluate(
         sample_weight: How much each row counts.
         prevalence: The share of positives to reweight these rows to.
         confidence: The level of the intervals.
-
+        label_weight: Says that the rows are a log, of which only some were chosen for labelling,
+            as `Decisions.label_weight` tells. A row of weight 0 needs no label.
+        capacity: Replay the rows through a queue of this size, as in `Rule.decide`.
+        per: The values, such as days, for each of which the capacity holds.
+        row_id: The ids that a randomized rule needs in order to be replayed.
+        by: A category for each row. The result's `by` then has an evaluation for each.
     Examples:
         >>> from abstain import Window
         >>> result = evaluate(Window(12, 20), [0, 0, 1, 0, 1, 1, 1], [8, 11, 12, 15, 19, 20, 26])
@@ -58,9 +72,15 @@ def evaluate(
         (1.0, 1.0, 0.429)
     """
     confidence = checks.level("confidence", confidence)
-    given = given_for(rule, y_true, y_score, data, pos_label, costs)
-    with open_rows(replace(given, sample_weight=sample_weight, prevalence=prevalence)) as rows:
-        return measure([rule], rows, given.costs, confidence)[0]
+    queue = Queue.of(checked_rule(rule).labels, capacity, per)
+    ids = None if capacity is None else row_id
+    given = given_for(
+        rule, y_true, y_score, data, pos_label, costs, queue, per=per, row_id=ids, by=by
+    )
+    weights = {"sample_weight": sample_weight, "label_weight": label_weight}
+    with open_rows(replace(given, prevalence=prevalence, **weights), queue.in_place_from) as rows:
+        warn_of_scale(rule, rows)
+        return measure_by_segment(*replayed(rule, rows, queue), given.costs, confidence)
 
 
 def measure(
@@ -71,6 +91,37 @@ def measure(
     return [Evaluation(rule, outcomes, costs, confidence) for rule, outcomes in pairs]
 
 
+def measure_by_segment(
+    rule: Policy, rows: Rows, costs: Costs | None, confidence: float
+) -> Evaluation:
+    """`measure` for one rule, and for each segment if the rows have any."""
+    [result] = measure([rule], rows, costs, confidence)
+    if isinstance(rows, MemoryRows):
+        result.by = {
+            key: measure([rule], own, costs, confidence)[0] for key, own in rows.segments()
+        }
+    return result
+
+
+def replayed(rule: Rule, rows: Rows, queue: Queue) -> tuple[Policy, Rows]:
+    """What is done with the rows when the rule's abstentions go through the queue."""
+    if queue.capacity is None:
+        return rule, rows
+    assert isinstance(rows, MemoryRows)
+    marks = np.zeros(len(rows))
+    marks[queue.overflow(rule, rows.cases, rule._actions(rows.cases))] = 1
+    cases = replace(rows.cases, columns={**rows.columns, OVERFLOW: marks})
+    return Queued(rule), replace(rows, cases=cases)
+
+
+def warn_of_scale(rule: Rule, rows: Rows) -> None:
+    """Warn if the scores in memory are on another scale than the rule's."""
+    if isinstance(rows, MemoryRows) and rule._record.scales:
+        some = rows.cases.take(slice(None, None, len(rows) // 1000 + 1))
+        for note in Rule._doubts(rule, some, rule._members[0][1]._actions(some)):
+            warn(note.text)
+
+
 def checked_rule(rule: object) -> Rule:
     """`rule`, if it is one."""
     if not isinstance(rule, Rule):
@@ -79,16 +130,32 @@ def checked_rule(rule: object) -> Rule:
 
 
 def given_for(
-    rule: Rule, y_true: Any, y_score: Any, data: Any, pos_label: Any, costs: Costs | None = None
+    rule: Rule,
+    y_true: Any,
+    y_score: Any,
+    data: Any,
+    pos_label: Any,
+    costs: Costs | None = None,
+    queue: Queue | None = None,
+    labelled: bool = True,
+    **categories: Any,
 ) -> Given:
     """The rows to judge a rule on. Columns and costs default to those that it was fitted with."""
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
-    labels = _label_inputs(checked_rule(rule), y_true, data)
-    given = rule._finder.given(y_score, data, every=True)
-    return replace(given, labels=labels, classes=_classes_for(rule, pos_label), costs=costs)
+    labels = label_inputs(checked_rule(rule), y_true, data) if labelled else {}
+    given = rule._given(y_score, data, queue or Queue(), every=True, **categories)
+    segments = {} if categories.get("by") is None else {"by": categories["by"]}
+    return replace(
+        given,
+        labels=labels,
+        classes=_classes_for(rule, pos_label),
+        graded=[key for key, flag in zip(labels, rule._record.graded, strict=False) if flag],
+        costs=costs,
+        categories={**given.categories, **segments},
+    )
 
 
-def _label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
+def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
     """The user's labels as one argument for each column."""
     if y_true is None:
         if data is None or not rule.label_columns:
@@ -112,7 +179,7 @@ def _classes_for(rule: Rule, pos_label: Any) -> Classes:
 
     def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
         known = rule._judging.classes
-        if pos_label is None:
+        if pos_label is None or not column.values:
             return as_written(column, known)
         if len(known) != 2:
             raise InputError(f"pos_label needs a rule for two classes; this has {len(known)}.")

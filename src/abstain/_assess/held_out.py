@@ -13,14 +13,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from itertools import product
 from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from abstain._assess.evaluate import measure
+from abstain._assess.figures import AMOUNTS, MEASURES, Figures
 from abstain._assess.intervals import Interval
-from abstain._assess.measures import AMOUNTS, MEASURES, Evaluation
+from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
 from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs
@@ -62,12 +64,17 @@ class HeldOut(Evaluation):
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
         """An approximate two-sided interval for each measure, by name."""
-        noisier = self._outcomes.noisier
-        return {name: self._interval(name, noisier(self._design_effect(name))) for name in MEASURES}
+        labelled, judging = self._figures.labelled, self._figures.judging
+        return {
+            name: Figures(
+                labelled.noisier(self._design_effect(name)), judging, self._costs
+            ).interval(name, self.confidence)
+            for name in MEASURES
+        }
 
-    def to_dict(self) -> dict[str, Any]:
-        """The evaluation as JSON values."""
-        return super().to_dict() | {"exact_intervals": False}
+    @property
+    def _is_exact(self) -> bool:
+        return False
 
     def _footnotes(self) -> list[str]:
         return [
@@ -152,7 +159,7 @@ class HeldOut(Evaluation):
             bottom = (action >= 0) | (measure != "cost_per_answer")
             top = (spend if measure == "spend" else cost) * bottom
         else:
-            hits, others = self._cells[measure]
+            hits, others = self._figures.cells[measure]
             top, bottom = hits[truth, action], (hits | others)[truth, action]
         moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom)
         return np.bincount(row, moves, len(self._rows)).astype(np.float64)
@@ -162,13 +169,14 @@ class HeldOut(Evaluation):
         """Row, weight, class, action, cost and spend, once for each member of a randomized rule."""
         entries = []
         for where, rule in self._parts:
-            rows, prices = self._rows.take(where), rule._judging.prices(self._costs)
-            for chance, member in rule._members:
+            rows, judging = self._rows.take(where), rule._judging
+            prices = judging.prices(self._costs), judging.spend(self._costs)
+            for (chance, member), (classes, share) in product(rule._members, rows.pieces()):
                 actions = member._actions(rows.cases)
-                truth = rule._judging.class_of(rows.truth, actions).astype(np.intp)
-                cost = prices.of_actions(truth, actions, rows.columns)
-                spend = rule._judging.spend(self._costs).of_actions(truth, actions, rows.columns)
-                entries.append((where, chance * rows.full_weight(), truth, actions, cost, spend))
+                truth = judging.class_of(classes, actions).astype(np.intp)
+                weight = rows.full_weight() * (chance if share is None else chance * share)
+                amounts = (each.of_actions(truth, actions, rows.columns) for each in prices)
+                entries.append((where, weight, truth, actions, *amounts))
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
 
 

@@ -2,43 +2,34 @@
 
 from __future__ import annotations
 
+import textwrap
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from abstain._assess.intervals import Interval, cost_interval, rate_interval
+from abstain._assess.by_segment import segment_table, worst_segment
+from abstain._assess.figures import MEASURES, Figures, judged_by, show
+from abstain._assess.intervals import Interval
 from abstain._assess.outcomes import Outcomes
+from abstain._assess.zones import zone_table
+from abstain._errors import listed
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Target
+from abstain._goals.limits import Target, confidence_of
 from abstain._goals.prices import cost_columns
+from abstain._rows.logs import BIASED, Chosen, pending_text
 from abstain._rules.policy import Policy
+from abstain._rules.queue import overflow_remark
 from abstain._text import amount, html_table, percent, table
-from abstain._types import Bools, Floats
-
-MEASURES = {
-    "cost": "cost per row",
-    "cost_per_answer": "cost per answered row",
-    "spend": "spend per row",
-    "abstention": "abstention",
-    "error": "error among answered",
-    "overall_error": "error among all rows",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "fnr": "FNR",
-    "fpr": "FPR",
-}
-"""Every measure, and what tables call it."""
-
-AMOUNTS = ("cost", "cost_per_answer", "spend")
-"""The measures that are not shares."""
+from abstain._types import Array, Floats
 
 MOST_CROSSED = 8
 """The most classes for which the counts are printed class by answer."""
 
 
 class Evaluation:
-    """A rule's results on labelled rows. A rate with nothing to divide by is `None`.
+    """A rule's results on labelled rows. A measure that the rows cannot tell is `None`.
 
     Attributes:
         cost: The mean cost over all rows. Abstention that has no price counts as free, and
@@ -55,33 +46,41 @@ class Evaluation:
         fpr: The share of all negatives that are called positive.
         counts: The (weighted) number of rows of each class given each action. It is laid out
             like a cost matrix: a row for each of `classes`, a column for each of the rule's
-            labels, and a last column for abstention.
+            labels, and a last column for abstention. Those that a log cannot tell are NaN.
         classes: The true classes.
         labels: The rule's answers.
         rows: The number of rows.
         missing: How many abstentions were for want of a score.
+        pending: In a log, how many rows were chosen for labelling and have no label yet.
+        overflow: How many rows got a guess because `capacity` left no room for them.
+        by: With `by=`, the evaluation of each segment by its name; otherwise empty.
         confidence: The level of the `intervals`.
     """
 
     def __init__(
         self, rule: Policy, outcomes: Outcomes, costs: Costs | None, confidence: float = 0.95
     ) -> None:
-        self._rule, self._outcomes, self._costs = rule, outcomes, costs
+        self._rule, self._costs = rule, costs
+        self._figures = figures = Figures(outcomes, rule._judging, costs)
+        self._outcomes = figures.outcomes
         self.classes, self.labels = rule._judging.classes, rule.labels
         self.rows, self.missing, self.confidence = outcomes.rows, outcomes.missing, confidence
-        weight, _, cost, *_ = outcomes.sums
-        self.counts: Floats = weight * outcomes.weight_unit
-        answered = weight[:, :-1].sum()
-        self.cost = float(cost.sum() / weight.sum())
-        self.cost_per_answer = float(cost[:, :-1].sum() / answered) if answered else None
-        self.abstention = float(weight[:, -1].sum() / weight.sum())
-        self.error = self._rate("error")
-        self.overall_error = self._rate("overall_error")
-        self.spend = float(outcomes.spend.totals[2].sum() / weight.sum())
-        self.ppv = self._rate("ppv")
-        self.npv = self._rate("npv")
-        self.fnr = self._rate("fnr")
-        self.fpr = self._rate("fpr")
+        self.pending = round(outcomes.chosen.pending.sum()) if outcomes.chosen else 0
+        self.overflow = outcomes.overflow
+        self.by: dict[Any, Evaluation] = {}
+        self.counts: Floats = np.where(
+            figures.unknown, np.nan, self._outcomes.sums[0] * outcomes.weight_unit
+        )
+        self.cost = cast(float, figures.value("cost"))
+        self.cost_per_answer = figures.value("cost_per_answer")
+        self.spend = cast(float, figures.value("spend"))
+        self.abstention = cast(float, figures.value("abstention"))
+        self.error = figures.value("error")
+        self.overall_error = figures.value("overall_error")
+        self.ppv = figures.value("ppv")
+        self.npv = figures.value("npv")
+        self.fnr = figures.value("fnr")
+        self.fpr = figures.value("fpr")
 
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
@@ -91,7 +90,7 @@ class Evaluation:
         prevalence they are approximate, as those of the costs always are. All assume that the
         rule was not fitted on these rows.
         """
-        return {name: self._interval(name, self._outcomes) for name in MEASURES}
+        return {name: self._figures.interval(name, self.confidence) for name in MEASURES}
 
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as JSON values."""
@@ -100,83 +99,105 @@ class Evaluation:
             "missing": self.missing,
             "classes": list(self.classes),
             "labels": list(self.labels),
-            "counts": self.counts.tolist(),
+            "pending": self.pending,
+            "overflow": self.overflow,
+            "counts": np.where(np.isnan(self.counts), np.array(None), self.counts).tolist(),
             **{name: getattr(self, name) for name in MEASURES},
             "confidence": self.confidence,
-            "exact_intervals": not (self._outcomes.weighted or self._outcomes.expected),
+            "exact_intervals": self._is_exact,
             "intervals": {name: ends and list(ends) for name, ends in self.intervals.items()},
-        }
+        } | ({"by": {str(key): own.to_dict() for key, own in self.by.items()}} if self.by else {})
+
+    def to_table(self) -> dict[str, Array]:
+        """A row for each action, as columns that a data frame takes. With `by`, also for each
+        segment.
+
+        For two classes the rows are the three zones: negative, abstain and positive. Each has its
+        counts, its predictive values and its likelihood ratio, and the two answers have a
+        sensitivity and a specificity. A column that ends in `_low` or `_high` is an end of an
+        interval. The manual's page on clinical tests defines how abstentions enter each.
+        """
+        tables = [
+            zone_table(own._figures, own._rule, self.confidence)
+            for own in (self, *self.by.values())
+        ]
+        joined = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+        if not self.by:
+            return joined
+        names = np.fromiter(("all", *self.by), dtype=object).repeat(len(self.labels) + 1)
+        return {"segment": names, **joined}
 
     def __str__(self) -> str:
-        parts = [table(self._count_table()), table(self._measure_table()), *self._footnotes()]
-        return "\n\n".join(parts)
+        notes = (textwrap.fill(note, 100, break_on_hyphens=False) for note in self._footnotes())
+        return "\n\n".join([*map(table, self._tables()), *notes])
 
     def __repr__(self) -> str:
         values = (f"{name}={getattr(self, name)!r}" for name in ("cost", "abstention", "error"))
         return f"Evaluation(rows={self.rows}, {', '.join(values)})"
 
     def _repr_html_(self) -> str:
-        tables = html_table(self._count_table()) + html_table(self._measure_table())
-        return tables + "".join(f"<p>{note}</p>" for note in self._footnotes())
+        from html import escape
 
-    @cached_property
-    def _cells(self) -> dict[str, tuple[Bools, Bools]]:
-        """For each rate, the cells that it counts and the other cells that it divides by."""
-        wrong = np.pad(self._rule._judging.wrong, ((0, 0), (0, 1)))
-        truth, action = np.indices(wrong.shape)
-        answered = action < wrong.shape[1] - 1
-        rates = {"abstention": (~answered, answered), "error": (wrong, answered & ~wrong)}
-        rates["overall_error"] = wrong, ~wrong
-        if self._rule._judging.is_binary:
-            for side, (predictive, missed) in enumerate([("npv", "fpr"), ("ppv", "fnr")]):
-                rates[predictive] = (action == side) & ~wrong, (action == side) & wrong
-                rates[missed] = (truth == side) & wrong, (truth == side) & ~wrong
-        return rates
+        notes = (f"<p>{escape(note)}</p>" for note in self._footnotes())
+        return "".join([*map(html_table, self._tables()), *notes])
 
-    def _rate(self, name: str) -> float | None:
-        if name not in self._cells:
-            return None
-        hits, others = (float(self._outcomes.sums[0, mask].sum()) for mask in self._cells[name])
-        return hits / (hits + others) if hits + others else None
+    @property
+    def _is_exact(self) -> bool:
+        outcomes = self._outcomes
+        return not (outcomes.weighted or outcomes.expected or outcomes.graded or outcomes.biased)
 
-    def _interval(self, name: str, outcomes: Outcomes) -> Interval | None:
-        if getattr(self, name) is None:
-            return None
-        if name in AMOUNTS:
-            sums = outcomes.spend if name == "spend" else outcomes.costs
-            totals = sums.totals[..., _actions_in(name)].sum(axis=(1, 2))
-            return cost_interval(totals, self.confidence, *self._unseen(name, outcomes))
-        weight, extra = outcomes.sums[0], outcomes.unseen_weight
-        squares = np.maximum(outcomes.sums[1], weight * extra)
-        hits, others = (
-            np.array([weight[mask].sum(), squares[mask].sum(), extra[mask].max(initial=0)])
-            for mask in self._cells[name]
+    @property
+    def _judged_by(self) -> str:
+        """The measure that tells most about the rule: a limited one, or else what it minimises."""
+        goal = self._rule._goal
+        limited = [
+            name
+            for name in (goal._limits if isinstance(goal, Target) else ())
+            if name in self._figures.cells
+        ]
+        return limited[0] if limited else judged_by(self._costs)
+
+    def _tables(self) -> list[list[list[str]]]:
+        return [self._count_table(), self._measure_table(), *self._segment_tables()]
+
+    def _segment_tables(self) -> list[list[list[str]]]:
+        return [segment_table(self.by, self._judged_by, self.confidence)] if self.by else []
+
+    def _on_the_log(self, chosen: Chosen) -> Iterator[str]:
+        exact = [
+            MEASURES[n]
+            for n in ("error", "ppv", "npv")
+            if getattr(self, n) is not None and self._figures.is_plain_sample(n)
+        ]
+        named = ", ".join(["abstention", *exact])
+        yield (
+            f"{round(chosen.chosen.sum()) - self.pending:,} of the {self.rows:,} rows have a "
+            f"label that counts. The "
+            f"intervals for {named} are exact, and the others approximate."
+            f"approximate."
         )
-        return rate_interval(hits, others, self.confidence)
-
-    def _unseen(self, name: str, outcomes: Outcomes) -> tuple[float, float]:
-        """What one more row would add to the total behind an amount, beyond the mean.
-
-        The first figure is by the costs' constant part. The second prices it as the dearest row of
-        its class, whatever the rule did with that row. The dear
-        errors that decide a mean are often absent from the errors that happened to be made.
-        """
-        sums = outcomes.spend if name == "spend" else outcomes.costs
-        judging = self._rule._judging
-        constant = (judging.spend if name == "spend" else judging.prices)(self._costs).matrix
-        excess = (np.array([constant, sums.likely_dearest]) - getattr(self, name)).clip(0)
-        usual, extreme = (excess * outcomes.unseen_weight)[..., _actions_in(name)].max(axis=(1, 2))
-        return float(usual), float(extreme)
+        if self.pending:
+            yield f"{pending_text(self.pending)} They are taken to be like the labelled rows."
+        names = np.array(self._rule._action_names())
+        if self._figures.unknown.any():
+            yield (
+                f"The labels do not stand for the rows given "
+                f"{listed(names[self._figures.unknown].tolist())}, "
+                "so the figures that depend on those are unknown. Audit a share of every answer."
+            )
+        elif self._figures.blind.any():
+            unaudited = listed(names[self._figures.blind].tolist())
+            yield f"No row given {unaudited} was audited, so any errors among them go unseen."
 
     @property
     def _few_rows_decide(self) -> bool:
         """Whether one more dear error would raise the cost by over a quarter."""
         costs, total = self._costs, float(self._outcomes.sums[2].sum())
         uneven = bool(costs) and (bool(cost_columns(costs)) or self._outcomes.weighted)
-        return uneven and max(self._unseen("cost", self._outcomes)) > total / 4
+        return uneven and self.cost is not None and max(self._figures.unseen("cost")) > total / 4
 
     def _count_table(self) -> list[list[str]]:
-        totals = self.counts.sum(axis=0)
+        totals = self._outcomes.sums[0].sum(axis=0)
         names = self._rule._judging.class_names()
         if len(self.classes) > MOST_CROSSED:
             return self._class_table()
@@ -215,7 +236,7 @@ class Evaluation:
         """The measures that are worth showing."""
         costs = self._costs
         priced = ["cost" if costs._prices_abstention else "cost_per_answer"] if costs else []
-        goal, wanted = self._rule._goal, {*priced, *self._cells}
+        goal, wanted = self._rule._goal, {*priced, *self._figures.cells}
         if not isinstance(goal, Target) or "overall_error" not in goal._limits:
             wanted.remove("overall_error")
         if self._rule._judging.is_staged:
@@ -231,7 +252,15 @@ class Evaluation:
 
     def _footnotes(self) -> list[str]:
         notes = []
-        if self._outcomes.weighted:
+        if self._outcomes.biased:
+            notes.append(BIASED)
+        elif self._outcomes.chosen:
+            notes += self._on_the_log(self._outcomes.chosen)
+        elif self._outcomes.graded:
+            notes.append(
+                "Answers are graded, so each is wrong in part, and the intervals are approximate."
+            )
+        elif self._outcomes.weighted:
             notes.append(
                 "Rows are weighted, so the intervals are approximate: they treat weights as "
                 "sampling weights, and use the effective number of rows."
@@ -247,20 +276,16 @@ class Evaluation:
     def _cautions(self) -> list[str]:
         notes = []
         if self._few_rows_decide:
-            unseen = max(self._unseen("cost", self._outcomes)) / float(self._outcomes.sums[0].sum())
+            unseen = max(self._figures.unseen("cost")) / float(self._outcomes.sums[0].sum())
             notes.append(
                 "A few rows decide the cost: one more error as dear as the dearest that could have "
                 f"been made would add {amount(unseen, 2)} to the cost per row. Go by the interval."
             )
         if self.missing:
             notes.append(f"{self.missing:,} of the abstentions are rows with no score.")
+        if self.overflow:
+            certified = confidence_of(self._rule._goal) is not None
+            notes.append(overflow_remark(self.overflow, certified))
+        if self.by:
+            notes.append(worst_segment(self.by, self._judged_by))
         return notes
-
-
-def show(measure: str, value: float | None) -> str:
-    """A measure's value as text: a cost as an amount, and a rate as a percentage."""
-    return amount(value) if measure in AMOUNTS else percent(value)
-
-
-def _actions_in(amount: str) -> slice:
-    return slice(-1) if amount == "cost_per_answer" else slice(None)

@@ -10,9 +10,10 @@ import numpy as np
 
 from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
+from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
 from abstain._rules.policy import Policy
-from abstain._types import Floats
+from abstain._types import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Outcomes:
         expected: Whether these are a randomized rule's expected values.
         weight_unit: What a weight of 1 stands for.
         class_weight: The factor that a prevalence put on each of two classes.
+        chosen: For a log, how its rows were chosen for labelling. The sums are of those alone.
+        graded: Whether an answer could be partly right.
+        biased: Whether rows without a label were left out, and differ from the others.
+        overflow: How many rows got a guess because the queue was full.
     """
 
     costs: Sums
@@ -38,6 +43,10 @@ class Outcomes:
     expected: bool = False
     weight_unit: float = 1.0
     class_weight: tuple[float, float] | None = None
+    chosen: Chosen | None = None
+    graded: bool = False
+    biased: bool = False
+    overflow: int = 0
 
     @property
     def sums(self) -> Floats:
@@ -52,12 +61,39 @@ class Outcomes:
             missing=self.missing + other.missing,
             weighted=self.weighted or other.weighted,
             expected=self.expected or other.expected,
+            chosen=self.chosen and other.chosen and self.chosen.plus(other.chosen),
         )
 
     def noisier(self, factor: float) -> Outcomes:
         """The same values with so many times the variance."""
         by = np.array([1, factor, 1, factor, factor])[:, None, None]  # the sums that hold w^2
         costs, spend = (sums._replace(totals=sums.totals * by) for sums in (self.costs, self.spend))
+        chosen = self.chosen and self.chosen._replace(
+            sums=self.chosen.sums * np.c_[[1, factor, 1, 1, 1, 1]]
+        )
+        return replace(self, costs=costs, spend=spend, chosen=chosen)
+
+    def of_all_rows(self, wrong: Bools) -> Outcomes:
+        """For a log, the sums with each action's labels scaled to all the rows that were given it.
+
+        An action without any label is one right answer of its whole weight, which tells nothing.
+        """
+        if self.chosen is None:
+            return self
+        weight, labelled = self.chosen.weight[0], self.sums[0].sum(axis=0)
+        factor = np.divide(weight, labelled, out=np.zeros_like(weight), where=labelled > 0)
+        by = np.array([factor, factor**2, factor, factor**2, factor**2])[:, None]
+        blind = np.zeros(self.sums[0].shape)
+        blind[np.append(wrong.argmin(axis=0), 0), np.arange(len(weight))] = np.where(
+            labelled, 0, weight
+        )
+        costs, spend = (
+            sums._replace(
+                totals=sums.totals * by
+                + at_constant_costs(blind, blind**2, sums.likely_dearest.clip(0)).totals
+            )
+            for sums in (self.costs, self.spend)
+        )
         return replace(self, costs=costs, spend=spend)
 
     @cached_property
@@ -96,6 +132,7 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
     nothing = (np.zeros(full.matrix.shape) for full, _ in prices)
     sums = [[Sums(np.array([zero] * 5), np.array([zero - np.inf] * 2))] * 2 for zero in nothing]
     missing = np.zeros(len(rules))
+    chosen: list[Chosen | None] = [None] * len(rules)
     for part in rows.decided([rule for *_, rule in members], [p for pair in prices for p in pair]):
         for (at, chance, _), actions, lacking in zip(
             members, part.actions, part.missing, strict=True
@@ -108,6 +145,9 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
                 spend = at_constant_costs(cost.totals[0], cost.totals[1], work.matrix)
             sums[at] = [sums[at][0].plus(cost, chance), sums[at][1].plus(spend, chance)]
             missing[at] += chance * lacking
+            if part.log is not None:
+                more, before = part.log.by_action(actions, full.matrix.shape[1]), chosen[at]
+                chosen[at] = (before or more._replace(sums=0 * more.sums)).plus(more, chance)
     factors = None if rows.prevalence is None else rows.class_weight
     return [
         Outcomes(
@@ -119,6 +159,12 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
             len(rule._members) > 1,
             rows.weight_unit,
             factors,
+            log,
+            bool(rows.graded),
+            rows.biased,
+            rule._overflow(rows),
         )
-        for rule, (cost, spend), lacking in zip(rules, sums, missing.tolist(), strict=True)
+        for rule, (cost, spend), lacking, log in zip(
+            rules, sums, missing.tolist(), chosen, strict=True
+        )
     ]

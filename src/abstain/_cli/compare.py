@@ -10,7 +10,8 @@ import click
 import numpy as np
 
 from abstain._assess.evaluate import measure
-from abstain._assess.measures import MEASURES, Evaluation, show
+from abstain._assess.figures import MEASURES, show
+from abstain._assess.measures import Evaluation
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from abstain._cli.judging import label_weight_option
 from abstain._cli.kinds import chosen_kind, kind_options
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import refuse_overwriting
@@ -31,6 +32,7 @@ Say what the rule should achieve, in one of three ways:
 @click.option("--score", multiple=True, metavar="COLUMN", help="The column of scores.")
 @click.option("-o", "--output", metavar="FILE", help="Save the rule here; - prints only its JSON.")
 @row_options
+@label_weight_option
 @click.option("--lower-is-positive", is_flag=True, help="Low scores mean positive.")
 @goal_options
 @click.option(
@@ -55,6 +57,7 @@ def command(
     score: tuple[str, ...],
     output: str | None,
     common: dict[str, Any],
+    label_weight: str | None,
     lower_is_positive: bool,
     goal: Goal | None,
     method: str | None,
@@ -89,6 +92,7 @@ def command(
             goal,
             data=table,
             sample_weight=weight,
+            label_weight=label_weight,
             method=method or "exact",
             random_state=random_state or 0,
             categories={"groups": groups},

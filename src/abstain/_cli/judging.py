@@ -14,6 +14,29 @@ from abstain._io.files import FileTable
 from abstain._rules.rule import Rule
 from abstain._text import percent
 
+LOG_OPTIONS = ("label_weight", "capacity", "per", "row_id", "by")
+
+label_weight_option = click.option(
+    "--label-weight",
+    metavar="COLUMN",
+    help="The rows are a log, and this says how many rows each label stands for.",
+)
+
+
+def log_options(command: Command) -> Command:
+    """Add the flags for `LOG_OPTIONS`."""
+    for add in (
+        click.option("--by", metavar="COLUMN", help="Give the results for each segment too."),
+        click.option(
+            "--row-id", metavar="COLUMN", help="The ids from which a randomized rule draws."
+        ),
+        click.option("--per", metavar="COLUMN", help="The capacity holds for each value of this."),
+        click.option("--capacity", type=int, metavar="ROWS", help="Replay a queue of this size."),
+        label_weight_option,
+    ):
+        command = add(command)
+    return command
+
 
 def judging_options(command: Command) -> Command:
     """Add RULE, FILE and the flags for them. The command receives `options` for `arguments`."""
@@ -22,12 +45,14 @@ def judging_options(command: Command) -> Command:
     @click.option("--label", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
     @click.option("--score", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
     @row_options
+    @log_options
     @cost_options
     @click.option("--confidence", type=SHARE, default="95%", help="The intervals' level (95%).")
     @reading_options
     @functools.wraps(command)
     def with_options(common: dict[str, Any], **given: Any) -> Any:
         own = {name: given.pop(name) for name in ("label", "score", "costs", "confidence")}
+        own |= {name: value for name in LOG_OPTIONS if (value := given.pop(name)) is not None}
         return command(options=common | own, **given)
 
     return with_options

@@ -23,6 +23,7 @@ COMMANDS = {
     "demo": "Fit a rule on bundled data, to see what abstain does.",
     "fit": "Find the best rule for a file of scores and labels.",
     "apply": "Add a rule's decisions to a file.",
+    "monitor": "Check a deployed rule's log, and ring an alarm if it has drifted.",
     "evaluate": "Measure a rule on labelled rows.",
     "report": "Write an HTML page that explains a rule.",
     "export": "Write a rule as an SQL expression.",
@@ -80,7 +81,7 @@ class _Commands(click.Group):
 def cli() -> None:
     """Turn a model's scores into the best three-way rule: negative, abstain, positive.
 
-    Exit status: 0 done, 2 bad input or usage, 3 the goal cannot be met.
+    Exit status: 0 done, 2 bad input or usage, 3 the goal cannot be met, 4 an alarm has rung.
     """
 
 

@@ -6,7 +6,8 @@ import textwrap
 from dataclasses import dataclass, replace
 from typing import Any
 
-from abstain._assess.measures import MEASURES, Evaluation, show
+from abstain._assess.figures import MEASURES, show
+from abstain._assess.measures import Evaluation
 from abstain._errors import InfeasibleError, Note
 from abstain._fit.baselines import compared
 from abstain._fit.problem import Problem

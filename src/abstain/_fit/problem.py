@@ -9,9 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from abstain._errors import Note, unknown, warned
+from abstain._fit.from_log import expected_rows, if_unaudited
 from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
+from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
@@ -20,7 +24,7 @@ from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
 from abstain._rules.scale import scales_of
 
-COMMON = ("data", "sample_weight", "method", "random_state")
+COMMON = ("data", "sample_weight", "label_weight", "method", "random_state")
 """The options that every kind takes."""
 
 
@@ -75,6 +79,7 @@ class Kind(ABC):
         *,
         data: Any = None,
         sample_weight: Any = None,
+        label_weight: Any = None,
         method: str = "exact",
         random_state: int = 0,
         categories: Mapping[str, Any] | None = None,
@@ -90,6 +95,7 @@ class Kind(ABC):
             self.given(y_true, y_score, checked_goal(goal)),
             data=data,
             sample_weight=sample_weight,
+            label_weight=label_weight,
             costs=costs_of(goal),
             categories={k: v for k, v in (categories or {}).items() if v is not None},
         )
@@ -132,11 +138,34 @@ class Problem:
 
     def refit(self, rows: Rows, goal: Goal) -> Rule:
         """The bare rule for other rows and another goal, without a word."""
-        return self.kind.learn(replace(self, rows=rows, goal=goal), [])
+        return replace(self, rows=rows, goal=goal).learnt([])
+
+    def learnt(self, notes: list[Note]) -> Rule:
+        """The bare rule. A kind gets a log or graded answers as plain rows with weights."""
+        if not (self.rows.log or self.rows.graded):
+            return self.kind.learn(self, notes)
+        rows, method = self.loaded, self.method
+        if trial := self.trial:
+            return certified(trial, self.refit)
+        notes += if_unaudited(rows.log) if rows.log else ()
+        if rows.graded:
+            plain = rows.in_pieces(rows.pieces())
+        elif (
+            method in ("smooth", "expected_cost") and len(rows.scores) == 1 and rows.truth.ndim == 1
+        ):
+            plain, method = expected_rows(rows), "exact" if method == "smooth" else method
+        else:
+            plain = rows.with_weight()
+        rule = self.kind.learn(replace(self, rows=plain, method=method), notes)
+        parts = (
+            chance * np.array(rows.shares(one._actions(rows.cases), len(rule.labels)))
+            for chance, one in rule._members
+        )
+        return rule._with(shares=tuple(np.round(sum(parts), 12).tolist()))
 
     def solve(self, notes: list[Note] | None = None) -> Rule:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
-        rows, rule = self.rows, self.kind.learn(self, [] if notes is None else notes)
+        rows, rule = self.rows, self.learnt([] if notes is None else notes)
         return rule._with(
             rows.score_columns,
             goal=self.goal,
@@ -144,7 +173,8 @@ class Problem:
             label_columns=rows.label_columns,
             predicted=rows.predicted,
             rows=len(rows),
-            weighted=rows.has_weights,
+            weighted=bool((rows.log.weight != 1).any()) if rows.log else rows.has_weights,
+            graded=rows.graded,
             prevalence=rows.prevalence,
             scales=scales_of(rows.score_ranges()),
         )

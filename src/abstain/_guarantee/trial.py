@@ -89,7 +89,7 @@ def refuse_random(rule: Policy) -> None:
 def counts_of(evaluations: Sequence[Evaluation], names: Iterable[str]) -> Counts:
     """The counts behind some measures, from each candidate's evaluation on the same rows."""
     tables = np.array([evaluation.counts for evaluation in evaluations])
-    cells = evaluations[0]._cells
+    cells = evaluations[0]._figures.cells
     rates = {}
     for name in names:
         if name not in cells:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from abstain._types import Floats, Ints
 
@@ -29,6 +31,19 @@ class Coded:
         counts = None if self.counts is None else self.counts[kept]
         return Coded(self.codes[kept], self.values, self.from_text, counts, self.name)
 
+    def compacted(self) -> Coded:
+        """Without the values that no row holds any more."""
+        held = np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.values) + 1)[1:] > 0
+        values = tuple(value for value, kept in zip(self.values, held, strict=True) if kept)
+        return replace(self, codes=np.append(held.cumsum() - 1, -1)[self.codes], values=values)
+
+    def groups(self) -> list[tuple[Any, Ints]]:
+        """Each value that occurs, in order, with its rows; then `None` with those without."""
+        codes = self.codes.astype(np.intp) % (len(self.values) + 1)
+        parts = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+        found = [pair for pair in zip((*self.values, None), parts, strict=False) if len(pair[1])]
+        return sorted(found, key=lambda pair: _place_among_labels(pair[0]))
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -50,3 +65,13 @@ def spelling(label: object) -> str:
 def position(row: int) -> str:
     """Where a row of an array is, for a message."""
     return f"row {row} (counting from 0)"
+
+
+def _place_among_labels(label: Any) -> tuple[int, Any]:
+    return (
+        (2, 0)
+        if label is None
+        else (0, label)
+        if isinstance(label, int | float)
+        else (1, str(label))
+    )

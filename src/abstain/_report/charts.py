@@ -14,7 +14,7 @@ from itertools import groupby
 
 import numpy as np
 
-from abstain._assess.measures import show
+from abstain._assess.figures import show
 from abstain._report.evidence import Evidence
 from abstain._report.summary import NAMES, clipped
 from abstain._rules.rule import ModelScore
@@ -57,7 +57,7 @@ def score_chart(view: ModelScore, scored: Scored, alone: bool = True) -> Chart:
     styles = ["positive", "negative"]  # the class to worry about keeps the warm colour
     if view.ungated is None:
         names, styles = [f"Truly {clipped(label)}" for label in scored.classes], styles[::-1]
-    top = min(_steps(0, float(bars.shares.max()), 5)[-1], 1.0)
+    top = min(round_steps(0, float(bars.shares.max()), 5)[-1], 1.0)
     marks = [(50.0, "0%")] + [
         (50 + sign * 48 * math.sqrt(part), percent(top * part))
         for sign in (1, -1)
@@ -93,7 +93,7 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
     """What the best rule on the leading score does within each budget, and where this rule is."""
     scored, result, by = evidence.scored, evidence.evaluation, evidence.measure
     wanted = 2 * result.abstention or 4 * (evidence.baseline_evaluation.error or 0.05)
-    x_steps = _steps(0, min(wanted, 1.0), 5)
+    x_steps = round_steps(0, min(wanted, 1.0), 5)
     caption = (
         f"The line is the best window on {clipped(evidence.view.name)} within each limit on review"
     )
@@ -123,7 +123,7 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
         )
         if getattr(side, by) is not None
     ]
-    y_steps = _steps(0, max(float(y.max()), *(point[3] for point in points)) * 1.03 or 1.0, 5)
+    y_steps = round_steps(0, max(float(y.max()), *(point[3] for point in points)) * 1.03 or 1.0, 5)
     across, up = 100 / x_steps[-1], 100 / y_steps[-1]
     line = "L".join(f"{a * across:.2f} {100 - b * up:.2f}" for a, b in zip(x, y, strict=True))
     return Chart(
@@ -220,7 +220,7 @@ def _box(left: float, bottom: float, right: float, top: float) -> str:
     return f"M{left:.2f} {100 - bottom:.2f}H{right:.2f}V{100 - top:.2f}H{left:.2f}Z"
 
 
-def _steps(low: float, high: float, most: int) -> list[float]:
+def round_steps(low: float, high: float, most: int) -> list[float]:
     """Round numbers that span `low` to `high` in about `most` steps."""
     rough = max((high - low) / most, 1e-300)
     power = 10.0 ** math.floor(math.log10(rough))
@@ -231,7 +231,7 @@ def _steps(low: float, high: float, most: int) -> list[float]:
 
 def _score_ticks(axis: Axis) -> Ticks:
     if axis.scale == "linear":
-        values = _steps(axis.low, axis.high, 6)
+        values = round_steps(axis.low, axis.high, 6)
     else:
         top = math.ceil(math.log10(axis.high)) if axis.scale == "log" else -1
         values = [float(f"1e{p}") for p in range(math.floor(math.log10(axis.low)), top + 1)]

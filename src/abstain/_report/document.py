@@ -79,7 +79,9 @@ def report(
     given = given_for(rule, y_true, y_score, data, pos_label, costs)
     given = replace(given, sample_weight=sample_weight, prevalence=prevalence)
     evidence = evidence_for(rule, given, checks.level("confidence", confidence))
-    return Report(_template().render(title=summary.clipped(title, 200), **_contents(evidence)))
+    return Report(
+        template("page.html").render(title=summary.clipped(title, 200), **_contents(evidence))
+    )
 
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
@@ -116,7 +118,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
 
 
 @cache
-def _template() -> Template:
+def template(name: str) -> Template:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -128,4 +130,4 @@ def _template() -> Template:
     )
     environment.filters["percent"] = percent
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.get_template("page.html")
+    return environment.get_template(name)

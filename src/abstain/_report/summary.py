@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from abstain._assess.measures import MEASURES, show
+from abstain._assess.figures import MEASURES, show
 from abstain._goals.costs import Costs, given, tidy
 from abstain._goals.limits import FLOORS, Budget, Target
 from abstain._report.evidence import Evidence

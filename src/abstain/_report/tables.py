@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._assess.measures import show
+from abstain._assess.figures import show
 from abstain._report.evidence import Evidence
 from abstain._report.summary import NAMES, clipped, goal_limits, limit_text
 from abstain._rules.certificate import outward

@@ -11,10 +11,11 @@ from abstain._backends.ops import Ops
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
 from abstain._io.arrays import Place
-from abstain._io.table import position
+from abstain._io.columns import position
+from abstain._rows.logs import Log
 from abstain._rows.sums import Sums
 from abstain._solve.tally import Tally
-from abstain._types import Ints
+from abstain._types import Array, Ints
 
 Pricing = Callable[[Sequence[Any]], Prices]
 """The table of prices for some classes."""
@@ -62,6 +63,9 @@ class Decider(Protocol):
 
     def _actions(self, cases: Cases) -> Ints: ...
 
+    def _express(self, ops: Ops, cases: Cases, value: Any) -> Any: ...
+
+    def _compute(self, cases: Cases, value: Any) -> Array: ...
     def _lacks(self, ops: Ops, cases: Cases) -> Any: ...
 
     def _missing(self, cases: Cases, actions: Ints) -> int: ...
@@ -79,6 +83,7 @@ class Decided(NamedTuple):
     actions: Sequence[Ints]
     missing: Sequence[float]
     sums: Callable[[Ints, Ints, Prices], Sums]
+    log: Log | None = None
 
 
 class Rows(ABC):
@@ -92,6 +97,9 @@ class Rows(ABC):
         score_columns: The names of the score columns, if they all have one.
         label_columns: Likewise for the labels.
         predicted: The column of predicted classes by which the scores were converted, if any.
+        log: How the labelled rows were chosen, if only some were.
+        graded: For each label column whether it holds qualities; empty if none does.
+        biased: Whether rows without a label were left out, and differ from the others.
     """
 
     in_place: ClassVar[bool]
@@ -101,6 +109,9 @@ class Rows(ABC):
     score_columns: tuple[str, ...]
     label_columns: tuple[str, ...]
     predicted: str | None
+    log: Log | None = None
+    graded: tuple[bool, ...] = ()
+    biased: bool = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -149,3 +160,10 @@ class Rows(ABC):
     @abstractmethod
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
         """Run the rules on all the rows, in one pass, ready to be summed at any of the prices."""
+
+    @abstractmethod
+    def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:
+        """A watched log in memory, with the rule's `values` and whether a row `"lacks"` a score.
+
+        In place, rows that are alike in all of that become one, whose own weight is their number.
+        """

@@ -23,18 +23,20 @@ from abstain._types import Floats, Ints
 def labelled(inputs: Inputs, keys: Collection[str], drop: bool) -> Inputs:
     """The inputs, if every row has its labels or the user asked to drop those that do not."""
     for key in keys:
-        codes = inputs.labels[key].codes
+        column = inputs.labels.get(key)  # a quality is among the numbers
+        codes = column.codes if column else np.where(inputs.lacking([key]), -1, 0)
         if not len(codes) or codes.min() >= 0:
             continue
         kept = (codes >= 0).nonzero()[0]
-        counts = inputs.labels[key].counts
+        counts = column.counts if column else None
         total = len(codes) if counts is None else int(counts.sum())
         lost = total - (len(kept) if counts is None else int(counts[kept].sum()))
         if not drop:
             raise InputError(
                 f"{inputs.what(key)} has no label at {inputs.place(int(codes.argmin()))}"
                 f"{_others(lost)}. Label or remove such rows; for a file, drop_unlabelled "
-                "(--drop-unlabelled) leaves them out."
+                "(--drop-unlabelled) leaves them out. If only reviewed and audited rows have "
+                "labels, give label_weight (--label-weight)."
             )
         warn(f"Dropped {lost:,} of {total:,} rows, which have no label.")
         inputs = inputs.take(kept)
@@ -78,10 +80,10 @@ def check_costs(costs: Costs | None, columns: Mapping[str, Floats], place: Place
             cost = expression.value(columns)
         if not (cost.min() >= 0 and cost.max() <= checks.LARGEST_COST):
             row = int(((cost >= 0) & (cost <= checks.LARGEST_COST)).argmin())
-            values = ", ".join(f"{c} is {_told(columns[c][row])}" for c, _ in expression.terms)
+            values = ", ".join(f"{c} is {told(columns[c][row])}" for c, _ in expression.terms)
             raise InputError(
                 f"The cost {shown(text)} must be finite and not negative, but is "
-                f"{_told(cost[row])} at {place(row)}, where {values}."
+                f"{told(cost[row])} at {place(row)}, where {values}."
             )
 
 
@@ -100,11 +102,12 @@ def no_score(what: str, place: str, count: int) -> InputError:
 def bad_weight(what: str, weight: float, place: str) -> InputError:
     """The error for a weight that is missing, negative or infinite."""
     return InputError(
-        f"A weight must be finite and not negative, but {what} is {_told(weight)} at {place}."
+        f"A weight must be finite and not negative, but {what} is {told(weight)} at {place}."
     )
 
 
-def _told(value: float) -> str:
+def told(value: float) -> str:
+    """A number for a message."""
     return "missing" if math.isnan(value) else f"{value:g}"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.prices import cost_columns
 from abstain._io.arrays import Place
-from abstain._io.table import Coded
+from abstain._io.columns import Coded
 from abstain._rows.labels import two_classes
 
 Classes = Callable[[Coded, str, Place], Sequence[Any]]
@@ -26,12 +26,16 @@ class Given:
         labels: The label columns, keyed by what messages call them.
         scores: Likewise the scores. See `inputs.several` for a matrix.
         classes: How to find the classes.
+        label_weight: For a log, of which only some rows were chosen for labelling: how many rows
+            each row's label stands for.
+        graded: The keys of the label columns that hold a quality from 0 to 1.
         costs: The costs that will be used on these rows. Their columns are read and checked.
         columns: Further numeric columns to read.
         categories: Columns of ids or groups, keyed by their argument's name.
         missing_scores: Whether rows may lack a score, for a rule that will abstain on them.
         finite_scores: Whether the scores are known to be finite, and so need no check.
         two_classes: Whether a score speaks for the positive one of two classes.
+        watched: Whether these are a log that is only `condensed`. Any of its labels may be pending.
     """
 
     labels: Mapping[str, Any]
@@ -40,6 +44,8 @@ class Given:
     _: KW_ONLY
     data: Any = None
     sample_weight: Any = None
+    label_weight: Any = None
+    graded: Collection[str] = ()
     prevalence: float | None = None
     costs: Costs | None = None
     columns: Sequence[str] = ()
@@ -47,10 +53,16 @@ class Given:
     missing_scores: bool = False
     finite_scores: bool = False
     two_classes: bool = True
+    watched: bool = False
 
     def __post_init__(self) -> None:
         if self.prevalence is not None:
             self.__dict__["prevalence"] = checks.open_share("prevalence", self.prevalence)
+            if self.label_weight is not None:
+                raise InputError(
+                    "prevalence cannot be combined with label_weight: a log has the prevalence "
+                    "that its labels show."
+                )
 
     @property
     def cost_keys(self) -> dict[str, str]:
@@ -59,12 +71,21 @@ class Given:
         return {name: f"the cost column {name!r}" for name in names}
 
     @property
+    def needs_each_row(self) -> bool:
+        """Whether sums by class and action would not be enough."""
+        return not self.watched and (
+            bool(self.categories or self.graded) or self.label_weight is not None
+        )
+
+    @property
     def numbers(self) -> dict[str, Any]:
-        """Every numeric column: the scores, then any weights, then those of the costs."""
+        """Every numeric column: the scores, any weights and qualities, then those of the costs."""
         costs = self.cost_keys
         if costs and self.data is None:
             raise InputError(f"The costs read the columns {listed(costs)}, so pass data= too.")
-        weights = {} if self.sample_weight is None else {"sample_weight": self.sample_weight}
+        weights = {"sample_weight": self.sample_weight, "label_weight": self.label_weight}
+        weights = {key: value for key, value in weights.items() if value is not None}
+        weights |= {key: self.labels[key] for key in self.graded}
         return {**self.scores, **weights, **{key: name for name, key in costs.items()}}
 
 

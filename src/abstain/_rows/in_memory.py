@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
+from abstain._backends.ops import ArrayOps
 from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows
 from abstain._rows.faults import reweighting
+from abstain._rows.logs import Log
 from abstain._rows.sums import Sums, at_constant_costs, dearest_of
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.narrowing.in_memory import tally_for
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Tally
-from abstain._types import Floats, Ints
+from abstain._types import Array, Floats, Ints
 
 CHUNK = 1 << 16
 
@@ -31,7 +34,11 @@ class MemoryRows(Rows):
     Attributes:
         cases: Their scores are finite or missing. A lone one may be float32.
         truth: Each row's index into `classes`; rows x columns if there are several label columns.
-        weight: Each row's weight in multiples of `weight_unit`, or `None` for 1.
+        weight: Each row's weight in multiples of `weight_unit`, or `None` for 1. In a log it is
+            the weight of the row's label, and 0 where there is none.
+        quality: How right each answer is, from 0 to 1, in the shape of `truth`, if labels are
+            graded.
+        category_columns: The names of the columns behind the categories of `cases`.
     """
 
     in_place: ClassVar[bool] = False
@@ -45,6 +52,12 @@ class MemoryRows(Rows):
     score_columns: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ()
     predicted: str | None = None
+    _: KW_ONLY
+    log: Log | None = None
+    quality: Floats | None = None
+    graded: tuple[bool, ...] = ()
+    category_columns: Mapping[str, str] = field(default_factory=dict)
+    biased: bool = False
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -74,16 +87,63 @@ class MemoryRows(Rows):
 
     def take(self, index: Ints) -> MemoryRows:
         """Some of the rows, reweighted afresh to the same prevalence."""
-        weight = None if self.weight is None else self.weight[index]
-        return replace(self, cases=self.cases.take(index), truth=self.truth[index], weight=weight)
+        return replace(
+            self,
+            cases=self.cases.take(index),
+            truth=self.truth[index],
+            weight=None if self.weight is None else self.weight[index],
+            log=self.log and self.log.take(index),
+            quality=None if self.quality is None else self.quality[index],
+        )
 
     def with_weight(self) -> MemoryRows:
-        """The rows whose weight is not zero."""
+        """The rows whose weight is not zero. Of a log, they are the labelled rows as a weighted
+        sample.
+        """
+        rows = replace(self, log=None) if self.log else self
         return (
-            self
+            rows
             if self.weight is None or self.weight.all()
-            else self.take(self.weight.nonzero()[0])
+            else rows.take(self.weight.nonzero()[0])
         )
+
+    def pieces(self) -> list[tuple[Ints, Floats | None]]:
+        """The rows' classes, and the share of each row that has them; `None` for all of it.
+
+        An answer of quality q is right for the share q of its row. Sorting a row's qualities cuts
+        it into pieces in which every stage is plainly right or wrong.
+        """
+        if self.quality is None:
+            return [(self.truth, None)]
+        table = self.quality.reshape(len(self), -1)
+        edges = np.pad(np.sort(table), ((0, 0), (1, 1)), constant_values=(0, 1)).T
+        return [
+            ((table > low[:, None]).reshape(self.truth.shape).view(np.int8), high - low)
+            for low, high in pairwise(edges)
+        ]
+
+    def in_pieces(self, pieces: Sequence[tuple[Ints, Floats | None]]) -> MemoryRows:
+        """Plain rows that are such pieces, each with its share of the weight. A fit takes these."""
+        own = self.full_weight()
+        weight = np.concatenate([own if share is None else own * share for _, share in pieces])
+        truth, kept = np.concatenate([truth for truth, _ in pieces]), weight.nonzero()[0]
+        cases = self.cases.take(kept % len(self))
+        return replace(
+            self,
+            cases=cases,
+            truth=truth[kept],
+            weight=weight[kept],
+            prevalence=None,
+            log=None,
+            quality=None,
+            graded=(),
+        )
+
+    def expecting(self, chance: Floats) -> MemoryRows:
+        """Each row as a negative and a positive one, weighted by its chance of being positive."""
+        negative = np.zeros(len(self), np.int8)
+        everyone = replace(self, weight=self.log.weight) if self.log else self
+        return everyone.in_pieces([(negative, 1 - chance), (negative + 1, chance)])
 
     def reweighted(self) -> MemoryRows:
         """The rows with the prevalence made part of their weights, so that a part keeps its own."""
@@ -93,7 +153,17 @@ class MemoryRows(Rows):
             else replace(self, weight=self.full_weight(), prevalence=None)
         )
 
+    def segments(self) -> Iterator[tuple[Any, MemoryRows]]:
+        """The rows of each value of `by` that has any weight."""
+        whole, by = self.reweighted(), self.cases.categories.get("by")
+        for key, index in by.groups() if by else ():
+            own = whole.take(index)
+            if (own.log.weight if own.log else own.full_weight()).any():
+                yield key, own
+
     def only(self, model: int) -> MemoryRows:
+        if self.quality is not None:
+            return self.in_pieces(self.pieces()).only(model)
         truth = self.truth if self.truth.ndim == 1 else np.ascontiguousarray(self.truth[:, model])
         names = self.score_columns[model : model + 1]
         rows = replace(
@@ -122,13 +192,19 @@ class MemoryRows(Rows):
 
     def shares(self, actions: Ints, labels: int) -> tuple[float, ...]:
         """The weighted share of each label and then of abstention, as a `Record` holds them."""
-        weight = np.bincount(actions + 1, self.full_weight() if self.weighted else None, labels + 1)
+        own = self.log.weight if self.log else self.full_weight() if self.weighted else None
+        weight = np.bincount(actions + 1, own, labels + 1)
         return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
 
     def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
         """Add the rows up, given each one's class and action."""
         return _sums(
-            self.full_weight() if self.weighted else None, self.columns, truth, actions, prices
+            self.full_weight() if self.weighted else None,
+            None,
+            self.columns,
+            truth,
+            actions,
+            prices,
         )
 
     def sample(self, prices: Prices, model: int = 0) -> Sample:
@@ -150,28 +226,45 @@ class MemoryRows(Rows):
         return smoothed(self.sample(prices), fine)
 
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
-        weight = self.full_weight() if self.weighted else None
+        weight, pieces = self.full_weight() if self.weighted else None, self.pieces()
         for start in range(0, len(self), CHUNK):
             part = slice(start, start + CHUNK)
             cases = self.cases.take(part)
             actions = [rule._actions(cases) for rule in rules]
             missing = [rule._missing(cases, a) for rule, a in zip(rules, actions, strict=True)]
-            sums = partial(_sums, None if weight is None else weight[part], cases.columns)
-            yield Decided(self.truth[part], actions, missing, sums)
+            own, log = None if weight is None else weight[part], self.log and self.log.take(part)
+            for truth, share in pieces:
+                sums = partial(_sums, own, None if share is None else share[part], cases.columns)
+                yield Decided(truth[part], actions, missing, sums, log)
+                missing, log = [0] * len(rules), None  # these count once for a row
+
+    def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:
+        lacks = np.broadcast_to(rule._lacks(ArrayOps(), self.cases), len(self))
+        return self, {
+            "lacks": lacks,
+            **{value: rule._compute(self.cases, value) for value in values},
+        }
 
 
 def _sums(
-    weight: Floats | None, columns: Mapping[str, Floats], truth: Ints, actions: Ints, prices: Prices
+    weight: Floats | None,
+    share: Floats | None,
+    columns: Mapping[str, Floats],
+    truth: Ints,
+    actions: Ints,
+    prices: Prices,
 ) -> Sums:
     matrix, width = prices.matrix, prices.matrix.shape[1]
     cost = prices.of_actions(truth, actions, columns) if prices.columns else None
     # Counting from ABSTAIN = -1 puts it first in each class; the roll moves it to the end.
-    is_small = weight is None and cost is None and matrix.size <= 8
+    is_small = weight is None and share is None and cost is None and matrix.size <= 8
     kind: Any = np.int8 if is_small else np.intp
     cell = truth.astype(kind) * width + actions.astype(kind) + 1
 
     def total(values: Floats | None) -> Floats:
         cells: Any
+        if share is not None:
+            values = share if values is None else values * share
         if is_small:  # a few comparisons of bytes are quicker than a histogram
             cells = [np.count_nonzero(cell == index) for index in range(matrix.size)]
         else:

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from abstain._errors import InputError, shown, warn
 from abstain._goals.expression import Exact, remembered
 from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, name_of
+from abstain._io.columns import Coded, Columns, position
 from abstain._io.frames import FrameTable, opened
 from abstain._io.room import check_room
 from abstain._io.several import scores_named
-from abstain._io.table import Coded, Columns, QueryTable, Table, position
-from abstain._types import Floats, Ints
+from abstain._io.table import QueryTable, Table
+from abstain._types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,15 @@ class Inputs:
             self.names,
             lambda row: self.place(int(kept[row])),
         )
+
+    def lacking(self, keys: Collection[str]) -> Bools:
+        """The rows that lack any of these labels or numbers."""
+        absent = np.zeros(len(self), dtype=bool)
+        for key in keys:
+            absent |= (
+                self.labels[key].codes < 0 if key in self.labels else np.isnan(self.numbers[key])
+            )
+        return absent
 
     def what(self, key: str) -> str:
         """What a message calls one of the columns."""

@@ -10,41 +10,62 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError, warn
+from abstain._io.columns import position
 from abstain._io.frames import opened
-from abstain._io.table import Table, position
+from abstain._io.table import Table
 from abstain._rows import faults
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import Inputs, gather
+from abstain._rows.logs import BIASED, Log, are_unlike, log_of, pending_text
 from abstain._rows.predicted import PREDICTED, of_positive, predicted_input
-from abstain._types import LARGEST, Floats
+from abstain._text import counted
+from abstain._types import LARGEST, Floats, Ints
+
+_OPTIONAL = {"by", "decision"}
+"""The categories that a row may lack: its segment, and the answer that was logged for it."""
 
 
 def load_rows(given: Given) -> MemoryRows:
     """Labelled rows, read and checked."""
     with opened(given.data) as table:
-        inputs = _gathered(given, table)
-        inputs = faults.labelled(inputs, given.labels, bool(table and table.drop_unlabelled))
-        if not len(inputs):
-            raise faults.no_rows(table)
-        label_names = {inputs.names[key] or "" for key in given.labels}
-        for key in given.scores:
-            if table and inputs.names[key] in label_names:
-                warn(f"{inputs.what(key)} is both the label and the score.")
-        classes, truths = faults.truths_of(inputs, given.labels, given.classes, given.prevalence)
-        if not given.finite_scores:
-            scores = {key: _scores(inputs, key, given.missing_scores) for key in given.scores}
-            inputs = replace(inputs, numbers=inputs.numbers | scores)
-        cases = cases_of(given, inputs, classes)
-        weight, unit = (None, 1.0) if given.sample_weight is None else _weights(inputs)
-        faults.check_costs(given.costs, cases.columns, inputs.place)
+        return rows_of(given, _gathered(given, table), table)
+
+
+def rows_of(given: Given, inputs: Inputs, table: Table | None) -> MemoryRows:
+    """The rows, once their columns have been gathered."""
+    inputs, biased = _usable(given, inputs, table)
+    label_names = {inputs.names[key] or "" for key in given.labels}
+    for key in given.scores:
+        if table and inputs.names[key] in label_names:
+            warn(f"{inputs.what(key)} is both the label and the score.")
+    weight, unit = (None, 1.0) if given.sample_weight is None else _weights(inputs)
+    log = None if given.label_weight is None and not given.watched else _log(given, inputs, weight)
+    weight = weight if log is None else log.labelled_weight
+    classes, truth, quality = _truth(given, inputs, weight, log is not None)
+    if not given.finite_scores:
+        scores = {key: _scores(inputs, key, given.missing_scores) for key in given.scores}
+        inputs = replace(inputs, numbers=inputs.numbers | scores)
+    cases = cases_of(given, inputs, classes)
+    faults.check_costs(given.costs, cases.columns, inputs.place)
     names = _names(inputs, given.scores), _names(inputs, given.labels)
     if len(set(names[0])) < len(names[0]) and table is None:  # columns of different frames
         names = (), ()
-    truth = truths[0] if len(truths) == 1 else np.column_stack(truths)
     return MemoryRows(
-        cases, truth, classes, weight, unit, given.prevalence, *names, inputs.names.get(PREDICTED)
+        cases,
+        truth,
+        classes,
+        weight,
+        unit,
+        given.prevalence,
+        *names,
+        inputs.names.get(PREDICTED),
+        log=log,
+        quality=quality,
+        graded=tuple(key in given.graded for key in given.labels) if given.graded else (),
+        category_columns={key: name for key in given.categories if (name := inputs.names[key])},
+        biased=biased,
     )
 
 
@@ -58,7 +79,7 @@ def load_cases(given: Given, classes: Sequence[Any]) -> Cases:
 
 def cases_of(given: Given, inputs: Inputs, classes: Sequence[Any]) -> Cases:
     """What a rule reads of the inputs."""
-    for key in given.categories:
+    for key in given.categories.keys() - _OPTIONAL:
         if (codes := inputs.labels[key].codes).min(initial=0) < 0:
             raise InputError(
                 f"{inputs.what(key)} is missing at {inputs.place(int(codes.argmin()))}."
@@ -67,14 +88,90 @@ def cases_of(given: Given, inputs: Inputs, classes: Sequence[Any]) -> Cases:
         tuple(of_positive(inputs.numbers[key], inputs, classes) for key in given.scores),
         {name: inputs.numbers[key] for name, key in given.cost_keys.items()},
         {key: inputs.labels[key] for key in given.categories},
-        inputs.place if given.categories else position,
+        inputs.place if given.categories or given.watched else position,
     )
 
 
 def _gathered(given: Given, table: Table | None) -> Inputs:
-    labels = {**given.labels, **given.categories, **predicted_input(table, given.two_classes)}
+    labels = {key: column for key, column in given.labels.items() if key not in given.graded}
+    labels |= {**given.categories, **predicted_input(table, given.two_classes)}
     narrow = given.scores if given.finite_scores else ["y_score"]
     return gather(table, given.numbers, labels, narrow)
+
+
+def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, bool]:
+    """The rows to go on with, and whether those that were left out differ from them."""
+    biased = False
+    if given.label_weight is not None or given.watched:
+        if not given.missing_scores and (absent := inputs.lacking(given.scores)).any():
+            warn(f"Left out {counted(int(absent.sum()), 'row')} of the log for want of a score.")
+            inputs = inputs.take((~absent).nonzero()[0])
+    elif drop := bool(table and table.drop_unlabelled):
+        unlabelled, scores = inputs.lacking(given.labels), given.scores
+        biased = bool(unlabelled.any()) and any(
+            are_unlike(inputs.numbers[key], unlabelled) for key in scores
+        )
+        inputs = faults.labelled(inputs, given.labels, drop)
+        if biased:
+            warn(BIASED)
+    if not len(inputs):
+        raise faults.no_rows(table)
+    return inputs, biased
+
+
+def _log(given: Given, inputs: Inputs, weight: Floats | None) -> Log:
+    log = log_of(inputs, given.labels, weight)
+    if log.pending.any() and not given.watched:
+        first = inputs.place(int(log.pending.argmax()))
+        warn(f"{pending_text(int(log.pending.sum()))} The first is at {first}.")
+    return log
+
+
+def _truth(
+    given: Given, inputs: Inputs, weight: Floats | None, is_log: bool
+) -> tuple[tuple[Any, ...], Ints, Floats | None]:
+    """The classes, each row's index into them, and the qualities if any label is graded.
+
+    A row without weight may lack its label. In a log, one that it has is ignored.
+    """
+    size, needed = len(inputs), None
+    if not given.labels:
+        return (), np.zeros(size, np.int8), None
+    if weight is not None and (is_log or not weight.all()):
+        needed = (weight > 0 if is_log else (weight > 0) | ~inputs.lacking(given.labels)).nonzero()[
+            0
+        ]
+        if not len(needed) and not given.missing_scores:  # only a fit cannot do without
+            raise InputError("No row has both a label and a label weight above 0.")
+        inputs = inputs.take(needed)
+        inputs = replace(
+            inputs, labels={k: c.compacted() for k, c in inputs.labels.items() if k in given.labels}
+        )
+    faults.labelled(inputs, given.labels, drop=False)
+    plain = [key for key in given.labels if key not in given.graded]
+    classes, truths = faults.truths_of(inputs, plain, given.classes, given.prevalence)
+    known = dict(zip(plain, truths, strict=True)) | {
+        key: _quality(inputs, key) for key in given.graded
+    }
+    columns: list[Any] = [known[key] for key in given.labels]
+    found = columns[0] if len(columns) == 1 else np.column_stack(columns)
+    if needed is not None:
+        found, some = np.zeros((size, *found.shape[1:]), found.dtype), found
+        found[needed] = some
+    if given.graded:
+        return classes or (False, True), (found >= 0.5).astype(np.int8), found.astype(np.float64)
+    return classes, found, None
+
+
+def _quality(inputs: Inputs, key: str) -> Floats:
+    quality = inputs.numbers[key]
+    if not (valid := (quality >= 0) & (quality <= 1)).all():
+        row = int(valid.argmin())
+        raise InputError(
+            f"A graded answer has a quality from 0 to 1, but {inputs.what(key)} is "
+            f"{quality[row]:g} at {inputs.place(row)}. Rescale the grades."
+        )
+    return quality
 
 
 def _scores(inputs: Inputs, key: str, missing: bool) -> Floats:

@@ -34,11 +34,11 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
 
 
 def _stays(table: QueryTable, given: Given, least: float) -> bool:
-    if least == math.inf or table.predicted or given.categories:
+    if least == math.inf or table.predicted or given.needs_each_row:
         return False
     names = [*given.labels.values(), *given.numbers.values()]
     return (
-        all(isinstance(name, str) for name in names)
+        all(isinstance(name, str) for name in (*names, *given.categories.values()))
         and table.is_worth_querying(names)
         and (not least or table.count_rows() >= least)
     )

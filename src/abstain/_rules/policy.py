@@ -12,7 +12,8 @@ import numpy as np
 from abstain._backends.choosing import folded
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._goals.limits import Goal
-from abstain._rows.base import Cases
+from abstain._rows.base import Cases, Rows
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules.judging import Judging
 from abstain._rules.reading import Reads
 from abstain._text import printable
@@ -97,6 +98,10 @@ class Policy(ABC):
         abstained = Cases(cases.scores).take((actions == ABSTAIN).nonzero()[0])
         return int(np.count_nonzero(self._lacks(ArrayOps(), abstained)))
 
+    def _overflow(self, rows: Rows) -> int:
+        """How many rows get a guess because the queue was full."""
+        return 0
+
     def _action_names(self) -> list[str]:
         """What tables call each action."""
         return [*(f"answer {printable(str(label))}" for label in self.labels), "abstain"]
@@ -154,6 +159,10 @@ class Queued(Policy):
         if value == "decision" and len(over := cases.columns[OVERFLOW].nonzero()[0]):
             found[over] = self.rule._compute(cases.take(over), "guess")
         return found
+
+    def _overflow(self, rows: Rows) -> int:
+        assert isinstance(rows, MemoryRows)
+        return int(np.count_nonzero(rows.columns[OVERFLOW]))
 
     def _action_names(self) -> list[str]:
         return self.rule._action_names()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, Note, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._io.arrays import Place
-from abstain._io.table import Coded, position, spelling
+from abstain._io.columns import Coded, position, spelling
 from abstain._rows.base import Cases
 from abstain._rows.labels import find
 from abstain._rules.policy import Policy
@@ -57,6 +58,11 @@ class Queue:
     def categories(self) -> tuple[str, ...]:
         """The arguments that it reads, beside those that the rule does."""
         return ("per",) if self.rates is None else ("per", "row_id")
+
+    @property
+    def in_place_from(self) -> float:
+        """For `open_rows`: a capacity ranks single rows, and so needs them in memory."""
+        return 0 if self.capacity is None else math.inf
 
     def columns(self, name: str) -> dict[str, str]:
         """For each attribute of `Decisions` that goes beside the column `name`, its own column."""

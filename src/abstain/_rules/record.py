@@ -26,6 +26,7 @@ class Record:
             its action.
         predicted: The column of predicted classes, if the score was their probability.
         scales: Round bounds on the fitted scores: one pair for each column, or one for all.
+        graded: For each label column whether it held qualities; empty if none did.
     """
 
     goal: Goal | None = None
@@ -40,21 +41,26 @@ class Record:
     certificate: Certificate | None = None
     predicted: str | None = None
     scales: tuple[tuple[float, float], ...] = ()
+    graded: tuple[bool, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "goal": self.goal and goal_to_dict(self.goal),
-            "method": self.method,
-            "label_columns": list(self.label_columns),
-            "predicted": self.predicted,
-            "rows": self.rows,
-            "weighted": self.weighted,
-            "prevalence": self.prevalence,
-            "shares": list(self.shares),
-            "digits": self.digits,
-            "notes": list(self.notes),
-            "certificate": self.certificate and self.certificate.to_dict(),
-        } | ({"scales": [*map(list, self.scales)]} if self.scales else {})
+        return (
+            {
+                "goal": self.goal and goal_to_dict(self.goal),
+                "method": self.method,
+                "label_columns": list(self.label_columns),
+                "predicted": self.predicted,
+                "rows": self.rows,
+                "weighted": self.weighted,
+                "prevalence": self.prevalence,
+                "shares": list(self.shares),
+                "digits": self.digits,
+                "notes": list(self.notes),
+                "certificate": self.certificate and self.certificate.to_dict(),
+            }
+            | ({"scales": [*map(list, self.scales)]} if self.scales else {})
+            | ({"graded": list(self.graded)} if self.graded else {})
+        )
 
     @classmethod
     def read(cls, fields: Fields) -> Record:
@@ -71,6 +77,7 @@ class Record:
             fields.maybe("certificate", record(Certificate._read)),
             fields.maybe("predicted", text),
             fields.maybe("scales", each(_pair)) or (),
+            fields.maybe("graded", each(boolean)) or (),
         )
 
     def show(self, threshold: float) -> str:

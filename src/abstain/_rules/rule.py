@@ -15,9 +15,9 @@ from abstain._backends.sql import SqlOps
 from abstain._errors import InputError, Note, unknown, warn
 from abstain._goals import checks
 from abstain._goals.limits import Goal
+from abstain._io.columns import position
 from abstain._io.engines import lazy_table
 from abstain._io.frames import opened
-from abstain._io.table import position
 from abstain._pickles import Pickled
 from abstain._rows.base import Cases, Rows
 from abstain._rows.given import Given
@@ -263,6 +263,10 @@ class Rule(Policy, Pickled):
     def _model_rows(self, rows: Rows, model: int) -> Rows:
         """The rows that have one of those scores, with it alone."""
         return rows.only(model)
+
+    def _in_segment(self, key: Any) -> Rule | None:
+        """The rule that was fitted for a segment, if this one has such rules."""
+        return None
 
     def _table(self) -> list[list[str]]:
         """A table to print under the sentence, if the kind has one."""

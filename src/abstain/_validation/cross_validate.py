@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from abstain._assess.figures import MEASURES, show
 from abstain._assess.held_out import HeldOut, Part
-from abstain._assess.measures import MEASURES, show
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
 from abstain._fit.baselines import beside_baselines
@@ -91,11 +91,11 @@ def cross_validate_problem(
     """`cross_validate` on rows that have been read. What to warn of is added to `notes`."""
     cv, confidence = checks.whole("cv", cv, 2), checks.level("confidence", confidence)
     notes = [] if notes is None else notes
-    rows = problem.loaded.with_weight()
+    rows = _counting(problem.loaded)
     problem, groups = replace(problem, rows=rows), rows.cases.categories.get("groups")
     if groups is not None:
         groups = np.unique(groups.codes, return_inverse=True)[1]
-    fold = deal(rows.truth, groups, cv, problem.random_state)
+    fold = deal(_strata(rows), groups, cv, problem.random_state)
     notes += [*if_few(rows, "cross-validation"), *_if_counts(rows)]
     parts = _fitted(problem, [(fold == index).nonzero()[0] for index in range(cv)], notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
@@ -107,8 +107,24 @@ def cross_validate_problem(
     return CrossValidation(problem, rows.reweighted(), parts, baselines, confidence, groups)
 
 
+def _counting(rows: MemoryRows) -> MemoryRows:
+    """The rows that count. In a log, those without a label do too."""
+    return rows if rows.log else rows.with_weight()
+
+
+def _strata(rows: MemoryRows) -> Ints:
+    """What the folds are even in: the class, and in a log also how a row was chosen."""
+    if rows.log is None:
+        return rows.truth
+    return np.column_stack([np.sign(rows.full_weight()) + (rows.log.drawn > 1), rows.truth]).astype(
+        np.intp
+    )
+
+
 def _if_counts(rows: MemoryRows) -> Iterator[Note]:
-    one_score = rows.has_weights and len(rows.scores) == 1 and len(rows.classes) == 2
+    one_score = (
+        rows.has_weights and not rows.log and len(rows.scores) == 1 and len(rows.classes) == 2
+    )
     if one_score and is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
         yield Note(
             "table_of_counts",
@@ -130,7 +146,7 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     goal = problem.goal
     if confidence_of(goal) is not None:
         return None
-    problem = replace(problem, rows=problem.loaded.with_weight())
+    problem = replace(problem, rows=_counting(problem.loaded))
     wanted = ["exact", "smooth"]
     if problem.loaded.columns and not isinstance(goal, Target):
         wanted.append("expected_cost")

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from abstain._assess.figures import MEASURES, show
 from abstain._assess.held_out import HeldOut, Part
 from abstain._assess.intervals import Interval
-from abstain._assess.measures import MEASURES, Evaluation, show
+from abstain._assess.measures import Evaluation
 from abstain._fit.problem import Problem
 from abstain._goals.limits import SIDED, Target, costs_of, seeks_total_cost
 from abstain._rows.in_memory import MemoryRows
@@ -147,7 +148,7 @@ class CrossValidation(HeldOut):
 
     def _tables(self) -> list[list[list[str]]]:
         tables = [self._measure_table(), self._baseline_table(), self._threshold_table()]
-        return [rows for rows in tables if len(rows) > 1]
+        return [rows for rows in (*tables, *self._segment_tables()) if len(rows) > 1]
 
     def _baseline_table(self) -> list[list[str]]:
         measure = self.measure

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from abstain import curves
-from abstain._assess.measures import MEASURES
+from abstain._assess.figures import MEASURES
 from abstain._errors import unknown
 from abstain._text import percent
 from abstain.plot._names import checked_names, worded

@@ -25,6 +25,7 @@ def fit(
     lower_is_positive: bool = False,
     method: Literal["exact", "bagged", "smooth"] = "exact",
     random_state: int = 0,
+    label_weight: Any = None,
 ) -> Window: ...
 
 
@@ -44,6 +45,7 @@ def fit(  # type: ignore[misc]
     lower_is_positive: bool = False,
     method: str = "exact",
     random_state: int = 0,
+    label_weight: Any = None,
 ) -> Rule:
     """Find the rule that best meets a goal: negative, abstain or positive for each score.
 
@@ -63,7 +65,8 @@ def fit(  # type: ignore[misc]
             hull, a `Mixture` of two windows. `"bagged"` and `"smooth"` give windows that fit
             less noise. `"expected_cost"` gives a rule that also reads each row's own costs.
         random_state: The seed for methods that draw at random.
-
+        label_weight: Says that the rows are a log, of which only some were chosen for labelling,
+            as `Decisions.label_weight` tells. `"smooth"` makes the best use of one.
     Returns:
         A `Window`, unless `method` says otherwise.
 
@@ -81,4 +84,6 @@ def fit(  # type: ignore[misc]
         pos_label=pos_label, prevalence=prevalence, lower_is_positive=lower_is_positive
     )
     common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast("Rule", kind.fit(y_true, y_score, goal, method=method, **common))
+    return cast(
+        "Rule", kind.fit(y_true, y_score, goal, method=method, label_weight=label_weight, **common)
+    )

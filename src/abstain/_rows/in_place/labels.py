@@ -12,8 +12,9 @@ from abstain._backends.choosing import folded
 from abstain._backends.engines import ops_for
 from abstain._errors import InputError
 from abstain._io.arrays import as_labels, as_numbers
+from abstain._io.columns import Coded
 from abstain._io.engines.view import View
-from abstain._io.table import Coded, QueryTable
+from abstain._io.table import QueryTable
 from abstain._rows import faults
 from abstain._rows.given import Classes
 from abstain._rows.inputs import Inputs, column_called
@@ -40,7 +41,7 @@ class Labels:
         """The classes, given the groups of all rows: their raw labels first, and their sizes."""
         names = self.names.values()
         raws = [as_labels(c, column_called(name)) for name, c in zip(names, columns, strict=False)]
-        meant = [self._meant(name, raw, count) for name, raw in zip(names, raws, strict=True)]
+        meant = [self.meant(name, raw, count) for name, raw in zip(names, raws, strict=True)]
 
         def place(group: int) -> str:
             alike = [
@@ -94,7 +95,7 @@ class Labels:
             raise InputError(f"{what} must hold labels, but has over {most:,} different values.")
         self.learn(columns, as_numbers(count, "A count"), prevalence)
 
-    def _meant(self, name: str, raw: Coded, count: Floats) -> Coded:
+    def meant(self, name: str, raw: Coded, count: Floats) -> Coded:
         """Raw labels as the table's own reader would give them."""
         labels = self.table.label_values(name, raw.values)
         values = sorted(

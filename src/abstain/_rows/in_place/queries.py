@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.engines import ops_for
-from abstain._errors import InputError
+from abstain._errors import InputError, warn
 from abstain._goals import checks
 from abstain._goals.prices import expressions
 from abstain._io.arrays import as_labels, as_numbers
@@ -22,6 +22,7 @@ from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.in_place.labels import Labels
 from abstain._rows.inputs import column_called
+from abstain._rows.logs import BIASED, are_unlike
 from abstain._types import LARGEST, Floats, Ints
 
 MOST_GROUPS = 2_000_000
@@ -69,6 +70,7 @@ class Queries:
 
     classes: tuple[Any, ...] = ()
     rows = missing = 0
+    biased = False
     weight_unit = 1.0
     class_weight = (1.0, 1.0)
 
@@ -77,13 +79,20 @@ class Queries:
         self.table: QueryTable = given.data
         self.has_weights = given.sample_weight is not None
         numbers = {key: self.table.resolve(name) for key, name in given.numbers.items()}
-        labels = {key: self.table.resolve(name) for key, name in given.labels.items()}
-        self._names = numbers
+        labels = {
+            key: self.table.resolve(name)
+            for key, name in given.labels.items()
+            if key not in given.graded
+        }
+        self.names = numbers
         self.slots = {key: f"n{at}" for at, key in enumerate(numbers)}
         self.score_columns = tuple(numbers[key] for key in given.scores)
         self.label_columns = tuple(labels.values())
         self._version = self.table.version()
-        self.view: View = self.table.view([*numbers.values()], self.label_columns)
+        self.categories = {key: self.table.resolve(name) for key, name in given.categories.items()}
+        self.view: View = self.table.view(
+            [*numbers.values()], [*labels.values(), *self.categories.values()]
+        )
         self.ops = ops_for(self.view.engine)
         self.labels = Labels(self.table, self.view, labels, given.classes)
         self._first: tuple[Query, list[Any]] | None = None
@@ -134,7 +143,7 @@ class Queries:
         if self.has_weights and first:
             largest = float(groups.found["max", "weight"].max())
             self.weight_unit = faults.weight_unit(
-                largest, column_called(self._names["sample_weight"])
+                largest, column_called(self.names["sample_weight"])
             )
             if self.weight_unit != 1:
                 query = self._with_checks(ask())
@@ -220,8 +229,13 @@ class Queries:
         return Groups(truth, *self._numbers(query, columns)).take(kept)
 
     def _check(self, query: Query, columns: list[Any]) -> None:
-        count, _ = self._numbers(query, columns)
+        count, keys = self._numbers(query, columns)
         self.classes = self.labels.learn(columns, count, self.prevalence)
+        if self.labels.dropped:  # the first key is the bin of the score, or a rule's action
+            dropped = ~self.labels.truth(columns, self.changed)[1]
+            self.biased = are_unlike(next(iter(keys.values())), dropped, count)
+            if self.biased:
+                warn(BIASED)
         groups = self._groups(query, columns)
         found, self.rows = groups.found, int(groups.count.sum())
         if "bin" in found:
@@ -233,7 +247,7 @@ class Queries:
         if (failed := failed[failed > _NO_WEIGHT]).size:
             place, row = self._first_row(query.keys["fault"] == float(failed.min()))
             if failed.min() == _BAD_WEIGHT:
-                what = column_called(self._names["sample_weight"])
+                what = column_called(self.names["sample_weight"])
                 raise faults.bad_weight(what, row["sample_weight"][0], place)
             values = {name: row[key] for name, key in self.given.cost_keys.items()}
             faults.check_costs(self.given.costs, values, lambda _: place)

@@ -12,12 +12,14 @@ from abstain._goals.prices import Prices
 from abstain._rows.base import Decided, Decider, Pricing, Rows
 from abstain._rows.given import Given
 from abstain._rows.in_place.actions import decided_by_bin, decided_by_query
+from abstain._rows.in_place.condensed import condensed
 from abstain._rows.in_place.queries import Queries
 from abstain._rows.in_place.store import Bins
 from abstain._solve.curve.expected_tally import smoothed_tally
 from abstain._solve.narrowing.counted import CountedTally
 from abstain._solve.narrowing.in_store import settled, split_largest
 from abstain._solve.tally import Tally
+from abstain._types import Array
 
 LARGEST_SHARE = 0.002
 """The share of a class beyond which a fine bin is split."""
@@ -94,6 +96,9 @@ class EngineRows(Rows):
             self._learn()
             yield found
 
+    def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:
+        return condensed(self._source, rule, values)
+
     def _first_bins(self, pricing: Pricing, loose: bool) -> tuple[Bins, CountedTally]:
         source, costs = self._source, self._source.given.costs
         either_order = costs._classes if costs and len(costs._classes) == 2 else (0, 1)
@@ -107,6 +112,7 @@ class EngineRows(Rows):
 
     def _learn(self) -> None:
         self.classes, self.weight_unit = self._source.classes, self._source.weight_unit
+        self.biased = self._source.biased
 
 
 def _cuts_between(rule: Decider, bins: Tally) -> bool:

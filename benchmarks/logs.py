@@ -1,0 +1,102 @@
+"""Evaluating and refitting on a log of reviews and audits: python -m benchmarks.logs"""
+
+import warnings
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import abstain
+from abstain import Budget, Costs, Window
+from benchmarks.methods import DATA
+from benchmarks.timing import print_table, workload
+
+COSTS = Costs(false_negative=5, false_positive=3, abstain=1)
+
+
+@cache
+def simulated():
+    y, _, log_odds = workload(300_000)
+    return y == 1, expit(log_odds)
+
+
+def real_scores(folder):
+    """For each file, its labels and scores."""
+    columns = {
+        "imdb": ("imdb.csv", "label", "p1"),
+        "adult": ("adult_five_models.csv", "target", "xgboost"),
+        "card fraud": ("card_fraud_amounts.csv.gz", "actual", "second_model"),
+    }
+    frames = {
+        name: (pd.read_csv(folder / "scores" / f), y, s) for name, (f, y, s) in columns.items()
+    }
+    return {
+        name: (frame[y].to_numpy() == 1, frame[s].to_numpy())
+        for name, (frame, y, s) in frames.items()
+    }
+
+
+def logged(rule, population, rows, audit, rng):
+    """A log of random rows, as the keywords of `evaluate` or `fit`."""
+    y, score = (
+        column[at] for at in [rng.integers(len(population[0]), size=rows)] for column in population
+    )
+    actions = rule.decide(score).fill(-1).astype(int)
+    rate = np.take([*(audit.values() if isinstance(audit, dict) else [audit] * 2), 1], actions)
+    weight = (rng.random(rows) < rate) / rate
+    return {"y_true": np.where(weight > 0, y, np.nan), "y_score": score, "label_weight": weight}
+
+
+def coverage(population, audit, rows=20_000, runs=1000):
+    """For each measure, the share of runs in which its interval, if there is one, holds it."""
+    fitted = abstain.fit(*population, COSTS)
+    rule = Window(fitted.lower, fitted.upper)
+    truth, held, told = abstain.evaluate(fitted, *population), Counter(), Counter()
+    for run in range(runs):
+        result = abstain.evaluate(
+            rule, costs=COSTS, **logged(rule, population, rows, audit, np.random.default_rng(run))
+        )
+        for name, ends in result.intervals.items():
+            told[name] += ends is not None
+            held[name] += ends is not None and ends[0] <= getattr(truth, name) <= ends[1]
+    return {name: held[name] / told[name] for name in told if told[name]}
+
+
+def refit_excess(population, reviewed, method, runs=200):
+    """The mean cost above the best window's, from 5,000 rows of which 200 answers were audited."""
+    best = abstain.evaluate(abstain.fit(*population, COSTS), *population).cost
+    old = abstain.fit(*population, Budget(reviewed))
+    audit, costs = 200 / 5000 / (1 - old.shares[None]), []
+    for run in range(runs):
+        log = logged(old, population, 5000, audit, np.random.default_rng(run))
+        rule = abstain.fit(goal=COSTS, method=method, **log)
+        costs.append(abstain.evaluate(rule, *population).cost)
+    return np.mean(costs) / best - 1
+
+
+def main():
+    populations = real_scores(DATA) | {"simulated": simulated()}
+    rows = (
+        (name, f"{audit:.0%}", f"{min(held.values()):.1%}", min(held, key=held.get))
+        for name, population in populations.items()
+        for audit in (0.01, 0.05)
+        for held in [coverage(population, audit)]
+    )
+    print_table(["Rows", "Audit", "Least share of intervals that hold", "For"], rows)
+    rows = (
+        (
+            name,
+            f"{share:.0%}",
+            *(f"{refit_excess(populations[name], share, m):.1%}" for m in ("smooth", "exact")),
+        )
+        for name in ("imdb", "adult", "card fraud")
+        for share in (0.1, 0.2, 0.3)
+    )
+    print_table(["Rows", "Reviewed", "Cost above the best window: `smooth`", "`exact`"], rows)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main()

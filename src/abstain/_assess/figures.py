@@ -1,0 +1,167 @@
+"""The measures of a rule and their intervals, from its `Outcomes`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from abstain._assess.intervals import Interval, cost_interval, rate_interval
+from abstain._assess.outcomes import Outcomes
+from abstain._goals.costs import Costs
+from abstain._rules.judging import Judging
+from abstain._text import amount, percent
+from abstain._types import Bools, Floats
+
+MEASURES = {
+    "cost": "cost per row",
+    "cost_per_answer": "cost per answered row",
+    "spend": "spend per row",
+    "abstention": "abstention",
+    "error": "error among answered",
+    "overall_error": "error among all rows",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "fnr": "FNR",
+    "fpr": "FPR",
+}
+"""Every measure, and what tables call it."""
+
+AMOUNTS = ("cost", "cost_per_answer", "spend")
+"""The measures that are not shares."""
+
+_OF_ANSWERS = {
+    "error": slice(-1),
+    "cost_per_answer": slice(-1),
+    "npv": slice(1),
+    "ppv": slice(1, 2),
+}
+"""The actions that a measure is about, where that is not all of them."""
+
+Cells = tuple[Bools, Bools]
+"""Classes x actions: the cells that a rate counts, and the other cells that it divides by."""
+
+
+class Figures:
+    """Values and intervals. One that the rows cannot tell is `None`."""
+
+    def __init__(self, outcomes: Outcomes, judging: Judging, costs: Costs | None) -> None:
+        self.labelled, self.judging, self.costs = outcomes, judging, costs
+        self.outcomes = outcomes.of_all_rows(judging.wrong)
+        self.cells = _cells(judging)
+        self.unknown = self.blind = np.zeros(outcomes.sums.shape[-1], dtype=bool)
+        if chosen := outcomes.chosen:
+            self.blind = (chosen.rows > 0) & ~outcomes.sums[0].any(axis=0)
+            # A small answer may miss the audit by chance. Its few errors then go unseen, as rare
+            # ones do.
+            self.unknown = chosen.uncovered | (self.blind & (chosen.chosen > 0))
+            self.unknown |= self.blind & self.blind[:-1][chosen.rows[:-1] > 0].all()
+
+    def value(self, name: str) -> float | None:
+        """A measure."""
+        if not self._is_known(name):
+            return None
+        if name in AMOUNTS:
+            weight, _, cost, *_ = self._totals(name).tolist()
+            return cost / weight if weight else None
+        return self.rate(self.cells[name], name)
+
+    def rate(self, cells: Cells, name: str = "") -> float | None:
+        """The share of some cells."""
+        hits, others = (float(side[0]) for side in self._sides(cells, name))
+        return hits / (hits + others) if hits + others else None
+
+    def interval(self, name: str, confidence: float) -> Interval | None:
+        """A measure's interval."""
+        if self.value(name) is None:
+            return None
+        if name in AMOUNTS:
+            return cost_interval(self._totals(name), confidence, *self.unseen(name))
+        return self.rate_interval(self.cells[name], confidence, name)
+
+    def rate_interval(self, cells: Cells, confidence: float, name: str = "") -> Interval | None:
+        """The interval for the share of some cells."""
+        return rate_interval(*self._sides(cells, name), confidence)
+
+    def unseen(self, name: str) -> tuple[float, float]:
+        """What one more row would add to the total behind an amount, beyond the mean.
+
+        The first figure is by the costs' constant part. The second prices it as the dearest row of
+        its class, whatever the rule did with that row: the dear errors that decide a mean are
+        often absent from the errors that happened to be made.
+        """
+        is_spend, outcomes = name == "spend", self.outcomes
+        constant = (self.judging.spend if is_spend else self.judging.prices)(self.costs).matrix
+        dearest = (outcomes.spend if is_spend else outcomes.costs).likely_dearest
+        excess = (np.array([constant, dearest]) - (self.value(name) or 0.0)).clip(0)
+        added = (excess * outcomes.unseen_weight)[..., _OF_ANSWERS.get(name, slice(None))]
+        return float(added[0].max()), float(added[1].max())
+
+    def is_plain_sample(self, name: str) -> bool:
+        """Whether a log's labels are a plain random sample of the rows that a measure is about."""
+        chosen = self.labelled.chosen
+        return chosen is not None and chosen.is_uniform(_OF_ANSWERS.get(name, slice(None)))
+
+    def _is_known(self, name: str) -> bool:
+        if name not in self.cells and name not in AMOUNTS:
+            return False
+        if name in ("ppv", "npv") and self.blind[_OF_ANSWERS[name]].any():
+            return False
+        if name in ("abstention", "spend", "cost") and self.unknown.any():
+            prices = (self.judging.spend if name == "spend" else self.judging.prices)(self.costs)
+            by_class = [
+                len({row[action] for row in prices.cells}) > 1
+                for action in range(len(self.unknown))
+            ]
+            return (
+                name == "abstention"
+                or not (self.unknown & (np.array(by_class) | bool(prices.columns))).any()
+            )
+        return not self.unknown[
+            slice(-1) if name == "overall_error" else _OF_ANSWERS.get(name, slice(None))
+        ].any()
+
+    def _totals(self, name: str) -> Floats:
+        sums = self.outcomes.spend if name == "spend" else self.outcomes.costs
+        return sums.totals[..., _OF_ANSWERS.get(name, slice(None))].sum(axis=(1, 2))  # type: ignore[no-any-return]
+
+    def _sides(self, cells: Cells, name: str) -> tuple[Floats, Floats]:
+        """For the hits and for the others: the sums of w and w^2, and one more row's weight."""
+        if name == "abstention" and (chosen := self.labelled.chosen):  # it needs no label
+            parts = chosen.weight[:, -1], chosen.weight[:, :-1].sum(axis=1)
+            usual = chosen.weight[1].sum() / chosen.weight[0].sum()
+            return np.append(parts[0], usual), np.append(parts[1], usual)
+        outcomes = self.labelled if self.is_plain_sample(name) else self.outcomes
+        weight, extra = outcomes.sums[0], outcomes.unseen_weight
+        squares = np.maximum(outcomes.sums[1], weight * extra)
+        hits, others = (
+            np.array([weight[mask].sum(), squares[mask].sum(), extra[mask].max(initial=0)])
+            for mask in cells
+        )
+        return hits, others
+
+
+def _cells(judging: Judging) -> dict[str, Cells]:
+    wrong = np.column_stack([judging.wrong, np.zeros(len(judging.wrong), dtype=bool)])
+    truth, action = np.indices(wrong.shape)
+    answered = action < action.max()
+    rates = {
+        "abstention": (~answered, answered),
+        "error": (wrong, answered & ~wrong),
+        "overall_error": (wrong, ~wrong),
+    }
+    if judging.is_binary:
+        for side, (predictive, missed) in enumerate([("npv", "fpr"), ("ppv", "fnr")]):
+            rates[predictive] = (action == side) & ~wrong, (action == side) & wrong
+            rates[missed] = (truth == side) & wrong, (truth == side) & ~wrong
+    return rates
+
+
+def show(measure: str, value: float | None) -> str:
+    """A measure's value as text: a cost as an amount, and a rate as a percentage."""
+    return amount(value) if measure in AMOUNTS else percent(value)
+
+
+def judged_by(costs: Costs | None) -> str:
+    """The measure that a budget with these costs minimises."""
+    if costs is None:
+        return "error"
+    return "cost" if costs._prices_abstention else "cost_per_answer"

@@ -1,0 +1,1 @@
+"""Watching a rule after deployment: the log is counted by period, and alarms bet on the counts."""

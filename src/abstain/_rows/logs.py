@@ -1,0 +1,140 @@
+"""Rows of which only some have a label: a log of reviews and audits, or a file with gaps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from abstain._errors import InputError
+from abstain._rows.faults import told
+from abstain._rows.inputs import Inputs
+from abstain._text import counted
+from abstain._types import Bools, Floats, Ints
+
+MOST_LABEL_WEIGHT = 1e12
+
+BIASED = (
+    "The figures are biased: the rows without a label differ from the others in their scores, so "
+    "the labelled rows are no sample of all rows. If only reviewed rows get labels, audit some "
+    "answers too, and give label_weight (--label-weight)."
+)
+
+
+@dataclass(frozen=True)
+class Log:
+    """What is known of every row of a log, labelled or not.
+
+    Attributes:
+        weight: The row's own weight.
+        drawn: Its label weight.
+        pending: Whether it was chosen for labelling, and has no label yet.
+    """
+
+    weight: Floats
+    drawn: Floats
+    pending: Bools
+
+    def take(self, index: slice | Ints) -> Log:
+        return Log(self.weight[index], self.drawn[index], self.pending[index])
+
+    @property
+    def labelled_weight(self) -> Floats:
+        """The weight with which each row's label counts."""
+        return np.where(self.pending, 0.0, self.weight * self.drawn)
+
+    def by_action(self, actions: Ints, size: int) -> Chosen:
+        """How the rows given each action were chosen. Abstention is the last of `size`."""
+        action, chosen = actions % size, self.drawn > 0
+        values = self.weight, self.weight**2, np.ones(len(action)), self.drawn, chosen, self.pending
+        least, most = np.full(size, np.inf), np.zeros(size)
+        np.minimum.at(least, action[chosen], self.drawn[chosen])
+        np.maximum.at(most, action, self.drawn)
+        return Chosen(np.array([np.bincount(action, v, size) for v in values]), least, most)
+
+
+class Chosen(NamedTuple):
+    """For each action, sums over a log's rows, and the least and the greatest label weight."""
+
+    sums: Floats
+    least: Floats
+    most: Floats
+
+    def plus(self, other: Chosen, chance: float = 1.0) -> Chosen:
+        ends = np.minimum(self.least, other.least), np.maximum(self.most, other.most)
+        return Chosen(self.sums + chance * other.sums, *ends)
+
+    @property
+    def weight(self) -> Floats:
+        """The weight of all rows, and the sum of its squares."""
+        return self.sums[:2]
+
+    @property
+    def rows(self) -> Floats:
+        return self.sums[2]  # type: ignore[no-any-return]
+
+    @property
+    def chosen(self) -> Floats:
+        """How many rows were chosen for labelling."""
+        return self.sums[4]  # type: ignore[no-any-return]
+
+    @property
+    def pending(self) -> Floats:
+        return self.sums[5]  # type: ignore[no-any-return]
+
+    @property
+    def uncovered(self) -> Bools:
+        """The actions whose label weights fall short of their rows beyond chance."""
+        spread = np.sqrt(self.rows * max(self.most.max() - 1, 0))
+        return self.rows - self.sums[3] > 6 * spread + 1e-6  # type: ignore[no-any-return]
+
+    def is_uniform(self, actions: slice) -> bool:
+        """Whether the rows chosen among these actions are a plain random sample of them."""
+        used = self.rows[actions] > 0
+        least, most = self.least[actions][used], self.most[actions][used]
+        covered = not self.uncovered[actions].any()
+        return covered and bool(
+            used.any() and most.all() and most.max() <= least.min() * (1 + 1e-6)
+        )
+
+
+def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Log:
+    """The log behind checked weights and inputs. Without a `label_weight`, every row was chosen."""
+    drawn = inputs.numbers.get("label_weight", np.ones(len(inputs)))
+    if not (valid := (drawn == 0) | ((drawn >= 1) & (drawn <= MOST_LABEL_WEIGHT))).all():
+        row = int(valid.argmin())
+        raise bad_label_weight(inputs.what("label_weight"), drawn[row], inputs.place(row))
+    pending = (drawn > 0) & inputs.lacking(labels)
+    return Log(np.ones(len(drawn)) if weight is None else weight, drawn, pending)
+
+
+def bad_label_weight(what: str, weight: float, place: str) -> InputError:
+    """The error for a label weight that is missing, negative, under 1 or absurd."""
+    return InputError(
+        f"A label weight is 0, or the number of rows that a label stands for, which is 1 or more. "
+        f"{what} is {told(weight)} at {place}."
+        + (f" For a row audited at that rate, write {1 / weight:.4g}." if 0 < weight < 1 else "")
+    )
+
+
+def pending_text(count: float) -> str:
+    """What to say of rows whose label has not come."""
+    return f"The label is still missing on {counted(count, 'row')} chosen for labelling."
+
+
+def are_unlike(values: Floats, dropped: Bools, counts: Floats | None = None) -> bool:
+    """Whether the rows that were dropped differ from the rest in some values, beyond chance.
+
+    This is the test of Kolmogorov and Smirnov at 0.01%, for a gap of at least a tenth.
+    """
+    index = np.unique(values, return_inverse=True)[1]
+    counts = np.ones(len(values)) if counts is None else counts
+    sides = [np.bincount(index, np.where(mask, counts, 0)) for mask in (dropped, ~dropped)]
+    a, b = (float(side.sum()) for side in sides)
+    if not a or not b:
+        return False
+    gap = np.abs(sides[0].cumsum() / a - sides[1].cumsum() / b).max()
+    return bool(gap > max(0.1, 2.23 * math.sqrt(1 / a + 1 / b)))

@@ -1,0 +1,157 @@
+"""What `monitor` makes of a log, in memory, in place and on the command line."""
+
+import datetime
+import json
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import abstain
+from abstain import InputError, Target, Window, monitor
+from abstain._io.files import table as files
+from tests.rules import examples
+
+LIMIT = Target(error=0.05)
+
+
+@pytest.fixture(scope="module")
+def deployed():
+    """A rule, and its log of twenty days with a full queue. Its labels flip from day 12."""
+    rule = abstain.fit("y", "a", Target(error=0.05), data=examples.rows(3000), pos_label="fraud")
+    frame = pd.DataFrame(examples.rows(20_000, seed=1))[["a", "y"]].assign(id=range(20_000))
+    frame["day"] = [datetime.date(2026, 1, 1 + row // 1000) for row in range(20_000)]
+    frame.loc[(frame.id >= 11_000) & (frame.id % 3 == 0), "y"] = "fraud"
+    log = rule.assign(frame, capacity=330, per="day", audit=0.2, row_id="id")
+    return rule, log.assign(y=log.y.where(log.label_weight > 0))
+
+
+def test_the_logged_overflow_is_the_same_as_a_replay(deployed):
+    rule, log = deployed
+    options = {"time": "day", "label_weight": "label_weight"}
+    status = monitor(rule, data=log, **options)
+    assert status.alarms["error"] >= datetime.date(2026, 1, 12)
+    assert status.overflow == log.overflow.sum() > 0
+    replay = monitor(rule, data=log.drop(columns="overflow"), capacity=330, per="day", **options)
+    assert replay.to_dict() == status.to_dict()
+    assert monitor(rule, data=log.sample(frac=1, random_state=0), **options).alarms == status.alarms
+    table = pd.DataFrame(status.to_table())
+    assert (len(table), table.rows.sum()) == (20, 20_000)
+    assert table.error[15] > 0.2 > table.error[5]
+    assert table.error_evidence.iloc[-1] == 1
+
+
+def test_the_guesses_of_a_full_queue_are_judged():
+    data = examples.rows(8000, seed=1)
+    rule = abstain.fit("y", "a", Target(error=0.03), data=examples.rows(3000), pos_label="fraud")
+    assert not monitor(rule, data=data, limits=LIMIT).alarms
+    assert [*monitor(rule, data=data, limits=LIMIT, capacity=100).alarms] == ["error"]
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [
+        "parquet",
+        "duckdb",
+        "polars",
+        "dask",
+        pytest.param("spark", marks=pytest.mark.xdist_group("spark")),
+    ],
+)
+def test_in_place_is_the_same(deployed, engine, tmp_path, monkeypatch, request):
+    import dask.dataframe
+
+    from benchmarks.traffic import counting
+
+    rule, log = deployed
+    log = log.assign(shop=np.where(log.id % 2, "north", "south"))
+    (folder := tmp_path / "log").mkdir()
+    for day, part in log.groupby("day"):
+        part.to_parquet(folder / f"{day}.parquet", index=False)
+    monkeypatch.setattr(files, "PARQUET_FROM", 0)
+    data = {
+        "parquet": lambda: folder,
+        "duckdb": lambda: duckdb.read_parquet(f"{folder}/*"),
+        "polars": lambda: pl.scan_parquet(folder),
+        "dask": lambda: dask.dataframe.read_parquet(folder),
+        "spark": lambda: request.getfixturevalue("spark").read.parquet(str(folder)),
+    }[engine]()
+    options = {"time": "day", "label_weight": "label_weight", "by": "shop"}
+    with counting() as traffic:
+        found = monitor(rule, data=data, **options)
+    assert (traffic.passes, traffic.most_rows < 2000) == (1, True)
+    assert str(found) == str(monitor(rule, data=log, **options))
+    with pytest.raises(InputError, match=r"another rule: .*row \d+"):
+        monitor(Window(0.01, 0.99, labels=rule.labels), "y", "a", data=data, **options)
+
+
+@pytest.mark.parametrize("name", examples.fitted())
+def test_every_kind_of_rule(name):
+    rule, data = examples.fitted()[name], examples.rows(3000, seed=4)
+    error = abstain.evaluate(rule, data=data).error
+    assert "error" not in monitor(rule, data=data, limits=Target(error=min(2 * error, 0.9))).alarms
+    assert "error" in monitor(rule, data=data, limits=Target(error=error / 3)).alarms
+
+
+def test_too_few_labels_are_said_to_be_too_few():
+    status = monitor(
+        Window(2, 8), [0, None, None], [1, 1, 9], label_weight=[10, 10, 0], limits=LIMIT
+    )
+    text = " ".join(str(status).split())
+    assert (status.alarms, status.labelled, status.pending) == ({}, 1, 1)
+    assert (
+        "too few labels to judge error among answered: 1. Even without an error it takes 59" in text
+    )
+    assert "holds" not in text
+    assert monitor(Window(2, 8), [None], [1], label_weight=[0], limits=LIMIT).labelled == 0
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [9, 10, 11],
+        ["day 9", "day 10", "day 11"],
+        ["2026-01-09", "2026-01-10T08:00", "2026-02-01"],
+        ["2025/12", "2026/1", "2026/10"],
+    ],
+)
+def test_times_are_put_in_order(times):
+    status = monitor(Window(2, 8), [0, 0, 0], [1, 1, 1], time=times[::-1], limits=LIMIT)
+    assert status.to_table()["time"].tolist() == times
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"time": ["Monday", "Tuesday", "Friday"]}, "cannot be put in order"),
+        ({"time": ["01/02/2026", "02/02/2026", "03/01/2026"]}, "cannot be put in order"),
+        ({"time": [1, "two", 3]}, "'two' at row 1"),
+        ({"time": [1, None, 3]}, "time is missing at row 1"),
+        ({"label_weight": [1, 1, 0.1]}, "0.1 at row 2 .* write 10"),
+        ({"label_weight": [1, 1, None]}, "missing at row 2"),
+        ({"label_weight": [1, 20, 1]}, "another rule: row 1 "),
+        ({"limits": 0.05}, "must be a Target"),
+        ({"limits": Target(cost_per_answer=1)}, "cost_per_answer cannot be watched"),
+        ({"capacity": 1.5}, "whole number"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(InputError, match=message):
+        monitor(Window(2, 8), [0, 1, 1], [1, 5, 9], **options)
+
+
+def test_the_command(deployed, run):
+    rule, log = deployed
+    rule.save("rule.json")
+    log[log.id < 8000].to_csv("early.csv", index=False)
+    log.assign(y=log.y).to_csv("log.csv", index=False)
+    flags = "--time day --label-weight label_weight"
+    assert "No alarm has rung" in run(f"monitor rule.json early.csv {flags} --max-error 15%").stdout
+    found = json.loads(
+        run(f"monitor rule.json log.csv {flags} --json -o page.html", status=4).stdout
+    )
+    assert found["alarms"]["error"] >= "2026-01-12"
+    with open("page.html", encoding="utf-8") as page:
+        assert "Since the alarm" in page.read()
