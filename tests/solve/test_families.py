@@ -11,10 +11,13 @@ import abstain
 from abstain import Budget, ClassGates, Costs, InputError, Stage, Target
 from abstain._backends.choosing import cheapest
 from abstain._backends.ops import ArrayOps, Ops
-from abstain._solve.families import linear, two_gates
+from abstain._solve.families import linear, packing, two_gates
 from abstain._solve.families.knapsack import Knapsack
 from abstain._solve.families.stages import Stages
+from abstain._solve.tally import Tally
 from tests.populations import population
+
+PRICED = Costs(error=1, abstain=0.3)
 
 
 def test_a_cascade_of_three_uses_all_three_when_each_knows_its_own_rows():
@@ -46,6 +49,46 @@ def test_the_knapsack_finds_the_least_value_then_the_least_load(lists):
     value, load = np.eye(2)
     found = Knapsack([np.array(each, dtype=float).T for each in lists]).least([value], [load])
     assert (found and tuple(found.totals)) == best
+
+
+@pytest.mark.parametrize("goal", [Budget(0.2), Budget(0.2, costs=PRICED), Target(error=0.12)])
+def test_a_knapsack_that_gives_up_is_within_the_gap_that_it_states(goal, monkeypatch):
+    gaps = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        weights = rng.exponential(size=(30, 4)) * (rng.random((2, 30, 4)) < [[[0.3]], [[0.8]]])
+        sums = (
+            np.array([wrong, right, 0 * wrong, wrong, 0.3 * (wrong + right)])
+            for wrong, right in zip(*weights, strict=True)
+        )
+        place = np.arange(4.0)
+        lists = [linear.window_totals(Tally(place, place, each), 0, np.arange(5)) for each in sums]
+        exact = linear.best_of(Knapsack(lists), goal)
+        with monkeypatch.context() as patch:
+            patch.setattr(packing, "MOST_AT_ONCE", 30)
+            found = linear.best_of(Knapsack(lists), goal)
+        if isinstance(goal, Target):
+            assert found.ratio <= 0.12 + 1e-9
+            loss = found.per_row(linear.ABSTAINED) - exact.per_row(linear.ABSTAINED)
+        else:
+            assert found.per_row(linear.ABSTAINED) <= 0.2 + 1e-9
+            ours, best = (f.per_row(linear.COST) if goal.costs else f.ratio for f in (found, exact))
+            loss = ours - best
+        assert exact.gap == 0
+        assert -1e-9 <= loss <= found.gap + 1e-9 < 0.03
+        gaps.append(loss)
+    assert max(gaps) > 1e-6
+
+
+def test_gates_by_class_tell_their_gap(monkeypatch):
+    rng = np.random.default_rng(0)
+    proba, weight = rng.dirichlet([0.02] * 40, 300), rng.exponential(size=300)
+    y = np.where(rng.random(300) < 0.3, 0, proba.argmax(axis=1))
+    options = {"classes": range(40), "per_class": True, "sample_weight": weight}
+    monkeypatch.setattr(packing, "MOST_AT_ONCE", 30)
+    rule = abstain.fit_multiclass(y, proba, Budget(0.1), **options)
+    assert "It is proven that no rule" in rule.notes[0]
+    assert 0.09 < rule.shares[None] <= 0.1
 
 
 @pytest.mark.parametrize("classes", [2, 10, 33])
