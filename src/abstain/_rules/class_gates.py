@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -13,17 +13,20 @@ import numpy as np
 
 from abstain._backends.choosing import Pick, cheapest, folded, greatest, picker, runner_up
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
-from abstain._errors import InputError, shown, unknown
+from abstain._errors import InputError, listed, shown, unknown
 from abstain._goals import checks
+from abstain._goals.costs import Costs, given
+from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules import fields as json_fields
-from abstain._rules.gate import Gate
+from abstain._rules.gate import ONE_PRICE, Gate, gate_prices
+from abstain._rules.judging import Judging
 from abstain._rules.policy import Value
 from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import checked_labels
-from abstain._types import LARGEST, Array, Floats
+from abstain._types import LARGEST, Array, Bools, Floats
 
 CONFIDENCES = ("probability", "margin", "entropy")
 ROUNDING = 0.02
@@ -32,6 +35,36 @@ ROUNDING = 0.02
 _HUGE = 1e300  # beyond this, PostgreSQL's arithmetic would fail where floats overflow
 _CACHED = 1 << 17  # scores at a time
 _MOST_LISTED = 30
+
+
+@dataclass(frozen=True)
+class BeyondAnswers(Judging):
+    """Only the first of the `classes` can be `answers`. Any answer to the others is wrong."""
+
+    answers: int
+
+    @property
+    def is_binary(self) -> bool:
+        return False
+
+    @property
+    def wrong(self) -> Bools:
+        return ~np.eye(len(self.classes), self.answers, dtype=bool)
+
+    def prices(self, costs: Costs | None) -> Prices:
+        if costs and (costs._matrix or set(given(costs)) - ONE_PRICE):
+            raise costs_lack(self.classes[self.answers :])
+        (error, review), _ = gate_prices(costs).cells
+        others = ((error,) * self.answers + (review,),) * (len(self.classes) - self.answers)
+        return Prices(prices_of(costs, self.classes[: self.answers]).cells + others)
+
+
+def costs_lack(classes: Sequence[Any]) -> InputError:
+    """The error for costs by class, beside classes that the model does not know."""
+    return InputError(
+        f"Costs by class cannot price the rows labelled {listed(classes)}, which is none of the "
+        "model's classes. Give one price for any error (--error-cost), or leave those rows out."
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +95,7 @@ class ClassGates(Rule):
     labels: tuple[Any, ...]
     gate_on: str = "probability"
     error_costs: Sequence[Sequence[float]] | None = None
+    _others: tuple[Any, ...] = field(default=(), init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.gate_on not in CONFIDENCES:
@@ -82,6 +116,34 @@ class ClassGates(Rule):
     @property
     def _reads(self) -> Reads:
         return Reads(len(self.labels), range(len(self.labels)), classes=self.labels)
+
+    @property
+    def _judging(self) -> Judging:
+        if not self._others:
+            return Judging(self.labels)
+        return BeyondAnswers((*self.labels, *self._others), len(self.labels))
+
+    def _beside(self, others: Sequence[Any]) -> Self:
+        """A copy that knows of true classes which have no score column."""
+        copy, every = self._with(), (*self.labels, *others)
+        copy.__dict__["_others"] = checked_labels(every, len(every))[len(self.labels) :]
+        return copy
+
+    @property
+    def _has_probabilities(self) -> bool:
+        """Whether the scores can be probabilities, going by those fitted and the thresholds."""
+        bounds = [bound for bound in self.thresholds if math.isfinite(bound)]
+        ends = [*bounds, *(end for scale in self._record.scales for end in scale)]
+        return self._needs_probabilities or all(-ROUNDING <= end <= 1 + ROUNDING for end in ends)
+
+    @property
+    def _measure(self) -> str:
+        """What sentences and charts call the confidence."""
+        return (
+            "score"
+            if self.gate_on == "probability" and not self._has_probabilities
+            else self.gate_on
+        )
 
     @cached_property
     def _is_shared(self) -> bool:
@@ -156,7 +218,9 @@ class ClassGates(Rule):
     def _models(self) -> list[ModelScore]:
         gate = self._gate(0)
         opened = [Gate._constant(True, gate.lower_is_positive).threshold] * len(self.labels)
-        model = gate._as_model(self.gate_on, 0, replace(self, thresholds=opened))
+        model = gate._as_model(
+            self._measure, 0, replace(self, thresholds=opened)._beside(self._others)
+        )
         return [model if self._is_shared else model._replace(band=None)]
 
     def _model_rows(self, rows: Rows, model: int) -> Rows:
@@ -172,10 +236,10 @@ class ClassGates(Rule):
         )
 
     def _sentence(self) -> str:
-        best = "the most probable class"
+        best = f"the {'most probable' if self._has_probabilities else 'highest-scoring'} class"
         if self.error_costs is not None:
             best = "the class of least expected cost"
-        what = "the entropy" if self.gate_on == "entropy" else f"its {self.gate_on}"
+        what = "the entropy" if self.gate_on == "entropy" else f"its {self._measure}"
         if self._is_shared:
             gate = self._gate(0)
             if gate._is_shut:
@@ -198,11 +262,12 @@ class ClassGates(Rule):
         return {f"class {k}": bound for k, bound in zip(self.labels, self.thresholds, strict=True)}
 
     def _to_fields(self) -> dict[str, Any]:
+        others = [checks.label("A label", label) for label in self._others]
         return {
             "thresholds": [json_fields.bound_to_json(bound) for bound in self.thresholds],
             "gate_on": self.gate_on,
             "error_costs": self.error_costs and [list(row) for row in self.error_costs],
-        }
+        } | ({"other_classes": others} if others else {})
 
     @classmethod
     def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
@@ -212,7 +277,7 @@ class ClassGates(Rule):
             labels=labels,
             gate_on=fields.take("gate_on", json_fields.text),
             error_costs=fields.maybe("error_costs", each(each(checks.price))),
-        )
+        )._beside(fields.maybe("other_classes", each(checks.label)) or ())
 
     def __repr__(self) -> str:
         gate_on = f", gate_on={self.gate_on!r}" if self.gate_on != "probability" else ""

@@ -10,12 +10,13 @@ from typing import Any, cast
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN, ArrayOps
-from abstain._errors import InputError, Note, listed, shown, unknown
+from abstain._errors import InputError, Note, unknown
 from abstain._fit.classes.per_class import (
     gates_by_class,
     refuse_several_limits,
     shared_for_precision,
 )
+from abstain._fit.classes.reading import classes_of, if_logits, if_unknown, with_unknown
 from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_prices
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
@@ -28,11 +29,10 @@ from abstain._io.table import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
-from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, in_parts
+from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, costs_lack, in_parts
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.reading import check_order
 from abstain._rules.rule import Rule
-from abstain._rules.window import checked_labels
 from abstain._solve.sample import Sample
 from abstain._types import LARGEST, Floats, Ints
 
@@ -44,7 +44,7 @@ def fit_multiclass(
     y_proba: Any,
     goal: Goal,
     *,
-    classes: Any,
+    classes: Any = None,
     per_class: bool = False,
     gate_on: str = "probability",
     data: Any = None,
@@ -55,12 +55,13 @@ def fit_multiclass(
     """Find when to keep a model's best class: the most probable, or the least costly.
 
     Args:
-        y_true: Each row's true class.
+        y_true: Each row's true class. If it is none of `classes`, any answer to the row is wrong.
         y_proba: Rows x classes, or with `data`, the columns' names. Entropy and a cost matrix
-            need probabilities; otherwise any scores will do.
+            need probabilities. For logits, take `gate_on="margin"`.
         goal: `Costs(error=, abstain=)` or `Costs.from_matrix`, a `Budget`, or a `Target`. Its
             `ppv` is the least precision of each class; other limits are over all classes.
-        classes: The class of each column of `y_proba`, such as a model's `classes_`.
+        classes: The class of each column of `y_proba`, such as a model's `classes_`. By default
+            they are the columns' names.
         per_class: Whether each answer has a threshold of its own.
         gate_on: The confidence: the best class's `"probability"`, its `"margin"` over the
             others, or the `"entropy"`.
@@ -95,7 +96,7 @@ class ClassesKind(Kind):
     several_scores = True
 
     classes: Any = with_flag(
-        ..., "the class of each --score (default: the columns' names).", metavar="A,B,C"
+        None, "the class of each --score (default: the columns' names).", metavar="A,B,C"
     )
     per_class: bool = with_flag(False, "a threshold for each class.", is_flag=True)
     gate_on: str = with_flag(
@@ -110,27 +111,38 @@ class ClassesKind(Kind):
         if checks.flag("per_class", self.per_class):
             refuse_several_limits(goal)
         scores = several(y_score, "y_proba")
-        labels = _checked_classes(self.classes, len(scores))
+        labels = classes_of(self.classes, scores)
         # Checking the columns one at a time would read the whole matrix once for each.
         finite = type(y_score) is np.ndarray and y_score.dtype.kind == "f" and _is_finite(y_score)
         return Given(
-            {"y_true": y_true}, scores, lambda *_: labels, finite_scores=finite, two_classes=False
+            {"y_true": y_true},
+            scores,
+            with_unknown(labels, self.classes is None),
+            finite_scores=finite,
+            two_classes=False,
         )
 
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
         rows, goal, per_class, gate_on = problem.loaded, problem.goal, self.per_class, self.gate_on
-        check_order(rows.score_columns, rows.classes)
+        size = len(rows.scores)
+        labels, others = rows.classes[:size], rows.classes[size:]
+        check_order(rows.score_columns, labels)
         by_precision = isinstance(goal, Target) and goal.ppv is not None
         if problem.method == "bagged" and (per_class or by_precision):
             raise InputError('method="bagged" cannot take per_class or ppv. Use method="smooth".')
-        prices = _class_prices(goal, rows.classes)
+        prices = _class_prices(goal, labels, others)
         error_costs = None if prices is None else _error_costs(prices)
-        size = len(rows.classes)
-        blank = ClassGates(
-            [0] * size, labels=rows.classes, gate_on=gate_on, error_costs=error_costs
-        )
+        blank = ClassGates([0] * size, labels=labels, gate_on=gate_on, error_costs=error_costs)
         answer, sample = _as_gate(blank, rows, goal, prices)
-        if error_costs is None and len(rows) >= 30 * size and sample.positive.mean() < 0.9 / size:
+        notes += (strangers := [*if_unknown(rows)])
+        if gate_on == "probability":
+            notes += if_logits(rows)
+        known = np.count_nonzero(rows.truth < size)
+        if (
+            error_costs is None
+            and known >= 30 * size
+            and sample.positive.sum() < 0.9 * known / size
+        ):
             text = (
                 "The most probable class is right less often than a guess would be. Check that "
                 "classes is in the order of the score columns."
@@ -151,19 +163,9 @@ class ClassesKind(Kind):
         actions = np.where(
             sample.score < bound if lower else sample.score >= bound, answer, ABSTAIN
         )
-        record = replace(record, shares=rows.shares(actions, size))
-        return replace(blank, thresholds=bounds.tolist())._remembering((), record)
-
-
-def _checked_classes(classes: Any, columns: int) -> tuple[Any, ...]:
-    if isinstance(classes, str | set) or not hasattr(classes, "__len__") or len(classes) < 2:
-        raise InputError(f"classes must list two or more labels in order, not {shown(classes)}.")
-    if len(classes) != columns:
-        raise InputError(
-            f"There are {len(classes):,} classes ({listed(classes)}) but {columns:,} score "
-            "column(s). y_proba needs a column for each class."
-        )
-    return checked_labels(classes, columns)
+        told = (*record.notes, *(note.text for note in strangers))
+        record = replace(record, shares=rows.shares(actions, size), notes=told)
+        return replace(blank, thresholds=bounds.tolist())._beside(others)._remembering((), record)
 
 
 def _is_finite(matrix: Floats) -> bool:
@@ -171,11 +173,13 @@ def _is_finite(matrix: Floats) -> bool:
         return bool(np.isfinite(matrix.sum()))
 
 
-def _class_prices(goal: Goal, classes: Sequence[Any]) -> Prices | None:
+def _class_prices(goal: Goal, classes: Sequence[Any], others: Sequence[Any]) -> Prices | None:
     """The table of costs, unless one price serves for every error."""
     costs = costs_of(goal)
     if costs is None or (not costs._matrix and set(given(costs)) <= ONE_PRICE):
         return None
+    if others:
+        raise costs_lack(others)
     return prices_for(goal, classes)
 
 
@@ -211,7 +215,8 @@ def _check_probabilities(part: Floats, start: int, user: str) -> None:
         strays = part[stray[:, at], at]
         fault = f"has {strays[0]:g}" if len(strays) else f"sums to {total[at]:g}"
         raise InputError(
-            f"{user} needs probabilities, one for every class, but {position(start + at)} {fault}."
+            f"{user} needs probabilities, one for every class, but {position(start + at)} {fault}. "
+            "If the scores are logits, turn them into probabilities with a softmax."
         )
 
 

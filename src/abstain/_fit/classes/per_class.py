@@ -44,7 +44,7 @@ def gates_by_class(
     problem: Problem, sample: Sample, answer: Ints, lower: bool
 ) -> tuple[list[Gate], Record]:
     """The best gate for each class, all under one goal, and their digits and notes."""
-    goal, classes = problem.goal, problem.rows.classes
+    goal, classes = problem.goal, problem.rows.classes[: len(problem.loaded.scores)]
     tallies = _by_answer(problem, sample, answer, lower)
     ordered = [tally.positive_high(lower) for tally in tallies.values()]
     notes: list[str] = []

@@ -1,0 +1,107 @@
+"""The classes of a fit on many, and doubts about its labels and scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from abstain._errors import InputError, Note, listed, shown
+from abstain._io.arrays import Place, name_of
+from abstain._io.table import Coded
+from abstain._rows.given import Classes
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.labels import find
+from abstain._rules.class_gates import ROUNDING
+from abstain._rules.window import checked_labels
+
+_SAMPLED = 100_000  # scores
+
+
+def classes_of(classes: Any, scores: Mapping[str, Any]) -> tuple[Any, ...]:
+    """The class of each score column: as given, or else the columns' names."""
+    if classes is None:
+        classes = _named(scores)
+    if isinstance(classes, str | set) or not hasattr(classes, "__len__") or len(classes) < 2:
+        raise InputError(f"classes must list two or more labels in order, not {shown(classes)}.")
+    if len(classes) != len(scores):
+        raise InputError(
+            f"There are {len(classes):,} classes ({listed(classes)}) but {len(scores):,} score "
+            "column(s). y_proba needs a column for each class."
+        )
+    return checked_labels(classes, len(scores))
+
+
+def with_unknown(labels: tuple[Any, ...], from_names: bool) -> Classes:
+    """The model's classes, then any other labels. If no label is a class, that is a slip."""
+
+    def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
+        others = [value for value in column.values if find(value, labels, column.from_text) is None]
+        if len(others) < len(column.values):
+            return (*labels, *others)
+        if from_names:
+            raise InputError(
+                f"{what} has the labels {listed(others)}, and none is the name of a score column "
+                f"({listed(labels)}). So the fit needs classes=: the class of each, in order."
+            )
+        return labels
+
+    return classes
+
+
+def if_unknown(rows: MemoryRows) -> Iterator[Note]:
+    """A note if some rows are of a class that has no score column."""
+    size = len(rows.scores)
+    if len(rows.classes) == size:
+        return
+    counts = np.bincount(rows.truth, minlength=len(rows.classes))
+    if not (count := int(counts[size:].sum())):
+        return
+    others = [rows.classes[k] for k in range(size, len(counts)) if counts[k]]
+    absent = [rows.classes[k] for k in range(size) if not counts[k]]
+    check = f" No row has {listed(absent)}, so check that classes is right." if absent else ""
+    yield Note(
+        "unknown_class",
+        f"{count:,} of the {len(rows):,} rows {'has' if count == 1 else 'have'} a label that is "
+        f"none of the model's classes: {listed(others)}. Any answer to such a row counts as "
+        f"wrong.{check}",
+    )
+
+
+def if_logits(rows: MemoryRows) -> Iterator[Note]:
+    """A note if a row's highest score need not tell how sure the model is.
+
+    It does for scores from 0 to 1, for shares of any one total, and for the logarithms of either.
+    """
+    step = len(rows) * len(rows.scores) // _SAMPLED + 1
+    scores = np.array([score[::step] for score in rows.scores], np.float64)
+    stray = ((scores < -ROUNDING) | (scores > 1 + ROUNDING)).any(axis=0)
+    if stray.mean() <= 0.01 or scores.max() <= ROUNDING:
+        return
+    if scores.min() >= 0:
+        totals = (scores / scores.max()).sum(axis=0)
+        if np.ptp(totals) <= 2 * ROUNDING * totals.max():
+            return
+    yield Note(
+        "not_probabilities",
+        f"These scores are no probabilities: they run from {scores.min():.3g} to "
+        f"{scores.max():.3g}, and the highest need not tell how sure the model is. If they "
+        'are logits, pass gate_on="margin" (--gate-on margin), or turn them into probabilities '
+        "with a softmax.",
+    )
+
+
+def _named(scores: Mapping[str, Any]) -> list[Any]:
+    """The names, as integers if they all are, which is how a file's own labels are read."""
+    names = [column if isinstance(column, str) else name_of(column) for column in scores.values()]
+    if None in names:
+        raise InputError(
+            "The score columns have no names, so the fit needs classes=: the class of each "
+            "column, in order."
+        )
+    try:
+        numbers = [int(str(name)) for name in names]
+    except ValueError:
+        return names
+    return numbers if [*map(str, numbers)] == names else names
