@@ -126,6 +126,15 @@ def test_a_frame_comes_back_as_it_was_saved(run):
     )
 
 
+def test_many_categories_keep_their_order(run):
+    names = [f"category {at}" for at in range(20_000, 0, -1)]
+    kinds = pd.Categorical(names[::-2], names, ordered=True)
+    frame = pd.DataFrame({"p": 0.5, "kind": kinds})
+    frame.to_parquet("in.parquet", row_group_size=4000)
+    run("apply rule.json in.parquet -o out.parquet")
+    pd.testing.assert_series_equal(pd.read_parquet("out.parquet").kind, frame.kind)
+
+
 def test_folders_names_line_up_with_their_rows(run):
     save("ev/day=10/a.parquet", p=[0.9])
     save("ev/day=2/a.parquet", p=[0.1, 0.5])

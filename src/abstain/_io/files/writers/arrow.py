@@ -47,7 +47,8 @@ def copy_parquet(extended: Extended, parquet: Parquet, schema: Any, path: str) -
         schema = schema.append(pa.field(column.name, kind))
     start = 0
     try:
-        with pq.ParquetWriter(path, schema) as writer:
+        # Giving up early on a dictionary of mostly distinct values halves the time.
+        with pq.ParquetWriter(path, schema, dictionary_pagesize_limit=1 << 16) as writer:
             for group in _groups(parquet):
                 rows = slice(start, start := start + len(group))
                 if start > len(extended):

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 
 from abstain._atomic import reason_in
+from abstain._errors import raise_if_interrupted
 from abstain._io.files.cells import text_of
 from abstain._io.files.workspace import Workspace, identifier, literal
 from abstain._io.files.writers.extended import Added, Extended
 from abstain._io.files.writers.kinds import common_type, stored_as, type_of
 
 IS_FIRST_SERIES = duckdb.__version__.startswith("1.")
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    """Carry on after the block if DuckDB fails in it, unless that is because of Ctrl-C."""
+    try:
+        yield
+    except duckdb.Error as error:
+        raise_if_interrupted(error)
 
 
 def bound_memory(workspace: Workspace) -> None:

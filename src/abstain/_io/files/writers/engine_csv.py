@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import duckdb
 import numpy as np
 
 from abstain._io.engines.duck import NUMBERS
 from abstain._io.files.cells import text_of
 from abstain._io.files.parquet import Parquet
 from abstain._io.files.workspace import literal
-from abstain._io.files.writers.copying import Counter, added_sql, copy_extended
+from abstain._io.files.writers.copying import Counter, added_sql, attempt, copy_extended
 from abstain._io.files.writers.extended import Extended
 from abstain._io.files.writers.formulas import neutralised_sql, runs_in_a_spreadsheet
 from abstain._io.files.writers.scanning import present
@@ -54,11 +53,10 @@ def copy_csv(
         f"PREFIX {literal(header)}, SUFFIX '\n'"
     )
     names = [f"o{at}" for at in range(len(columns))]
-    try:
-        whole = copy_extended(extended, source, columns, names, path, how)
-    except duckdb.Error:
-        return None
-    return fields.neutralised + counter.value if whole else None
+    with attempt():
+        if copy_extended(extended, source, columns, names, path, how):
+            return fields.neutralised + counter.value
+    return None
 
 
 def _cell(parquet: Parquet, index: int) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -13,7 +13,7 @@ from abstain._atomic import in_scratch
 from abstain._errors import InputError
 from abstain._io.files.engine import save_texts
 from abstain._io.files.parquet import Parquet
-from abstain._io.files.writers.copying import IS_FIRST_SERIES, copy_extended, typed_sql
+from abstain._io.files.writers.copying import IS_FIRST_SERIES, attempt, copy_extended, typed_sql
 from abstain._io.files.writers.engine_types import attempts
 from abstain._io.files.writers.extended import Extended, changed
 from abstain._io.files.writers.kinds import stored_as
@@ -61,11 +61,11 @@ def _from_scan(extended: Extended, names: Sequence[str], path: str) -> bool:
     """Let DuckDB read a text file, or give up."""
     if any(map(extended.table.source.missing_in, extended.numbers)):
         return False
-    if (scan := text_scan(extended)) is None:
+    if not os.path.isfile(path) or (scan := text_scan(extended)) is None:  # a pipe has one try
         return False
-    with suppress(duckdb.Error):
+    with attempt():
         for columns in attempts(extended, scan):
-            with suppress(duckdb.Error):
+            with attempt():
                 return _copy(extended, scan, columns, names, path)
     return False
 
