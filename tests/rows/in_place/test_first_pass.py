@@ -40,7 +40,7 @@ def test_the_bins_suit_the_scores():
 @pytest.mark.parametrize("factor", [2.0**-3, 2.0**15, 2.0**35])
 @pytest.mark.parametrize("root", [False, True])
 def test_duckdb_puts_each_edge_in_its_bin_and_the_float_before_it_in_the_last(factor, root):
-    bins, steps = keys.PlainBins(factor, root), np.arange(1.0, 32_768 * (2 if root else 1))
+    bins, steps = keys.PlainBins(factor, root), np.arange(1.0, 65_536)
     edges = bins.lowest(steps)
     for score, expected in (edges, steps), (np.nextafter(edges, 0), steps - 1):
         rows = duckdb.connect().from_arrow(pyarrow.table({"n0": score}))

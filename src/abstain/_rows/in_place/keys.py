@@ -50,13 +50,14 @@ class PlainBins:
     """
 
     factor: float
-    root: bool
+    root: bool = False
+    signed: bool = False
 
     def key(self, ops: QueryOps) -> str:
         """Null for a score that is missing, or too far out for 16 bits."""
-        score, kind = ops.bare("n0"), "SMALLINT"
+        score, kind = ops.bare("n0"), "SMALLINT" if self.signed else "USMALLINT"
         if self.root:
-            score, kind = f"sqrt(CASE WHEN {score} >= 0 THEN {score} END)", "USMALLINT"
+            score = f"sqrt(CASE WHEN {score} >= 0 THEN {score} END)"
         return f"TRY_CAST(FLOOR({score} * {ops.lift(self.factor)}) AS {kind})"
 
     def steps(self, score: Floats) -> Floats:
@@ -80,11 +81,13 @@ def plain_bins(probe: Floats) -> PlainBins | None:
     size = max(-float(distinct[0]), float(distinct[-1]))
     if not 1e-12 < size < BINS / 2 or (probe[1:] >= probe[:-1]).all():
         return None
-    even = PlainBins(2.0 ** math.floor(math.log2(0.75 * BINS / size)), root=False)
+    signed = bool(distinct[0] < 0)
+    reach = (0.75 if signed else 1.5) * BINS
+    even = PlainBins(2.0 ** math.floor(math.log2(reach / size)), signed=signed)
     if _spreads(even, distinct, _EVEN_PILE):
         return even
-    root = PlainBins(2.0 ** math.floor(math.log2(1.5 * BINS / math.sqrt(size))), root=True)
-    return root if distinct[0] >= 0 and _spreads(root, distinct, _ROOT_PILE) else None
+    root = PlainBins(2.0 ** math.floor(math.log2(reach / math.sqrt(size))), root=True)
+    return root if not signed and _spreads(root, distinct, _ROOT_PILE) else None
 
 
 def _spreads(bins: PlainBins, distinct: Floats, pile: float) -> bool:
