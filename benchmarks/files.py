@@ -1,14 +1,16 @@
-"""Reading and writing files: `python -m benchmarks.files [ROWS]`.
+"""Reading and writing files: `python -m benchmarks.files [fit] [apply] [memory]`.
 
-`abstain fit` runs as a user runs it, start-up included. The reference is DuckDB's typed read of
-the same two columns into numpy, timed from inside its process, so its start-up is left out.
+Each command runs as a user runs it, start-up included, taking turns with DuckDB on the same file.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+
+from benchmarks.timing import print_table
 
 ABSTAIN = [sys.executable, "-c", "from abstain._cli.main import main; main()"]
 MAKE = """
@@ -29,6 +31,43 @@ duckdb.sql(
 ).fetchnumpy()
 print(time.process_time() - cpu, time.perf_counter() - wall)
 """
+MIXED = """
+import duckdb, sys
+duckdb.sql("SET enable_progress_bar = false; SET threads = 1; SELECT setseed(0)").fetchall()
+duckdb.sql(f'''COPY (SELECT range id, 'C' || lpad((random() * 1e6)::INT::VARCHAR, 7, '0') customer,
+    TIMESTAMP '2025-01-01' + to_seconds(range) seen,
+    DATE '2025-01-01' + (range // 50000)::INT AS day, round(random() * 1000 - 50, 2) amount,
+    ['web', 'shop', 'phone'][1 + range % 3] channel,
+    ['', 'called, no answer', 'said "fine"', 'café', 'repeat order'][1 + floor(random() * 5)::INT]
+    note, random() < 0.5 is_new, CASE WHEN random() < 0.9 THEN (random() * 20)::INT END items,
+    random() p FROM range({sys.argv[1]})) TO '{sys.argv[2]}' ''')
+"""
+BY_PANDAS = "import pandas, sys; pandas.read_parquet(sys.argv[1]).to_parquet(sys.argv[2])"
+LONG = """
+import random, sys
+random.seed(0)
+with open(sys.argv[3], "w") as file:
+    print("id,text,p", file=file)
+    for row in range(int(sys.argv[1])):
+        text = random.randbytes(int(sys.argv[2]) // 2).hex()
+        print(row, text, random.random(), sep=",", file=file)
+"""
+CONVERT = """
+import duckdb, sys
+duckdb.sql(f"SET enable_progress_bar = false; COPY (FROM '{sys.argv[1]}') TO '{sys.argv[2]}'")
+"""
+COPY = """
+import duckdb, sys, time
+duckdb.sql("SET enable_progress_bar = false")
+cpu = time.process_time()
+decision = "CASE WHEN p <= 0.3 THEN 'ok' WHEN p >= 0.7 THEN 'fraud' END AS decision"
+source = f"read_csv('{sys.argv[1]}')" if sys.argv[1].endswith("csv") else f"'{sys.argv[1]}'"
+duckdb.sql(f"COPY (SELECT *, {decision} FROM {source}) TO '{sys.argv[2]}'")
+with open(sys.argv[3], "w") as file:
+    print(time.process_time() - cpu, file=file)
+"""
+RULE = "import abstain, sys; abstain.Window(0.3, 0.7, labels=('ok', 'fraud')).save(sys.argv[1])"
+QUEUE = ["--capacity", "30", "--per", "day", "--audit", "1%", "--row-id", "id"]
 COSTS = ["--fn-cost", "5", "--fp-cost", "1", "--abstain-cost", "0.3"]
 
 
@@ -48,41 +87,96 @@ def script(code, *args):
     return subprocess.check_output([sys.executable, "-c", code, *map(str, args)], text=True)
 
 
-def main(rows=10_000_000):
-    with tempfile.TemporaryDirectory() as folder:
-        paths = {
-            (size, kind): f"{folder}/{size}.{kind}"
-            for size in (rows // 10, rows)
-            for kind in ("csv", "parquet")
-        }
-        for (size, _), path in paths.items():
-            script(MAKE, size, path)
-        rule, large = f"{folder}/rule.json", paths[rows, "csv"]
-        fit = [*ABSTAIN, "fit", large, "--label", "y", "--score", "p", *COSTS, "-o", rule]
-        runs = [
-            ([*map(float, script(TYPED_READ, large).split())], measure(fit)[:2]) for _ in range(3)
-        ]
-        reference, ours = (min(side) for side in zip(*runs, strict=True))
-        print(f"| {rows:,} rows of CSV | CPU s | Wall s |\n|---|--:|--:|")
-        print(f"| DuckDB's typed read | {reference[0]:.2f} | {reference[1]:.2f} |")
-        print(f"| `abstain fit` | {ours[0]:.2f} | {ours[1]:.2f} |")
-        print(
-            f"| Ratio (at most 3) | {ours[0] / reference[0]:.2f} | {ours[1] / reference[1]:.2f} |"
-        )
+def fit(folder, rows=10_000_000):
+    script(MAKE, rows, path := f"{folder}/scores.csv")
+    command = [*ABSTAIN, "fit", path, "--label", "y", "--score", "p", *COSTS]
+    runs = [
+        ([*map(float, script(TYPED_READ, path).split())], measure(command)[:2]) for _ in range(3)
+    ]
+    reference, ours = (min(side) for side in zip(*runs, strict=True))
+    ratios = [a / b for a, b in zip(ours, reference, strict=True)]
+    lines = {"DuckDB's typed read": reference, "`abstain fit`": ours, "Ratio": ratios}
+    print_table(
+        [f"{rows:,} rows of CSV", "CPU s", "Wall s"],
+        ([name, *(f"{each:.2f}" for each in figures)] for name, figures in lines.items()),
+    )
 
-        print(f"\n| `abstain apply` | MB at {rows // 10:,} rows | MB at {rows:,} rows ", end="")
-        print(f"| Ratio (at most 2) | CPU s at {rows:,} rows |\n|---|--:|--:|--:|--:|")
-        for source, target in [("csv", "csv"), ("csv", "parquet"), ("parquet", "parquet")]:
-            (*_, few), (cpu, _, many) = (
-                measure(
-                    [*ABSTAIN, "apply", rule, paths[size, source], "-o", f"{folder}/o.{target}"]
-                )
-                for size in (rows // 10, rows)
-            )
+
+def applying(folder, source, target, *flags):
+    words = [f"{folder}/rule.json", f"{folder}/{source}", "--score", "p", *flags]
+    return measure([*ABSTAIN, "apply", *words, "-o", f"{folder}/out.{target}"])
+
+
+def apply(folder, rows=2_000_000):
+    for kind in ("csv", "parquet"):
+        script(MIXED, rows, f"{folder}/in.{kind}")
+    script(BY_PANDAS, f"{folder}/in.parquet", f"{folder}/pandas.parquet")
+    for name, note, items in [("late", "x", "2.5"), ("stray", '5" disk', "2")]:
+        shutil.copy(f"{folder}/in.csv", f"{folder}/{name}.csv")
+        with open(f"{folder}/{name}.csv", "a") as file:
             print(
-                f"| {source} to {target} | {few:.0f} | {many:.0f} | {many / few:.2f} | {cpu:.1f} |"
+                f"-1,C1,2025-01-01 00:00:00,2025-01-01,1.5,web,{note},true,{items},0.5", file=file
             )
+
+    def line(name, source, target, repeats, *flags):
+        copy = [sys.executable, "-c", COPY, f"{folder}/{source}", f"{folder}/copy.{target}"]
+        runs = []
+        for _ in range(repeats):
+            theirs = measure([*copy, f"{folder}/seconds"])
+            with open(f"{folder}/seconds") as file:
+                runs.append(
+                    [float(file.read()), *theirs, *applying(folder, source, target, *flags)]
+                )
+        query, whole, their_wall, _, cpu, wall, peak = map(min, zip(*runs, strict=True))
+        ratios = (f"{ratio:.2f}" for ratio in (cpu / whole, cpu / query, wall / their_wall))
+        return [name, f"{whole:.2f}", f"{cpu:.2f}", *ratios, f"{peak:.0f}"]
+
+    cases = [
+        ("CSV to CSV", "in.csv", "csv", 5),
+        ("Parquet to Parquet", "in.parquet", "parquet", 5),
+        ("The same, saved by pandas", "pandas.parquet", "parquet", 5),
+        ("CSV to Parquet", "in.csv", "parquet", 5),
+        ("Parquet to CSV", "in.parquet", "csv", 5),
+        ("CSV to CSV, with a queue and an audit", "in.csv", "csv", 2, *QUEUE),
+        ("CSV to Parquet, a type changes in the last row", "late.csv", "parquet", 2),
+        ("CSV to CSV, a stray quote", "stray.csv", "csv", 2),
+        ("CSV to Parquet, a stray quote", "stray.csv", "parquet", 1),
+    ]
+    header = [
+        "`COPY`, CPU s",
+        "`apply`, CPU s",
+        "Ratio",
+        "Over the query alone",
+        "Wall ratio",
+        "MB",
+    ]
+    print_table([f"{rows:,} rows of 10 columns", *header], (line(*case) for case in cases))
+
+
+def memory(folder):
+    def line(name):
+        pairs = [(f"in.{a}", b) for a in ("csv", "parquet") for b in ("csv", "parquet")]
+        return [name, *(f"{applying(folder, *pair)[2]:.0f}" for pair in pairs)]
+
+    def lines():
+        for rows in (1_000_000, 10_000_000):
+            for kind in ("csv", "parquet"):
+                script(MIXED, rows, f"{folder}/in.{kind}")
+            yield line(f"{rows:,} rows of 10 columns")
+            peak = applying(folder, "in.parquet", "parquet", *QUEUE)[2]
+            yield ["The same, with a queue and an audit", "", "", "", f"{peak:.0f}"]
+        for rows, size in ((12_000, 48_000), (1_200, 480_000)):
+            script(LONG, rows, size, f"{folder}/in.csv")
+            script(CONVERT, f"{folder}/in.csv", f"{folder}/in.parquet")
+            yield line(f"{rows:,} rows of {size // 1000} KB")
+
+    header = ["Peak MB", "CSV to CSV", "CSV to Parquet", "Parquet to CSV", "Parquet to Parquet"]
+    print_table(header, lines())
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parts = {"fit": fit, "apply": apply, "memory": memory}
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            script(RULE, f"{folder}/rule.json")
+            parts[part](folder)

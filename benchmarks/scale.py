@@ -184,11 +184,13 @@ def by_shape(folder, rows):
     for name, shape in SHAPES.items():
         child(write, path, 0, rows, name)
         os.sync()
-        cpu = child(scan, path, shape.sums)[1][1]
-        runs = [command(path, f"{flags} {shape.flags}") for flags in GOALS.values()]
-        cpu = min(cpu, child(scan, path, shape.sums)[1][1])
-        ratios = (f"{done.cpu / cpu:.1f}" for done in runs)
-        yield name, f"{cpu:.2f}", *ratios, f"{max(done.megabytes for done in runs):.0f}"
+        sums, rounds = [], []
+        for _ in range(3):  # in turns, so that a busy spell does not fall on one goal
+            sums.append(child(scan, path, shape.sums)[1][1])
+            rounds.append([command(path, f"{flags} {shape.flags}", 1) for flags in GOALS.values()])
+        best = (min(done.cpu for done in runs) for runs in zip(*rounds, strict=True))
+        peak = max(done.megabytes for runs in rounds for done in runs)
+        yield name, f"{min(sums):.2f}", *(f"{cpu / min(sums):.1f}" for cpu in best), f"{peak:.0f}"
 
 
 def by_size(sizes):
