@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 from abstain._assess.evaluate import measure
-from abstain._assess.figures import MEASURES, show
+from abstain._assess.figures import MEASURES, judged_by, show
 from abstain._assess.measures import Evaluation
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.progress import progress
@@ -26,7 +26,6 @@ from abstain.curves import Comparison, compare
 from abstain.curves._roc import area_of
 from abstain.curves._scored import read
 from abstain.curves._surface import surface_on
-from abstain.curves._trade_off import judged_by
 
 _FALSE_POSITIVE = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
 _ABSTAIN = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1)  # at 1 it never pays

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from abstain._assess.evaluate import measure
+from abstain._assess.figures import judged_by
 from abstain._assess.held_out import saving_between
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
@@ -23,7 +24,6 @@ from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import Window
 from abstain._solve.window.exact import solve
 from abstain.curves._scored import Scored, tallied
-from abstain.curves._trade_off import judged_by
 
 
 @dataclass(frozen=True)

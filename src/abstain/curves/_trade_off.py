@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from abstain._assess.figures import judged_by
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, checked_costs
@@ -141,13 +142,6 @@ def _curves(
             binned=rows.binned,
             **rows.windows(i, j),
         )
-
-
-def judged_by(costs: Costs | None) -> str:
-    """The measure that a budget with these costs minimises."""
-    if costs is None:
-        return "error"
-    return "cost" if costs._prices_abstention else "cost_per_answer"
 
 
 def _frontier(rows: Scored, costs: Costs | None, budgets: Floats) -> Frontier:
