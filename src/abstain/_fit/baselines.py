@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,7 +48,12 @@ def beside_baselines(problem: Problem, rule: Policy, *others: Policy) -> list[Ev
     results = measure(
         [*rules, *constants(rule, problem.goal)], problem.rows, costs_of(problem.goal)
     )
-    return [*results[: len(rules)], min(results[len(rules) :], key=lambda result: result.cost)]
+    return [*results[: len(rules)], min(results[len(rules) :], key=_known_cost)]
+
+
+def _known_cost(result: Evaluation) -> float:
+    """A log without an audit may not tell a rule's cost. Any that it does tell comes first."""
+    return math.inf if result.cost is None else result.cost
 
 
 def compared(problem: Problem, notes: list[Note]) -> Compared:

@@ -1,22 +1,23 @@
-"""`fit_cascade`: a cheap model, a dear one and a person (Ferri's delegating classifiers)."""
+"""`fit_cascade`: a cheap model, an expensive one and a person (Ferri's delegating classifiers)."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from abstain._errors import InfeasibleError, InputError, Note, shown
+from abstain._errors import InfeasibleError, InputError, Note, listed, shown
+from abstain._fit.gate import graded_option, verdicts
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.tuning import Tuning
 from abstain._goals import checks
 from abstain._goals.costs import Cost, checked_cost
 from abstain._goals.limits import SIDED, Goal, Target, refuse_limits
 from abstain._guarantee.any_rule import certified
-from abstain._rows.given import Given, binary
+from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import Keyed, several
 from abstain._rules.cascade import Cascade, Line, Summary
@@ -36,6 +37,7 @@ class Stage:
         cost: What it costs to run on one row, in the units of the goal's costs. With `data` it
             may be an expression, such as `"tokens * 1e-6"`.
         lower_is_positive: Whether the score is an uncertainty, so that low is good.
+        graded: Whether `correct` is a quality from 0 to 1. An answer is then wrong by 1 - quality.
     """
 
     correct: Any
@@ -43,6 +45,7 @@ class Stage:
     cost: Cost
     _: KW_ONLY
     lower_is_positive: bool = False
+    graded: bool = False
 
 
 def fit_cascade(
@@ -82,8 +85,8 @@ def fit_cascade(
     Examples:
         >>> from abstain import Costs
         >>> cheap = Stage([1, 1, 0, 0], [0.9, 0.8, 0.6, 0.5], cost=0.01)
-        >>> dear = Stage([1, 1, 1, 0], [0.9, 0.9, 0.8, 0.6], cost=0.2)
-        >>> fit_cascade([cheap, dear], Costs(error=5, abstain=1)).shares
+        >>> strong = Stage([1, 1, 1, 0], [0.9, 0.9, 0.8, 0.6], cost=0.2)
+        >>> fit_cascade([cheap, strong], Costs(error=5, abstain=1)).shares
         {0: 0.5, 1: 0.25, None: 0.25}
     """
     kind, correct, scores = from_stages(stages, pos_label)
@@ -112,12 +115,34 @@ def from_stages(stages: Sequence[Stage], pos_label: Any = None) -> Staged:
     kind = CascadeKind(
         stage_costs=[stage.cost for stage in stages],
         lower_is_positive=[stage.lower_is_positive for stage in stages],
+        graded=[stage.graded for stage in stages],
         pos_label=pos_label,
     )
     scored = [stage for stage in stages if stage.y_score is not None]
     correct = Keyed({f"stages[{at}].correct": stage.correct for at, stage in enumerate(stages)})
     scores = Keyed({f"stages[{at}].y_score": stage.y_score for at, stage in enumerate(scored)})
     return Staged(kind, correct, scores)
+
+
+def are_stages(value: Any) -> bool:
+    """Whether an argument is a list of `Stage`, where labels could stand."""
+    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], Stage)
+
+
+def as_arguments(
+    stages: Sequence[Stage], y_score: Any, goal: Any, kind: str, options: Mapping[str, Any]
+) -> tuple[Keyed, Keyed, Any, str, dict[str, Any]]:
+    """A call on `(stages, goal)` as the labels, scores, goal, kind and options of a cascade."""
+    own, correct, scores = from_stages(stages, options.get("pos_label"))
+    said = {name: getattr(own, name) for name in ("stage_costs", "lower_is_positive", "graded")}
+    twice = [name for name in said if name in options]
+    if y_score is not None and goal is not None:
+        twice.append("y_score")
+    if kind not in ("window", own.name):
+        twice.append("kind")
+    if twice:
+        raise InputError(f"A list of Stage describes the whole cascade: leave out {listed(twice)}.")
+    return correct, scores, y_score if goal is None else goal, own.name, {**options, **said}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +167,7 @@ class CascadeKind(Kind):
         metavar="COST",
     )
     lower_is_positive: bool | Sequence[bool] = False
+    graded: bool | Sequence[bool] = graded_option()
     pos_label: Any = None
 
     @cached_property
@@ -150,12 +176,18 @@ class CascadeKind(Kind):
         costs = self.stage_costs if is_list else [self.stage_costs]
         return [checked_cost("A stage's cost", cost) for cost in costs]
 
+    def _each(self, option: str) -> list[bool]:
+        """An option that is given once, or for each stage."""
+        flags, stages = getattr(self, option), len(self._costs)
+        each = list(flags) if np.ndim(flags) else [flags] * stages
+        if len(each) != stages:
+            raise InputError(f"{option} has {len(each)} values for {stages} stages.")
+        return [checks.flag(option, flag) for flag in each]
+
     def _blank(self, scores: int) -> Cascade:
         """The stages' costs and directions, with every stage skipped."""
-        costs, flags = self._costs, self.lower_is_positive
-        each = np.atleast_1d(flags).tolist() if np.ndim(flags) else [flags] * len(costs)
-        gates = [Gate._constant(False, checks.flag("lower_is_positive", flag)) for flag in each]
-        return Cascade(gates, costs, last_has_score=scores == len(costs))
+        gates = [Gate._constant(False, flag) for flag in self._each("lower_is_positive")]
+        return Cascade(gates, self._costs, last_has_score=scores == len(gates))
 
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
         refuse_limits(
@@ -173,7 +205,9 @@ class CascadeKind(Kind):
                 f"are {len(correct)}, {len(scores)} and {stages} of these. Only the last of "
                 "several may lack a score."
             )
-        given = Given(correct, scores, binary(self.pos_label), two_classes=False)
+        graded = [key for key, flag in zip(correct, self._each("graded"), strict=True) if flag]
+        classes = verdicts(self.pos_label, len(graded) == stages)
+        given = Given(correct, scores, classes, graded=graded, two_classes=False)
         return with_stage_costs(given, self._blank(len(scores)).stage_costs)
 
     def learn(self, problem: Problem, notes: list[Note]) -> Cascade:

@@ -7,15 +7,16 @@ of limit, every gate is simply tried.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any, cast
 
 import numpy as np
 
-from abstain._errors import Note
-from abstain._fit.problem import Kind, Problem
+from abstain._errors import InputError, Note
+from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.remarks import doubts_about, if_cheaper_to_abstain
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
@@ -35,7 +36,9 @@ from abstain._goals.limits import (
 )
 from abstain._goals.prices import Prices
 from abstain._guarantee.windows import certified_window
-from abstain._rows.given import Given, binary
+from abstain._io.arrays import Place
+from abstain._io.columns import Coded
+from abstain._rows.given import Classes, Given, binary
 from abstain._rules.gate import Gate, gate_prices
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
@@ -62,6 +65,8 @@ def fit_gate(
     sample_weight: Any = None,
     prevalence: float | None = None,
     lower_is_positive: bool = False,
+    graded: bool = False,
+    label_weight: Any = None,
     method: str = "exact",
     random_state: int = 0,
 ) -> Gate:
@@ -78,6 +83,9 @@ def fit_gate(
         sample_weight: How much each row counts.
         prevalence: The share of right answers to expect, if it differs from that of these rows.
         lower_is_positive: Whether the score is an uncertainty, so that low is good.
+        graded: Whether `correct` is a quality from 0 to 1. An answer is then wrong by 1 - quality.
+        label_weight: Says that the rows are a log, of which only some were chosen for labelling,
+            as `Decisions.label_weight` tells. `"smooth"` makes the best use of one.
         method: `"exact"`, `"bagged"` or `"smooth"`, as for `fit`.
         random_state: The seed for bagging and for certificates.
 
@@ -90,9 +98,38 @@ def fit_gate(
         >>> print(fit_gate([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], Costs(error=5, abstain=1)))
         Keep the answer if score >= 0.5, and otherwise abstain.
     """
-    kind = GateKind(pos_label=pos_label, prevalence=prevalence, lower_is_positive=lower_is_positive)
+    kind = GateKind(
+        pos_label=pos_label,
+        prevalence=prevalence,
+        lower_is_positive=lower_is_positive,
+        graded=graded,
+    )
     common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast(Gate, kind.fit(correct, y_score, goal, method=method, **common))
+    return cast(
+        Gate, kind.fit(correct, y_score, goal, method=method, label_weight=label_weight, **common)
+    )
+
+
+def graded_option() -> Any:
+    """The field of a kind whose answers can be partly right."""
+    return with_flag(False, "each --label is a quality from 0 to 1.", is_flag=True)
+
+
+def verdicts(pos_label: Any, are_all_graded: bool) -> Classes:
+    """How to tell wrong from right in the columns that are not graded."""
+    if are_all_graded and pos_label is not None:
+        raise InputError("Graded answers have no pos_label (--positive): a quality of 1 is right.")
+
+    def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
+        try:
+            return binary(pos_label)(column, what, place)
+        except InputError as error:
+            if all(isinstance(v, Real) and 0 <= float(v) <= 1 for v in column.values):
+                hint = "If these are qualities from 0 to 1, pass graded=True (--graded)."
+                error.args = (f"{error} {hint}",)
+            raise
+
+    return classes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,15 +147,21 @@ class GateKind(Kind):
     pos_label: Any = None
     prevalence: float | None = None
     lower_is_positive: bool = False
+    graded: bool = graded_option()
 
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
         refuse_limits(
             goal, SIDED, "A gate", "It has no negative answer: limit error (--max-error)."
         )
         checks.flag("lower_is_positive", self.lower_is_positive)
-        columns = {"correct": y_true}, {"y_score": y_score}
+        graded = checks.flag("graded", self.graded)
         return Given(
-            *columns, binary(self.pos_label), prevalence=self.prevalence, two_classes=False
+            {"correct": y_true},
+            {"y_score": y_score},
+            verdicts(self.pos_label, graded),
+            graded=["correct"] if graded else (),
+            prevalence=self.prevalence,
+            two_classes=False,
         )
 
     def learn(self, problem: Problem, notes: list[Note]) -> Gate:

@@ -63,6 +63,8 @@ class Given:
                     "prevalence cannot be combined with label_weight: a log has the prevalence "
                     "that its labels show."
                 )
+            if self.graded:
+                raise InputError("prevalence needs answers that are right or wrong, not graded.")
 
     @property
     def cost_keys(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from abstain._assess.held_out import HeldOut, Part
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
 from abstain._fit.baselines import beside_baselines
+from abstain._fit.cascade import are_stages, as_arguments
 from abstain._fit.problem import COMMON, Problem
 from abstain._fit.remarks import if_few
 from abstain._goals import checks
@@ -34,8 +35,8 @@ QUICK_CELLS = 200_000
 
 def cross_validate(
     y_true: Any,
-    y_score: Any,
-    goal: Goal,
+    y_score: Any = None,
+    goal: Any = None,
     *,
     kind: str = "window",
     cv: int = 5,
@@ -49,8 +50,8 @@ def cross_validate(
     others, and likewise by the best single threshold and the best constant rule.
 
     Args:
-        y_true: Each row's true label, as for the kind's fitting function. For a cascade, rows x
-            stages: whether each stage's answer is correct.
+        y_true: Each row's true label, as for the kind's fitting function. For a cascade, give
+            the list of `Stage` and then the goal: `cross_validate(stages, goal)`.
         y_score: Each row's score or scores, likewise.
         goal: A `Costs`, a `Budget` or a `Target`.
         kind: `"window"` for `fit`, or `"gate"`, `"multiclass"`, `"ensemble"` or `"cascade"`.
@@ -72,6 +73,8 @@ def cross_validate(
         >>> result.error < result.baselines["threshold"].error
         True
     """
+    if are_stages(y_true):
+        y_true, y_score, goal, kind, options = as_arguments(y_true, y_score, goal, kind, options)
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     own = {each.name: each.default for each in fields(KINDS[kind])}
