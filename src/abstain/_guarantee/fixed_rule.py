@@ -68,13 +68,13 @@ def certify(
     }
     if not bounds:
         raise InputError(f"None of these rows bears on {' or '.join(names)} under this rule.")
-    return Certificate._of(rule, confidence, bounds, evaluation.rows)
+    return Certificate(confidence, bounds, evaluation.rows)._naming(rule.labels)._but(_rule=rule)
 
 
 def _chosen(rule: Rule, measures: Any) -> list[str]:
-    known = list(CLAIMS) if rule._judging.is_binary else ["abstention", "error"]
+    known = list(CLAIMS) if rule._judging.is_binary else ["abstention", "error", "overall_error"]
     if measures is None:
-        return known
+        return [name for name in known if name != "overall_error"]
     names = list(measures) if isinstance(measures, list | tuple | set) else [measures]
     for name in names or [measures]:
         if name not in known:

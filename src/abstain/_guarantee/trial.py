@@ -111,7 +111,7 @@ def _check(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
             "way of fitting. Leave out method."
         )
     for name, limit in limits_of(goal).items():
-        if name not in CLAIMS:
+        if name not in CLAIMS or name == "overall_error":
             raise InputError(
                 f"A limit on {name} cannot be certified: only error, ppv, npv, fnr, fpr and a "
                 "Budget's abstention can. Leave out confidence, or limit one of those."

@@ -2,29 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from textwrap import fill
 from typing import Any, TypeVar
 
-from abstain._errors import InputError
+from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
-from abstain._goals.limits import FLOORS
+from abstain._goals.limits import FLOORS, SIDED
 from abstain._pickles import Pickled
-from abstain._rules.fields import Fields, record
+from abstain._rules.fields import Fields, each, record, text
+from abstain._text import printable, table
 
 R = TypeVar("R")
 
 CLAIMS = {
     "abstention": "the rule abstains on at most {} of the rows",
     "error": "at most {} of the answers are wrong",
+    "overall_error": "at most {} of all rows get a wrong answer",
     "ppv": "at least {} of the positive answers are right (PPV)",
     "npv": "at least {} of the negative answers are right (NPV)",
     "fnr": "at most {} of all positives are called negative (FNR)",
     "fpr": "at most {} of all negatives are called positive (FPR)",
 }
 """Every measure that can be certified, and its bound in words."""
+
+_BY_CLASS = {
+    "ppv": "for each class that is answered, at least {} of those answers are right",
+    "overall_error": "in each true class, at most {} of the rows get a wrong answer",
+}
+_SCOPES = ("class", "segment")
+_NO_BEARING = ("format", "score_columns", "fitted", "summary", "guess_from")
+"""The keys of a rule file that can be edited without changing what a certificate is about."""
 
 
 @dataclass(frozen=True)
@@ -37,61 +49,123 @@ class Certificate(Pickled):
     Attributes:
         confidence: The level, such as 0.95.
         bounds: The bound on each measure, by name. Those on `ppv` and `npv` are lower bounds,
-            and those on `abstention`, `error`, `fnr` and `fpr` upper bounds.
+            and the others are upper bounds.
         rows: How many rows the rule was tested on.
+        each: `"segment"` if the bounds hold in each segment. `"class"` if the bound on `ppv`
+            holds for each class that is answered, or that on `overall_error` in each true class.
+        by: From `certify(by=)`, each segment's own certificate. These hold together at
+            `confidence`, apart from the bounds over all rows.
     """
 
     confidence: float
     bounds: Mapping[str, float] = field(hash=False)
     rows: int
+    _: KW_ONLY
+    each: str | None = None
+    by: Mapping[Any, Certificate] = field(default_factory=dict, hash=False, repr=False)
     _rule: Any = field(default=None, init=False, repr=False, compare=False)
+    _positive: Any = field(default=None, init=False, repr=False, compare=False)
 
     def attach(self, rule: R) -> R:
         """A copy of the rule given to `certify`, which prints and saves with this certificate."""
         if self._rule is None or self._rule != rule:
             raise InputError("A certificate attaches only to the rule that certify made it for.")
-        certificate = Certificate(self.confidence, self.bounds, self.rows)
-        return rule._with(certificate=certificate)  # type: ignore[attr-defined, no-any-return]
+        return rule._with(certificate=self._but(_rule=None), sealed=True)  # type: ignore[attr-defined, no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         """The certificate as JSON values."""
-        return {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
+        segments = [{"segment": key, **own.to_dict()} for key, own in self.by.items()]
+        return (
+            {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
+            | ({"each": self.each} if self.each else {})
+            | ({"by": segments} if segments else {})
+        )
 
     def __str__(self) -> str:
         heading, claims, conditions = self._wording()
-        return "\n".join([heading, *(f"  - {claim}" for claim in claims), fill(conditions, 88)])
+        lines = [heading, *(f"  - {claim}" for claim in claims), fill(conditions, 88)]
+        return "\n".join([*lines, *self._segment_lines()])
+
+    def __repr__(self) -> str:
+        scope = f", each={self.each!r}" if self.each else ""
+        return (
+            f"Certificate(confidence={self.confidence!r}, bounds={self.bounds!r}, "
+            f"rows={self.rows!r}{scope})"
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"by": {}} | state)  # the first release had no segments
 
     def _wording(self) -> tuple[str, list[str], str]:
         """The heading, the claims and the conditions."""
-        claims = [
-            CLAIMS[name].format(outward(x, name in FLOORS)) for name, x in self.bounds.items()
-        ]
+        words = CLAIMS | (_BY_CLASS if self.each == "class" else {})
+        claims = [words[name].format(outward(x, name in FLOORS)) for name, x in self.bounds.items()]
+        scope = " in each segment" if self.each == "segment" else ""
         together = " in all of these together" if len(claims) > 1 else ""
+        is_sided = self._positive is not None and set(SIDED) & set(self.bounds)
         return (
-            f"Certified for new rows, with {outward(self.confidence, down=True)} "
+            f"Certified for new rows{scope}, with {outward(self.confidence, down=True)} "
             f"confidence{together}:",
             claims,
-            f"This rests on a test on {self.rows:,} rows. They must be independent, drawn from "
+            (f"The positive class is {shown(self._positive)}. " if is_sided else "")
+            + f"This rests on a test on {self.rows:,} rows. They must be independent, drawn from "
             "the same population as the new rows, and not used to train the model or to choose "
             "among rules, limits or seeds. It lapses if the model or the population changes.",
         )
 
-    @classmethod
-    def _of(
-        cls, rule: object, confidence: float, bounds: dict[str, float], rows: int
-    ) -> Certificate:
-        """A certificate that knows which rule it may be attached to."""
-        certificate = cls(confidence, bounds, rows)
-        certificate.__dict__["_rule"] = rule
-        return certificate
+    def _segment_lines(self) -> list[str]:
+        if not self.by:
+            return []
+        names = [name for name in CLAIMS if any(name in own.bounds for own in self.by.values())]
+        rows = [
+            ["segment", "rows", *(f"{n} at {'least' if n in FLOORS else 'most'}" for n in names)]
+        ]
+        for key, own in self.by.items():
+            bounds = (
+                outward(own.bounds[n], n in FLOORS) if n in own.bounds else "unknown" for n in names
+            )
+            rows.append([printable(str(key)), f"{own.rows:,}", *bounds])
+        level = outward(self.confidence, down=True)
+        return ["", f"Separately, with {level} confidence in all of these together:", table(rows)]
+
+    def _but(self, **changes: Any) -> Certificate:
+        copy = object.__new__(Certificate)
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
+
+    def _naming(self, labels: Sequence[Any]) -> Certificate:
+        """A copy that says which of two classes is positive."""
+        is_binary = len(labels) == 2 and self.each != "class"
+        return self._but(_positive=labels[1]) if is_binary else self
 
     @classmethod
     def _read(cls, fields: Fields) -> Certificate:
+        def segment(own: Fields) -> tuple[Any, Certificate]:
+            return own.maybe("segment", checks.label), cls._read(own)
+
+        scope = fields.maybe("each", text)
+        if scope is not None and scope not in _SCOPES:
+            raise unknown("value of the certificate's each", scope, _SCOPES)
         return cls(
             fields.take("confidence", checks.open_share),
             fields.take("bounds", record(_bounds)),
             fields.take("rows", checks.whole),
+            each=scope,
+            by=dict(fields.maybe("by", each(record(segment))) or ()),
         )
+
+
+def seal_of(content: Mapping[str, Any]) -> str:
+    """A digest of what decides in a rule file. It shows a slip, and is no signature."""
+
+    def deciding(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: deciding(inner) for key, inner in value.items() if key not in _NO_BEARING}
+        return [*map(deciding, value)] if isinstance(value, list | tuple) else value
+
+    converts = content["fitted"]["predicted"] is not None
+    written = json.dumps([deciding(content), converts], sort_keys=True)
+    return hashlib.sha256(written.encode()).hexdigest()[:16]
 
 
 def _bounds(fields: Fields) -> dict[str, float]:

@@ -6,16 +6,21 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NoReturn
 
-from abstain._errors import InputError, shown, unknown
+from abstain._errors import InputError, shown, unknown, warn
 from abstain._goals import checks
 from abstain._rules.fields import Fields, each, record, text
-from abstain._rules.record import Record
+from abstain._rules.record import EXACT_DIGITS, Record
 from abstain._rules.rule import FORMAT, Rule
 
 MAX_BYTES = 16 * 2**20
 MAX_NESTING = 20
+_EDITED = (
+    "This rule was edited after it was certified, so its certificate no longer applies and is left "
+    "out. Use certify on fresh labelled rows to get a new one."
+)
 
 
 def read_rule(path: str | os.PathLike[str], classes: Mapping[str, type[Rule]]) -> Rule:
@@ -45,7 +50,7 @@ def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     labels = fields.take("labels", each(checks.label))
     rule = classes[kind]._from_fields(fields, labels)
     columns = fields.maybe("score_columns", each(text)) or ()
-    fitted = fields.maybe("fitted", record(Record.read)) or Record()
+    fitted, seal = fields.maybe("fitted", record(_with_seal)) or (Record(), None)
     fields.done()
     for key, found, right in (
         ("labels", labels, len(rule.labels)),
@@ -60,7 +65,17 @@ def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
             f"fitted.predicted is {shown(fitted.predicted)}, but it is only for a rule that "
             "answers one of two classes. Set it to null."
         )
-    return rule._remembering(columns, fitted)
+    if fitted.certificate is None:
+        return rule._remembering(columns, fitted)
+    rule = rule._remembering(columns, replace(fitted, sealed=seal is not None))
+    if seal is None or seal == rule.to_dict()["fitted"]["seal"]:
+        return rule
+    warn(_EDITED)
+    return rule._with(certificate=None, shares=(), digits=EXACT_DIGITS, notes=(_EDITED,))
+
+
+def _with_seal(fields: Fields) -> tuple[Record, str | None]:
+    return Record.read(fields), fields.maybe("seal", text)
 
 
 def _parsed(content: bytes) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from abstain._errors import InputError, shown
@@ -27,6 +27,8 @@ class Record:
         predicted: The column of predicted classes, if the score was their probability.
         scales: Round bounds on the fitted scores: one pair for each column, or one for all.
         graded: For each label column whether it held qualities; empty if none did.
+        sealed: Whether the file ties the certificate to the rule. A file from the first release
+            does not, and saving it again must not vouch for edits made to it.
     """
 
     goal: Goal | None = None
@@ -42,6 +44,7 @@ class Record:
     predicted: str | None = None
     scales: tuple[tuple[float, float], ...] = ()
     graded: tuple[bool, ...] = ()
+    sealed: bool = field(default=True, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return (

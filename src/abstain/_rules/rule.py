@@ -30,7 +30,7 @@ from abstain._rules.assign import (
     with_decisions,
     with_expression,
 )
-from abstain._rules.certificate import Certificate
+from abstain._rules.certificate import Certificate, seal_of
 from abstain._rules.decisions import Decisions
 from abstain._rules.policy import Policy, Value
 from abstain._rules.queue import Queue
@@ -109,7 +109,7 @@ class Rule(Policy, Pickled):
     @property
     def certificate(self) -> Certificate | None:
         """The guarantee for new rows, if the goal asked for a `confidence`."""
-        return self._record.certificate
+        return self._record.certificate and self._record.certificate._naming(self.labels)
 
     def decide(
         self,
@@ -206,7 +206,7 @@ class Rule(Policy, Pickled):
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the rule's file, as JSON values."""
-        return {
+        content: dict[str, Any] = {
             "format": max(self._format, self._finder.format),
             "kind": self._kind,
             "labels": [checks.label("A label", label) for label in self.labels],
@@ -214,6 +214,9 @@ class Rule(Policy, Pickled):
             **self._to_fields(),
             "fitted": None if self._record == Record() else self._record.to_dict(),
         }
+        if self._record.certificate and self._record.sealed:
+            content["fitted"]["seal"] = seal_of(content)
+        return content
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rule as JSON. A failure leaves any file at `path` as it was."""
@@ -334,9 +337,8 @@ class Rule(Policy, Pickled):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         record = state.get("_record", {})  # the first release pickled the object itself
-        self.__dict__.update(
-            state, _record=Record(**record) if isinstance(record, dict) else record
-        )
+        record = Record(**record) if isinstance(record, dict) else replace(record, sealed=False)
+        self.__dict__.update(state, _record=record)
 
     def _remarks(self) -> list[str]:
         remarks = [f"Note: {printable(note)}" for note in self.notes]
