@@ -251,3 +251,30 @@ def test_a_rule_that_does_not_belong_on_the_curve_is_refused():
 def test_regions_that_cannot_be_drawn_are_refused(rule, amounts, message):
     with pytest.raises(InputError, match=message):
         plot.decision_regions(rule, amounts=amounts, ax=Figure().add_subplot())
+
+
+@pytest.fixture(scope="module")
+def status():
+    """Ten days, on the last four of which the labels are reversed."""
+    rule = abstain.fit(Y, SCORE, abstain.Target(error=0.05))
+    day = np.arange(10).repeat(len(Y))
+    times = np.datetime64("2026-03-01") + day
+    return abstain.monitor(rule, np.tile(Y, 10) ^ (day >= 6), np.tile(SCORE, 10), time=times)
+
+
+def test_a_monitor_shows_the_figure_whose_alarm_rang(status, ax):
+    observed, limit, alarm = plot.monitor(status, ax=ax).lines
+    assert np.array_equal(observed.get_ydata(), status.to_table()["error"])
+    assert (limit.get_ydata()[0], alarm.get_xdata()[0]) == (0.05, 6)
+    assert ax.xaxis.get_major_formatter()(6) == "2026-03-07"
+
+
+def test_a_monitor_draws_any_column_of_its_table(status, ax):
+    observed, *limits = plot.monitor(status, "shares: abstain", ax=ax).lines
+    assert np.array_equal(observed.get_ydata(), status.to_table()["shares: abstain"])
+    assert legend(ax) == "Observed | 95% interval | Limit"
+    assert all(0 <= line.get_ydata()[0] <= 1 for line in limits)
+    with pytest.raises(InputError, match="'error'"):
+        plot.monitor(status, "eror")
+    with pytest.raises(InputError, match="what abstain.monitor returns"):
+        plot.monitor(status.to_table())

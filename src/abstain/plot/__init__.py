@@ -1,4 +1,4 @@
-"""Pictures of `abstain.curves`, in matplotlib. Each function takes `ax=` and returns the axes.
+"""Pictures of curves, rules and logs in matplotlib. Each function takes `ax=` and returns the axes.
 
 Colours are Okabe and Ito's or from perceptually even maps, and lines also differ in their dashes.
 `class_names=` takes the negative class's name and then the positive's, for axes and legends.
@@ -13,6 +13,7 @@ if _find_spec("matplotlib") is None:
 
 from abstain.plot._lines import cost_curve, decision_curve, risk_coverage, trade_off
 from abstain.plot._maps import compare, cost_surface, difference
+from abstain.plot._monitor import monitor
 from abstain.plot._regions import decision_regions
 from abstain.plot._roc import roc_curve, window_roc
 from abstain.plot._rows import overlap, score_histogram
@@ -24,6 +25,7 @@ __all__ = [
     "decision_curve",
     "decision_regions",
     "difference",
+    "monitor",
     "overlap",
     "risk_coverage",
     "roc_curve",
