@@ -195,11 +195,10 @@ def test_a_grade_is_compared_with_a_text(run):
 
 
 def test_a_draw_is_left_out_and_its_number_stays_a_score(run):
-    write("y,p\n0,.1\n0.5,.45\n1,.5\n1,.9\n0,.2\n")
+    write("y,p\n0,.1\n0.5,.45\n1,.5\n1,.9\n")
     line = f"fit rows --label y --score p {COSTS} --json "
     [advice] = re.findall(r"--missing \S+ --drop-unlabelled", run(line, status=2).stderr)
     assert advice == "--missing 'y=0.5' --drop-unlabelled"
-    write("y,p\n0,.1\n0.5,.45\n1,.5\n1,.9\n")
     result = run(line + advice)
     rule = json.loads(result.stdout)["rule"]
     assert (rule["lower"], rule["upper"], repr(rule["labels"])) == (0.3, 0.3, "[0, 1]")
@@ -210,7 +209,7 @@ def test_a_draw_is_left_out_and_its_number_stays_a_score(run):
 def test_a_row_without_a_score_counts_as_an_abstention(run, kind):
     write("y,p\n0,null\n0,.4\n1,.8\n1,.9\n")
     line = f"fit rows --kind {kind} --label y --score p --json "
-    assert "no score at line 2" in run(line + COSTS, status=2).stderr
+    assert re.search("no score at line 2.*--abstain-unscored", run(line + COSTS, status=2).stderr)
     result = json.loads(run(f"{line} {COSTS} --abstain-unscored").stdout)
     share = 0.25 if kind == "window" else 0.5
     assert result["evaluation"]["abstention"] == result["rule"]["fitted"]["shares"][-1] == share
@@ -247,11 +246,12 @@ def test_scores_that_are_words_are_asked_for_as_numbers(run, scores):
     assert "--" not in message
 
 
-@pytest.mark.xfail(strict=True, reason="a threshold is still the midpoint to the largest float")
 def test_a_threshold_beside_an_infinite_score_is_an_ordinary_number():
     gate = abstain.fit_gate([0, 1, 1], [-np.inf, -2.5, -0.3], abstain.Costs(error=4, abstain=1))
     assert gate.decide([-np.inf, -2.5, -0.3]).to_list() == [None, True, True]
-    assert -100 < gate.threshold < -2.5
+    assert gate.threshold == -5
+    window = abstain.fit([0, 0, 1], [0.1, 0.4, np.inf], abstain.Budget(0))
+    assert window.lower == window.upper == 1.4
 
 
 ROWS = "0,.1\n1,.4\n0,.6\n1,.9\n"
@@ -274,7 +274,13 @@ def test_advice_gets_the_file_read(run, content, flags):
     message = run(line, status=2).stderr
     offers = re.findall(r"(?:--\w+ \S+ )+(?=\(in Python)", message)
     assert flags in map(str.strip, offers)
+    assert "--missing" not in message or not content.startswith("y,p\nint")
     assert json.loads(run(line + flags).stdout)["error"] == 0
+
+
+def test_a_numbered_column_does_not_read_as_a_number(run):
+    write(ROWS)
+    assert "if column 2 < 0.25" in run(f"fit rows --label 1 --score 2 {COSTS}").stdout
 
 
 def test_a_short_row_among_the_rest_is_no_footer(run):

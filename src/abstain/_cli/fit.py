@@ -13,7 +13,7 @@ from abstain._cli.outputs import refuse_overwriting
 from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
-from abstain._errors import InputError, UnknownLabelError, warned
+from abstain._errors import InputError, NoScoreError, UnknownLabelError, warned
 from abstain._goals.limits import Goal, confidence_of
 from abstain._io.files import open_table
 from abstain._io.files.options import File
@@ -104,6 +104,9 @@ def command(
         except UnknownLabelError as error:
             hint = " Name the class of each --score with --classes."
             raise error if options["classes"] else InputError(f"{error}{hint}") from None
+        except NoScoreError as error:
+            hint = " To count them as abstentions instead, give --abstain-unscored."
+            raise error if chosen.several_scores else InputError(f"{error}{hint}") from None
     if output == "-":
         echo_json(summary.rule.to_dict())
         return

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InputError, NoScoreError, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.prices import expressions
@@ -94,7 +94,7 @@ def no_rows(table: Table | None) -> InputError:
 
 def no_score(what: str, place: str, count: int) -> InputError:
     """The error for `count` rows without a score, of which the first is at `place`."""
-    return InputError(
+    return NoScoreError(
         f"{what} has no score at {place}{_others(count)}. Score or remove such rows before fitting."
     )
 

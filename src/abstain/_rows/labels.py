@@ -30,7 +30,9 @@ def two_classes(column: Coded, pos_label: Any, what: str, place: Place) -> tuple
     if len(values) > 2:
         known = column.codes >= 0
         sizes = None if column.counts is None else column.counts[known]
-        rare = int(np.bincount(column.codes[known], sizes, len(values)).argmin())
+        counts = np.bincount(column.codes[known], sizes, len(values))
+        is_usual = np.array([spelling(value) in ("0", "1", "-1") for value in values])
+        rare = int(np.lexsort((is_usual, counts))[0])
         raise InputError(
             f"{what} must have two labels, but has {len(values):,}: {listed(values)}. The "
             f"rarest, {shown(values[rare])}, is first at "

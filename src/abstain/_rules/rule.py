@@ -347,5 +347,6 @@ class Rule(Policy, Pickled):
     def _score_name(self, index: int = 0) -> str:
         """What the sentence calls a score column."""
         if self._score_columns:
-            return printable(self._score_columns[index])
+            name = printable(self._score_columns[index])
+            return f"column {name}" if name.isdecimal() else name
         return "score" if self._reads.width == 1 else f"score[{index}]"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abstain._types import Bools, Floats, Ints
+from abstain._types import LARGEST, Bools, Floats, Ints
 
 Cuts = tuple[int, int]
 
@@ -101,8 +101,16 @@ def joined(tallies: Sequence[Tally]) -> Tally:
 
 
 def between(a: float, b: float) -> float:
-    """The midpoint of a < b, or b where floats have none above a. It cannot overflow."""
+    """The midpoint of a < b, or b where floats have none above a. It cannot overflow.
+
+    Beside an infinite score it is an ordinary number, as far from the finite one as that is from
+    zero, or 1 if that is more.
+    """
     middle = a / 2 + b / 2
+    if a == -LARGEST and abs(b) < LARGEST / 4:
+        middle = b - max(abs(b), 1)
+    elif b == LARGEST and abs(a) < LARGEST / 4:
+        middle = a + max(abs(a), 1)
     return middle if a < middle <= b else b
 
 

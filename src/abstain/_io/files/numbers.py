@@ -156,7 +156,8 @@ class NumberColumn:
         codes = [*dict.fromkeys([text, *words])]
         has_numbers = any(is_number(alone(c)) or amount_in(c) for c in self._sample)
         advice = []
-        if (has_numbers or not words) and len(codes) <= 3 and all(map(_CODE.fullmatch, codes)):
+        are_codes = len(codes) <= 3 and all(map(_CODE.fullmatch, codes))
+        if (has_numbers or not words) and are_codes and not self._describes_columns(line):
             flags = " ".join(f"--missing {code!r}" for code in codes)
             advice.append(
                 f"If it stands for a missing value, give {flags} (in Python, File(..., "
@@ -170,6 +171,15 @@ class NumberColumn:
     def _fits(self, cell: Any) -> bool:
         inner = alone(cell)
         return not is_word(inner) or bool(amount_in(inner)) or str(cell).lower() in self._declared
+
+    def _describes_columns(self, line: int) -> bool:
+        """Whether this is the first row, and has different words above columns of numbers."""
+        if line != self._source.first_line or not self._source.sample:
+            return False
+        first, last = self._source.sample[0], self._source.sample[-1]
+        above = [cell for cell, under in zip(first, last, strict=False) if is_number(under)]
+        words = {text_of(cell).strip() for cell in above if not self._fits(cell)}
+        return len(words) > 1 and not any(map(is_number, first))
 
     def _if_above_the_data(self, fits: Sequence[bool], text: str, line: int) -> list[str]:
         """Advice for a word in the first rows, if there are only numbers below those."""
