@@ -24,7 +24,7 @@ LAYERS = [
     {"_guarantee"},
     {"_fit"},
     {"_kinds"},
-    {"_validation", "_monitor"},
+    {"_validation", "_monitor", "_labelling"},
     {"curves", "bounds", "datasets"},
     {"plot", "_report", "sklearn"},
     {"__init__"},

@@ -31,6 +31,7 @@ if _TYPE_CHECKING:
     from abstain._guarantee.fixed_rule import certify
     from abstain._io.files import File
     from abstain._kinds import load
+    from abstain._labelling.plan import Labelling
     from abstain._monitor.monitor import monitor
     from abstain._monitor.status import Status
     from abstain._report import Report, report
@@ -62,6 +63,7 @@ __all__ = [
     "Gate",
     "InfeasibleError",
     "InputError",
+    "Labelling",
     "Mixture",
     "Report",
     "Rule",
@@ -98,6 +100,7 @@ _HOMES = {
     "Gate": "_rules.gate",
     "InfeasibleError": "_errors",
     "InputError": "_errors",
+    "Labelling": "_labelling.plan",
     "Mixture": "_rules.mixture",
     "Report": "_report",
     "Rule": "_rules.rule",

@@ -22,6 +22,7 @@ from abstain._version import __version__
 COMMANDS = {
     "demo": "Fit a rule on bundled data, to see what abstain does.",
     "fit": "Find the best rule for a file of scores and labels.",
+    "label": "Choose which rows to label, and certify a rule from few labels.",
     "apply": "Add a rule's decisions to a file.",
     "monitor": "Check a deployed rule's log, and ring an alarm if it has drifted.",
     "evaluate": "Measure a rule on labelled rows.",

@@ -148,6 +148,24 @@ def goal_options(command: Command) -> Command:
     )
 
 
+def limit_options(*names: str) -> Callable[[Command], Command]:
+    """Add the flags of some limits. The command receives `limits`, those that were given."""
+
+    def add(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_limits(**given: Any) -> Any:
+            limits = _present({name: given.pop(f"limit_{name}") for name in names})
+            return command(limits=limits, **given)
+
+        flags = (
+            click.option(_LIMITS[name][0], f"limit_{name}", type=SHARE, help=_LIMITS[name][1])
+            for name in names
+        )
+        return _decorated(with_limits, *flags)
+
+    return add
+
+
 def row_options(command: Command) -> Command:
     """Add --positive, --weight and --prevalence.
 

@@ -1,0 +1,81 @@
+"""Where a plan stands, in words."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from abstain._errors import InfeasibleError
+from abstain._labelling.chances import stated_chance
+from abstain._labelling.state import State
+from abstain._text import counted, percent
+from abstain._types import Bools
+
+_REHEARSALS, _ROUNDS = 9, 10
+
+
+def described(state: State) -> str:
+    """What the labels so far certify, or before the first, whether they can be enough."""
+    more = len(state.wanted(1)) > 0
+    if more and not state.used:
+        return _outlook(state)
+    bounds = state.certified()
+    if bounds is None:
+        result = "no rule yet" if more else "no rule"
+    else:
+        result = f"a rule that answers {percent(state.pool.coverage(bounds))} of the pool"
+    return (
+        f"With {state.used:,} of at most {counted(state.max_labels, 'label')}, the plan certifies "
+        f"{result}.{'' if more else ' It needs no more labels.'}"
+    )
+
+
+def nothing_passed(state: State) -> InfeasibleError:
+    """The error for asking for a rule when no candidate has passed."""
+    so_far = counted(state.used, "label")
+    if len(state.wanted(1)):
+        message = f"No rule is certified yet, after {so_far}. Go on with ask and tell."
+        return InfeasibleError(message, reason="too_few_rows", rows_needed=state.max_labels)
+    return InfeasibleError(
+        f"No rule is certified. After {so_far}, the safest rows show too many errors to pass "
+        f"within the {state.max_labels:,} allowed, or the pool has run out of such rows. These "
+        "labels cannot tell whether more would do, or whether the model is too weak.",
+        reason="too_few_rows",
+    )
+
+
+def _outlook(state: State) -> str:
+    labels, chance = counted(state.max_labels, "label"), stated_chance(state.pool)
+    if chance is None:
+        return (
+            f"{labels} can be enough, if the safest rows hold few errors. The scores are not "
+            f"probabilities, so the first {len(state.pilot)} labels show what they mean."
+        )
+    if not state.walks:
+        return (
+            f"{labels} are unlikely to be enough: if the scores are true probabilities, too few "
+            "rows of the pool are safe enough for the goal. In case they are not, the first "
+            f"{len(state.pilot)} labels show what they mean."
+        )
+    rising = state.pool.rising
+    nearest = rising[state.pool.untested].searchsorted(rising).clip(max=len(chance) - 1)
+    draws = np.random.default_rng(0)
+    reached = [
+        _rehearsed(state, draws.random(len(rising)) < chance[nearest]) for _ in range(_REHEARSALS)
+    ]
+    if usual := float(np.median(reached)):
+        return (
+            f"{labels} can be enough. If the scores are true probabilities, expect a rule that "
+            f"answers about {usual:.0%} of the pool."
+        )
+    return (
+        f"{labels} are unlikely to be enough, if the scores are true probabilities. Allow more, "
+        "or give a larger pool."
+    )
+
+
+def _rehearsed(state: State, truth: Bools) -> float:
+    """The share of the pool that the plan would certify with these labels."""
+    while len(rows := state.wanted(max(state.max_labels // _ROUNDS, 1))):
+        state = state.told(rows, truth[rows].view(np.int8))
+    bounds = state.certified()
+    return state.pool.coverage(bounds) if bounds else 0.0
