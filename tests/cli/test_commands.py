@@ -191,12 +191,11 @@ def test_fit_names_a_method_that_would_do_better(run):
 def test_a_probability_of_the_predicted_class_is_never_read_as_another(run):
     Path("top.csv").write_text("y,guess,p,q\n0,0,0.9,0.1\n0,0,0.6,0.4\n1,1,0.7,0.7\n1,1,0.9,0.9\n")
     run("fit top.csv --label y --score p --predicted guess --budget 0 -o rule.json")
-    for line in ("apply rule.json top.csv", "evaluate rule.json top.csv --score P"):
+    Path("bare.csv").write_text("y,p\n0,0.9\n")
+    for line in ("apply rule.json bare.csv", "evaluate rule.json bare.csv --score P"):
         assert "--predicted" in run(line, status=2).stderr
-    assert "--predicted" in run("export rule.json --sql duckdb", status=2).stderr
-    with pytest.raises(abstain.InputError, match="predicted='guess'"):
-        abstain.load("rule.json").decide(data="top.csv")
-    for flags in ("--predicted guess", "--score q"):
+    assert '"guess"' in run("export rule.json --sql duckdb").stdout
+    for flags in ("", "--predicted guess", "--score q"):
         decided = run(f"apply rule.json top.csv {flags}").stdout
         assert [line[-1] for line in decided.splitlines()[1:]] == list("0011")
 

@@ -47,6 +47,7 @@ def test_the_rule_is_fitted_out_of_fold_and_the_model_on_every_row(goal, method)
     assert not hasattr(LOGISTIC, "coef_")
 
 
+@pytest.mark.filterwarnings("ignore:'ok' is taken as the positive")
 @pytest.mark.parametrize("labels", [("fraud", "ok"), (False, True), (-1, 1), (3, 7), (0.0, 1.0)])
 @pytest.mark.parametrize(
     ("frame", "column"),
@@ -78,7 +79,7 @@ def test_the_first_class_can_be_positive(response):
 
 def test_the_model_is_trained_on_the_users_own_labels():
     weighted = LogisticRegression(class_weight={"fraud": 9, "ok": 1})
-    model = AbstainingClassifier(weighted, COSTS).fit(X, NAMES[Y])
+    model = AbstainingClassifier(weighted, COSTS, pos_label="ok").fit(X, NAMES[Y])
     scores = out_of_fold(LogisticRegression(class_weight={0: 9, 1: 1}))[:, 1]
     assert model.rule_ == abstain.fit(NAMES[Y], scores, COSTS, pos_label="ok")
 
@@ -172,7 +173,7 @@ def test_metadata_routing_through_a_search():
 
 def test_a_frozen_model_is_not_trained_and_every_row_fits_the_rule():
     fitted = Spy().fit(numbered(X)[:200], NAMES[Y[:200]])
-    model = AbstainingClassifier(FrozenEstimator(fitted), COSTS)
+    model = AbstainingClassifier(FrozenEstimator(fitted), COSTS, pos_label="ok")
     assert spied(model, numbered(X)[200:], NAMES[Y[200:]]) == []
     scores = fitted.predict_proba(numbered(X)[200:])[:, 1]
     assert model.rule_ == abstain.fit(NAMES[Y[200:]], scores, COSTS, pos_label="ok")

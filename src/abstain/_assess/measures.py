@@ -14,14 +14,14 @@ from abstain._assess.figures import MEASURES, Figures, judged_by, show
 from abstain._assess.intervals import Interval
 from abstain._assess.outcomes import Outcomes
 from abstain._assess.zones import zone_table
-from abstain._errors import listed
-from abstain._goals.costs import Costs
+from abstain._errors import listed, shown
+from abstain._goals.costs import Costs, tidy
 from abstain._goals.limits import Target, confidence_of
 from abstain._goals.prices import cost_columns
 from abstain._rows.logs import BIASED, Chosen, pending_text
 from abstain._rules.policy import Policy
 from abstain._rules.queue import overflow_remark
-from abstain._text import amount, html_table, percent, table
+from abstain._text import amount, html_table, percent, printable, table
 from abstain._types import Array, Floats
 
 MOST_CROSSED = 8
@@ -273,8 +273,21 @@ class Evaluation:
             notes.append("The rates' intervals are exact; the cost's is approximate.")
         return [*notes, *self._cautions()]
 
+    def _sides(self) -> list[str]:
+        """Which class is positive, and so what the two errors are and what they cost."""
+        if not self._rule._judging.is_binary:
+            return []
+        (negative, positive), costs = map(shown, self.classes), self._costs
+        if costs is None or costs.false_negative is None:
+            return [f"The positive class is {positive}."]
+        fn, fp = (printable(str(tidy(c))) for c in (costs.false_negative, costs.false_positive))
+        return [
+            f"The positive class is {positive}. Answering {negative} for it costs {fn}, and the "
+            f"opposite error {fp}."
+        ]
+
     def _cautions(self) -> list[str]:
-        notes = []
+        notes = self._sides()
         if self._few_rows_decide:
             unseen = max(self._figures.unseen("cost")) / float(self._outcomes.sums[0].sum())
             notes.append(

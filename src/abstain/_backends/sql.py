@@ -90,6 +90,14 @@ class SqlOps(Ops):
             return total
         return self.without_nan(total.text)
 
+    def is_among(self, name: str, words: Sequence[str]) -> Sql:
+        """Whether a column of any type spells one of the words, in any case of letters."""
+        kind = "STRING" if self.dialect == "spark" else "TEXT"
+        text = f"LOWER(TRIM(CAST({identifier(name, self.dialect)} AS {kind})))"
+        # SQLite lowers only ASCII letters, as bytes do.
+        forms = {f for w in words for f in (w.strip().lower(), w.strip().encode().lower().decode())}
+        return Sql(self, f"{text} IN ({', '.join(map(self._string, sorted(forms)))})", _COMPARE)
+
     def _field(self, field: Field) -> Sql:
         sql, steps = identifier(field.column, self.dialect), field.steps
         if self.dialect == "postgresql":

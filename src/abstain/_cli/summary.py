@@ -72,6 +72,8 @@ class FitSummary:
         ]
         if self.held_out:
             parts.append(str(self.held_out))
+        else:
+            parts += self.evaluation._sides()
         if self.advice:
             parts.append(textwrap.fill(self.advice, 88, break_on_hyphens=False))
         return "\n\n".join(parts)

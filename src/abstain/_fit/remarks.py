@@ -20,6 +20,7 @@ from abstain._goals.limits import (
     seeks_total_cost,
 )
 from abstain._goals.prices import Prices, prices_for
+from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._solve.families.linear import Found
 from abstain._solve.tally import TOLERANCE, Cuts, Tally
@@ -62,6 +63,33 @@ def if_reversed(
             f"{what} looks reversed: rows labelled {shown(classes[1])} tend to have {side} "
             f"scores (AUC {area:.2f}). If that is so, {change} lower_is_positive "
             "(--lower-is-positive); otherwise check which label is positive.",
+        )
+
+
+def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
+    """A note if the score looks like the probability of whichever class the model predicted.
+
+    Such scores lie from 0.5 to 1 and promise far more positives than there are. They also rank
+    badly, or else start at 0.5 and are high for the negatives too.
+    """
+    if rows.predicted or len(tally) < 5 or not 0.5 <= tally.high[0] < 0.8:
+        return
+    [(low, high)] = rows.score_ranges()
+    if low < 0.5 or not 0.9 <= high < 1.001 or not tally.sums[:2].any(axis=1).all():
+        return
+    middle = (tally.low.clip(low, high) + tally.high.clip(low, high)) / 2  # end bins are open
+    mean = float(np.average(middle, weights=tally.weight))
+    share = float(tally.positive.sum() / tally.weight.sum())
+    if mean - share <= max(0.1, 2 * (mean * (1 - mean) / len(rows)) ** 0.5):
+        return
+    sure_of_negatives = low < 0.55 and np.average(middle, weights=tally.negative) > 0.75
+    if tally.area() < 0.75 or sure_of_negatives:
+        yield Note(
+            "top_label",
+            f"Every score is from 0.5 to 1, though only {percent(share)} of the rows are labelled "
+            f"{shown(rows.classes[1])}. If the score is the probability of the predicted class, "
+            "as PyCaret, Hugging Face and Weka write it, name the column of predicted classes: "
+            "--predicted COLUMN, or data=File(path, predicted=COLUMN).",
         )
 
 

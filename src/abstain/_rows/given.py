@@ -35,6 +35,7 @@ class Given:
         missing_scores: Whether rows may lack a score, for a rule that will abstain on them.
         finite_scores: Whether the scores are known to be finite, and so need no check.
         two_classes: Whether a score speaks for the positive one of two classes.
+        predicted: The column of predicted classes that a rule remembers for these scores.
         watched: Whether these are a log that is only `condensed`. Any of its labels may be pending.
     """
 
@@ -53,6 +54,7 @@ class Given:
     missing_scores: bool = False
     finite_scores: bool = False
     two_classes: bool = True
+    predicted: str | None = None
     watched: bool = False
 
     def __post_init__(self) -> None:

@@ -94,7 +94,7 @@ def cases_of(given: Given, inputs: Inputs, classes: Sequence[Any]) -> Cases:
 
 def _gathered(given: Given, table: Table | None) -> Inputs:
     labels = {key: column for key, column in given.labels.items() if key not in given.graded}
-    labels |= {**given.categories, **predicted_input(table, given.two_classes)}
+    labels |= {**given.categories, **predicted_input(given, table)}
     narrow = given.scores if given.finite_scores else ["y_score"]
     return gather(table, given.numbers, labels, narrow)
 

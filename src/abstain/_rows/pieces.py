@@ -51,7 +51,7 @@ class Pieces:
 
 def pieces_of(given: Given, table: FileTable, classes: Sequence[Any]) -> Pieces:
     """The rows that `given` names in `table`, for a rule with these classes."""
-    labels = {**given.categories, **predicted_input(table, given.two_classes)}
+    labels = {**given.categories, **predicted_input(given, table)}
     if table.count_rows() * (len(given.numbers) + _WHEN_LOADED * len(labels)) <= PIECE:
         return Pieces(load_cases(given, classes))
     return _Stored(given, table, classes, labels)

@@ -21,7 +21,7 @@ from abstain._io.table import spelling
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.inputs import column_names, several, spread
-from abstain._rows.predicted import is_read_with_predicted
+from abstain._rows.predicted import is_read_with_predicted, of_positive_in_sql
 from abstain._rules.judging import Judging
 from abstain._rules.record import Record
 
@@ -66,7 +66,6 @@ class ScoreFinder:
             raise InputError(
                 f"This rule reads {width} score column(s) by name, not {listed(names)}."
             )
-        self._check_predicted(names, data)
         given, known = ([*map(_key, each)] for each in (names, self.known))
         if not known and self.reads.classes:
             check_order(names, self.reads.classes)
@@ -111,9 +110,12 @@ class ScoreFinder:
         if isinstance(data, Mapping) and _are_names(y_score) and self._is_record(data, y_score):
             data = [data]
         if data is not None and _are_names(y_score):
-            scores = _keyed((self.names if every else self.used_names)(y_score, data))
+            names = (self.names if every else self.used_names)(y_score, data)
+            scores, predicted = _keyed(names), self.predicted_for(names)
         else:
-            scores = self._arrays(y_score, data)
+            scores, predicted = self._arrays(y_score, data), None
+            if self.record.predicted is not None and not is_read_with_predicted(data):
+                self.refuse_alone([name_of(column) or "" for column in scores.values()])
         return Given(
             {},
             scores,
@@ -127,6 +129,7 @@ class ScoreFinder:
             },
             missing_scores=True,
             two_classes=self.judging.is_binary,
+            predicted=predicted,
         )
 
     def _are_records(self, values: Any) -> bool:
@@ -147,11 +150,14 @@ class ScoreFinder:
     def in_sql(self, ops: SqlOps, columns: str | Sequence[str] | None) -> Cases:
         """What the rule reads, as SQL. Without data, only a name in brackets is an expression."""
         formulas = {_key(name): formula for name in self.known if (formula := remembered(name))}
+        names = self.used_names(columns)
         scores = [
             ops.formula(formula) if formula else ops.column(name)
-            for name in self.used_names(columns)
+            for name in names
             for formula in [bracketed(name) or formulas.get(_key(name))]
         ]
+        if column := self.predicted_for(names):
+            scores = [of_positive_in_sql(ops, s, column, self.judging.classes) for s in scores]
         costs = {name: bracketed(name) or Formula.of(Field(name)) for name in self.reads.columns}
         return Cases(scores, {name: ops.formula(formula) for name, formula in costs.items()})
 
@@ -176,17 +182,20 @@ class ScoreFinder:
             check_order([name_of(column) or "" for column in scores.values()], self.reads.classes)
         return scores
 
-    def _check_predicted(self, names: Sequence[str], data: Any) -> None:
-        """A probability of the predicted class must not be taken for that of the positive one."""
+    def predicted_for(self, names: Sequence[str]) -> str | None:
+        """The column of predicted classes to read beside these scores, as at the fit."""
         column = self.record.predicted
-        for name in names if column is not None and not is_read_with_predicted(data) else ():
-            if _key(name) in map(_key, self.known):
-                raise InputError(
-                    f"When this rule was fitted, {shown(name)} was the probability of the class "
-                    f"in the column {shown(column)}. Read the file that way again, with "
-                    f"--predicted or File(..., predicted={shown(column)}), or name another column "
-                    f"that holds the probability of {shown(self.judging.classes[1])}."
-                )
+        return column if column and {*map(_key, names)} & {*map(_key, self.known)} else None
+
+    def refuse_alone(self, names: Sequence[str]) -> None:
+        """A probability of the predicted class must not be taken for that of the positive one."""
+        if column := self.predicted_for([name for name in names if name]):
+            raise InputError(
+                f"When this rule was fitted, {listed(self.known)} was the probability of the class "
+                f"in the column {shown(column)} (predicted=), so it means nothing alone. Pass both "
+                "columns as data= to decide, or give the probability of "
+                f"{shown(self.judging.classes[1])} under another name or as a plain array."
+            )
 
 
 def given_names(columns: Any) -> list[str]:

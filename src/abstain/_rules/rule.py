@@ -12,11 +12,12 @@ from typing import Any, ClassVar, NamedTuple, Self, cast, get_args
 
 from abstain._atomic import write_text
 from abstain._backends.sql import SqlOps
-from abstain._errors import InputError, Note, unknown, warn
+from abstain._errors import InputError, Note, shown, unknown, warn
 from abstain._goals import checks
 from abstain._goals.limits import Goal
 from abstain._io.columns import position
 from abstain._io.engines import lazy_table
+from abstain._io.engines.lazy import SqlTable
 from abstain._io.frames import opened
 from abstain._pickles import Pickled
 from abstain._rows.base import Cases, Rows
@@ -180,8 +181,10 @@ class Rule(Policy, Pickled):
                     "capacity and audit need the rows in memory. Collect them, or rank them in the "
                     'engine by to_sql(value="priority") and fall back on to_sql(value="guess").'
                 )
-            sql = partial(self.to_sql, columns)
-            return with_expression(table, name, self, self._finder.used_names(columns), sql)
+            sql, names = partial(self.to_sql, columns), self._finder.used_names(columns)
+            if not (isinstance(table, SqlTable) and set(names) <= set(table.columns)):
+                self._finder.refuse_alone(names)  # only to_sql reads the predicted class too
+            return with_expression(table, name, self, names, sql)
         for each in (name, *added.values()):
             refuse_overwriting(each, columns_of(frame))
         queue = {"row_id": row_id, "capacity": capacity, "per": per, "audit": audit}
@@ -342,10 +345,24 @@ class Rule(Policy, Pickled):
 
     def _remarks(self) -> list[str]:
         remarks = [f"Note: {printable(note)}" for note in self.notes]
+        if self._record.predicted is not None:
+            remarks.insert(0, self._conversion(self._record.predicted))
         return [*remarks, str(self.certificate)] if self.certificate else remarks
+
+    def _conversion(self, predicted: str) -> str:
+        """How the probability in the sentence follows from that of the predicted class."""
+        negative, positive = map(shown, self.labels)
+        score = printable(self._score_columns[0]) if len(self._score_columns) == 1 else "the score"
+        return (
+            f"P({positive}) is {score} where {printable(predicted)} says {positive}, and "
+            f"1 - {score} where it says {negative}."
+        )
 
     def _score_name(self, index: int = 0) -> str:
         """What the sentence calls a score column."""
+        if self._record.predicted is not None:
+            source = f" by {self._score_columns[index]}" if len(self._score_columns) > 1 else ""
+            return f"P({shown(self.labels[1])}){printable(source)}"
         if self._score_columns:
             name = printable(self._score_columns[index])
             return f"column {name}" if name.isdecimal() else name

@@ -33,7 +33,7 @@ def if_on_another_scale(
     actions: Ints,
     used: Sequence[int],
 ) -> Iterator[Note]:
-    """A note if many scores lie far outside the fitted ones, or have shrunk to probabilities.
+    """A note if many scores lie far outside the fitted ones, or fill only a telling part.
 
     Args:
         shares: The share of each action at the fit, with abstention last.
@@ -62,6 +62,14 @@ def if_on_another_scale(
                 "logit).",
             )
             return
+        is_top = (low, high) == (0, 1) and 0.5 <= least < 0.6 and 0.9 < most < 1.001
+        if is_top and len(shares) == 3 and len(used) == 1 and _lacks_an_action(shares, actions):
+            yield Note(
+                "scale",
+                "Every score is from 0.5 to 1, unlike those that the rule was fitted on. If they "
+                "are the probability of the predicted class, name the column of predicted "
+                "classes: --predicted COLUMN, or data=File(path, predicted=COLUMN).",
+            )
 
 
 def _magnitude(value: float) -> float:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from abstain._errors import InputError, listed, shown
+from abstain._errors import InputError, listed, shown, warn
 from abstain._goals.costs import plain
+from abstain._goals.limits import Goal, Target, costs_of
+from abstain._goals.prices import prices_of
 from abstain._rules.decisions import Decisions
 from abstain._rules.rule import Rule
 from abstain._types import Array, Floats
@@ -26,6 +28,27 @@ def positive_last(classes: Array, pos_label: Any) -> Array:
             f"are {listed(labels)}."
         )
     return classes if labels[1] == plain(pos_label) else classes[::-1]
+
+
+def warn_of_default_positive(classes: Array, goal: Goal) -> None:
+    """Which of two words sorts last is an accident, so say so if the goal depends on it."""
+    labels = classes.tolist()
+    if len(labels) == 2 and isinstance(labels[0], str) and _has_sides(goal):
+        warn(
+            f"{shown(labels[1])} is taken as the positive class, only because it sorts after "
+            f"{shown(labels[0])}, and the goal treats the two differently. Pass "
+            f"pos_label={shown(labels[1])} to confirm that, or pos_label={shown(labels[0])}."
+        )
+
+
+def _has_sides(goal: Goal) -> bool:
+    """Whether swapping negative and positive changes the goal. A matrix names its classes."""
+    if isinstance(goal, Target) and (goal.ppv, goal.fpr) != (goal.npv, goal.fnr):
+        return True
+    if (costs := costs_of(goal)) is None or costs._matrix:
+        return False
+    (tn, fp, on_negative), (fn, tp, on_positive) = prices_of(costs, (0, 1)).cells
+    return (tn, fp, on_negative) != (tp, fn, on_positive)
 
 
 def decide(rule: Rule, scores: Floats, X: Any) -> Decisions:

@@ -9,7 +9,14 @@ from typing import Any
 
 from abstain._errors import InfeasibleError, Note
 from abstain._fit.problem import Kind, Problem
-from abstain._fit.remarks import doubts_about, if_few, notes_on, notes_on_bins, notes_on_empty_sides
+from abstain._fit.remarks import (
+    doubts_about,
+    if_few,
+    if_top_label,
+    notes_on,
+    notes_on_bins,
+    notes_on_empty_sides,
+)
 from abstain._fit.window.expected_cost import learn_expected_cost
 from abstain._fit.window.from_cuts import best_window, guessing, random_windows, window_at
 from abstain._goals import checks
@@ -62,7 +69,10 @@ class WindowKind(Kind):
         lower, pricing = bool(self.lower_is_positive), partial(prices_for, goal)
 
         def inspect(tally: Tally) -> None:
-            notes.extend(doubts_about(tally, goal, pricing(rows.classes), rows.classes, lower))
+            doubts = [*doubts_about(tally, goal, pricing(rows.classes), rows.classes, lower)]
+            if top_label := [] if lower else [*if_top_label(tally, rows)]:
+                doubts = [note for note in doubts if note.code != "reversed"]  # that explains it
+            notes.extend(doubts + top_label)
 
         if trial := problem.trial:
             if method == "expected_cost":
