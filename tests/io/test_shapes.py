@@ -114,6 +114,19 @@ SHAPES = {
     "tensorflow": (cells('"tf.Tensor([{p}], shape=(1,), dtype=float32)"'), "p"),
     "sparse as text": (cells('"(2,[1],[{p}])"'), "p[1]"),
     "python records": (cells("\"[{{'label': 'A', 'score': {p}}}]\""), "p[0].score"),
+    "classes in another order": (
+        document(
+            [
+                {"y": y, "probs": [{"label": "1", "prob": p}, {"label": "0", "prob": q}]}
+                for y, p, q in zip(Y, P, Q, strict=True)
+            ]
+        ),
+        "probs[0].prob",
+    ),
+    "wrapped labels": (
+        lambda: write("y,p\ntensor(0),.1\ntensor(1.),.4\nnp.int64(0),.6\n1,.9\n"),
+        "p",
+    ),
     "logits": (lambda: write("y,l0,l1\n0,2,0\n1,-1,0\n0,5,7\n1,1,4\n"), "l1 - l0"),
     "rows under a key": (document({"model": "m1", "results": NESTED}, indent=2), "out.p"),
     "on one line": (document({"acc": 0.5, "run": {"results": NESTED}}), "out.p"),
@@ -227,6 +240,8 @@ def test_a_row_without_a_score_counts_as_an_abstention(run, kind):
         ("p_0,p_1,prediction,churn\n.9,.1,0,0\n.2,.8,1,1", "churn --score p_1"),
         ("prediction_label,sick,risk\n0,0,.1\n1,1,.8", "sick --score risk"),
         ("predicted_class,score\n0,.1\n1,.8", "COLUMN --score score"),
+        ("label,score,mood\nNEG,.9,0\nNEG,.6,1\nPOS,.7,0\nPOS,.99,1", "mood --score score"),
+        ("I_BAD,BAD,P_BAD1\n0,0,.1\n0,1,.4\n1,0,.6\n1,1,.9", "BAD --score P_BAD1"),
         ("y,p_stay,p_go\n0,.9,.1\n1,.2,.8", "y --score p_go"),
         ("y,p_ok,p_bad\nok,.9,.1\nbad,.2,.8", "y --score p_ok --positive ok"),
     ],
@@ -262,6 +277,8 @@ ROWS = "0,.1\n1,.4\n0,.6\n1,.9\n"
     [
         ("y,p\nint,float\n" + ROWS, "--subheader 1"),
         ("y,p\ndiscrete,continuous\nclass,(0-1)\n" + ROWS, "--subheader 2"),
+        ("y\tp\ndiscrete\tcontinuous\nclass\t\n" + ROWS.replace(",", "\t"), "--subheader 2"),
+        ("Model,Results,Run\ny,p,note\n" + ROWS.replace("\n", ",\n"), "--header 2"),
         ("y,p\n" + ROWS + "Source: us\n\nPrinted today\n", "--footer 2"),
         ("y,p\n" + ROWS + "1,-\n0,error\n", "--missing '-' --missing 'error'"),
         (json.dumps({"test": RECORDS, "train": RECORDS[:1]}), "--sheet 'test'"),
@@ -274,8 +291,38 @@ def test_advice_gets_the_file_read(run, content, flags):
     message = run(line, status=2).stderr
     offers = re.findall(r"(?:--\w+ \S+ )+(?=\(in Python)", message)
     assert flags in map(str.strip, offers)
+    for offer in offers:  # each gets past this fault, though the rows may then lack a score
+        run("apply rule.json rows --score p " + offer)
     assert "--missing" not in message or not content.startswith("y,p\nint")
     assert json.loads(run(line + flags).stdout)["error"] == 0
+
+
+@pytest.mark.parametrize(
+    "content", ["y,q\n" + ROWS, ROWS[5:], json.dumps({"a": NESTED, "b": NESTED})]
+)
+def test_no_option_is_offered_for_a_column_that_is_nowhere(run, content):
+    write(content)
+    message = run(f"fit rows --label truth --score risk {COSTS}", status=2).stderr
+    assert "Unknown column" in message
+    assert "--" not in message
+
+
+def test_two_vectors_side_by_side(run):
+    write("y,p\n" + "".join(f"[{1 - y}. {y}.],[{1 - p} {p}]\n" for y, p in zip(Y, P, strict=True)))
+    run(f"fit rows --label y[1] --score p[1] {COSTS} -o rule.json")
+    assert decided() == NRRP
+
+
+@pytest.mark.usefixtures("run")
+def test_a_wrapped_label_equals_the_bare_one():
+    write("y,guess,p\ntensor(3),3,.9\ntensor(2),3,.4\ntensor(2),2,.8\n")
+    gate = abstain.fit_gate("y == guess", "p", abstain.Costs(error=4, abstain=1), data="rows")
+    assert gate.decide(data="rows").to_list() == [True, None, True]
+
+
+def test_columns_of_unequal_length_are_not_one_row(run):
+    write(json.dumps({"y": Y, "p": P[:3]}))
+    assert "'y' has 4, 'p' has 3" in run("fit rows", status=2).stderr
 
 
 def test_a_numbered_column_does_not_read_as_a_number(run):

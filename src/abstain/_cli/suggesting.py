@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -19,6 +20,7 @@ _PREDICTION = re.compile(r"pred|guess|y_?hat|decision|forecast|estimat|prob|scor
 _SCORE = re.compile(r"score|prob|risk|conf|pred|logit|(^|\.)p($|[\W\d_])")
 _NEGATIVE = re.compile(r"(?<![a-z])(false|no|not|neg\w*)(?![a-z])|(?<!\d)(0|-1)(\.0)?(?![\d.])")
 _POSITIVE = re.compile(r"(?<![a-z])(true|yes|pos\w*)(?![a-z])|(?<![\d-])1(\.0)?(?![\d.])")
+_MOST_COLUMNS = 40
 _USUAL = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
 
 
@@ -29,14 +31,42 @@ def likely_label(samples: Samples) -> str:
         cells, lower = samples[name], name.lower()
         classes = _classes(cells)
         named = bool(_TRUTH.search(lower))
-        return named, len(classes) == 2, "label" in lower, len(classes) < len(cells)
+        return (
+            named,
+            len(classes) == 2,
+            not _is_predicted(name, cells, scores),
+            "label" in lower,
+            len(classes) < len(cells),
+        )
 
     names = [
         name
         for name, cells in samples.items()
         if not _PREDICTION.search(name.lower()) and not _is_continuous(cells)
     ]
+    scores = {
+        name: _numbers(cells)
+        for name, cells in islice(samples.items(), _MOST_COLUMNS)
+        if _is_continuous(cells)
+    }
     return max(names, key=merit, default="COLUMN")
+
+
+def _is_predicted(name: str, cells: Sequence[Any], scores: Samples) -> bool:
+    """Whether a column is a probability cut at a half, or the class that `score` is sure of."""
+    labels = [spelling(text_of(cell)) for cell in cells]
+    if len({*labels}) != 2:
+        return False
+    for other, numbers in scores.items():
+        pairs = [(x, y) for x, y in zip(numbers, labels, strict=False) if x is not None]
+        if not pairs or not all(0 <= x <= 1 for x, _ in pairs):
+            continue
+        sides = {(x > 0.5, y) for x, y in pairs if x != 0.5}
+        if len(sides) == len({above for above, _ in sides}) == 2:
+            return True
+        if other == name.removesuffix("label") + "score" and min(pairs)[0] >= 0.5:
+            return True
+    return False
 
 
 def likely_score(samples: Samples, labels: Sequence[Any]) -> str:
@@ -44,7 +74,8 @@ def likely_score(samples: Samples, labels: Sequence[Any]) -> str:
     positive = next((max(pair) for pair in _USUAL if {*_classes(labels)} == pair), None)
 
     def merit(name: str) -> tuple[bool, ...]:
-        numbers, lower = [x for x in _numbers(samples[name]) if x is not None], name.lower()
+        numbers = [x for x in _numbers(samples[name]) if x is not None]
+        lower = _with_its_class(name, samples).lower()
         return (
             not all(x.is_integer() for x in numbers),
             bool(_SCORE.search(lower)),
@@ -56,6 +87,16 @@ def likely_score(samples: Samples, labels: Sequence[Any]) -> str:
 
     names = [name for name, cells in samples.items() if any(x is not None for x in _numbers(cells))]
     return max(names, key=merit, default="COLUMN")
+
+
+def _with_its_class(name: str, samples: Samples) -> str:
+    """`probs[0].prob` as `probs[yes].prob`, where `probs[0].label` is always yes."""
+    if element := re.fullmatch(r"(.*)\[\d+\](\.\w+)", name):
+        for other, cells in samples.items():
+            is_beside = other != name and other.startswith(name[: element.start(2) + 1])
+            if is_beside and len(classes := _classes(cells)) == 1:
+                return f"{element[1]}[{next(iter(classes))}]{element[2]}"
+    return name
 
 
 def likely_positive(scores: Sequence[Any], labels: Sequence[Any]) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from abstain._io.printed import unwrapped
 from abstain._types import Floats, Ints
 
 
@@ -55,7 +56,7 @@ class Columns:
 
 def spelling(label: object) -> str:
     """A key that is equal for two ways of writing one label: `" Yes"` and `yes`, `1.0` and `1`."""
-    text = " ".join(str(label).split()).casefold()
+    text = " ".join(unwrapped(str(label)).split()).casefold()
     whole, point, zeros = text.removeprefix("+").partition(".")
     if whole.removeprefix("-").isdecimal() and not (point and zeros.strip("0")):
         return whole

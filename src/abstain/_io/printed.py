@@ -50,6 +50,18 @@ def printed_value(text: str) -> Any:
         return text
 
 
+def unwrapped(text: str) -> str:
+    """The one number or truth value in a list or a wrapper, or else the text itself.
+
+    >>> unwrapped("tensor(3)"), unwrapped("[1.]"), unwrapped("[a]"), unwrapped("(1)")
+    ('3', '1.0', '[a]', '(1)')
+    """
+    value = printed_value(text)
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return str(value) if isinstance(value, int | float) else text
+
+
 def _parsed(text: str) -> Any:
     """Each open bracket gathers its items, and the commas and colons between them."""
     stack: list[tuple[str, list[Any], list[str]]] = [("", [], [])]

@@ -197,10 +197,13 @@ class Delimited(Source):
         else:
             advice = f"Keep the {mark!r} of each empty field."
         if line == self.first_line:
-            advice += (
-                f" If the layout was misjudged, give {option('separator', ';')} "
-                "or the line of the column names, --header N."
-            )
+            rows = mark.join(self.headings), mark.join(cells)
+            for other in "\t;|,".replace(mark, ""):
+                if 0 < rows[0].count(other) == rows[1].count(other):
+                    name = "tab" if other == "\t" else other
+                    advice += f" If {other!r} is the separator, give {option('separator', name)}."
+            if not any(map(is_number, cells)):
+                advice += f" If that row holds the column names, give {option('header', line)}."
         expected = f"the header on line {self.header_line}" if self.header_line else "the rest"
         return InputError(
             f"The row on {self.place(line)} has {counted(len(cells), 'field')}, "

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 _CANDIDATES = "\t;|, "  # in a tie the first wins: text and decimals hold commas and spaces
 _STATED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^\t;|, \r\n])"((?:[^"]++|"")*+)"(?![^\t;|, \r\n])')
-_LIST = re.compile(r"(?<![\w.])[\w.]++\([-\d\[][^()\t;|\r\n]*+\)|\[[-+.,e\d \[\]]{1,9999}\]")
+_LIST = re.compile(
+    r"(?<![\w.])[\w.]++\([-\d\[][^()\t;|\r\n]*+\)|\[(?:[-+.,e\d ]|\[[-+.,e\d ]*+\])*+\]"
+)
 _DECIMAL_COMMA = re.compile(r"\s*([-+]?\d+(,\d+)?([eE][-+]?\d+)? ?%?|NA)?\s*")
 
 

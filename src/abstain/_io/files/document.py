@@ -106,6 +106,8 @@ def open_json(file: File, text: Text, start: str) -> Source:
         found = [each for each in found if each[0] == str(file.sheet)]
     whole: Source | None = None
     if isinstance(document, dict) and document and file.sheet is None:
+        if not found:
+            _refuse_uneven_columns(document, text.name)
         if is_one_line and not found:
             return JsonLines(file, text, array=False)
         whole = JsonTable(file, text, _of_records(TOP, [document]))
@@ -118,6 +120,17 @@ def open_json(file: File, text: Text, start: str) -> Source:
         return whole
     tables[0].rivals, tables[0].whole = tables, whole
     return tables[0]
+
+
+def _refuse_uneven_columns(document: dict[str, Any], name: str) -> None:
+    """An object of nothing but lists was meant as columns, and not as one row."""
+    if len(document) > 1 and all(isinstance(each, list) and each for each in document.values()):
+        lengths = (f"{shown(key)} has {len(each):,}" for key, each in islice(document.items(), 8))
+        raise InputError(
+            f"The columns of {name} differ in length: {', '.join(lengths)}. Give each a value "
+            "for every row, with null where it is missing. If the object is one row, put it in "
+            "a list."
+        )
 
 
 def _has_a_row_on_each_line(text: Text) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from abstain._errors import shown, warn
 from abstain._io.files.cells import MISSING, narrow, number_in, text_of
+from abstain._io.printed import unwrapped
 from abstain._io.table import spelling
 
 _PADDED = re.compile(r"[-+]?0\d")
@@ -58,6 +59,7 @@ def _typed(names: dict[str, str]) -> dict[str, Any] | None:
 
 def _whole(text: str) -> int | None:
     """The integer in `1`, `1.0`, `1,0` or numpy's `1.000e+00`; but `007` is a name."""
+    text = unwrapped(text)
     if _PADDED.match(text) or "%" in text:
         return None
     readings = {number_in(text, mark) for mark in ".,"} - {None}

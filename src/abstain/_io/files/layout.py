@@ -32,7 +32,7 @@ def usual_width(rows: Sequence[Sequence[Any]]) -> int:
 def find_header(records: Sequence[Record], source: Source) -> Record | None:
     """The record that names the columns, or `None` if the data starts at once."""
     rows = [record for record in records if filled(record[1])]
-    wanted = source.file.header
+    wanted, source.top_rows = source.file.header, rows[:_METADATA_ROWS]
     if not rows:
         raise InputError(f"{source.name} is empty.")
     if wanted is True:

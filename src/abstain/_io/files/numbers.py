@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any, NoReturn
 
 import numpy as np
@@ -192,11 +193,14 @@ class NumberColumn:
         if re.match(r"[<>\u2264\u2265~]=? ?[-.\d]", text):  # a censored value is a row's own
             return []
         advice = []
-        if not any(is_number(cell) for row in source.sample[:rows] for cell in row):
-            subheader = option("subheader", rows + (source.file.subheader or 0))
+        wordy = len([*takewhile(lambda row: not any(map(is_number, row)), source.sample[:3])])
+        if wordy >= rows:
+            subheader = option("subheader", wordy + (source.file.subheader or 0))
             advice.append(f"If the header goes on there, with units or types, give {subheader}.")
-        if rows == 1 and not re.search(r"\d\.\d", text):
-            advice.append(f"If that row holds the column names, give {option('header', line)}.")
+        elif rows == 1 and not re.search(r"\d\.\d", text):
+            advice.append(
+                f"If that row holds the column names, give {option('header', line)} and use those."
+            )
         return advice
 
     def _refuse(self, text: str, line: int, problem: str) -> NoReturn:

@@ -66,6 +66,7 @@ class Source(ABC):
         text_columns: In a format that is not `typed`, the columns that are declared as text.
         hand_made: Whether people edit this format, and so may have added totals.
         header_line: Where the names were found, in a format that leaves that open.
+        top_rows: In such a format, the rows among which they were looked for.
         characters: How much text the current pass has read.
         blank_rows: How many rows of empty cells the current pass has skipped.
     """
@@ -79,6 +80,7 @@ class Source(ABC):
     text_columns: frozenset[int] = frozenset()
     hand_made = False
     header_line: int | None = None
+    top_rows: Sequence[Record] = ()
     first_line = 0
     characters = 0
     blank_rows = 0
