@@ -49,7 +49,7 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     assert holds(rule.to_dict(), json.loads(path.read_text()))
     rows = json.loads((folder / "rows.json").read_text())
     decisions = json.loads((folder / "decisions.json").read_text())[path.stem]
-    assert len(set(decisions)) > 1
+    assert len(set(map(str, decisions))) > 1
     assert examples.decide(rule, rows) == decisions
 
 

@@ -25,6 +25,7 @@ if _TYPE_CHECKING:
     from abstain._fit.classes.fit import fit_multiclass
     from abstain._fit.ensemble.fit import fit_ensemble
     from abstain._fit.gate import fit_gate
+    from abstain._fit.shortlist import fit_shortlist
     from abstain._fit.window.fit import fit
     from abstain._goals.costs import Costs
     from abstain._goals.limits import Budget, Target
@@ -42,8 +43,10 @@ if _TYPE_CHECKING:
     from abstain._rules.ensemble import Ensemble
     from abstain._rules.expected_cost import ExpectedCost
     from abstain._rules.gate import Gate
+    from abstain._rules.lists import Lists
     from abstain._rules.mixture import Mixture
     from abstain._rules.rule import Rule
+    from abstain._rules.shortlist import Shortlist
     from abstain._rules.window import Window
     from abstain._validation.cross_validate import cross_validate
     from abstain._validation.result import CrossValidation
@@ -64,9 +67,11 @@ __all__ = [
     "InfeasibleError",
     "InputError",
     "Labelling",
+    "Lists",
     "Mixture",
     "Report",
     "Rule",
+    "Shortlist",
     "Stage",
     "Status",
     "Target",
@@ -79,6 +84,7 @@ __all__ = [
     "fit_ensemble",
     "fit_gate",
     "fit_multiclass",
+    "fit_shortlist",
     "load",
     "monitor",
     "report",
@@ -101,9 +107,11 @@ _HOMES = {
     "InfeasibleError": "_errors",
     "InputError": "_errors",
     "Labelling": "_labelling.plan",
+    "Lists": "_rules.lists",
     "Mixture": "_rules.mixture",
     "Report": "_report",
     "Rule": "_rules.rule",
+    "Shortlist": "_rules.shortlist",
     "Stage": "_fit.cascade",
     "Status": "_monitor.status",
     "Target": "_goals.limits",
@@ -116,6 +124,7 @@ _HOMES = {
     "fit_ensemble": "_fit.ensemble.fit",
     "fit_gate": "_fit.gate",
     "fit_multiclass": "_fit.classes.fit",
+    "fit_shortlist": "_fit.shortlist",
     "load": "_kinds",
     "monitor": "_monitor.monitor",
     "report": "_report",

@@ -9,12 +9,14 @@ from abstain._fit.classes.fit import ClassesKind
 from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._fit.gate import GateKind
 from abstain._fit.problem import Kind
+from abstain._fit.shortlist import ShortlistKind
 from abstain._fit.window.methods import WindowKind
 from abstain._rules.file_format import read_rule
 from abstain._rules.rule import Rule
 
 KINDS: dict[str, type[Kind]] = {
-    kind.name: kind for kind in (WindowKind, GateKind, ClassesKind, EnsembleKind, CascadeKind)
+    kind.name: kind
+    for kind in (WindowKind, GateKind, ClassesKind, EnsembleKind, CascadeKind, ShortlistKind)
 }
 """Each kind of fit, by what `kind=` and `--kind` call it."""
 

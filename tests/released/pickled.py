@@ -50,7 +50,7 @@ def estimators():
 
 def everything():
     return {
-        "rules": examples.fitted(),
+        "rules": examples.fitted() | examples.listing(),
         "goals": goals(),
         "estimators": estimators(),
         "scorer": abstain.sklearn.cost_scorer(examples.COSTS, pos_label="fraud"),

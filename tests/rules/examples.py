@@ -62,6 +62,20 @@ def fitted():
     }
 
 
+@cache
+def listing():
+    """Short lists by name. They stand apart, since they have no SQL and answer with lists."""
+
+    def fit(goal, **options):
+        options |= {"classes": [0, 1, 2], "data": rows()}
+        return abstain.fit_shortlist("class", CLASSES, goal, **options)
+
+    return {
+        "shortlist": fit(ONE_PRICE, extra_cost=0.6),
+        "shortlist_certified": fit(Target(overall_error=0.1, confidence=0.9), per_class=True),
+    }
+
+
 def decide(rule, data):
     ids = {"row_id": range(len(data["a"]))} if isinstance(rule, abstain.Mixture) else {}
     return rule.decide(data=data, **ids).to_list()

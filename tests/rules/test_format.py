@@ -26,13 +26,13 @@ VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
 def test_every_kind_has_an_example_and_a_place_in_the_schema():
     VALIDATOR.check_schema(SCHEMA)
-    kinds = {rule.to_dict()["kind"] for rule in examples.fitted().values()}
+    kinds = {rule.to_dict()["kind"] for rule in (examples.fitted() | examples.listing()).values()}
     assert kinds == set(rule_classes()) == set(SCHEMA["properties"]["kind"]["enum"])
 
 
 def test_every_kind_comes_back_whole(tmp_path):
     data, path = examples.rows(seed=1), tmp_path / "rule.json"
-    for name, rule in examples.fitted().items():
+    for name, rule in (examples.fitted() | examples.listing()).items():
         rule.save(path)
         content = json.loads(path.read_text(), parse_constant=pytest.fail)
         VALIDATOR.validate(content)
@@ -145,7 +145,7 @@ JUNK = [
 @settings(max_examples=1500)
 @given(st.data())
 def test_any_change_gives_a_valid_rule_or_an_input_error(data):
-    rule = data.draw(st.sampled_from(list(examples.fitted().values())))
+    rule = data.draw(st.sampled_from(list((examples.fitted() | examples.listing()).values())))
     content = json.loads(json.dumps(rule.to_dict()))
     container, key = data.draw(st.sampled_from(list(places(content))))
     if data.draw(st.integers(0, 5)):

@@ -7,6 +7,7 @@ import numpy as np
 from abstain._assess.intervals import Interval, cost_interval, rate_interval
 from abstain._assess.outcomes import Outcomes
 from abstain._goals.costs import Costs
+from abstain._rows.sums import at_constant_costs
 from abstain._rules.judging import Judging
 from abstain._text import amount, percent
 from abstain._types import Bools, Floats
@@ -22,15 +23,17 @@ MEASURES = {
     "npv": "NPV",
     "fnr": "FNR",
     "fpr": "FPR",
+    "mean_length": "mean length",
 }
 """Every measure, and what tables call it."""
 
-AMOUNTS = ("cost", "cost_per_answer", "spend")
+AMOUNTS = ("cost", "cost_per_answer", "spend", "mean_length")
 """The measures that are not shares."""
 
 _OF_ANSWERS = {
     "error": slice(-1),
     "cost_per_answer": slice(-1),
+    "mean_length": slice(-1),
     "npv": slice(1),
     "ppv": slice(1, 2),
 }
@@ -73,6 +76,10 @@ class Figures:
         """A measure's interval."""
         if self.value(name) is None:
             return None
+        if name == "mean_length":  # one more row might have a class more than the mean
+            one_more = float(self.outcomes.unseen_weight.max())
+            low, high = cost_interval(self._totals(name), confidence, one_more) or (1.0, 1.0)
+            return max(low, 1.0), min(high, self.judging.wrong.shape[1])
         if name in AMOUNTS:
             return cost_interval(self._totals(name), confidence, *self.unseen(name))
         return self.rate_interval(self.cells[name], confidence, name)
@@ -103,6 +110,8 @@ class Figures:
     def _is_known(self, name: str) -> bool:
         if name not in self.cells and name not in AMOUNTS:
             return False
+        if name == "mean_length":  # it needs no label
+            return self.judging.is_listing
         if name in ("ppv", "npv") and self.blind[_OF_ANSWERS[name]].any():
             return False
         if name in ("abstention", "spend", "cost") and self.unknown.any():
@@ -121,6 +130,9 @@ class Figures:
 
     def _totals(self, name: str) -> Floats:
         sums = self.outcomes.spend if name == "spend" else self.outcomes.costs
+        if name == "mean_length":
+            weight, squares = sums.totals[:2].sum(axis=1, keepdims=True)
+            sums = at_constant_costs(weight, squares, np.arange(1.0, weight.size + 1)[None])
         return sums.totals[..., _OF_ANSWERS.get(name, slice(None))].sum(axis=(1, 2))  # type: ignore[no-any-return]
 
     def _sides(self, cells: Cells, name: str) -> tuple[Floats, Floats]:

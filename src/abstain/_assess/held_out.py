@@ -111,7 +111,7 @@ class HeldOut(Evaluation):
 
     def _escaped(self, other: HeldOut, measure: str) -> float:
         """What one more dear error would add to a measure, on a row that `other` treats unlike."""
-        if measure not in AMOUNTS:
+        if measure not in AMOUNTS or measure == "mean_length":
             return 0.0
         row, weight, _, action, *_ = self._by_row
         theirs = np.empty(len(self._rows), np.intp)
@@ -155,7 +155,9 @@ class HeldOut(Evaluation):
 
     def _influence(self, measure: str) -> Floats:
         row, weight, truth, action, cost, spend = self._by_row
-        if measure in AMOUNTS:
+        if measure == "mean_length":
+            top, bottom = action + 1, action >= 0
+        elif measure in AMOUNTS:
             bottom = (action >= 0) | (measure != "cost_per_answer")
             top = (spend if measure == "spend" else cost) * bottom
         else:
@@ -173,7 +175,7 @@ class HeldOut(Evaluation):
             prices = judging.prices(self._costs), judging.spend(self._costs)
             for (chance, member), (classes, share) in product(rule._members, rows.pieces()):
                 actions = member._actions(rows.cases)
-                truth = judging.class_of(classes, actions).astype(np.intp)
+                truth = judging.class_of(classes, actions, rows.cases).astype(np.intp)
                 weight = rows.full_weight() * (chance if share is None else chance * share)
                 amounts = (each.of_actions(truth, actions, rows.columns) for each in prices)
                 entries.append((where, weight, truth, actions, *amounts))

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from abstain._assess import by_class
 from abstain._assess.by_segment import segment_table, worst_segment
 from abstain._assess.figures import MEASURES, Figures, judged_by, show
 from abstain._assess.intervals import Interval
@@ -44,9 +45,13 @@ class Evaluation:
         npv: The share of negative answers that are right.
         fnr: The share of all positives that are called negative.
         fpr: The share of all negatives that are called positive.
+        mean_length: For short lists, the mean number of classes in a list.
+        class_coverage: For short lists, the share of each class's rows that were not missed.
         counts: The (weighted) number of rows of each class given each action. It is laid out
             like a cost matrix: a row for each of `classes`, a column for each of the rule's
             labels, and a last column for abstention. Those that a log cannot tell are NaN.
+            Short lists have a column for each length, and the classes twice: first the rows that
+            were not missed, and then those that were.
         classes: The true classes.
         labels: The rule's answers.
         rows: The number of rows.
@@ -81,6 +86,12 @@ class Evaluation:
         self.npv = figures.value("npv")
         self.fnr = figures.value("fnr")
         self.fpr = figures.value("fpr")
+        self.mean_length = figures.value("mean_length")
+        self.class_coverage: dict[Any, float | None] = {}
+        if rule._judging.is_listing:
+            self.class_coverage.update(
+                zip(self.classes, by_class.coverage_of(figures), strict=True)
+            )
 
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
@@ -103,6 +114,7 @@ class Evaluation:
             "overflow": self.overflow,
             "counts": np.where(np.isnan(self.counts), np.array(None), self.counts).tolist(),
             **{name: getattr(self, name) for name in MEASURES},
+            "class_coverage": list(self.class_coverage.values()),
             "confidence": self.confidence,
             "exact_intervals": self._is_exact,
             "intervals": {name: ends and list(ends) for name, ends in self.intervals.items()},
@@ -116,15 +128,19 @@ class Evaluation:
         counts, its predictive values and its likelihood ratio, and the two answers have a
         sensitivity and a specificity. A column that ends in `_low` or `_high` is an end of an
         interval. The manual's page on clinical tests defines how abstentions enter each.
+
+        Short lists have a row for each true class, with its misses, mean length and coverage.
         """
         tables = [
-            zone_table(own._figures, own._rule, self.confidence)
+            by_class.class_table(own._figures, self.confidence)
+            if self.class_coverage
+            else zone_table(own._figures, own._rule, self.confidence)
             for own in (self, *self.by.values())
         ]
         joined = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
         if not self.by:
             return joined
-        names = np.fromiter(("all", *self.by), dtype=object).repeat(len(self.labels) + 1)
+        names = np.fromiter(("all", *self.by), dtype=object).repeat(len(tables[0]["rows"]))
         return {"segment": names, **joined}
 
     def __str__(self) -> str:
@@ -158,7 +174,11 @@ class Evaluation:
         return limited[0] if limited else judged_by(self._costs)
 
     def _tables(self) -> list[list[list[str]]]:
-        return [self._count_table(), self._measure_table(), *self._segment_tables()]
+        more = [*self._coverage_tables(), *self._segment_tables()]
+        return [self._count_table(), self._measure_table(), *more]
+
+    def _coverage_tables(self) -> list[list[list[str]]]:
+        return [by_class.class_lines(self._figures, self.confidence)] if self.class_coverage else []
 
     def _segment_tables(self) -> list[list[list[str]]]:
         return [segment_table(self.by, self._judged_by, self.confidence)] if self.by else []
@@ -197,6 +217,8 @@ class Evaluation:
         return uneven and self.cost is not None and max(self._figures.unseen("cost")) > total / 4
 
     def _count_table(self) -> list[list[str]]:
+        if self.class_coverage:
+            return by_class.length_lines(self._figures)
         totals = self._outcomes.sums[0].sum(axis=0)
         names = self._rule._judging.class_names()
         if len(self.classes) > MOST_CROSSED:
@@ -241,6 +263,8 @@ class Evaluation:
             wanted.remove("overall_error")
         if self._rule._judging.is_staged:
             wanted.add("spend")
+        if self.class_coverage:
+            wanted = {*priced, "abstention", "overall_error", "mean_length"}
         return [name for name in MEASURES if name in wanted]
 
     def _measure_table(self) -> list[list[str]]:
@@ -294,6 +318,8 @@ class Evaluation:
                 "A few rows decide the cost: one more error as dear as the dearest that could have "
                 f"been made would add {amount(unseen, 2)} to the cost per row. Go by the interval."
             )
+        if self.class_coverage:
+            notes.append(by_class.worst_class(self._figures))
         if self.missing:
             notes.append(f"{self.missing:,} of the abstentions are rows with no score.")
         if self.overflow:

@@ -137,7 +137,7 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
         for (at, chance, _), actions, lacking in zip(
             members, part.actions, part.missing, strict=True
         ):
-            truth, (full, work) = judgings[at].class_of(part.truth, actions), prices[at]
+            truth, (full, work) = judgings[at].class_of(part.truth, actions, part.cases), prices[at]
             cost = part.sums(truth, actions, full)
             if work.columns:
                 spend = part.sums(truth, actions, work)

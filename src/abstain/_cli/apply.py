@@ -8,13 +8,14 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import click
 import numpy as np
 
 from abstain._atomic import check_writable
-from abstain._cli.deciding import Decided, decide
+from abstain._cli.deciding import Decided, decide, written_lists
 from abstain._cli.options import SHARE
 from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.progress import progress
@@ -31,6 +32,7 @@ from abstain._rows.given import Given
 from abstain._rows.pieces import pieces_of
 from abstain._rules.queue import Queue, overflow_remark
 from abstain._rules.rule import Rule
+from abstain._rules.shortlist import Shortlist
 from abstain._text import counted, percent, printable, table
 
 
@@ -109,7 +111,10 @@ def command(
             pieces = pieces_of(given, rows, rule._judging.classes)
         with progress("Deciding", len(pieces)) as advance:
             decided = decide(rule, pieces, queue, advance)
-        added = [Added(name, decided.codes, values)]
+        codes = decided.codes
+        if isinstance(rule, Shortlist):
+            codes, values[:-1] = written_lists(rule, pieces, codes)
+        added = [Added(name, codes, values)]
         for key, data in decided.columns.items():
             flags = Added(more[key], data.view(np.int8), (False, True))
             added.append(flags if data.dtype == bool else Added(more[key], data))
@@ -216,7 +221,7 @@ def _summary(rule: Rule, decided: Decided, blank_rows: int, neutralised: int) ->
     total, overflow = sum(decided.counts), decided.wanted[-1] - abstained
     return {
         "rows": total,
-        "answers": [{"label": k, "rows": n} for k, n in zip(rule.labels, answers, strict=True)],
+        "answers": [{"label": k, "rows": n} for k, n in zip(rule._answers, answers, strict=True)],
         "abstained": abstained,
         "missing": decided.missing,
         "blank_rows": blank_rows,
@@ -226,7 +231,7 @@ def _summary(rule: Rule, decided: Decided, blank_rows: int, neutralised: int) ->
         "audited": decided.audited,
         "shares": [
             {"label": k, "batch": n / total if total else None, "planned": rule.shares.get(k)}
-            for k, n in zip((*rule.labels, None), decided.wanted, strict=True)
+            for k, n in zip((*rule._answers, None), decided.wanted, strict=True)
         ],
     }
 
@@ -243,6 +248,9 @@ def _described(rule: Rule, queue: Queue, summary: dict[str, Any], output: str | 
         columns.append(["Before overflow", *(percent(share["batch"]) for share in shares)])
     if rule.shares:
         columns.append(["Planned", *(percent(share["planned"]) for share in shares)])
+    if rule._judging.is_listing:  # most lengths never occur
+        used = [True, *(bool(n or s["planned"]) for n, s in zip(counts, shares, strict=True))]
+        columns = [[*compress(column, used)] for column in columns]
     where = f" and wrote {printable(output)}" if output else ""
     lines = [f"Decided {counted(total, 'row')}{where}.", table([*zip(*columns, strict=True)])]
     if queue.capacity is not None:

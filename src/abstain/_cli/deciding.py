@@ -18,6 +18,7 @@ from abstain._io.table import spelling
 from abstain._rows.pieces import Pieces
 from abstain._rules.queue import Queue, beyond, unpriced_note
 from abstain._rules.rule import Rule
+from abstain._rules.shortlist import Shortlist
 from abstain._types import Array, Ints
 
 _SAMPLE = 1000
@@ -89,6 +90,18 @@ def decide(rule: Rule, pieces: Pieces, queue: Queue, advance: Callable[[float], 
         audited = int(np.count_nonzero(columns["label_weight"])) - counts[-1]
     codes = np.remainder(actions, actions.dtype.type(abstention + 1), out=actions)
     return Decided(codes, columns, counts, wanted, missing, audited, notes)
+
+
+def written_lists(rule: Shortlist, pieces: Pieces, lengths: Ints) -> tuple[Ints, list[str]]:
+    """Each row's index into the distinct lists, as JSON text, or one past them if it abstained."""
+    codes, start = np.empty(len(pieces), np.int32), 0
+    known: dict[str, int] = {}
+    for cases in pieces:
+        own, texts = rule._written(cases)
+        numbers = np.array([known.setdefault(text, len(known)) for text in texts], np.int32)
+        codes[start : (start := start + len(cases))] = numbers[own]
+    codes[lengths == len(rule.labels)] = len(known)
+    return codes, [*known]
 
 
 def _counts(actions: Ints, labels: int) -> list[int]:

@@ -68,7 +68,11 @@ def certify(
     }
     if not bounds:
         raise InputError(f"None of these rows bears on {' or '.join(names)} under this rule.")
-    return Certificate(confidence, bounds, evaluation.rows)._naming(rule.labels)._but(_rule=rule)
+    return (
+        Certificate(confidence, bounds, evaluation.rows)
+        ._naming(rule.labels, rule._judging.is_listing)
+        ._but(_rule=rule)
+    )
 
 
 def _chosen(rule: Rule, measures: Any) -> list[str]:

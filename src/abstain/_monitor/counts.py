@@ -60,7 +60,7 @@ def counts_of(
     at = known.nonzero()[0]
     some, harm = rows.take(at) if len(at) < len(rows) else rows, np.zeros(len(rows))
     for truth, share in some.pieces() if len(at) else ():
-        errs = wrong[judging.class_of(truth, done[at]), done[at]]
+        errs = wrong[judging.class_of(truth, done[at], some.cases), done[at]]
         harm[at] += errs if share is None else errs * share
     side = np.full(len(rows), UNKNOWN, np.int8)
     if judging.is_binary:

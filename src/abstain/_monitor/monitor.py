@@ -105,6 +105,8 @@ def monitor(
         logged = {
             name: name for name in ("overflow", "decision") if table and name in table.columns
         }
+        if rule._judging.is_listing:
+            logged.pop("decision", None)
         if capacity is not None:
             logged.pop("overflow", None)
         if label_weight is None and "overflow" not in logged:
@@ -254,7 +256,11 @@ def _ceilings(rule: Rule, limits: Target | None) -> dict[str, float]:
         )
     else:
         stated, judging = limits._limits, rule._judging
-        known = _RATES if judging.is_binary else _RATES[: 3 if rule._reads.classes else 2]
+        known = (
+            _RATES
+            if judging.is_binary
+            else _RATES[: 3 if rule._reads.classes and not judging.is_listing else 2]
+        )
         for name in stated.keys() - set(known):
             raise InputError(
                 f"A limit on {name} cannot be watched for this rule. Limit {' or '.join(known)}."

@@ -77,6 +77,7 @@ class Decided(NamedTuple):
     Attributes:
         missing: For each rule, how many of its abstentions are for want of a score.
         sums: Adds them up, given each one's class and action, and the prices.
+        cases: The rows themselves, if they are in memory.
     """
 
     truth: Ints
@@ -84,6 +85,7 @@ class Decided(NamedTuple):
     missing: Sequence[float]
     sums: Callable[[Ints, Ints, Prices], Sums]
     log: Log | None = None
+    cases: Cases | None = None
 
 
 class Rows(ABC):

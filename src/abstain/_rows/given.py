@@ -37,6 +37,7 @@ class Given:
         two_classes: Whether a score speaks for the positive one of two classes.
         predicted: The column of predicted classes that a rule remembers for these scores.
         watched: Whether these are a log that is only `condensed`. Any of its labels may be pending.
+        in_memory: Whether the rows must be loaded, because no engine can run the rule.
     """
 
     labels: Mapping[str, Any]
@@ -56,6 +57,7 @@ class Given:
     two_classes: bool = True
     predicted: str | None = None
     watched: bool = False
+    in_memory: bool = False
 
     def __post_init__(self) -> None:
         if self.prevalence is not None:

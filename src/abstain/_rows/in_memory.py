@@ -235,7 +235,7 @@ class MemoryRows(Rows):
             own, log = None if weight is None else weight[part], self.log and self.log.take(part)
             for truth, share in pieces:
                 sums = partial(_sums, own, None if share is None else share[part], cases.columns)
-                yield Decided(truth[part], actions, missing, sums, log)
+                yield Decided(truth[part], actions, missing, sums, log, cases)
                 missing, log = [0] * len(rules), None  # these count once for a row
 
     def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:

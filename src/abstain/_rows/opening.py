@@ -34,7 +34,9 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
 
 
 def _stays(table: QueryTable, given: Given, least: float) -> bool:
-    if least == math.inf or table.predicted or given.predicted or given.needs_each_row:
+    if least == math.inf or given.in_memory:
+        return False
+    if table.predicted or given.predicted or given.needs_each_row:
         return False
     names = [*given.labels.values(), *given.numbers.values()]
     return (

@@ -13,6 +13,7 @@ from abstain._io.engines.lazy import LazyTable, SqlTable
 from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases
 from abstain._rules.decisions import Decisions
+from abstain._rules.lists import Lists
 from abstain._rules.policy import Policy
 from abstain._types import Array
 
@@ -26,6 +27,8 @@ def columns_of(frame: Any) -> Sequence[str]:
 
 def with_decisions(frame: Any, name: str, decisions: Decisions) -> Any:
     """A copy of a frame in memory, with the decisions in their labels' own type."""
+    if isinstance(decisions, Lists):
+        return _with_lists(frame, name, decisions)
     labels, actions, library = list(decisions._labels), decisions._actions, _library(frame)
     if library == "pandas":
         import pandas
@@ -41,6 +44,24 @@ def with_decisions(frame: Any, name: str, decisions: Decisions) -> Any:
         index = pyarrow.array(actions, mask=decisions.abstained)
         return frame.append_column(name, pyarrow.array(labels).take(index))
     return {**frame, name: decisions.to_list()}
+
+
+def _with_lists(frame: Any, name: str, lists: Lists) -> Any:
+    labels, library = list(lists._labels), _library(frame)
+    if library == "pandas":
+        return frame.assign(**{name: lists.fill(None)})
+    if library == "polars":
+        import polars
+
+        kind = polars.List(polars.Series(labels).dtype)
+        return frame.with_columns(polars.Series(name, lists.to_list(), kind))
+    if library == "pyarrow":
+        import pyarrow
+
+        return frame.append_column(
+            name, pyarrow.array(lists.to_list(), pyarrow.array([labels]).type)
+        )
+    return {**frame, name: lists.to_list()}
 
 
 def with_arrays(frame: Any, arrays: Mapping[str, Array]) -> Any:

@@ -34,6 +34,13 @@ _BY_CLASS = {
     "ppv": "for each class that is answered, at least {} of those answers are right",
     "overall_error": "in each true class, at most {} of the rows get a wrong answer",
 }
+_OF_LISTS = {
+    "error": "at most {} of the lists lack the true class",
+    "overall_error": "at most {} of all rows get a list that lacks the true class",
+}
+_OF_LISTS_BY_CLASS = {
+    "overall_error": "in each of the model's classes, at most {} of the rows get a list without it"
+}
 _SCOPES = ("class", "segment")
 _NO_BEARING = ("format", "score_columns", "fitted", "summary", "guess_from")
 """The keys of a rule file that can be edited without changing what a certificate is about."""
@@ -65,6 +72,7 @@ class Certificate(Pickled):
     by: Mapping[Any, Certificate] = field(default_factory=dict, hash=False, repr=False)
     _rule: Any = field(default=None, init=False, repr=False, compare=False)
     _positive: Any = field(default=None, init=False, repr=False, compare=False)
+    _of_lists: bool = field(default=False, init=False, repr=False, compare=False)
 
     def attach(self, rule: R) -> R:
         """A copy of the rule given to `certify`, which prints and saves with this certificate."""
@@ -99,6 +107,8 @@ class Certificate(Pickled):
     def _wording(self) -> tuple[str, list[str], str]:
         """The heading, the claims and the conditions."""
         words = CLAIMS | (_BY_CLASS if self.each == "class" else {})
+        if self._of_lists:
+            words |= _OF_LISTS_BY_CLASS if self.each == "class" else _OF_LISTS
         claims = [words[name].format(outward(x, name in FLOORS)) for name, x in self.bounds.items()]
         scope = " in each segment" if self.each == "segment" else ""
         together = " in all of these together" if len(claims) > 1 else ""
@@ -133,8 +143,10 @@ class Certificate(Pickled):
         copy.__dict__.update(self.__dict__, **changes)
         return copy
 
-    def _naming(self, labels: Sequence[Any]) -> Certificate:
-        """A copy that says which of two classes is positive."""
+    def _naming(self, labels: Sequence[Any], of_lists: bool = False) -> Certificate:
+        """A copy that says which of two classes is positive, or that the answers are lists."""
+        if of_lists:
+            return self._but(_of_lists=True)
         is_binary = len(labels) == 2 and self.each != "class"
         return self._but(_positive=labels[1]) if is_binary else self
 

@@ -10,6 +10,7 @@ import numpy as np
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices, prices_of
+from abstain._rows.base import Cases
 from abstain._text import printable
 from abstain._types import Bools, Ints
 
@@ -20,10 +21,12 @@ class Judging:
 
     Attributes:
         is_staged: Whether the answers are models that are tried in turn.
+        is_listing: Whether the answers are short lists, told apart by their length.
         classes: What a row can truly be.
     """
 
     is_staged: ClassVar[bool] = False
+    is_listing: ClassVar[bool] = False
 
     classes: tuple[Any, ...]
 
@@ -53,8 +56,8 @@ class Judging:
             tuple((*(Linear() for _ in row[:-1]), row[-1]) for row in self.prices(plain).cells)
         )
 
-    def class_of(self, truth: Ints, actions: Ints) -> Ints:
-        """Each row's class, for kinds in which that depends on the action."""
+    def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
+        """Each row's class, for kinds in which that depends on the action or the scores."""
         return truth
 
     def of_constant(self, action: int) -> Judging:

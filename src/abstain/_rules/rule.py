@@ -99,8 +99,11 @@ class Rule(Policy, Pickled):
 
     @property
     def shares(self) -> dict[Any, float]:
-        """The weighted share of the fitting rows given each label; `None` is abstention."""
-        return dict(zip((*self.labels, None), self._record.shares, strict=False))
+        """The weighted share of the fitting rows given each label; `None` is abstention.
+
+        For short lists, the keys are the lengths.
+        """
+        return dict(zip((*self._answers, None), self._record.shares, strict=False))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -110,7 +113,9 @@ class Rule(Policy, Pickled):
     @property
     def certificate(self) -> Certificate | None:
         """The guarantee for new rows, if the goal asked for a `confidence`."""
-        return self._record.certificate and self._record.certificate._naming(self.labels)
+        return self._record.certificate and self._record.certificate._naming(
+            self.labels, self._judging.is_listing
+        )
 
     def decide(
         self,
@@ -257,6 +262,11 @@ class Rule(Policy, Pickled):
         """The rule that `_to_fields` wrote."""
 
     # What a kind may restate.
+
+    @property
+    def _answers(self) -> Sequence[Any]:
+        """What each action but abstention stands for."""
+        return self.labels
 
     def _unpriced(self, cases: Cases) -> int:
         """How many rows abstain because their columns give no usable cost."""

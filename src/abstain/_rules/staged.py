@@ -14,6 +14,7 @@ from abstain._goals.costs import Cost, Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import UNIT_COSTS, Prices, as_linear
 from abstain._io.arrays import as_array, is_missing
+from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rules.gate import ByVerdict, gate_prices
 from abstain._rules.judging import Judging
@@ -34,7 +35,7 @@ class ByStage(ByVerdict):
     def label_width(self) -> int:
         return len(self.stage_costs)
 
-    def class_of(self, truth: Ints, actions: Ints) -> Ints:
+    def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
         """Whether the stage that answers is right; for an abstention, the last that was run."""
         if truth.ndim == 1:
             return truth

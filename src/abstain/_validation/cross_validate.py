@@ -54,7 +54,8 @@ def cross_validate(
             the list of `Stage` and then the goal: `cross_validate(stages, goal)`.
         y_score: Each row's score or scores, likewise.
         goal: A `Costs`, a `Budget` or a `Target`.
-        kind: `"window"` for `fit`, or `"gate"`, `"multiclass"`, `"ensemble"` or `"cascade"`.
+        kind: `"window"` for `fit`, or `"gate"`, `"multiclass"`, `"ensemble"`, `"cascade"`
+            or `"shortlist"`.
         cv: The number of folds.
         groups: Each row's group, such as its patient, or the name of a column of `data`. A group
             stays within one fold, and the intervals allow for its rows being alike.

@@ -10,6 +10,7 @@ from abstain._assess.figures import MEASURES, show
 from abstain._assess.held_out import HeldOut, Part
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
+from abstain._fit.baselines import LIST_BASELINES
 from abstain._fit.problem import Problem
 from abstain._goals.limits import SIDED, Target, costs_of, seeks_total_cost
 from abstain._rows.in_memory import MemoryRows
@@ -34,9 +35,11 @@ class CrossValidation(HeldOut):
         thresholds: Each fitted number by name, with its value in each fold (`None` if absent).
         baselines: The evaluations of the best single `"threshold"` and of the best `"constant"`
             rule, fitted and judged on the same folds. With several scores, the first is the
-            best rule of the same kind that never abstains.
+            best rule of the same kind that never abstains. For short lists they are the top class
+            alone, and the best lists of one length.
         measure: The measure in which `savings` are stated: `"cost"` if the goal prices
             abstention or allows none, else `"cost_per_answer"`, or `"error"` if it has no costs.
+            For short lists with a `Target` it is `"mean_length"`.
     """
 
     def __init__(
@@ -66,10 +69,13 @@ class CrossValidation(HeldOut):
             name: HeldOut(rows, theirs, costs, confidence, groups)
             for name, theirs in baselines.items()
         }
-        self.baselines: dict[str, Evaluation] = {**self._baselines}
         self.measure = "cost" if seeks_total_cost(self.goal) else "cost_per_answer"
         if costs is None:
             self.measure = "error"
+        if self.class_coverage and isinstance(self.goal, Target):
+            self.measure = "mean_length"
+            del self._baselines["threshold"]  # one class alone is shorter, and ignores the limit
+        self.baselines: dict[str, Evaluation] = {**self._baselines}
 
     @property
     def savings(self) -> dict[str, float | None]:
@@ -122,6 +128,8 @@ class CrossValidation(HeldOut):
         }
 
     def _measures(self) -> list[str]:
+        if self.class_coverage:
+            return super()._measures()
         limited = self.goal._limits if isinstance(self.goal, Target) else ()
         wanted = {self.measure, "abstention", "error", *limited}
         if (
@@ -131,6 +139,8 @@ class CrossValidation(HeldOut):
         return [name for name in MEASURES if name in wanted]
 
     def _name(self, baseline: str) -> str:
+        if self.class_coverage:
+            return LIST_BASELINES[baseline]
         if baseline == "constant":
             return "best constant rule"
         single = len(self._rows.scores) == 1 and self._rule._judging.is_binary
@@ -148,7 +158,11 @@ class CrossValidation(HeldOut):
 
     def _tables(self) -> list[list[list[str]]]:
         tables = [self._measure_table(), self._baseline_table(), self._threshold_table()]
-        return [rows for rows in (*tables, *self._segment_tables()) if len(rows) > 1]
+        return [
+            rows
+            for rows in (*tables, *self._coverage_tables(), *self._segment_tables())
+            if len(rows) > 1
+        ]
 
     def _baseline_table(self) -> list[list[str]]:
         measure = self.measure

@@ -16,7 +16,14 @@ from abstain._fit.classes.per_class import (
     refuse_several_limits,
     shared_for_precision,
 )
-from abstain._fit.classes.reading import classes_of, if_logits, if_unknown, with_unknown
+from abstain._fit.classes.reading import (
+    check_probabilities,
+    classes_of,
+    if_logits,
+    if_unknown,
+    if_worse_than_guessing,
+    with_unknown,
+)
 from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_prices
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
@@ -25,17 +32,19 @@ from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal, Target, costs_of, refuse_limits
 from abstain._goals.prices import Prices, prices_for
 from abstain._guarantee.any_rule import certified
-from abstain._io.table import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
-from abstain._rules.class_gates import CONFIDENCES, ROUNDING, ClassGates, costs_lack, in_parts
+from abstain._rules.class_gates import CONFIDENCES, ClassGates, costs_lack, in_parts
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.reading import check_order
 from abstain._rules.rule import Rule
 from abstain._solve.sample import Sample
 from abstain._types import LARGEST, Floats, Ints
 
+_FOR_LOGITS = (
+    'pass gate_on="margin" (--gate-on margin), or turn them into probabilities with a softmax'
+)
 _BY_ROW = Prices(((Linear(0, (("keep", 1),)), Linear(0, (("abstain", 1),))),) * 2)
 
 
@@ -136,18 +145,9 @@ class ClassesKind(Kind):
         answer, sample = _as_gate(blank, rows, goal, prices)
         notes += (strangers := [*if_unknown(rows)])
         if gate_on == "probability":
-            notes += if_logits(rows)
-        known = np.count_nonzero(rows.truth < size)
-        if (
-            error_costs is None
-            and known >= 30 * size
-            and sample.positive.sum() < 0.9 * known / size
-        ):
-            text = (
-                "The most probable class is right less often than a guess would be. Check that "
-                "classes is in the order of the score columns."
-            )
-            notes.append(Note("worse_than_guessing", text))
+            notes += if_logits(rows, _FOR_LOGITS)
+        if error_costs is None:
+            notes += if_worse_than_guessing(rows, sample.positive)
         if (per_class or by_precision) and (trial := problem.trial):
             return certified(trial, problem.refit)
 
@@ -201,23 +201,8 @@ def _checked_parts(rule: ClassGates, rows: MemoryRows) -> Iterator[tuple[slice, 
     start = 0
     for part in in_parts(rows.scores):
         if rule._needs_probabilities:
-            _check_probabilities(part, start, "A cost matrix" if rule.error_costs else "Entropy")
+            check_probabilities(part, start, "A cost matrix" if rule.error_costs else "Entropy")
         yield slice(start, start := start + part.shape[1]), part
-
-
-def _check_probabilities(part: Floats, start: int, user: str) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):
-        total = part.sum(axis=0)
-    faulty = ~(np.abs(total - 1) <= ROUNDING)
-    if part.min() < -ROUNDING or part.max() > 1 + ROUNDING or faulty.any():
-        stray = (part < -ROUNDING) | (part > 1 + ROUNDING)
-        at = int((faulty | stray.any(axis=0)).argmax())
-        strays = part[stray[:, at], at]
-        fault = f"has {strays[0]:g}" if len(strays) else f"sums to {total[at]:g}"
-        raise InputError(
-            f"{user} needs probabilities, one for every class, but {position(start + at)} {fault}. "
-            "If the scores are logits, turn them into probabilities with a softmax."
-        )
 
 
 def _as_gate(

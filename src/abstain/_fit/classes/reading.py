@@ -9,12 +9,13 @@ import numpy as np
 
 from abstain._errors import InputError, Note, listed, shown
 from abstain._io.arrays import Place, name_of
-from abstain._io.table import Coded
+from abstain._io.table import Coded, position
 from abstain._rows.given import Classes
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find
 from abstain._rules.class_gates import ROUNDING
 from abstain._rules.window import checked_labels
+from abstain._types import Bools, Floats
 
 _SAMPLED = 100_000  # scores
 
@@ -69,7 +70,35 @@ def if_unknown(rows: MemoryRows) -> Iterator[Note]:
     )
 
 
-def if_logits(rows: MemoryRows) -> Iterator[Note]:
+def if_worse_than_guessing(rows: MemoryRows, right: Bools) -> Iterator[Note]:
+    """A note if the top class is so seldom right that the classes may be out of order."""
+    size = len(rows.scores)
+    known = np.count_nonzero(rows.truth < size)
+    if known >= 30 * size and right.sum() < 0.9 * known / size:
+        yield Note(
+            "worse_than_guessing",
+            "The most probable class is right less often than a guess would be. Check that "
+            "classes is in the order of the score columns.",
+        )
+
+
+def check_probabilities(part: Floats, start: int, user: str) -> None:
+    """Refuse scores, as classes x the rows from `start`, that are not probabilities."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = part.sum(axis=0)
+    faulty = ~(np.abs(total - 1) <= ROUNDING)
+    if part.min() < -ROUNDING or part.max() > 1 + ROUNDING or faulty.any():
+        stray = (part < -ROUNDING) | (part > 1 + ROUNDING)
+        at = int((faulty | stray.any(axis=0)).argmax())
+        strays = part[stray[:, at], at]
+        fault = f"has {strays[0]:g}" if len(strays) else f"sums to {total[at]:g}"
+        raise InputError(
+            f"{user} needs probabilities, one for every class, but {position(start + at)} {fault}. "
+            "If the scores are logits, turn them into probabilities with a softmax."
+        )
+
+
+def if_logits(rows: MemoryRows, remedy: str) -> Iterator[Note]:
     """A note if a row's highest score need not tell how sure the model is.
 
     It does for scores from 0 to 1, for shares of any one total, and for the logarithms of either.
@@ -87,8 +116,7 @@ def if_logits(rows: MemoryRows) -> Iterator[Note]:
         "not_probabilities",
         f"These scores are no probabilities: they run from {scores.min():.3g} to "
         f"{scores.max():.3g}, and the highest need not tell how sure the model is. If they "
-        'are logits, pass gate_on="margin" (--gate-on margin), or turn them into probabilities '
-        "with a softmax.",
+        f"are logits, {remedy}.",
     )
 
 

@@ -1,0 +1,86 @@
+"""How short lists are held against the truth, and priced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from abstain._backends.ops import ABSTAIN
+from abstain._errors import InputError
+from abstain._goals.costs import Costs, given
+from abstain._goals.expression import Linear
+from abstain._goals.prices import Prices
+from abstain._rows.base import Cases
+from abstain._rules.gate import ONE_PRICE, gate_prices
+from abstain._rules.judging import Judging
+from abstain._types import Bools, Ints
+
+
+def place_of(cases: Cases, truth: Ints) -> Ints:
+    """Where each row's true class comes by its score, from 0. An unknown class comes after all."""
+    size, own = len(cases.scores), np.full(len(truth), np.nan)
+    for index, score in enumerate(cases.scores):
+        np.copyto(own, score, where=truth == index)
+    place = np.zeros(len(truth), np.intp)
+    for index, score in enumerate(cases.scores):
+        place += (score > own) | ((score == own) & (index < truth))
+    return np.where(np.isnan(own), size, place)
+
+
+@dataclass(frozen=True)
+class ByList(Judging):
+    """A list is right if it holds the true class.
+
+    An action is a list's length less one. The outcomes have each class twice: first the rows that
+    were not missed, and then the rows whose list lacks it.
+
+    Attributes:
+        longest: How many of the `classes` can be listed.
+        extra_cost: The price of each class after the first.
+        holds: For some rows and their true classes, whether each row's list holds its class.
+    """
+
+    is_listing = True
+
+    longest: int
+    extra_cost: float
+    holds: Callable[[Cases, Ints], Bools] = field(compare=False)
+
+    @property
+    def is_binary(self) -> bool:
+        return False
+
+    @property
+    def wrong(self) -> Bools:
+        missed = np.repeat([False, True], len(self.classes))
+        return missed[:, None].repeat(self.longest, axis=1)
+
+    def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
+        assert cases is not None
+        missed = ~self.holds(cases, truth) & (actions != ABSTAIN)
+        return np.where(missed, truth.astype(np.intp) + len(self.classes), truth)
+
+    def prices(self, costs: Costs | None) -> Prices:
+        refuse_costs_by_class(costs)
+        (miss, review), _ = gate_prices(costs).cells
+        extras = [Linear(self.extra_cost * more) for more in range(self.longest)]
+        held, missed = (*extras, review), (*(extra + miss for extra in extras), review)
+        return Prices((held,) * len(self.classes) + (missed,) * len(self.classes))
+
+    def spend(self, costs: Costs | None) -> Prices:
+        return self.prices(Costs(error=0, abstain=costs.abstain if costs else None))
+
+    def of_constant(self, action: int) -> Judging:
+        """For lists of one length, which hold the classes with the highest scores."""
+        return replace(self, holds=lambda cases, truth: place_of(cases, truth) <= action)
+
+
+def refuse_costs_by_class(costs: Costs | None) -> None:
+    """With a price for each class, the best list would no longer be the likeliest classes."""
+    if costs and (names := ["a cost matrix"] if costs._matrix else set(given(costs)) - ONE_PRICE):
+        raise InputError(
+            f"Short lists cannot be priced by {' or '.join(sorted(names))}. Give error "
+            "(--error-cost), which is the one price of a list that lacks the true class."
+        )
