@@ -1,4 +1,4 @@
-"""Install the peers in an environment of their own, and print both tables from inside it."""
+"""Install the peers in an environment of their own, and print the tables from inside it."""
 
 import argparse
 import os
@@ -20,16 +20,23 @@ def install(base: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
-    parser.add_argument("--only", choices=["costs", "coverage"], help="print one table")
+    parser.add_argument(
+        "--only", choices=["costs", "coverage", "lists", "alarms"], help="print one table"
+    )
     parser.add_argument("--runs", type=int, default=40, help="samples for each cell of coverage")
+    parser.add_argument("--data", type=Path, help="the folder of real data, which lists need")
     parser.add_argument("--python", help="rebuild the environment with this interpreter")
     options = parser.parse_args()
     if options.runs < 2:
         parser.error("--runs must be at least 2")
+    if options.only == "lists" and not options.data:
+        parser.error("the lists are compared on real scores, so give --data")
     install(options.python)
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     variables = os.environ | threads | {"PYTHONPATH": str(ROOT / "src")}
-    for table, *arguments in (["costs"], ["coverage", str(options.runs)]):
+    tables = [["costs"], ["coverage", str(options.runs)], ["alarms"]]
+    tables += [["lists", options.data.resolve()]] if options.data else []
+    for table, *arguments in tables:
         if options.only in (None, table):
             command = [PYTHON, "-m", f"benchmarks.peers.{table}", *arguments]
             subprocess.run(command, cwd=ROOT, env=variables, check=True)
