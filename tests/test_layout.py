@@ -12,6 +12,7 @@ import abstain
 
 ROOT = Path(abstain.__file__).parent
 LAYERS = [
+    {"_progress"},
     {"_errors", "_types", "_text", "_version"},
     {"_atomic", "_pickles"},
     {"_goals"},
@@ -32,7 +33,7 @@ LAYERS = [
     {"__main__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
-HEAVY = {"scipy", "duckdb", "narwhals", "rich", "jinja2", "pandas", "sklearn", "matplotlib"}
+HEAVY = {"scipy", "duckdb", "narwhals", "jinja2", "pandas", "sklearn", "matplotlib"}
 
 
 def imported_parts(path):

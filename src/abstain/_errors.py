@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from abstain._progress import erase
+
 _INTERNAL = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 
@@ -61,6 +63,7 @@ def warn(message: str) -> None:
     level, frame = 1, sys._getframe()
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_INTERNAL):
         level, frame = level + 1, frame.f_back
+    erase()
     warnings.warn(message, UserWarning, stacklevel=level)
 
 

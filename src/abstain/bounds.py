@@ -18,6 +18,7 @@ from abstain._goals.costs import Costs, plain
 from abstain._goals.prices import prices_of
 from abstain._io.arrays import as_array, as_labels, as_numbers
 from abstain._io.table import position
+from abstain._progress import progress
 from abstain._rows.labels import class_indices, two_classes
 from abstain._rules.window import Window, checked_labels
 from abstain._types import Array, Floats
@@ -183,6 +184,7 @@ def pac_bayes(
     )
 
 
+@progress("Asking the members")
 def member_votes(ensemble: Any, X: Any, *, pos_label: Any = None) -> Array:
     """Rows x members: how each member of a fitted scikit-learn forest or bagging classifier votes.
 

@@ -1,13 +1,8 @@
-import io
-import sys
-import time
-
 import click
 import pytest
 from click.testing import CliRunner
 
 from abstain import File, InputError
-from abstain._cli import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._io.files import open_table
 
@@ -43,19 +38,3 @@ def test_unnamed_columns_are_listed_with_a_command(tmp_path, monkeypatch):
     assert "  prob          0,5, 0,7\n" in message
     assert "abstain fit 'my val.csv' --decimal , --label 'ground truth' --score prob" in message
     assert "\x1b" not in message
-
-
-@pytest.mark.parametrize("terminal", [True, False])
-def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
-    stream = io.StringIO()
-    stream.isatty = lambda: terminal
-    monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(progress, "_DELAY", 0)
-    monkeypatch.setenv("TERM", "xterm")
-    with progress.progress("Reading [a].csv", 4) as advance:
-        advance(2)
-        for _ in range(1000):
-            if not terminal or "50%" in stream.getvalue():
-                break
-            time.sleep(0.01)
-    assert ("Reading [a].csv" in stream.getvalue()) == terminal

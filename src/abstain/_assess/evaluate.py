@@ -16,6 +16,7 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded
+from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Classes, Given
 from abstain._rows.in_memory import MemoryRows
@@ -27,6 +28,7 @@ from abstain._rules.queue import Queue
 from abstain._rules.rule import Rule
 
 
+@progress("Evaluating")
 def evaluate(
     rule: Rule,
     y_true: Any = None,

@@ -18,7 +18,6 @@ from abstain._atomic import check_writable
 from abstain._cli.deciding import Decided, decide, written_lists
 from abstain._cli.options import SHARE
 from abstain._cli.outputs import is_printed, refuse_printing_into
-from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, shown, warn
 from abstain._goals.expression import Exact
@@ -28,6 +27,7 @@ from abstain._io.files.members import watching
 from abstain._io.files.writers.extended import Added, Extended
 from abstain._io.table import spelling
 from abstain._kinds import load
+from abstain._progress import progress
 from abstain._rows.given import Given
 from abstain._rows.pieces import pieces_of
 from abstain._rules.queue import Queue, overflow_remark

@@ -13,13 +13,13 @@ from abstain._assess.evaluate import measure
 from abstain._assess.figures import MEASURES, judged_by, show
 from abstain._assess.measures import Evaluation
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
-from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InfeasibleError, InputError, Note, shown, warn
 from abstain._fit.problem import Problem
 from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Budget, Goal, Target, costs_of
 from abstain._io.files import File, open_table
+from abstain._progress import progress
 from abstain._rules.rule import Rule
 from abstain._text import amount, percent, printable, table
 from abstain.curves import Comparison, compare

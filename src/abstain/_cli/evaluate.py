@@ -9,10 +9,10 @@ import click
 from abstain._assess.evaluate import evaluate
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.options import echo_json, json_option
-from abstain._cli.progress import progress
 from abstain._errors import listed
 from abstain._io.files import File, open_table
 from abstain._kinds import load
+from abstain._progress import progress
 
 
 @click.command("evaluate")

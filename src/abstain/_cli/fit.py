@@ -10,7 +10,6 @@ from abstain._cli.judging import label_weight_option
 from abstain._cli.kinds import chosen_kind, kind_options
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import refuse_overwriting
-from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
 from abstain._errors import InputError, NoScoreError, UnknownLabelError, warned
@@ -18,6 +17,7 @@ from abstain._goals.limits import Goal, confidence_of
 from abstain._io.files import open_table
 from abstain._io.files.options import File
 from abstain._kinds import KINDS
+from abstain._progress import progress
 
 _NO_GOAL = """\
 Say what the rule should achieve, in one of three ways:

@@ -13,7 +13,6 @@ import click
 
 from abstain._cli.options import SHARE, echo_json, json_option, limit_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
-from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, shown, warned
 from abstain._goals.limits import Target
@@ -28,6 +27,7 @@ from abstain._labelling.sheets.keys import LABEL, NO_LABEL, Keys, digest_of
 from abstain._labelling.sheets.reading import SUFFIXES
 from abstain._labelling.sheets.writing import refuse_own_columns, write_sheet
 from abstain._labelling.state import State
+from abstain._progress import progress
 from abstain._text import counted, printable
 
 _LIMITS = ("error", "overall_error", "ppv", "npv")

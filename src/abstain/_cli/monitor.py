@@ -11,13 +11,13 @@ from abstain._assess.figures import MEASURES
 from abstain._cli.judging import log_options
 from abstain._cli.options import SHARE, Command, echo_json
 from abstain._cli.outputs import refuse_overwriting, write_output
-from abstain._cli.progress import progress
 from abstain._cli.reading import reading_options, require_columns
 from abstain._goals.limits import Target
 from abstain._io.files import open_table
 from abstain._io.files.options import File
 from abstain._kinds import load
 from abstain._monitor.monitor import monitor
+from abstain._progress import progress
 
 ALARM = 4
 """The exit status when an alarm has rung."""

@@ -9,9 +9,9 @@ import click
 
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.outputs import refuse_overwriting, write_output
-from abstain._cli.progress import progress
 from abstain._io.files import File, open_table
 from abstain._kinds import load
+from abstain._progress import progress
 from abstain._report import report
 from abstain._text import printable
 

@@ -17,6 +17,7 @@ from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
+from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
@@ -107,6 +108,7 @@ class Kind(ABC):
         with self.posed(y_true, y_score, goal, load=True, **common) as problem:
             return problem
 
+    @progress("Fitting")
     def fit(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Any:
         """What a public fitting function returns, after its warnings."""
         with self.posed(y_true, y_score, goal, **common) as problem, warned() as notes:

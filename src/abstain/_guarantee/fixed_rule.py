@@ -14,10 +14,12 @@ from abstain._goals import checks
 from abstain._guarantee.binomial import upper_bound
 from abstain._guarantee.sequence import flipped
 from abstain._guarantee.trial import counts_of, refuse_random, refuse_weights
+from abstain._progress import progress
 from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.rule import Rule
 
 
+@progress("Certifying")
 def certify(
     rule: Rule,
     y_true: Any = None,

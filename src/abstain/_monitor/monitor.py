@@ -23,6 +23,7 @@ from abstain._monitor.alarms import Watch, limit_watch, share_watches
 from abstain._monitor.counts import Counts, counts_of
 from abstain._monitor.periods import Periods, periods_of
 from abstain._monitor.status import NO_SCORE, Status
+from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find
@@ -35,6 +36,7 @@ _RATES = ("error", "overall_error", "ppv", "npv", "fnr", "fpr")
 _POINTS, _MOST_ANSWERS = 0.03, 10
 
 
+@progress("Reading the log")
 def monitor(
     rule: Rule,
     y_true: Any = None,

@@ -12,6 +12,7 @@ from abstain._assess.evaluate import given_for
 from abstain._atomic import write_text
 from abstain._goals import checks
 from abstain._goals.costs import Costs
+from abstain._progress import progress
 from abstain._report import charts, summary, tables
 from abstain._report.evidence import Evidence, evidence_for
 from abstain._report.explorer import explorer
@@ -49,6 +50,7 @@ class Report:
         )
 
 
+@progress("Writing the report")
 def report(
     rule: Rule,
     y_true: Any = None,

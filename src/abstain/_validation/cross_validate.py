@@ -20,6 +20,7 @@ from abstain._goals import checks
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import prices_of
 from abstain._kinds import KINDS
+from abstain._progress import in_turn, progress
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
@@ -33,6 +34,7 @@ QUICK_CELLS = 200_000
 """Rows times score columns that are cross-validated in about a second."""
 
 
+@progress("Cross-validating")
 def cross_validate(
     y_true: Any,
     y_score: Any = None,
@@ -202,7 +204,7 @@ def _fitted(problem: Problem, held: Sequence[Ints], notes: list[Note]) -> list[P
     """For each fold, the rule fitted on the others. Where there is none, the fold abstains."""
     rules: dict[int, Rule] = {}
     failures = []
-    for fold, where in enumerate(held):
+    for fold, where in enumerate(in_turn("Fitting the folds", held)):
         own: list[Note] = []
         try:
             rules[fold] = _without(problem, where).solve(own)

@@ -12,6 +12,7 @@ from abstain._assess.outcomes import outcomes_of
 from abstain._errors import InputError, shown, warned
 from abstain._goals import checks
 from abstain._io.arrays import as_numbers
+from abstain._progress import progress
 from abstain._rows.given import Given, binary
 from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
@@ -59,6 +60,7 @@ class DecisionCurve(Curve):
     abstention: float | None = None
 
 
+@progress("Computing the curve")
 def decision_curve(
     y_true: Any,
     y_score: Any,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from abstain._progress import progress
 from abstain._types import Floats
 from abstain.curves._result import Curve
 from abstain.curves._scored import Scored, scored
@@ -34,6 +35,7 @@ class RiskCoverage(Curve):
     augrc: float
 
 
+@progress("Computing the curve")
 def risk_coverage(
     correct: Any,
     y_score: Any,

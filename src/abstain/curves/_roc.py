@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from abstain._progress import progress
 from abstain._solve.tally import TOLERANCE
 from abstain._solve.window.hull import block_starts, corners
 from abstain._types import Bools, Floats
@@ -74,6 +75,7 @@ class CostCurve(Curve):
     area: float
 
 
+@progress("Computing the curve")
 def roc_curve(
     y_true: Any,
     y_score: Any,
@@ -116,6 +118,7 @@ def roc_curve(
     )
 
 
+@progress("Computing the curve")
 def window_roc(
     y_true: Any,
     y_score: Any,
@@ -143,6 +146,7 @@ def window_roc(
     return WindowRoc(**rows.windows(*np.triu_indices(len(rows.tally) + 1)), binned=rows.binned)
 
 
+@progress("Computing the curve")
 def cost_curve(
     y_true: Any,
     y_score: Any,

@@ -10,6 +10,7 @@ import numpy as np
 from abstain._errors import InputError
 from abstain._goals.checks import LARGEST_COST
 from abstain._io.arrays import as_numbers
+from abstain._progress import progress
 from abstain._solve.tally import TOLERANCE
 from abstain._solve.window.hull import best_cuts, corners
 from abstain._types import Array, Bools, Floats
@@ -97,6 +98,7 @@ class ProbabilityCostSurface(Surface):
     y: Floats
 
 
+@progress("Computing the curve")
 def cost_surface(
     y_true: Any,
     y_score: Any,
@@ -148,6 +150,7 @@ def surface_on(hull: Scored, mu: Floats, nu: Floats) -> CostSurface:
     return CostSurface(mu=mu, nu=nu, volume=volume, **values)
 
 
+@progress("Computing the curve")
 def probability_cost_surface(
     y_true: Any,
     y_score: Any,

@@ -14,6 +14,7 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, checked_costs
 from abstain._goals.prices import prices_for
+from abstain._progress import progress
 from abstain._rules.window import Window
 from abstain._solve.frontier import Frontier
 from abstain._solve.tally import Cuts, above, below
@@ -60,6 +61,7 @@ class TradeOff(Curve):
     _measure: str = field(default="error")
 
 
+@progress("Computing the curve")
 def trade_off(
     y_true: Any,
     y_score: Any,

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from abstain._progress import progress
+
 Aggregate = tuple[Literal["sum", "min", "max"], str]
 """A function, and the name of the column that it is applied to."""
 
@@ -28,12 +30,14 @@ class View(ABC):
     def __init__(self, frame: Any) -> None:
         self.frame = frame
 
+    @progress("Scanning the rows")
     def rows(
         self, columns: Sequence[str], where: Any = None, computed: Mapping[str, Any] | None = None
     ) -> list[Any]:
         """Bring the rows that meet a condition, after adding `computed` columns."""
         return self._fetch(self._keep(self._prepared(where, computed), columns))
 
+    @progress("Scanning the rows")
     def groups(
         self,
         computed: Mapping[str, Any],

@@ -24,6 +24,7 @@ from abstain._io.files.workspace import Workspace
 from abstain._io.naming import Meaning, meaning_of
 from abstain._io.nested import check_reachable, parts_of
 from abstain._io.table import LOOK_AT, Coded, QueryTable
+from abstain._progress import progress
 from abstain._types import Floats, Ints
 
 if TYPE_CHECKING:
@@ -165,6 +166,7 @@ class FileTable(QueryTable):
             evidence = f"{last:g} in column {shown(self.columns[index])} is the sum of the rest"
             raise self.source.totals_error(batch.lines[-1], evidence)
 
+    @progress("Reading")
     def read_fields(
         self, numbers: Sequence[Field], labels: Sequence[Field]
     ) -> tuple[list[Floats], list[Coded]]:
@@ -178,11 +180,13 @@ class FileTable(QueryTable):
         parts: list[list[Floats]] = [[np.empty(0)] for _ in numbers]
         codes: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in labels]
         seen: list[dict[Any, int]] = [{} for _ in labels]
-        for batch, values in self.batches(numbers):
-            for part, each in zip(parts, values, strict=True):
-                part.append(each)
-            for slot, column, known in zip(labels, codes, seen, strict=True):
-                column.append(self._codes(batch, slot, known))
+        with progress("Reading", self.count_rows()) as advance:
+            for batch, values in self.batches(numbers):
+                for part, each in zip(parts, values, strict=True):
+                    part.append(each)
+                for slot, column, known in zip(labels, codes, seen, strict=True):
+                    column.append(self._codes(batch, slot, known))
+                advance(len(batch.lines))
         raw = [(np.concatenate(c), list(known)) for c, known in zip(codes, seen, strict=True)]
         return [np.concatenate(part) for part in parts], raw
 
@@ -330,6 +334,7 @@ class FileTable(QueryTable):
             self._stored[key] = self._store(*key)
         return DuckView(self.workspace.connection.sql(f"FROM {self._stored[key]}"), self.explain)
 
+    @progress("Reading")
     def _store(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> str:
         from abstain._io.files.engine import store_batches, store_scan
 

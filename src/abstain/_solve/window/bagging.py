@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from abstain._errors import InfeasibleError
+from abstain._progress import in_turn
 from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._solve.sample import Sample
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, below
@@ -46,7 +47,7 @@ def bagged(
     rng = np.random.default_rng(random_state)
     edges = below(tally.weight)
     ranks, counted = np.zeros(2), is_table_of_counts(sample)
-    for _ in range(RESAMPLES):
+    for _ in in_turn("Resampling", range(RESAMPLES)):
         # A row that counts n cases draws the sum of n exponential weights.
         drawn = rng.gamma(weight) if counted else weight * rng.standard_exponential(len(rows))
         drawn *= by_class[truth] / np.bincount(truth, drawn)[truth]
