@@ -194,7 +194,6 @@ class Evaluation:
             f"{round(chosen.chosen.sum()) - self.pending:,} of the {self.rows:,} rows have a "
             f"label that counts. The "
             f"intervals for {named} are exact, and the others approximate."
-            f"approximate."
         )
         if self.pending:
             yield f"{pending_text(self.pending)} They are taken to be like the labelled rows."

@@ -100,6 +100,9 @@ class Table(ABC):
             raise InputError(f"The data has more than one column called {shown(column)}.")
         return str(column) if column in self.columns else None
 
+    def allow_gaps(self, name: str) -> None:  # noqa: B027
+        """Let some of several files lack the columns that a name reads. They are blank there."""
+
     def look_further(self) -> bool:
         """Search for columns that only later rows have, and say whether there were any."""
         return False

@@ -24,6 +24,10 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
     """
     with opened(given.data) as table:
         given = replace(given, data=table)
+        if table is not None and (given.watched or given.label_weight is not None):
+            for name in given.labels.values():  # today's file of a log has no labels yet
+                if isinstance(name, str):
+                    table.allow_gaps(name)
         rows: Rows | None = None
         if isinstance(table, QueryTable) and _stays(table, given, in_place_from):
             from abstain._rows.in_place.rows import EngineRows

@@ -146,7 +146,8 @@ class Folder(Source):
         for (source, constants), own in zip(self._parts, self._positions, strict=True):
             stored = [at for index in indexes if (at := own[index]) is not None]
             given = [constants.get(self.headings[index]) for index in indexes if own[index] is None]
-            if not stored or None in given or (scan := source.scan(stored)) is None:
+            is_absent = not stored or (self.typed and None in given)
+            if is_absent or (scan := source.scan(stored)) is None:
                 return None
             columns = (f"c{at}" for at in range(len(stored)))
             texts = (literal(text or "") for text in given)

@@ -47,6 +47,7 @@ class FileTable(QueryTable):
         self.source, self.workspace, self.file = source, workspace, source.file
         self.drop_unlabelled, self.predicted = self.file.drop_unlabelled, self.file.predicted
         self._stored: dict[tuple[tuple[Slot, ...], tuple[Slot, ...]], str] = {}
+        self._with_gaps: set[str] = set()
         self._row_per_line = self._warned = self._named = False
 
     @property
@@ -92,6 +93,9 @@ class FileTable(QueryTable):
         self._named |= bool(heading.strip())
         return names[index] if names.count(names[index]) == 1 else heading or names[index]
 
+    def allow_gaps(self, name: str) -> None:
+        self._with_gaps |= {field.column for field in self.meaning(name).fields}
+
     def look_further(self) -> bool:
         known = len(self.source.headings)
         self.source.find_all_columns()
@@ -112,7 +116,8 @@ class FileTable(QueryTable):
     def _slot(self, field: Field) -> Slot:
         index = position_of(self.source, field.column)
         assert index is not None
-        self.source.require(index)
+        if field.column not in self._with_gaps:
+            self.source.require(index)
         return Slot(index, field.steps)
 
     def cells(self, column: str) -> Iterator[Any]:
