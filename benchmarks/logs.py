@@ -1,5 +1,9 @@
-"""Evaluating and refitting on a log of reviews and audits: python -m benchmarks.logs"""
+"""A short queue, and evaluating and refitting on a log of reviews and audits.
 
+python -m benchmarks.logs [queue] [intervals] [refit]
+"""
+
+import sys
 import warnings
 from collections import Counter
 from functools import cache
@@ -76,8 +80,45 @@ def refit_excess(population, reviewed, method, runs=200):
     return np.mean(costs) / best - 1
 
 
-def main():
-    populations = real_scores(DATA) | {"simulated": simulated()}
+def queue_excess(chance, miss, rng, rows=20_000):
+    """The cost above the best possible queue, with room for 5% of the rows where 35% would pay.
+
+    Labels are drawn at the `chance` of each row, so the best queue is known. A missed positive
+    costs `miss`, a false alarm 10. Returns the excess for each of three ways to fill the queue.
+    """
+    old, new = (
+        {"score": chance[at], "miss": np.broadcast_to(miss, chance.shape)[at]}
+        for at in rng.integers(len(chance), size=(2, rows))
+    )
+    loss = np.array([new["score"] * new["miss"], (1 - new["score"]) * 10])
+    price, room = np.quantile(loss.min(axis=0), 0.65), rows // 20
+    best = np.sort(loss.min(axis=0))[:-room].sum() + price * room
+    costs = Costs(false_negative="miss", false_positive=10, abstain=price)
+    y = rng.random(rows) < old["score"]
+    expected, window = (
+        abstain.fit(y, "score", costs, data=old, method=m) for m in ("expected_cost", "exact")
+    )
+    plain = window.decide(data=new)
+    first_come = np.where(plain.abstained.cumsum() <= room, plain.fill(2), plain.guess.fill(2))
+    actions = [rule.decide(data=new, capacity=room).fill(2) for rule in (expected, window)]
+    return [np.choose(each, [*loss, price]).sum() / best - 1 for each in (*actions, first_come)]
+
+
+def queue(populations, runs=20):
+    amounts = pd.read_csv(DATA / "scores" / "card_fraud_amounts.csv.gz")["Amount"].to_numpy()
+    settings = {name: (score.clip(0, 1), 50) for name, (_, score) in populations.items()}
+    settings["card fraud, a miss costs its amount + 10"] = settings["card fraud"][0], amounts + 10
+    rows = (
+        (name, *(f"{each.mean():.2%} ({each.max():.2%})" for each in excess.T))
+        for name, own in settings.items()
+        for excess in [
+            np.array([queue_excess(*own, np.random.default_rng(run)) for run in range(runs)])
+        ]
+    )
+    print_table(["Scores", "Expected-cost rule", "Window", "Window, first come"], rows)
+
+
+def intervals(populations):
     rows = (
         (name, f"{audit:.0%}", f"{min(held.values()):.1%}", min(held, key=held.get))
         for name, population in populations.items()
@@ -85,6 +126,9 @@ def main():
         for held in [coverage(population, audit)]
     )
     print_table(["Rows", "Audit", "Least share of intervals that hold", "For"], rows)
+
+
+def refit(populations):
     rows = (
         (
             name,
@@ -99,4 +143,6 @@ def main():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main()
+    for part in (queue, intervals, refit):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part(real_scores(DATA) | {"simulated": simulated()})

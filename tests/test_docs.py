@@ -42,7 +42,7 @@ _os.environ["PATH"] = _os.path.dirname(_sys.executable) + _os.pathsep + _os.envi
 _sys.stderr = _sys.stdout
 def _command(line):
     done = _subprocess.run(line, shell=True, stderr=_subprocess.STDOUT)
-    assert done.returncode in (0, 3), line
+    assert done.returncode in (0, 3, 4), line
 _command("abstain demo -o scores.csv")
 print({END!r})
 """

@@ -155,3 +155,30 @@ def test_the_command(deployed, run):
     assert found["alarms"]["error"] >= "2026-01-12"
     with open("page.html", encoding="utf-8") as page:
         assert "Since the alarm" in page.read()
+
+
+def test_the_daily_loop_with_todays_file_still_unlabelled(deployed, run):
+    rule, log = deployed
+    rule.save("rule.json")
+    for day in range(3):
+        today = log[log.id // 1000 == day][["id", "day", "a"]]
+        today.to_csv("today.csv", index=False)
+        queue = "--capacity 330 --audit 20% --row-id id --name triage"
+        run(f"apply rule.json today.csv {queue} -o log/{day}.csv")
+        if day < 2:
+            written = pd.read_csv(f"log/{day}.csv")
+            written.merge(log[["id", "y"]]).to_csv(f"log/{day}.csv", index=False)
+    weights, days = "--label-weight triage_label_weight", log[log.id < 3000]
+    found = json.loads(run(f"monitor rule.json log/ --time day {weights} --json").stdout)
+    assert found["pending"] == (days.label_weight[2000:] > 0).sum()
+    assert (found["labelled"], found["overflow"]) == (days.y[:2000].count(), days.overflow.sum())
+    fit = "fit log/ --label y --score a --positive fraud --max-error 5% --method smooth"
+    assert "still missing" in run(f"{fit} {weights} -o next.json").stderr
+    assert "has no column 'y'" in run(fit, status=2).stderr
+
+
+def test_a_rare_class_needs_a_larger_audit():
+    score, truth = np.tile([1] * 99 + [5], 100), np.tile([0] * 99 + [1], 100)
+    weight = np.where(score == 5, 1, 10 * (np.arange(10_000) % 10 == 0))
+    status = monitor(Window(2, 8), truth, score, label_weight=weight, limits=Target(fnr=0.05))
+    assert "too few labels to judge FNR: 1,000. Even without an error it takes 5,900" in str(status)

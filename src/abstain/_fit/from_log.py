@@ -33,8 +33,8 @@ def if_unaudited(log: Log) -> Iterator[Note]:
         yield Note(
             "unaudited",
             f"The label weights stand for {log.drawn.sum():,.0f} of the {len(log.drawn):,} rows, "
-            f"so "
-            "the fit is biased towards the rows that were reviewed. Audit a share of every answer.",
+            "so the fit is biased towards the rows that were reviewed. Audit a share of every "
+            "answer.",
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from abstain._assess.evaluate import checked_rule, given_for
 from abstain._assess.intervals import rate_interval
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InputError, shown
+from abstain._errors import InputError, listed, shown
 from abstain._goals import checks
 from abstain._goals.limits import Target
 from abstain._guarantee.sequence import flipped
@@ -104,9 +104,7 @@ def monitor(
             row_id=row_id,
             by=by,
         )
-        logged = {
-            name: name for name in ("overflow", "decision") if table and name in table.columns
-        }
+        logged = _logged(table, label_weight)
         if rule._judging.is_listing:
             logged.pop("decision", None)
         if capacity is not None:
@@ -176,16 +174,20 @@ class _Plan:
     def blind_spots(self, labelled: bool, status: Status) -> Iterator[str]:
         """What this monitoring cannot see."""
         if not labelled:
+            usual = f", as {listed(self.rule.label_columns)}" if self.rule.label_columns else ""
+            remedy = (
+                f"Add the labels to the log{usual}, or name their column (--label)."
+                if self.weighted
+                else "Audit some answers to see that."
+            )
             yield (
                 "Without labels only the shares are watched. They cannot show a change in how "
-                "often "
-                "the answers are right: audit some answers to see that."
+                f"often the answers are right. {remedy}"
             )
         elif not self.ceilings:
             yield (
                 "The rule has no limit on a rate, so the labels ring no alarm. Give limits, such "
-                "as "
-                "--max-error 5%."
+                "as --max-error 5%."
             )
         if labelled and not self.weighted and status.pending > status.labelled:
             yield (
@@ -274,6 +276,15 @@ def _ceilings(rule: Rule, limits: Target | None) -> dict[str, float]:
     }
 
 
+def _logged(table: Table | None, label_weight: Any) -> dict[str, str]:
+    """The columns that `assign` wrote. The name of the label weights shows any prefix."""
+    name = "decision"
+    if isinstance(label_weight, str) and label_weight.endswith("_label_weight"):
+        name = label_weight.removesuffix("_label_weight")
+    columns = {"overflow": Queue(capacity=0).columns(name)["overflow"], "decision": name}
+    return {key: column for key, column in columns.items() if table and column in table.columns}
+
+
 def _has_labels(rule: Rule, table: Table | None) -> bool:
     try:
         return bool(table and rule.label_columns and [*map(table.resolve, rule.label_columns)])
@@ -329,8 +340,7 @@ def _refuse_another_rule(rows: MemoryRows, faulty: Bools, why: str) -> None:
     if faulty.any():
         raise InputError(
             f"The log seems to have been written by another rule: "
-            f"{rows.cases.place(int(faulty.argmax()))} "
-            f"{why}. Monitor each rule on the rows since it went live. If the queue had a "
-            f"capacity, "
-            "keep the overflow column, or give the same capacity and per."
+            f"{rows.cases.place(int(faulty.argmax()))} {why}. Monitor each rule on the rows since "
+            "it went live. If the queue had a capacity, keep the overflow column, or give the same "
+            "capacity and per."
         )

@@ -286,16 +286,14 @@ class Status:
             queue = " Some of the errors may come from the full queue, so check the capacity too."
             texts.append(
                 "What to do: look at the labelled errors since then, and fit the rule again on "
-                "the log from that "
-                f"time on, with its label weights. Start a new log for the new "
+                "the log from that time on, with its label weights. Start a new log for the new "
                 f"rule.{queue if self.overflow else ''}"
             )
         elif self._first:
             texts.append(
                 "What to do: check whether the model, its inputs or the population changed then. "
-                "A shift in the "
-                "shares does not show that the answers are worse, so label some recent ones "
-                "before fitting again."
+                "A shift in the shares does not show that the answers are worse, so label some "
+                "recent ones before fitting again."
             )
         return texts
 
@@ -321,35 +319,38 @@ class Status:
 
     def _too_few(self) -> Iterator[str]:
         for (watch, risk), own in zip(self._watches, self._readings, strict=True):
+            if watch.name == "shares" or own.rang is not None:
+                continue
             fewest = fewest_trials(watch.limit, risk) if 0 < watch.limit < 1 else 1
-            if watch.name != "shares" and own.rang is None and own.labels < fewest:
+            trials, weight = watch.tallies[[2, 5]].sum(axis=1).tolist()
+            if watch.name in ("fnr", "fpr"):  # the audit must cover so many rows of one class
+                fewest = math.ceil(fewest * max(weight / max(trials, 1), 1))
+            if own.labels < fewest:
                 share = (
-                    f", which is an audit of {percent(min(fewest / self._answered, 1))} of the "
-                    f"answers so far"
-                    if self._answered
-                    else ""
+                    f"an audit of {percent(fewest / self._answered)} of"
+                    if fewest <= self._answered
+                    else "more than all"
                 )
                 yield (
                     f"There are too few labels to judge {own.subject}: {own.labels:,}. Even "
-                    f"without "
-                    f"an error it takes {fewest:,}{share}."
+                    f"without an error it takes {fewest:,}, which is {share} the answers so far."
                 )
 
     def _footnotes(self) -> list[str]:
         notes = [*self._too_few(), *self._remarks]
+        has_limits = any(watch.name != "shares" for watch, _ in self._watches)
         if self.pending:
             notes.append(
                 f"{pending_text(self.pending)} Until it comes, each counts in the rule's favour."
             )
         if self.overflow:
-            notes.append(
-                f"{overflow_remark(self.overflow, False)} The limits judge those guesses too."
-            )
+            judged = " The limits judge those guesses too." if has_limits else ""
+            notes.append(overflow_remark(self.overflow, False) + judged)
         if self.missing:
             notes.append(
                 f"The rule abstained on {counted(self.missing, 'row')} for want of a score."
             )
-        if not self._first and any(watch.name != "shares" for watch, _ in self._watches):
+        if has_limits and not self._first:
             notes.append(
                 "Silence is no proof that a limit is met. The interval shows what the labels allow."
             )

@@ -22,6 +22,7 @@ class Decisions:
     a class. Say what should stand for them, with `fill` or `to_list`.
 
     `priority` and `guess` are computed when first used, from the arrays that were decided.
+
     Examples:
         >>> from abstain import Window
         >>> decisions = Window(3, 7).decide([2, 3, 6, 7])
