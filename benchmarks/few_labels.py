@@ -1,107 +1,215 @@
-"""Coverage that is certified from few labels: python -m benchmarks.few_labels [chosen] [random]
+"""What chosen labels certify: python -m benchmarks.few_labels [gates] [limits] [false] [outlook]
 
-A real file is the population. Rows are drawn from it, and a run without a certificate counts as 0.
+A real file is the population. Each run draws a pool from it, labels it in rounds of a tenth of the
+labels, and judges the rule on the whole file. A run without a certificate answers no rows.
 """
 
+import re
 import sys
 import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
 import abstain
 from abstain import InfeasibleError, Labelling, Target
 from benchmarks.methods import DATA
 from benchmarks.timing import print_table
 
+POOL, RUNS, SIZES = 5000, 300, (200, 500)
 GOAL = Target(error=0.05, confidence=0.95)
-TUNED_ON = ("imdb", "cifar10", "adult xgboost")
 
 
 @cache
-def gates(folder=DATA):
-    """For each model, whether its answers are right, and its confidence in them."""
+def read(name):
+    return pd.read_csv(next((DATA / "scores").glob(f"{name}*")))
 
-    def read(name):
-        return pd.read_csv(folder / "scores" / name)
 
-    def of_two(truth, chance):
-        return (truth == (chance >= 0.5)).to_numpy(), np.maximum(chance, 1 - chance).to_numpy()
+def of_two(truth, chance):
+    """Whether the likelier of two classes is right, and its probability."""
+    return np.asarray(truth == (chance >= 0.5)), np.asarray(np.maximum(chance, 1 - chance))
 
-    def of_many(truth, chances):
-        return (truth == chances.idxmax(axis=1)).to_numpy(), chances.max(axis=1).to_numpy()
 
-    imdb, cifar, adult = read("imdb.csv"), read("cifar10.csv.gz"), read("adult_five_models.csv")
-    hiv = read("hiv_coreceptor.csv")
-    found = {
+def of_many(truth, chances):
+    return (truth == chances.idxmax(axis=1)).to_numpy(), chances.max(axis=1).to_numpy()
+
+
+def tuned_on():
+    imdb, cifar, adult = read("imdb"), read("cifar10"), read("adult")
+    return {
         "imdb": of_two(imdb.label, imdb.p1),
         "cifar10": of_many("p" + cifar.label.astype(str), cifar.filter(regex=r"^p\d")),
+        "adult, XGBoost": of_two(adult.target, adult.xgboost),
     }
-    for model in ("xgboost", "random_forest", "neural_network", "linear", "decision_tree"):
-        found[f"adult {model}"] = of_two(adult.target, adult[model])
-    found["hiv svm, a margin"] = (
-        ((hiv.svm > 0) == (hiv.label > 0)).to_numpy(),
-        hiv.svm.abs().to_numpy(),
-    )
-    found["imdb as a logit"] = found["imdb"][0], logit(found["imdb"][1].clip(0, 1 - 1e-9))
-    return found
 
 
-def chosen(truth, score, goal, labels, seed, kind="gate", pool=5000):
-    """The rule from ten rounds on a random pool, or `None`."""
-    at = np.random.default_rng(seed).integers(len(truth), size=pool)
-    plan = Labelling(score[at], goal, max_labels=labels, kind=kind, random_state=seed)
+def other_models():
+    adult, hiv = read("adult"), read("hiv")
+    right, sure = tuned_on()["imdb"]
+    return {
+        "adult, random forest": of_two(adult.target, adult.random_forest),
+        "adult, neural network": of_two(adult.target, adult.neural_network),
+        "adult, linear": of_two(adult.target, adult.linear),
+        "adult, decision tree": of_two(adult.target, adult.decision_tree),
+        "imdb, as a logit": (right, logit(sure.clip(0, 1 - 1e-9))),
+        "hiv, an SVM's margin": (np.asarray(hiv.svm * hiv.label > 0), np.abs(hiv.svm.to_numpy())),
+    }
+
+
+def other_files():
+    cells, hpc, tumours, two = map(read, ("cell", "hpc", "ovarian", "two_class"))
+    return {
+        "two_class_example": of_two(two.truth == "Class1", two.Class1),
+        "ovarian tumours": of_two(tumours.Outcome1, tumours.pmalwo),
+        "cells, logistic": of_two(cells.Class == "poor", cells.logistic),
+        "hpc_cv": of_many(hpc.obs, hpc[["VF", "F", "M", "L"]]),
+    }
+
+
+def finished(plan, truth, labels):
+    """The plan's rule once it wants no more labels, or `None`."""
     while len(rows := plan.ask(labels // 10)):
-        plan.tell(rows, truth[at][rows])
+        plan.tell(rows, truth[rows])
     try:
         return plan.rule()
     except InfeasibleError:
         return None
 
 
-def at_random(truth, score, goal, labels, seed, fit=abstain.fit_gate):
-    """The rule from random labels, or `None`."""
+def chosen(truth, score, goal, kind, labels, seed):
+    at = np.random.default_rng(seed).integers(len(truth), size=POOL)
+    try:
+        plan = Labelling(score[at], goal, max_labels=labels, kind=kind, random_state=seed)
+    except InfeasibleError:
+        return None
+    return finished(plan, truth[at], labels)
+
+
+def at_random(truth, score, goal, kind, labels, seed):
     at = np.random.default_rng(seed).integers(len(truth), size=labels)
     try:
-        return fit(truth[at], score[at], goal)
+        return (abstain.fit_gate if kind == "gate" else abstain.fit)(truth[at], score[at], goal)
     except InfeasibleError:
         return None
 
 
-def summary(way, rows, goal, labels, runs, **options):
-    """The mean true coverage, and the share of runs with a false certificate."""
-    rules = (way(*rows, goal, labels, seed, **options) for seed in range(runs))
-    results = [abstain.evaluate(rule, *rows) for rule in rules if rule]
-    false = sum(
-        any(
-            (limit - getattr(own, name)) * (1 if name in ("ppv", "npv") else -1) > 0
-            for name, limit in goal._limits.items()
-            if getattr(own, name) is not None
-        )
-        for own in results
+def is_false(rule, measured):
+    bounds = rule.certificate.bounds.items()
+    return any(
+        value < limit if name in ("ppv", "npv") else value > limit
+        for name, limit in bounds
+        if (value := getattr(measured, name)) is not None
     )
-    return sum(1 - own.abstention for own in results) / runs, false / runs
 
 
-def compared(way, runs, sizes=(200, 500, 1000)):
+def summary(way, rows, goal, kind, labels):
+    """The mean share of the file that is answered, and the shares of empty and of false runs."""
+    rules = [rule for seed in range(RUNS) if (rule := way(*rows, goal, kind, labels, seed))]
+    measured = [abstain.evaluate(rule, *rows) for rule in rules]
+    answered = sum(1 - each.abstention for each in measured)
+    return answered / RUNS, 1 - len(rules) / RUNS, sum(map(is_false, rules, measured)) / RUNS
+
+
+def figures(rows, goal=GOAL, kind="gate"):
+    fit = abstain.fit_gate if kind == "gate" else abstain.fit
+    best = 1 - fit(*rows, Target(**goal._limits)).shares[None]
+    ours = [summary(chosen, rows, goal, kind, labels) for labels in SIZES]
+    random = [summary(at_random, rows, goal, kind, labels)[0] for labels in SIZES]
+    return [best, *(each[0] for each in ours), *random, ours[0][1], max(each[2] for each in ours)]
+
+
+def print_figures(title, found):
+    header = [
+        title,
+        "Best possible",
+        *(f"{labels} {way} labels" for way in ("chosen", "random") for labels in SIZES),
+        f"Runs with no rule, {SIZES[0]} chosen",
+        "Runs with a false rule, at worst",
+    ]
+    print_table(header, ([name, *(f"{x:.1%}" for x in line)] for name, line in found.items()))
+
+
+def gates():
+    found = {name: figures(rows) for name, rows in tuned_on().items()}
+    print_figures("Model", found | {"Mean": np.mean([*found.values()], axis=0)})
+    for models in (other_models(), other_files()):
+        print_figures("Model", {name: figures(rows) for name, rows in models.items()})
+
+
+def limits():
+    def columns(name, label, score):
+        return (read(name)[label] > 0).to_numpy(), read(name)[score].to_numpy()
+
+    imdb, adult = columns("imdb", "label", "p1"), columns("adult", "target", "xgboost")
+    hiv, shifted = columns("hiv", "label", "svm"), (adult[0], expit(logit(adult[1]) + np.log(3)))
+    settings = [
+        ("imdb", "window", imdb, {"error": 0.05}),
+        ("adult", "window", adult, {"error": 0.05}),
+        ("adult with its odds tripled", "window", shifted, {"error": 0.05}),
+        ("hiv margins", "window", hiv, {"error": 0.1}),
+        ("cifar10", "gate", tuned_on()["cifar10"], {"error": 0.02}),
+        ("imdb", "gate", tuned_on()["imdb"], {"overall_error": 0.05}),
+        ("adult", "window", adult, {"overall_error": 0.05}),
+        ("imdb", "window", imdb, {"ppv": 0.9}),
+        ("adult", "window", adult, {"npv": 0.95}),
+        ("hiv margins", "window", hiv, {"ppv": 0.8}),
+        ("imdb", "window", imdb, {"ppv": 0.9, "npv": 0.9}),
+    ]
+    found = {}
+    for name, kind, rows, asked in settings:
+        words = " and ".join(f"`{key}` {limit:.0%}" for key, limit in asked.items())
+        found[f"{name}, {kind}, {words}"] = figures(rows, Target(**asked, confidence=0.95), kind)
+    print_figures("Setting", found)
+
+
+def false(runs=2000, labels=200):
+    """Populations in which every rule errs on 5.01% of its answers, so that any rule is false."""
+    scores = {
+        "Probabilities": lambda rng: rng.uniform(0.97, 1, POOL),
+        "Three tied values": lambda rng: rng.choice([0.97, 0.99, 1], POOL),
+        "One value": lambda rng: np.ones(POOL),
+        "Margins": lambda rng: rng.normal(size=POOL),
+    }
+
+    def share(draw, kind, **limit):
+        issued = 0
+        for seed in range(runs):
+            rng = np.random.default_rng(seed)
+            goal = Target(**limit, confidence=0.95)
+            plan = Labelling(draw(rng), goal, max_labels=labels, kind=kind, random_state=seed)
+            issued += finished(plan, rng.random(POOL) >= 0.0501, labels) is not None
+        return f"{issued / runs:.1%}"
+
+    print_table(
+        ["Scores", "Gate, `error` 5%", "Window, `ppv` 95%"],
+        (
+            (name, share(draw, "gate", error=0.05), share(draw, "window", ppv=0.95))
+            for name, draw in scores.items()
+        ),
+    )
+
+
+def outlook(labels=200, runs=30):
+    """What a plan forecasts before its first label, beside what it then certifies."""
+
     def line(name, rows):
-        found = [summary(way, rows, GOAL, labels, runs) for labels in sizes]
-        best = abstain.fit_gate(*rows, Target(error=0.05)).shares[True]
-        return (
-            name,
-            f"{best:.0%}",
-            *(f"{c:.0%}" for c, _ in found),
-            f"{max(f for _, f in found):.1%}",
-        )
+        forecasts = []
+        for seed in range(runs):
+            at = np.random.default_rng(seed).integers(len(rows[0]), size=POOL)
+            plan = Labelling(rows[1][at], GOAL, max_labels=labels, kind="gate", random_state=seed)
+            said = re.search(r"(\d+)% of the pool", str(plan))
+            forecasts.append(int(said[1]) if said else 0)
+        obtained = summary(chosen, rows, GOAL, "gate", labels)[0]
+        return name, f"{np.mean(forecasts):.0f}%", f"{obtained:.0%}"
 
-    header = ["Model", "Best possible", *(f"{size:,} labels" for size in sizes), "False, at worst"]
-    print_table(header, (line(*each) for each in gates().items()))
+    models = (tuned_on() | other_files()).items()
+    print_table(["Model", "Forecast", "Obtained"], (line(*each) for each in models))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for name, way in (("chosen", chosen), ("random", at_random)):
-        if name in sys.argv or len(sys.argv) == 1:
-            compared(way, 300)
+    for part in (gates, limits, false, outlook):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -7,6 +7,7 @@ import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import click
@@ -31,7 +32,7 @@ from abstain._progress import progress
 from abstain._text import counted, printable
 
 _LIMITS = ("error", "overall_error", "ppv", "npv")
-_ROUNDS = 10
+_ROUNDS, _WIDTH = 10, 88
 
 
 @click.command("label")
@@ -118,13 +119,13 @@ def command(
         to_do = {"sheet": sheet, "to_label": len(rows) if sheet else len(pending)}
         echo_json(progress_made | to_do | {"rule": rule and rule.to_dict()})
         return
-    parts = [outlook]
+    parts = [fill(outlook, _WIDTH)]
     if sheet:
-        parts.append(f"Wrote {counted(len(rows), 'row')} to {printable(sheet)}. {_how(state)}")
+        parts.append(f"Wrote {counted(len(rows), 'row')} to {printable(sheet)}.\n{_how(state)}")
     elif pending:
         parts.append(
             f"Waiting for {counted(len(pending), 'label')}, the first at "
-            f"{printable(pending[0].place)}. {_how(state)}"
+            f"{printable(pending[0].place)}.\n{_how(state)}"
         )
     else:
         parts.append(str(rule))
@@ -173,7 +174,8 @@ def _how(state: State) -> str:
         if state.kind == "gate"
         else f"{positive} for a positive row, {negative} for a negative one"
     )
-    return (
+    return fill(
         f"In the column {LABEL}, write {meanings}, or {NO_LABEL} if nobody can tell, which counts "
-        "as an error. Then run this command again."
+        "as an error. Then run this command again.",
+        _WIDTH,
     )

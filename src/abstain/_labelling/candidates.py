@@ -14,6 +14,9 @@ from abstain._types import Floats, Ints
 BOLDNESS = 0.4
 """The first rule answers this part of the rows that can be answered at half the limit's error."""
 
+PROVABLE = 0.65
+"""A rule that few labels certify usually has about this part of the errors that are allowed."""
+
 
 class Candidates(NamedTuple):
     """Rules that each answer all that the one before does, and the most rows that test each."""
@@ -37,7 +40,8 @@ class Ranking:
         self._within_half = int(np.count_nonzero(rate <= limit.ceiling / 2))
         self._within = int(np.count_nonzero(rate <= limit.ceiling))
         if limit.counts_every_row:  # only the answered rows take a label
-            labels = round(labels * size / max(self._within, size / 10))
+            answered = np.count_nonzero(rate <= PROVABLE * limit.ceiling)
+            labels = round(labels * size / max(int(answered), size / 10))
         self._horizon = min(labels, len(pool.tested))
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from abstain._errors import InfeasibleError
 from abstain._labelling.chances import stated_chance
 from abstain._labelling.state import State
+from abstain._labelling.walk import Walk
 from abstain._text import counted, percent
 from abstain._types import Bools
 
@@ -20,12 +21,12 @@ def described(state: State) -> str:
         return _outlook(state)
     bounds = state.certified()
     if bounds is None:
-        result = "no rule yet" if more else "no rule"
+        result = "no rule is certified yet" if more else "no rule is certified"
     else:
-        result = f"a rule that answers {percent(state.pool.coverage(bounds))} of the pool"
+        result = f"the certified rule answers {percent(state.pool.coverage(bounds))} of the pool"
     return (
-        f"With {state.used:,} of at most {counted(state.max_labels, 'label')}, the plan certifies "
-        f"{result}.{'' if more else ' It needs no more labels.'}"
+        f"After {state.used:,} of at most {counted(state.max_labels, 'label')}, {result}."
+        f"{'' if more else ' The plan needs no more labels.'}"
     )
 
 
@@ -35,11 +36,24 @@ def nothing_passed(state: State) -> InfeasibleError:
     if len(state.wanted(1)):
         message = f"No rule is certified yet, after {so_far}. Go on with ask and tell."
         return InfeasibleError(message, reason="too_few_rows", rows_needed=state.max_labels)
+    causes = " ".join(_cause(walk, state) for walk in state.walks)
     return InfeasibleError(
-        f"No rule is certified. After {so_far}, the safest rows show too many errors to pass "
-        f"within the {state.max_labels:,} allowed, or the pool has run out of such rows. These "
-        "labels cannot tell whether more would do, or whether the model is too weak.",
+        f"No rule is certified, and the plan has stopped after {so_far}. {causes} Trying again "
+        "with another limit or more labels is a second test, so draw a new pool for it.",
         reason="too_few_rows",
+    )
+
+
+def _cause(walk: Walk, state: State) -> str:
+    rows, untold, wrong = walk.first_stream(state.classes)
+    room = (
+        f"the {len(rows):,} such rows that the pool has for the test"
+        if len(rows) < walk.candidates.horizon
+        else f"the {counted(state.max_labels, 'label')} allowed"
+    )
+    return (
+        f"For {walk.limit.name}, the safest rule showed {counted(int(wrong.sum()), 'error')} in "
+        f"{counted(int((~untold).sum()), 'row')}, and cannot pass within {room}."
     )
 
 
@@ -64,8 +78,8 @@ def _outlook(state: State) -> str:
     ]
     if usual := float(np.median(reached)):
         return (
-            f"{labels} can be enough. If the scores are true probabilities, expect a rule that "
-            f"answers about {usual:.0%} of the pool."
+            f"{labels} can be enough. If the scores are true probabilities, the rule will answer "
+            f"about {usual:.0%} of the pool. An overconfident model can get far less."
         )
     return (
         f"{labels} are unlikely to be enough, if the scores are true probabilities. Allow more, "

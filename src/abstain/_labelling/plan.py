@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from abstain._atomic import write_text
 from abstain._errors import InputError, warn
 from abstain._goals import checks
 from abstain._goals.limits import Target
@@ -16,10 +17,11 @@ from abstain._io.frames import opened
 from abstain._labelling.certified import certified_rule
 from abstain._labelling.limits import limits_in
 from abstain._labelling.outlook import described, nothing_passed
-from abstain._labelling.plan_file import load_plan, save_plan
+from abstain._labelling.plan_file import load_plan, plan_in, plan_text
 from abstain._labelling.pool import Pool
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD
+from abstain._pickles import Pickled
 from abstain._rows.inputs import gather
 from abstain._rows.labels import as_written, class_indices
 from abstain._rules.rule import Rule
@@ -28,7 +30,7 @@ from abstain._text import counted
 from abstain._types import Ints
 
 
-class Labelling:
+class Labelling(Pickled):
     """Certify a rule from few labels, by labelling only the rows that it might answer.
 
     The pool must be a random sample of the rows to come. The guarantee holds for one plan: starting
@@ -138,7 +140,7 @@ class Labelling:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the plan as JSON, with the pool's scores and every label that was told."""
-        save_plan(self._state, path)
+        write_text(path, plan_text(self._state))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Labelling:
@@ -146,6 +148,12 @@ class Labelling:
         plan = cls.__new__(cls)
         plan._state = load_plan(path)
         return plan
+
+    def __getstate__(self) -> str:
+        return plan_text(self._state)
+
+    def __setstate__(self, written: str) -> None:
+        self._state = plan_in(written)
 
     def __str__(self) -> str:
         return described(self._state)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import json
 import os
 from dataclasses import replace
@@ -10,7 +11,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from abstain._atomic import write_text
 from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._goals.limits import Target
@@ -39,8 +39,8 @@ def _settings(state: State) -> dict[str, Any]:
     }
 
 
-def save_plan(state: State, path: str | os.PathLike[str]) -> None:
-    """Write the file whole or not at all, with a key on each line."""
+def plan_text(state: State) -> str:
+    """The file's content, with a key on each line."""
     walks = {
         walk.limit.name: {
             "lower": [bound_to_json(bounds.lower) for bounds in walk.candidates.bounds],
@@ -59,23 +59,40 @@ def save_plan(state: State, path: str | os.PathLike[str]) -> None:
         "candidates": walks or None,
         "scores": base64.b64encode(state.pool.scores.astype("<f8").tobytes()).decode(),
     }
+    content["seal"] = _seal(content)
     lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in content.items())
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def plan_in(written: str) -> State:
+    """The state that `plan_text` wrote."""
+    content = json.loads(written)
+    state = record(_state)("", content)
+    if content["seal"] != _seal(content):
+        raise InputError("it was edited, and a certificate holds only for an unchanged plan.")
+    return state
 
 
 def load_plan(path: str | os.PathLike[str]) -> State:
-    """The state that `save_plan` wrote."""
+    """The state in a file."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            return record(_state)("", json.load(file))
+            return plan_in(file.read())
     except (OSError, ValueError, RecursionError) as error:
         reason = error.strerror if isinstance(error, OSError) else str(error).removesuffix(".")
         raise InputError(f"Cannot load the labelling plan {os.fspath(path)}: {reason}.") from None
 
 
+def _seal(content: dict[str, Any]) -> str:
+    """A digest of all but the labels. It shows a slip, and is no signature."""
+    fixed = {key: value for key, value in content.items() if key not in ("seal", *_TOLD)}
+    return hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _state(fields: Fields) -> State:
     if (version := fields.take("labelling_format", checks.whole)) > FORMAT:
         raise InputError(f"it has format {version}, and this release reads {FORMAT}. Upgrade it.")
+    fields.take("seal", text)
     pool = Pool(
         np.frombuffer(base64.b64decode(fields.take("scores", text), validate=True), "<f8"),
         fields.take("lower_is_positive", boolean),

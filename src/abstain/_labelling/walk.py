@@ -18,7 +18,7 @@ from abstain._labelling.boundary import most_errors
 from abstain._labelling.candidates import Candidates
 from abstain._labelling.limits import Limit
 from abstain._labelling.pool import Bounds, Pool
-from abstain._types import Ints
+from abstain._types import Bools, Ints
 
 UNTOLD, UNKNOWABLE = -1, -2
 """In place of a row's class: it has no label yet, or nobody could give it one."""
@@ -31,6 +31,14 @@ class Progress(NamedTuple):
 
     passed: Sequence[Bounds]
     wanted: list[int]
+
+
+class Stream(NamedTuple):
+    """A candidate's trials in order: which still need a label, and which are known to be wrong."""
+
+    rows: Ints
+    untold: Bools
+    wrong: Bools
 
 
 class Walk:
@@ -66,18 +74,25 @@ class Walk:
                 break
         return Progress(self.candidates.bounds[:passed], list(ahead)[:count])
 
+    def first_stream(self, classes: Ints) -> Stream:
+        """What the labels show of the safest candidate."""
+        return self._stream(self.candidates.bounds[0], classes[self._rows])
+
+    def _stream(self, bounds: Bounds, told: Ints) -> Stream:
+        answered = bounds.answers(self._score)
+        at = (answered | self.limit.counts_every_row).nonzero()[0][: len(self._most)]
+        untold = answered[at] & (told[at] == UNTOLD)
+        wrong = answered[at] & ~untold & (told[at] != (self._score[at] >= bounds.upper))
+        return Stream(self._rows[at], untold, wrong)
+
     def _needed(self, bounds: Bounds, told: Ints) -> Ints | None:
         """The unlabelled rows with which a candidate passes if they are right; `None` if none."""
-        answered = bounds.answers(self._score)
-        stream = (answered | self.limit.counts_every_row).nonzero()[0][: len(self._most)]
-        classes, answered = told[stream], answered[stream]
-        untold = answered & (classes == UNTOLD)
-        wrong = answered & ~untold & (classes != (self._score[stream] >= bounds.upper))
-        passes = wrong.cumsum() <= self._most[: len(stream)]
+        rows, untold, wrong = self._stream(bounds, told)
+        passes = wrong.cumsum() <= self._most[: len(rows)]
         if not passes.any():
             return None
         end = int(passes.argmax()) + 1
-        needed: Ints = self._rows[stream[:end][untold[:end]]]
+        needed: Ints = rows[:end][untold[:end]]
         return needed
 
 

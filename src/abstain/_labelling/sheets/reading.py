@@ -19,8 +19,8 @@ from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD
 from abstain._rows.labels import find
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf")
 _WORDS = ("no", "yes")
 
 
@@ -49,14 +49,17 @@ def _tables(path: Path) -> Iterator[File]:
         with CalamineWorkbook.from_path(path) as book:
             tabs = [name for name in book.sheet_names if book.get_sheet_by_name(name).start]
     except CalamineError:
-        yield File(path, header=False, encoding=_encoding(path.read_bytes()))
+        content = path.read_bytes()
+        has_keys = SHAPE.search(content.replace(b"\0", b"").decode("latin-1").lower())
+        if has_keys or content.startswith(_ARCHIVES):
+            yield File(path, header=False, encoding=_encoding(content))
     else:
         yield from (File(path, header=False, sheet=tab) for tab in tabs)
 
 
 def _encoding(content: bytes) -> str | None:
     """Latin-1 for text that is not Unicode. It refuses no byte, and leaves the keys intact."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"PK", b"\xd0\xcf")):
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, *_ARCHIVES)):
         return None
     try:
         content.decode()
