@@ -1,16 +1,18 @@
 """Validity, tightness and speed of certificates. True rates come from the population's formulas.
 
-python -m benchmarks.certificates [validity] [tightness] [rows] [speed] [--runs N]
+python -m benchmarks.certificates [validity] [tightness] [few] [rows] [speed] [--runs N]
 """
 
 import argparse
+import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
 import abstain
-from abstain import Budget, Target, Window
+from abstain import Budget, Stage, Target, Window
 from benchmarks.timing import best_time, print_table, workload
 from tests.populations import Flat, Gaussians, Tied, simulate
 
@@ -26,6 +28,8 @@ POPULATIONS = {
     "11 tied levels": Tied(Gaussians(0.3)),
     "5.01% wrong everywhere": Flat(0.0501),
 }
+DATA = Path(os.environ.get("ABSTAIN_DATA", "data"))
+FILES = ("imdb.csv", "cifar10.csv.gz", "adult_five_models.csv")
 STANDARD = [(name, limit) for name in list(POPULATIONS)[:3] for limit in (0.02, 0.05)]
 
 
@@ -99,6 +103,76 @@ def tightness(runs):
     )
 
 
+def real_gates():
+    """For each real model, whether its answer was right, and its confidence."""
+    table = {
+        name: np.genfromtxt(DATA / "scores" / name, delimiter=",", names=True) for name in FILES
+    }
+    imdb, cifar, adult = table.values()
+    classes = np.column_stack([cifar[name] for name in cifar.dtype.names[1:]])
+
+    def binary(y, p):
+        return (p >= 0.5) == y, np.maximum(p, 1 - p)
+
+    return {
+        "imdb": binary(imdb["label"], imdb["p1"]),
+        "cifar10": (classes.argmax(axis=1) == cifar["label"], classes.max(axis=1)),
+        "adult": binary(adult["target"], adult["xgboost"]),
+        "adult, linear": binary(adult["target"], adult["linear"]),
+        "imdb, both classes": (imdb["label"], imdb["p1"]),
+    }
+
+
+def few_rows(runs):
+    """Rules from a few labels drawn from a real file, judged on the whole file."""
+    models = real_gates()
+    staged = [
+        np.column_stack(c) for c in zip(models["adult, linear"], models["adult"], strict=True)
+    ]
+
+    def cascade(right, scores, goal):
+        stages = [Stage(right[:, s], scores[:, s], cost) for s, cost in enumerate((0.01, 0.1))]
+        return abstain.fit_cascade(stages, goal)
+
+    def row(name, fit, data, goal, size):
+        [(measure, limit)], rng = goal._limits.items(), np.random.default_rng(size)
+        results, weak = [], 0
+        for _ in range(runs // 5):
+            chosen = rng.integers(len(data[0]), size=size)
+            try:
+                results.append(abstain.evaluate(fit(*(x[chosen] for x in data), goal), *data))
+            except abstain.InfeasibleError as error:
+                weak += error.reason == "unreachable"
+        shares = (
+            sum(1 - r.abstention for r in results),
+            sum(getattr(r, measure) > limit for r in results),
+            weak,
+        )
+        return name, f"`{measure}`", f"{size:,}", *(f"{x / (runs // 5):.1%}" for x in shares)
+
+    error, overall = target(error=0.05), target(overall_error=0.05)
+    gates = {f"Gate, {name}": models[name] for name in ("imdb", "cifar10", "adult")}
+    rows = [row(name, abstain.fit_gate, data, error, 200) for name, data in gates.items()]
+    for size in (300, 1000):
+        rows.append(row("Gate, adult", abstain.fit_gate, models["adult"], error, size))
+        rows.append(row("Cascade, adult", cascade, staged, error, size))
+    best_first = [x[:, ::-1] for x in staged]
+    rows.append(row("Cascade, adult, better model first", cascade, best_first, error, 300))
+    rows.append(row("Gate, imdb", abstain.fit_gate, models["imdb"], overall, 300))
+    rows.append(row("Window, imdb", abstain.fit, models["imdb, both classes"], overall, 300))
+    print_table(
+        [
+            "Rule",
+            "Limit of 5% on",
+            "Labels",
+            "Rows answered",
+            "False certificate",
+            "Called too weak",
+        ],
+        rows,
+    )
+
+
 def rows_needed(runs):
     """Whether gathering the advised number of rows leads to a certificate."""
 
@@ -147,7 +221,13 @@ def speed(_):
 
 
 if __name__ == "__main__":
-    parts = {"validity": validity, "tightness": tightness, "rows": rows_needed, "speed": speed}
+    parts = {
+        "validity": validity,
+        "tightness": tightness,
+        "few": few_rows,
+        "rows": rows_needed,
+        "speed": speed,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--runs", type=int, default=1000)

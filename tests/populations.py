@@ -24,6 +24,7 @@ class Population:
             return {
                 "abstention": 1 - answered,
                 "error": (fn + fp) / answered,
+                "overall_error": fn + fp,
                 "npv": tn / (tn + fn),
                 "ppv": tp / (tp + fp),
                 "fnr": fn / positives,
@@ -91,12 +92,17 @@ class Flat(Population):
         return low + high - positives, positives
 
 
+def limits_of(goal):
+    budget = {} if goal.max_abstention is None else {"abstention": goal.max_abstention}
+    return budget | getattr(goal, "_limits", {})
+
+
 def simulate(population, goal, rows, runs, seed=0):
     """The shares of runs with a certificate and with a false one, and the mean true coverage.
 
     A run without a certificate has no coverage.
     """
-    limits = goal._limits if hasattr(goal, "_limits") else {"abstention": goal.max_abstention}
+    limits = limits_of(goal)
     issued = broken = coverage = 0
     for run in range(runs):
         y, score = population.draw(rows, np.random.default_rng([seed, run]))

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from scipy.stats import binom
 
 import abstain
 from abstain import (
@@ -42,24 +41,6 @@ def test_every_kind_meets_its_goal_saves_and_cross_validates(name, tmp_path):
     assert (rule.method == "exact") == (name not in ("sum", "majority", "conquer"))
     held_out = abstain.cross_validate(y, scores, COSTS, kind=kind, cv=2, **FITS[name][1])
     assert held_out.cost < held_out.baselines["constant"].cost
-
-
-@pytest.mark.parametrize("name", ["gate", "shared", "per class", "best", "cascade"])
-@pytest.mark.parametrize("goal", [Target(error=0.05, confidence=0.7), Budget(0.2, confidence=0.7)])
-def test_certificates_hold(name, goal):
-    kind, fit = fitter(name)
-    truth, runs = population(kind, 50_000, seed=999), {"cascade": 3, "per class": 8}.get(name, 15)
-    measure, limit = ("error", 0.05) if isinstance(goal, Target) else ("abstention", 0.2)
-    values = []
-    for seed in range(runs):
-        try:
-            rule = fit(*population(kind, 1000, seed), goal)
-        except InfeasibleError:
-            continue
-        assert rule.certificate.bounds == {measure: limit}
-        values.append(getattr(evaluate(rule, *truth), measure))
-    assert np.sum(np.array(values) > limit) <= binom.ppf(0.95, runs, 0.3)
-    assert np.mean(values) > limit / 2
 
 
 @pytest.mark.parametrize("confidence", [None, 0.9])

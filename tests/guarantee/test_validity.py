@@ -4,6 +4,9 @@ A confidence of 80% makes a fault show in few runs. The bar is the count that a 
 errs at exactly that rate would stay within 999 times in 1,000.
 """
 
+import warnings
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +14,7 @@ import pytest
 from scipy.stats import binom
 
 import abstain
-from abstain import Budget, InfeasibleError, Target, Window
+from abstain import Budget, Costs, InfeasibleError, Target, Window
 from abstain._guarantee.any_rule import last_certified
 from tests.populations import Flat, Gaussians, Tied, simulate
 from tests.posing import pose
@@ -39,23 +42,23 @@ EVEN, TIED, JUST_ABOVE = Gaussians(0.5), Tied(Gaussians(0.3)), Flat(0.1001)
         (EVEN, target(fnr=0.05)),
         (EVEN, target(fnr=0.05, fpr=0.05)),
         (EVEN, budget(0.1)),
+        (EVEN, target(overall_error=0.05)),
+        (EVEN, target(fnr=0.05, max_abstention=0)),
+        (EVEN, target(error=0.12, max_abstention=0.3)),
+        (EVEN, target(error=0.05, minimize="cost", costs=Costs(error=1, abstain=0.4))),
     ],
     ids=repr,
 )
 def test_fitted_limits_hold(population, goal):
     issued, broken, _ = simulate(population, goal, 1500, RUNS)
     assert issued > 0.8
-    assert broken <= BAR
+    assert broken <= BAR < simulate(population, replace(goal, confidence=None), 1500, RUNS)[1]
 
 
 @pytest.mark.parametrize("goal", [target(error=0.1), target(ppv=0.9, npv=0.9)], ids=repr)
 def test_a_population_just_above_the_limit_is_rarely_certified(goal):
     issued, broken, _ = simulate(JUST_ABOVE, goal, 1000, RUNS)
     assert 0 < issued == broken <= BAR
-
-
-def test_the_simulation_catches_a_fit_without_a_certificate():
-    assert simulate(EVEN, Target(ppv=0.9, npv=0.9), 1500, RUNS)[1] > 2 * BAR
 
 
 @pytest.mark.parametrize("goal", [target(error=0.1), budget(0.3)], ids=repr)
@@ -66,6 +69,35 @@ def test_a_gate_holds(goal):
         gate = abstain.fit_gate(*population.draw(1000, np.random.default_rng(run)), goal)
         broken += population.breaks(Window(-np.inf, gate.threshold), bounds)
     assert 0 < broken / RUNS <= BAR
+
+
+@pytest.mark.parametrize("levels", [3, 10**9])
+@pytest.mark.parametrize("wave", [0, 0.08])
+def test_a_walk_holds_where_the_error_hovers_about_the_limit(levels, wave):
+    def mean_error(share):  # of the most confident share; it crosses the limit seven times
+        return 0.1001 + wave * np.sin(25 * share) / (25 * share)
+
+    broken = plain = 0
+    for run in range(4 * RUNS):
+        rng = np.random.default_rng(run)
+        place = rng.random(150)
+        rows = rng.random(150) > 0.1001 + wave * np.cos(25 * place), -np.floor(levels * place)
+        for goal in (target(error=0.1), Target(error=0.1))[: 1 if run >= RUNS else 2]:
+            with suppress(InfeasibleError), warnings.catch_warnings(action="ignore"):
+                share = min((np.floor(-abstain.fit_gate(*rows, goal).threshold) + 1) / levels, 1)
+                broken += bool(goal.confidence and mean_error(share) > 0.1)
+                plain += not goal.confidence and mean_error(share) > 0.1
+    assert 0 < broken <= binom.isf(0.001, 4 * RUNS, RISK)
+    assert plain / RUNS > BAR
+
+
+def test_a_walk_for_the_overall_error_spends_its_whole_risk():
+    population, broken = Gaussians(0.7), 0
+    for run in range(RUNS):
+        rows = population.draw(300, np.random.default_rng(run))
+        gate = abstain.fit_gate(*rows, target(overall_error=0.1))
+        broken += population.breaks(Window(-np.inf, gate.threshold), gate.certificate.bounds)
+    assert RISK / 3 < broken / RUNS <= BAR
 
 
 def test_any_sequence_of_rules_holds():

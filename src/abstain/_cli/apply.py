@@ -21,6 +21,8 @@ from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, shown, warn
 from abstain._goals.expression import Exact
+from abstain._goals.limits import confidence_of
+from abstain._guarantee.audit import audit_advice
 from abstain._io.files import File, FileTable, open_table, writers
 from abstain._io.files.labels import text_labels
 from abstain._io.files.members import watching
@@ -260,4 +262,5 @@ def _described(rule: Rule, queue: Queue, summary: dict[str, Any], output: str | 
             f"The audit drew {counted(summary['audited'], 'answered row')}. With the abstentions, "
             f"that makes {counted(summary['audited'] + summary['abstained'], 'row')} to label."
         )
+        lines += audit_advice(rule.goal, 1 - (confidence_of(rule.goal) or 0.95))
     return "\n".join(lines)

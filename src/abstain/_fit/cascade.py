@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property, partial
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
+from abstain._fit.certified_cascade import Certifying, plain
 from abstain._fit.gate import graded_option, verdicts
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.tuning import Tuning
 from abstain._goals import checks
 from abstain._goals.costs import Cost, checked_cost
 from abstain._goals.limits import SIDED, Goal, Target, refuse_limits
-from abstain._guarantee.any_rule import certified
+from abstain._guarantee.trial import Trial
 from abstain._rows.given import Given
-from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import Keyed, several
 from abstain._rules.cascade import Cascade, Line, Summary
 from abstain._rules.gate import Gate
+from abstain._rules.rule import Rule
 from abstain._rules.staged import with_stage_costs
 
 
@@ -210,18 +211,18 @@ class CascadeKind(Kind):
         given = Given(correct, scores, classes, graded=graded, two_classes=False)
         return with_stage_costs(given, self._blank(len(scores)).stage_costs)
 
+    def certified(self, problem: Problem, trial: Trial) -> Rule:
+        return super().certified(problem, trial) if trial.rows.log else self.learn(problem, [])
+
     def learn(self, problem: Problem, notes: list[Note]) -> Cascade:
-        rows, goal = problem.loaded.with_weight(), problem.goal
-        blank, problem = self._blank(len(rows.scores)), replace(problem, rows=rows)
-        tuning, is_exact = Tuning(blank, rows, goal, problem.method), len(rows.scores) <= 2
+        rows, goal, trial = plain(problem.loaded), problem.goal, problem.trial
+        blank, is_exact = self._blank(len(rows.scores)), len(rows.scores) <= 2
+        tuning = Tuning(blank, rows, goal, problem.method)
         notes.extend(tuning.reversed())
 
-        def refit(only: int | None, rows: MemoryRows, goal: Goal) -> Cascade:
-            return Tuning(blank, rows, goal, problem.method).best(only)
-
         def fitted(only: int | None) -> Cascade:
-            if trial := problem.trial:
-                return certified(trial, partial(refit, only), can_spend_less=only is None)
+            if trial:
+                return Certifying(blank, trial).best(only)
             return tuning.best(only, with_notes=only is None)
 
         def each_alone() -> Iterator[Line | None]:

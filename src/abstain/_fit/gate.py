@@ -35,11 +35,15 @@ from abstain._goals.limits import (
     seeks_total_cost,
 )
 from abstain._goals.prices import Prices
+from abstain._guarantee.trial import Trial
+from abstain._guarantee.walk import can_walk, walked_gate
 from abstain._guarantee.windows import certified_window
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded
+from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
 from abstain._rules.gate import Gate, gate_prices
+from abstain._rules.rule import Rule
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families.linear import best_of, window_totals
@@ -171,6 +175,14 @@ class GateKind(Kind):
             rows.classes
         )
 
+    def certified(self, problem: Problem, trial: Trial) -> Rule:
+        rows = trial.rows
+        if rows.quality is None or not can_walk(trial):
+            return super().certified(problem, trial)
+        lower, prices = bool(self.lower_is_positive), prices_for_gate(trial.goal)
+        loss = 1 - rows.quality
+        return walked_gate(trial, rows.cases, loss, lower, prices)._judged_by(rows.classes)
+
 
 def prices_for_gate(goal: Goal) -> Prices:
     """(wrong, right) x (keep, abstain), as a solver needs them for `goal`."""
@@ -204,7 +216,7 @@ def best_gate(
     if doubts is not None:
         doubts += doubts_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
     if trial := problem.trial:
-        return gate_of(certified_window(trial, sample, lower_is_positive, [], negative_side=False))
+        return certified_gate(trial, sample, lower_is_positive)
     if method == "bagged":
         signed = replace(sample, score=-sample.score) if lower_is_positive else sample
         counted, (_, cut) = bagged(signed, partial(solve_gate, goal=goal), problem.random_state)
@@ -216,6 +228,14 @@ def best_gate(
         _, cut = solve_gate(expected.positive_high(lower_is_positive), goal)
     notes = _notes(tally.positive_high(lower_is_positive), cut, goal, method)
     return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
+
+
+def certified_gate(trial: Trial, sample: Sample, lower_is_positive: bool) -> Gate:
+    """The best gate that can be certified, for the trial's rows with `window_prices`."""
+    if can_walk(trial):
+        cases, loss = Cases((sample.score,), sample.columns), np.where(sample.positive, 0.0, 1.0)
+        return walked_gate(trial, cases, loss, lower_is_positive, sample.prices)
+    return gate_of(certified_window(trial, sample, lower_is_positive, [], negative_side=False))
 
 
 def gate_at(tally: Tally, cut: int, lower_is_positive: bool) -> Gate:

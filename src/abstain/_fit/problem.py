@@ -63,6 +63,10 @@ class Kind(ABC):
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
         """The rule, with its shares, digits and notes. What to warn of is added to `notes`."""
 
+    def certified(self, problem: Problem, trial: Trial) -> Rule:
+        """The rule for a goal with a confidence, on a log or on graded answers."""
+        return certified(trial, problem.refit)
+
     def method_name(self, method: str) -> str:
         """What the rule calls its method. A heuristic must not call it "exact"."""
         return method
@@ -147,8 +151,10 @@ class Problem:
         if not (self.rows.log or self.rows.graded):
             return self.kind.learn(self, notes)
         rows, method = self.loaded, self.method
+        if confidence_of(self.goal) and rows.log and rows.log.is_whole:
+            return replace(self, rows=replace(rows, log=None, weight=None)).learnt(notes)
         if trial := self.trial:
-            return certified(trial, self.refit)
+            return self.kind.certified(self, trial)
         notes += if_unaudited(rows.log) if rows.log else ()
         if rows.graded:
             plain = rows.in_pieces(rows.pieces())

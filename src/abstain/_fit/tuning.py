@@ -61,7 +61,17 @@ class Tuning:
         """The family that is solved."""
         if self.method != "smooth":
             return self.counted
-        return self._family(chances_wrong(self.scores, self.wrong, self.weight))
+        return self._family(self._chances)
+
+    @cached_property
+    def _chances(self) -> Floats:
+        return chances_wrong(self.scores, self.wrong, self.weight)
+
+    def toward(self, goal: Goal) -> Tuning:
+        """Another goal on the same rows, which reuses their smooth curves."""
+        other = Tuning(self.blank, self.rows, goal, self.method)
+        other._chances = self._chances
+        return other
 
     def best(self, only: int | None = None, with_notes: bool = False) -> Cascade:
         """The best cascade, or the best that runs `only` one stage."""

@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from abstain._assess.evaluate import checked_rule, evaluate
+from abstain._assess.evaluate import checked_rule, given_for, measure, warn_of_scale
 from abstain._assess.measures import Evaluation
 from abstain._errors import InputError, unknown, warn
 from abstain._goals import checks
+from abstain._guarantee.audit import allowed_by_audit, audit_advice
+from abstain._guarantee.betting import upper_mean
 from abstain._guarantee.binomial import upper_bound
 from abstain._guarantee.sequence import flipped
-from abstain._guarantee.trial import counts_of, refuse_random, refuse_weights
+from abstain._guarantee.trial import (
+    counts_of,
+    losses_of,
+    refuse_biased,
+    refuse_random,
+    refuse_weights,
+)
 from abstain._progress import progress
+from abstain._rows.base import Rows
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.opening import open_rows
 from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.rule import Rule
 
@@ -31,24 +43,32 @@ def certify(
     pos_label: Any = None,
     sample_weight: Any = None,
     prevalence: float | None = None,
+    label_weight: Any = None,
+    by: Any = None,
 ) -> Certificate:
     """Bound a rule's rates on new rows, from labelled rows that played no part in choosing it.
 
-    Each bound is an exact one-sided binomial (Clopper-Pearson) limit. Each of m measures gets
-    (1 - confidence) / m of the risk, so that all the bounds hold together. A measure with nothing
-    to divide by on these rows gets no bound.
+    Each bound is an exact one-sided binomial (Clopper-Pearson) limit, or for graded answers that
+    of a betting test. Each of m measures gets (1 - confidence) / m of the risk, so that all the
+    bounds hold together. A measure with nothing to divide by on these rows gets no bound.
 
     Args:
         rule: Any rule that does not decide at random.
         y_true: Each row's true label, as for `evaluate`.
         y_score: Each row's score or scores. A row without one counts as an abstention.
         confidence: The level at which the bounds hold together.
-        measures: Which of `"abstention"`, `"error"`, `"ppv"`, `"npv"`, `"fnr"` and `"fpr"` to
-            bound; by default all that the rule has. Fewer get tighter bounds.
+        measures: Which of `"abstention"`, `"error"`, `"overall_error"`, `"ppv"`, `"npv"`, `"fnr"`
+            and `"fpr"` to bound; by default all that the rule has but `"overall_error"`. Fewer
+            get tighter bounds.
         data: A data frame, a path or a `File`.
         pos_label: The positive label, if these rows name their classes unlike the rule.
         sample_weight: Refused, since weights would void the bounds.
         prevalence: Refused likewise.
+        label_weight: Says that the rows are a log that this rule wrote. A measure can then be
+            bounded if all the answers behind it were audited at one rate, which rules out `fnr`
+            and `fpr`. A label that has not come counts as an error.
+        by: A category for each row. The result's `by` then has a certificate for each, and those
+            hold together.
 
     Examples:
         >>> from abstain import Window
@@ -60,21 +80,51 @@ def certify(
     refuse_weights(sample_weight, prevalence)
     refuse_random(checked_rule(rule))
     names = _chosen(rule, measures)
-    evaluation = evaluate(rule, y_true, y_score, data=data, pos_label=pos_label)
-    _warn_if_fitted_on(rule, evaluation)
-    risk = (1 - confidence) / len(names)
-    bounds = {
-        name: flipped(name, float(upper_bound(bad, trials, risk)[0]))
-        for name, (bad, trials, _) in counts_of([evaluation], names).rates.items()
-        if trials[0]
-    }
-    if not bounds:
-        raise InputError(f"None of these rows bears on {' or '.join(names)} under this rule.")
-    return (
-        Certificate(confidence, bounds, evaluation.rows)
-        ._naming(rule.labels, rule._judging.is_listing)
-        ._but(_rule=rule)
-    )
+    given = given_for(rule, y_true, y_score, data, pos_label, by=by)
+    with open_rows(replace(given, label_weight=label_weight)) as rows:
+        warn_of_scale(rule, rows)
+        refuse_biased(rows.biased)
+        [evaluation] = measure([rule], rows, None)
+        _warn_if_fitted_on(rule, evaluation)
+        if evaluation._figures.labelled.chosen:
+            names = allowed_by_audit(evaluation, names, named=measures is not None)
+        risk = (1 - confidence) / len(names)
+        if not (bounds := _bounds(rule, rows, evaluation, names, risk)):
+            raise InputError(f"None of these rows bears on {' or '.join(names)} under this rule.")
+        segments = dict(rows.segments()) if isinstance(rows, MemoryRows) else {}
+        own = {
+            key: Certificate(
+                confidence,
+                _bounds(rule, part, measure([rule], part, None)[0], names, risk / len(segments)),
+                len(part),
+            )
+            for key, part in segments.items()
+        }
+    for advice in audit_advice(rule.goal, risk, bounds) if label_weight is not None else ():
+        warn(advice)
+    certificate = Certificate(confidence, bounds, evaluation.rows, by=own)
+    return certificate._naming(rule.labels, rule._judging.is_listing)._but(_rule=rule)
+
+
+def _bounds(
+    rule: Rule, rows: Rows, evaluation: Evaluation, names: Sequence[str], risk: float
+) -> dict[str, float]:
+    """Each measure's bound at this risk, if the rows bear on it."""
+    log = evaluation._figures.labelled.chosen
+    rates = counts_of([evaluation], {*names, "abstention", "error"}).rates
+    losses = losses_of(rule, rows) if isinstance(rows, MemoryRows) else {}
+
+    def highest(name: str, risk: float) -> float:
+        if name == "overall_error" and log:  # the share answered, times the error among those
+            abstained, trials, _ = rates["abstention"]
+            answered = float(upper_bound(trials - abstained, trials, risk / 2)[0])
+            return answered * highest("error", risk / 2)
+        if name in losses:
+            return upper_mean(losses[name], risk)
+        return float(upper_bound(rates[name].bad, rates[name].trials, risk)[0])
+
+    names = allowed_by_audit(evaluation, names, named=False) if log else names
+    return {name: flipped(name, highest(name, risk)) for name in names if rates[name].trials[0]}
 
 
 def _chosen(rule: Rule, measures: Any) -> list[str]:

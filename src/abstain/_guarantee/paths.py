@@ -52,6 +52,8 @@ class CutCounts:
         def rate(name: str) -> Rate:
             if name == "error":
                 return Rate(missed + alarms, answered, np.zeros(len(i), dtype=bool))
+            if name == "overall_error":
+                return Rate(missed + alarms, np.full(len(i), weight[-1]), answered < 0)
             if name == "abstention":
                 return Rate(weight[-1] - answered, np.full(len(i), weight[-1]), i == j)
             if name in LOWER:
@@ -100,11 +102,20 @@ def every_window(top: int, negative: bool = True, positive: bool = True) -> Wind
     return (cuts, np.full(top + 1, top)) if negative else (np.zeros(top + 1, dtype=int), cuts)
 
 
-def target_path(expected: CutCounts, windows: Windows, ceilings: Ceilings, risk: float) -> Windows:
-    """From the window likeliest to pass, the safest one at each greater coverage."""
+def target_path(
+    expected: CutCounts, windows: Windows, ceilings: Ceilings, risk: float, cost: Floats | None
+) -> Windows:
+    """From the window likeliest to pass, the safest one at each greater coverage, or lower cost."""
     counts = expected.counts(windows, ceilings)
-    order = frontier(safety(counts, ceilings, risk), counts.answered)
+    order = frontier(safety(counts, ceilings, risk), counts.answered if cost is None else -cost)
     return windows[0][order], windows[1][order]
+
+
+def total_costs(tally: Tally, cuts: Ints, windows: Windows) -> Floats:
+    """What each window on some cuts of a tally costs."""
+    i, j = cuts[windows[0]], cuts[windows[1]]
+    review = below(tally.costs[2])
+    return below(tally.costs[0])[i] + review[j] - review[i] + above(tally.costs[1])[j]
 
 
 def side_paths(

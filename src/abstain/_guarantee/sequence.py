@@ -51,7 +51,8 @@ class Counts:
 
 def limits_of(goal: Budget | Target) -> dict[str, float]:
     """A goal's limits as the user gave them, by the name of the measure."""
-    return {"abstention": goal.max_abstention} if isinstance(goal, Budget) else goal._limits
+    budget = {} if goal.max_abstention is None else {"abstention": goal.max_abstention}
+    return budget if isinstance(goal, Budget) else budget | goal._limits
 
 
 def flipped(name: str, share: float) -> float:
@@ -60,8 +61,13 @@ def flipped(name: str, share: float) -> float:
 
 
 def ceilings_of(goal: Budget | Target) -> dict[str, float]:
-    """A goal's limits, each as a ceiling."""
-    return {name: flipped(name, limit) for name, limit in limits_of(goal).items()}
+    """The limits to test, each as a ceiling. A target that must not abstain is held to that by
+    its choice of candidates, since no test could show it.
+    """
+    ceilings = {name: flipped(name, limit) for name, limit in limits_of(goal).items()}
+    if isinstance(goal, Target) and goal.max_abstention in (0, 1):
+        del ceilings["abstention"]
+    return ceilings
 
 
 def passed(held_out: Counts, ceilings: Ceilings, risk: float) -> int:

@@ -1,4 +1,4 @@
-"""Why no candidate passed: the rows are too few, or the model is too weak.
+"""Why no candidate passed: the rows are too few, the model is too weak, or the rows cannot tell.
 
 All of this is an estimate from the rows at hand, and none of it is guaranteed.
 """
@@ -6,6 +6,7 @@ All of this is an estimate from the rows at hand, and none of it is guaranteed.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,6 +23,15 @@ LUCK = 0.01
 SPARE = 1.25
 """Rows are advised with this to spare, since the number of trials among them varies too."""
 
+CHANCE = 0.05
+"""How often a rule that meets its limits may be seen to miss them."""
+
+FORESIGHT = 30
+"""Rows cannot tell a margin so thin that it would take this many times their number to show."""
+
+SIZEABLE = 0.2
+"""A model is called too weak only if every rule that answers this share is seen to fail."""
+
 
 def shortfall(
     seen: Counts,
@@ -30,6 +40,7 @@ def shortfall(
     tested: float,
     expected: Counts | None = None,
     purpose: str = "",
+    tested_later: float | None = None,
 ) -> InfeasibleError:
     """The error to raise, from the candidates' counts on all the rows.
 
@@ -40,15 +51,19 @@ def shortfall(
         tested: The share of the rows that the test uses.
         expected: The same counts under a smooth curve, which luck moves less.
         purpose: What the certificate was for, if only for a part of the goal.
+        tested_later: The share that it would use of many more rows, if that differs.
     """
     needed = np.where(seen.answered > 0, 0.0, np.inf)
     best: dict[str, float | None] = {}
-    told = []
+    told, later = [], tested_later or tested
+    floors = np.zeros(len(needed))  # the rows that each would take if no answer were wrong
     for name, ceiling in ceilings.items():
         rate = seen.rates[name]
         live = (seen.answered > 0) & (rate.trials > 0) & ~rate.exempt
         fewest = fewest_trials(ceiling, risk)
         rows = np.full(len(live), np.inf)
+        flawless = fewest * seen.rows / np.maximum(rate.trials, 1) / later
+        np.maximum(floors, np.where(rate.exempt, 0, flawless), out=floors)
         asked = f"{name} must be at {'least' if name in FLOORS else 'most'} {_shown(name, ceiling)}"
         if live.any():
             likely = _observed(rate)
@@ -60,13 +75,12 @@ def shortfall(
                 likely = np.maximum(likely, (likely + smooth) / 2)
                 believed |= live & (rate.trials >= max(10, seen.rows / 20))
             trials = trials_needed(likely[believed], ceiling, risk)
-            rows[believed] = trials / rate.trials[believed] * seen.rows / tested
+            rows[believed] = trials / rate.trials[believed] * seen.rows / later
             bound, bad, among = _best_bound(rate, live, risk, tested)
             best[name] = flipped(name, bound)
             told.append(
-                f"{asked}; in hindsight the best rule has {bad:,.0f} wrong in {among:,.0f}, "
-                f"which, on the rows and the risk left for its test, would certify about "
-                f"{_shown(name, bound)}"
+                f"{asked}. With hindsight, the best rule has {bad:,.0f} against it in "
+                f"{among:,.0f}, for which this test could certify about {_shown(name, bound)}"
                 + (", but a certificate cannot use hindsight" if bound <= ceiling else "")
             )
         else:
@@ -75,22 +89,51 @@ def shortfall(
             if name in ("fnr", "fpr"):  # the class is absent, so it is rarer than 1 in these rows
                 rows[:] = fewest * (seen.rows + 1) / tested
         np.maximum(needed, np.where(rate.exempt, 0, rows), out=needed)
-    facts = "; and ".join(told) + (" (each limit taken alone)" if len(told) > 1 else "")
-    if math.isinf(least := float(needed.min())):
+    facts = ". And ".join(told) + (" (each limit taken alone)" if len(told) > 1 else "")
+    least, failing_from = float(needed.min()), _failing_from(seen, ceilings)
+    if least <= FORESIGHT * max(seen.rows, floors[needed.argmin()]):
+        # These rows have just failed, so an estimate near their number is too hopeful.
+        enough = round_up(max(SPARE * least, 1.5 * seen.rows))
         return InfeasibleError(
-            f"No certificate{purpose}, because the model is too weak: {facts}. More rows are "
-            "unlikely to help. Loosen the goal or use a stronger model.",
+            f"No certificate{purpose}, because the rows are too few: {facts}. It would take about "
+            f"{enough:,} rows rather than {seen.rows:,.0f}, and more if these flatter the model.",
+            reason="too_few_rows",
+            best=best,
+            rows_needed=enough,
+        )
+    if failing_from <= SIZEABLE:
+        which = f" that answers over {max(math.ceil(100 * failing_from), 1)}% of the rows"
+        return InfeasibleError(
+            f"No certificate{purpose}, because the model is too weak: {facts}. Every rule"
+            f"{which if failing_from else ''} misses the goal by more than chance explains, so "
+            "more rows are unlikely to help. Loosen the goal or use a stronger model.",
             best=best,
         )
-    # These rows have just failed, so an estimate near their number is too hopeful.
-    enough = _round_up(max(SPARE * least, 1.5 * seen.rows))
+    enough = round_up(max(4 * seen.rows, floors[seen.answered.argmax()]))
     return InfeasibleError(
-        f"No certificate{purpose}, because the rows are too few: {facts}. It would take about "
-        f"{enough:,} rows rather than {seen.rows:,.0f}, and more if these flatter the model.",
+        f"No certificate{purpose}, and these rows are too few to tell whether the model can meet "
+        f"the goal at all: {facts}. If it can, that would take {enough:,} rows or many more, "
+        f"rather than {seen.rows:,.0f}. A looser goal is the surer way.",
         reason="too_few_rows",
         best=best,
         rows_needed=enough,
     )
+
+
+def most_hopeful(errors: Sequence[InfeasibleError]) -> InfeasibleError:
+    """Of several attempts that all failed, the one that more rows would help soonest."""
+    return min(errors, key=lambda error: error.rows_needed or math.inf)
+
+
+def _failing_from(seen: Counts, ceilings: Ceilings) -> float:
+    """The share of the rows above which every candidate misses some limit beyond chance."""
+    fails = np.zeros(len(seen.answered), dtype=bool)
+    for name, ceiling in ceilings.items():
+        bad, trials, exempt = seen.rates[name]
+        fails |= ~exempt & (p_value(trials - bad, trials, 1 - ceiling) < CHANCE / len(ceilings))
+    if not fails.any():
+        return 1.0
+    return float(seen.answered[~fails].max(initial=0) / seen.rows)
 
 
 def _observed(rate: Rate) -> Floats:
@@ -121,7 +164,7 @@ def _shown(name: str, rate: float) -> str:
     return percent(flipped(name, rate))
 
 
-def _round_up(rows: float) -> int:
-    """To two significant digits."""
-    unit = 10 ** max(len(str(math.ceil(rows))) - 2, 0)
-    return int(math.ceil(rows / unit) * unit)
+def round_up(rows: float) -> int:
+    """To 1, 1.5, 2, 3, 5 or 7 times a power of ten, since an estimate is no finer than that."""
+    unit: int = 10 ** (len(str(math.ceil(rows))) - 1)
+    return next(math.ceil(unit * step) for step in (1, 1.5, 2, 3, 5, 7, 10) if unit * step >= rows)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
 from abstain._assess.measures import Evaluation
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown
 from abstain._goals.costs import Costs
 from abstain._goals.limits import FLOORS, Budget, Goal, Target
@@ -22,7 +24,7 @@ from abstain._guarantee.sequence import (
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.policy import Policy
-from abstain._types import Ints
+from abstain._types import Floats, Ints
 
 
 class Trial:
@@ -39,6 +41,14 @@ class Trial:
         self.rows, self.goal, self.random_state = rows, goal, random_state
         self.confidence, self.risk = goal.confidence, 1 - goal.confidence
         self.ceilings = ceilings_of(goal)
+
+    def part(self, share: float) -> Trial:
+        """One of several attempts on the same rows. If their shares of the risk add up to 1, any
+        of the rules that they certify may be taken.
+        """
+        part = copy(self)
+        part.risk = share * self.risk
+        return part
 
     @cached_property
     def learning_index(self) -> Ints:
@@ -77,6 +87,16 @@ def refuse_weights(sample_weight: object, prevalence: object) -> None:
         )
 
 
+def refuse_biased(is_biased: bool) -> None:
+    """Rows that were labelled for their scores are no sample of the population."""
+    if is_biased:
+        raise InputError(
+            "Nothing can be certified here: the rows without a label differ from the others in "
+            "their scores, so the labelled rows are no sample of all rows. Audit a share of every "
+            "answer, and pass label_weight to certify."
+        )
+
+
 def refuse_random(rule: Policy) -> None:
     """A rule that draws lots is measured by expected counts, which are not binomial."""
     if len(rule._members) > 1:
@@ -87,22 +107,58 @@ def refuse_random(rule: Policy) -> None:
 
 
 def counts_of(evaluations: Sequence[Evaluation], names: Iterable[str]) -> Counts:
-    """The counts behind some measures, from each candidate's evaluation on the same rows."""
-    tables = np.array([evaluation.counts for evaluation in evaluations])
+    """The counts behind some measures, from each candidate's evaluation on the same rows.
+
+    Of a log, abstention counts every row, and the other measures the rows chosen for labelling.
+    A label that has not come counts as an error. The caller checks how the rows were chosen.
+    """
+    every, labelled = np.array([_tables(evaluation) for evaluation in evaluations]).swapaxes(0, 1)
     cells = evaluations[0]._figures.cells
     rates = {}
     for name in names:
         if name not in cells:
             raise InputError(f"{name} needs a rule that answers negative and positive.")
+        tables = every if name == "abstention" else labelled
         hits, others = (tables[:, mask].sum(axis=1) for mask in cells[name])
         bad = others if name in FLOORS else hits
         rates[name] = Rate(bad, hits + others, np.zeros(len(tables), dtype=bool))
-    return Counts(evaluations[0].rows, tables[..., :-1].sum(axis=(1, 2)), rates)
+    return Counts(evaluations[0].rows, every[..., :-1].sum(axis=(1, 2)), rates)
+
+
+def losses_of(rule: Policy, rows: MemoryRows) -> dict[str, Floats]:
+    """The losses behind each measure of graded answers. Plain answers are counted instead."""
+    if rows.quality is None:
+        return {}
+    actions = rule._actions(rows.cases)
+    answered = actions != ABSTAIN
+    loss = 1 - rows.quality.reshape(len(rows), -1)[np.arange(len(rows)), actions]
+    if rows.log:  # of the rows chosen, one whose label has not come is wholly wrong
+        return {"error": np.where(rows.log.pending, 1.0, loss)[answered & (rows.log.drawn > 0)]}
+    return {"error": loss[answered], "overall_error": np.where(answered, loss, 0)}
+
+
+def _tables(evaluation: Evaluation) -> tuple[Floats, Floats]:
+    """Classes x actions: all the rows, and those that bear on a rate of errors."""
+    outcomes, wrong = evaluation._figures.labelled, evaluation._figures.judging.wrong
+    if (chosen := outcomes.chosen) is None:
+        return outcomes.sums[0], outcomes.sums[0]
+    every, labelled = np.zeros(outcomes.sums[0].shape), outcomes.sums[0] * outcomes.weight_unit
+    every[0], labelled = chosen.rows, labelled / chosen.least
+    labelled[wrong.argmax(axis=0), np.arange(wrong.shape[1])] += chosen.pending[:-1]
+    return every, labelled if outcomes.graded else labelled.round()
 
 
 def _check(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
     """Refuse whatever would void a certificate."""
-    refuse_weights(rows.weight, rows.prevalence)
+    if rows.log and isinstance(goal, Target):
+        raise InputError(
+            "A Target cannot be certified while fitting to a log (label_weight): its rows had "
+            "unequal chances of a label. Fit without confidence, run the rule with one audit rate "
+            "for all its answers, and pass that new log to certify."
+        )
+    is_plain_log = rows.log is not None and (rows.log.weight == 1).all()
+    refuse_weights(None if is_plain_log else rows.weight, rows.prevalence)
+    refuse_biased(rows.biased)
     if method not in ("exact", "smooth") and not (
         method == "expected_cost" and isinstance(goal, Budget)
     ):
@@ -111,12 +167,12 @@ def _check(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
             "way of fitting. Leave out method."
         )
     for name, limit in limits_of(goal).items():
-        if name not in CLAIMS or name == "overall_error":
+        if name not in CLAIMS:
             raise InputError(
-                f"A limit on {name} cannot be certified: only error, ppv, npv, fnr, fpr and a "
-                "Budget's abstention can. Leave out confidence, or limit one of those."
+                f"A limit on {name} cannot be certified: only error, overall_error, ppv, npv, fnr, "
+                "fpr and abstention can. Leave out confidence, or limit one of those."
             )
-        if isinstance(goal, Target) and not flipped(name, limit):
+        if name != "abstention" and not flipped(name, limit):
             raise InputError(
                 f"{name}={limit:g} cannot be certified: no number of rows proves that a rule "
                 "never errs. Allow some errors, or leave out confidence."

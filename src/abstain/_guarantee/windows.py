@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from abstain._errors import InfeasibleError, Note, shown
-from abstain._goals.limits import LOWER, UPPER, Budget
+from abstain._goals.limits import LOWER, UPPER, Budget, has_extras, seeks_total_cost
 from abstain._guarantee import paths
 from abstain._guarantee.binomial import fewest_trials, most_bad
 from abstain._guarantee.paths import CutCounts, Windows
@@ -80,7 +80,7 @@ class _Fitting:
             {name: ceiling for name, ceiling in self.ceilings.items() if name in side}
             for side in (LOWER, UPPER)
         ]
-        self.splits = not set(self.ceilings) <= {"fnr", "fpr"}
+        self.splits = has_extras(self.goal) or not set(self.ceilings) <= {"fnr", "fpr"}
         self.ranked = Ranked.of(sample)
         self.notes: list[str] = []
 
@@ -89,7 +89,7 @@ class _Fitting:
             ends = self._within_budget(self.goal)
         elif not self.splits:
             ends = self._by_rank()
-        elif "error" in self.ceilings or not all(self.sides):
+        elif "error" in self.ceilings or has_extras(self.goal) or not all(self.sides):
             ends = self._on_one_path()
         else:
             ends = self._on_two_paths()
@@ -111,10 +111,10 @@ class _Fitting:
         return self._ends(fixed.thresholds, (path[0][last], path[1][last]))
 
     def _on_one_path(self) -> tuple[float, float]:
-        answers = self._answers(self.ceilings)
-        fixed = self._cuts(_cuts_for(self._smoothed, answers))
-        pool = paths.every_window(fixed.expected.top, *answers)
-        path = paths.target_path(fixed.expected, pool, self.ceilings, self.risk)
+        cuts, pool = self._pool(self._smoothed, self.ceilings)
+        fixed, by_cost = self._cuts(cuts), seeks_total_cost(self.goal)
+        cost = paths.total_costs(self._smoothed, cuts, pool) if by_cost else None
+        path = paths.target_path(fixed.expected, pool, self.ceilings, self.risk, cost)
         last = self._passed(fixed, path, self.ceilings, self.risk) - 1
         if last < 0:
             raise self._shortfall(self.ceilings, self.risk)
@@ -184,10 +184,25 @@ class _Fitting:
     def _ends(thresholds: Floats, cuts: Cuts) -> tuple[float, float]:
         return float(thresholds[cuts[0]]), float(thresholds[cuts[1]])
 
-    def _answers(self, ceilings: Ceilings) -> tuple[bool, bool]:
-        """Whether a rule for these limits may answer negative, and positive."""
-        negative, positive = (bool({"error", *side} & set(ceilings)) for side in (LOWER, UPPER))
-        return negative and self.negative_side, positive
+    def _pool(self, tally: Tally, ceilings: Ceilings) -> tuple[Ints, Windows]:
+        """Some cuts, and the windows on them that a rule for these limits may be."""
+        by_cost, is_single = seeks_total_cost(self.goal), self.goal.max_abstention == 0
+        negative, positive = (
+            by_cost or bool({"error", "overall_error", *side} & set(ceilings))
+            for side in (LOWER, UPPER)
+        )
+        negative &= self.negative_side
+        is_paired = negative and positive and not is_single
+        cuts = paths.spread_cuts(tally, paths.PAIRED_CUTS if is_paired else paths.SINGLE_CUTS)
+        top = len(cuts) - 1
+        single = np.arange(top + 1 if negative else 1)
+        i, j = (single, single) if is_single else paths.every_window(top, negative, positive)
+        if by_cost:  # a rule that escapes every limit by never giving an answer is not sought
+            limits = [name for name in ceilings if name != "abstention"]
+            rates = CutCounts.of(tally, cuts).counts((i, j), limits).rates.values()
+            tested = ~np.all([rate.exempt for rate in rates], axis=0)
+            i, j = i[tested], j[tested]
+        return cuts, (i, j)
 
     def _paired(self, every: CutCounts, lower: Ints, upper: Ints, risk: float) -> Cuts:
         """The narrowest window from cuts that have all passed. A side may be left empty."""
@@ -205,15 +220,13 @@ class _Fitting:
             raise _either(stuck)
         self.notes += map(str, stuck)
         if stuck:
-            text = "Only one side of the target is certified; the rule never answers on the other."
-            self.warnings.append(Note("one_side", text))
+            self.warnings.append(ONE_SIDE)
         return cuts
 
     def _shortfall(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:
-        tally, answers = self.sample.tally(), self._answers(ceilings)
+        tally = self.sample.tally()
         tallies = [self._positive_high(t) for t in (tally, smoothed(self.sample, tally))]
-        cuts = _cuts_for(tallies[1], answers)
-        pool = paths.every_window(len(cuts) - 1, *answers)
+        cuts, pool = self._pool(tallies[1], ceilings)
         seen, expected = (CutCounts.of(t, cuts).counts(pool, ceilings) for t in tallies)
         tested = 1 - LEARNING_SHARE if self.splits else 1
         return shortfall(seen, ceilings, risk, tested, expected, purpose)
@@ -237,6 +250,8 @@ class _Fitting:
         near = [(t, self.ranked.neighbours(t)) for t in (lower, upper) if math.isfinite(t)]
         nowhere = math.inf if self.mirrored else -math.inf
         empty = [side for side, end in enumerate((negative, -positive)) if end == nowhere]
+        if seeks_total_cost(self.goal):  # a side may be empty because that is cheapest
+            self.warnings += [ONE_SIDE] if any(self.sides[side] for side in empty) else []
         idle = {name for side in empty for name in self.sides[side]}
         record = Record(
             shares=tuple(round(part / rows, 12) for part in (*answers, through - under)),
@@ -264,11 +279,10 @@ class _Fitting:
                 )
 
 
+ONE_SIDE = Note(
+    "one_side", "Only one side of the target is certified; the rule never answers on the other."
+)
 _PURPOSES = (" for ruling out", " for ruling in")
-
-
-def _cuts_for(tally: Tally, answers: tuple[bool, bool]) -> Ints:
-    return paths.spread_cuts(tally, paths.PAIRED_CUTS if all(answers) else paths.SINGLE_CUTS)
 
 
 def _either(errors: list[InfeasibleError]) -> InfeasibleError:

@@ -42,6 +42,11 @@ class Log:
         return Log(self.weight[index], self.drawn[index], self.pending[index])
 
     @property
+    def is_whole(self) -> bool:
+        """Whether every row has a label and counts once, as in a plain sample."""
+        return bool((self.labelled_weight == 1).all() and (self.weight == 1).all())
+
+    @property
     def labelled_weight(self) -> Floats:
         """The weight with which each row's label counts."""
         return np.where(self.pending, 0.0, self.weight * self.drawn)

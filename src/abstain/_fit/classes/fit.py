@@ -12,6 +12,7 @@ import numpy as np
 from abstain._backends.ops import ABSTAIN, ArrayOps
 from abstain._errors import InputError, Note, unknown
 from abstain._fit.classes.per_class import (
+    certified_for_precision,
     gates_by_class,
     refuse_several_limits,
     shared_for_precision,
@@ -148,11 +149,17 @@ class ClassesKind(Kind):
             notes += if_logits(rows, _FOR_LOGITS)
         if error_costs is None:
             notes += if_worse_than_guessing(rows, sample.positive)
-        if (per_class or by_precision) and (trial := problem.trial):
+        lower, trial = gate_on == "entropy", problem.trial
+        if trial and by_precision:
+            if not per_class:
+                raise InputError(
+                    "With confidence, a precision for each class (ppv) needs a threshold for each "
+                    "class: pass per_class=True (--per-class)."
+                )
+            gates, record = certified_for_precision(trial, sample, answer, lower)
+        elif trial and per_class:
             return certified(trial, problem.refit)
-
-        lower = gate_on == "entropy"
-        if per_class:
+        elif per_class:
             gates, record = gates_by_class(problem, sample, answer, lower)
         else:
             solver = partial(shared_for_precision, answer=answer) if by_precision else best_gate

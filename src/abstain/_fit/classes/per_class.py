@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, listed
-from abstain._fit.gate import best_gate, gate_at
+from abstain._errors import InfeasibleError, InputError, listed, shown
+from abstain._fit.gate import best_gate, certified_gate, gate_at
 from abstain._fit.problem import Problem
 from abstain._fit.remarks import notes_on_gap
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Goal, Target, budget_of
+from abstain._goals.limits import Goal, Target, budget_of, has_extras
+from abstain._guarantee.shortfall import round_up
+from abstain._guarantee.trial import Trial
 from abstain._rules.gate import Gate
 from abstain._rules.record import Record
 from abstain._solve.curve.expected_tally import smoothed
@@ -69,6 +74,53 @@ def gates_by_class(
         notes.append(f"A class that is the best on no fitting row {fate}: {names}.")
     digits = max(gates[k]._record.digits for k in tallies)
     return [gates[k] for k in range(len(classes))], Record(digits=digits, notes=tuple(notes))
+
+
+def certified_for_precision(
+    trial: Trial, sample: Sample, answer: Ints, lower: bool
+) -> tuple[list[Gate], Record]:
+    """For each class, a gate that is certified on its own answers, at an equal part of the risk."""
+    goal, classes = trial.goal, trial.rows.classes[: len(trial.rows.scores)]
+    if set(trial.ceilings) != {"ppv"} or has_extras(goal):
+        raise InputError(
+            "With confidence, a precision for each class (ppv) must be the only limit, and the "
+            "least abstention the aim. Leave out the rest, or leave out confidence."
+        )
+    own = Target(error=trial.ceilings["ppv"], confidence=trial.confidence)
+    gates, errors = {}, {}
+    for k in np.unique(answer).tolist():
+        rows = (answer == k).nonzero()[0]
+        part = Trial(trial.rows.take(rows), own, "exact", trial.random_state).part(1 / len(classes))
+        try:
+            gates[k] = certified_gate(part, sample.take(rows), lower)
+        except InfeasibleError as error:
+            errors[k] = error
+    if not gates:
+        raise _no_class_certified(errors, classes, np.bincount(answer))
+    shut = [label for k, label in enumerate(classes) if k not in gates]
+    note = f"The rule never answers {listed(shut)}: that precision could not be certified."
+    tested = sum(gate.certificate.rows for gate in gates.values() if gate.certificate)
+    record = Record(
+        digits=max(gate._record.digits for gate in gates.values()),
+        notes=(note,) if shut else (),
+        certificate=replace(trial.certificate(), rows=tested, each="class"),
+    )
+    return [gates.get(k, Gate._constant(False, lower)) for k in range(len(classes))], record
+
+
+def _no_class_certified(
+    errors: Mapping[int, InfeasibleError], classes: Sequence[Any], sizes: Ints
+) -> InfeasibleError:
+    """The error of the class that more rows would help soonest, for the rows of all classes."""
+    k = min(errors, key=lambda k: (errors[k].rows_needed or math.inf) / sizes[k])
+    error = errors[k]
+    return InfeasibleError(
+        f"No class has a certified precision. Take the {sizes[k]:,} rows on which "
+        f"{shown(classes[k])} is the best class, where an error is a wrong answer of it. {error}",
+        reason=error.reason,
+        best={"ppv": None if (bound := error.best["error"]) is None else 1 - bound},
+        rows_needed=error.rows_needed and round_up(error.rows_needed * sizes.sum() / sizes[k]),
+    )
 
 
 def shared_for_precision(problem: Problem, sample: Sample, lower: bool, answer: Ints) -> Gate:
