@@ -48,6 +48,7 @@ def test_a_loop_has_a_bar_within_its_step_and_leaves_nothing(terminal):
     stream = terminal()
     with progress("Fitting"):
         for item in in_turn("Resampling", range(4)):
+            assert [*in_turn("Inside", "ab")] == ["a", "b"]
             assert item != 2 or comes("Fitting: resampling [##########..........] 50%", stream)
     assert is_clear(stream)
 

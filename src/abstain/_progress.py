@@ -96,8 +96,8 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
 
 def in_turn(description: str, items: Collection[_T]) -> Iterator[_T]:
-    """The items of a slow loop, with a bar for how many are done, in the step around the loop."""
-    if not _line.steps or not _is_watched():
+    """The items of a slow loop, with a bar for how many are done unless a loop around has one."""
+    if not _line.steps or _line.steps[-1].loop or not _is_watched():
         yield from items
         return
     around, step = _line.steps[-1], _Step(description, len(items))
