@@ -46,6 +46,7 @@ if _TYPE_CHECKING:
     from abstain._rules.lists import Lists
     from abstain._rules.mixture import Mixture
     from abstain._rules.rule import Rule
+    from abstain._rules.segments import Segments
     from abstain._rules.shortlist import Shortlist
     from abstain._rules.window import Window
     from abstain._validation.cross_validate import cross_validate
@@ -71,6 +72,7 @@ __all__ = [
     "Mixture",
     "Report",
     "Rule",
+    "Segments",
     "Shortlist",
     "Stage",
     "Status",
@@ -111,6 +113,7 @@ _HOMES = {
     "Mixture": "_rules.mixture",
     "Report": "_report",
     "Rule": "_rules.rule",
+    "Segments": "_rules.segments",
     "Shortlist": "_rules.shortlist",
     "Stage": "_fit.cascade",
     "Status": "_monitor.status",

@@ -13,6 +13,7 @@ from abstain._fit.shortlist import ShortlistKind
 from abstain._fit.window.methods import WindowKind
 from abstain._rules.file_format import read_rule
 from abstain._rules.rule import Rule
+from abstain._rules.segments import Segments
 
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind
@@ -23,7 +24,8 @@ KINDS: dict[str, type[Kind]] = {
 
 def rule_classes() -> dict[str, type[Rule]]:
     """The rules that those fits give, by the `kind` in their files."""
-    return {rule._kind: rule for kind in KINDS.values() for rule in kind.rules}
+    fitted = [rule for kind in KINDS.values() for rule in kind.rules]
+    return {rule._kind: rule for rule in fitted} | {Segments._kind: Segments}
 
 
 def load(path: str | os.PathLike[str]) -> Rule:

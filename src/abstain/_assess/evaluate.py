@@ -16,6 +16,7 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded
+from abstain._io.frames import opened
 from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Classes, Given
@@ -67,6 +68,9 @@ def evaluate(
         per: The values, such as days, for each of which the capacity holds.
         row_id: The ids that a randomized rule needs in order to be replayed.
         by: A category for each row. The result's `by` then has an evaluation for each.
+            `Segments` default to their own column. If the data lacks that column, they decide by
+            these categories too.
+
     Examples:
         >>> from abstain import Window
         >>> result = evaluate(Window(12, 20), [0, 0, 1, 0, 1, 1, 1], [8, 11, 12, 15, 19, 20, 26])
@@ -99,6 +103,7 @@ def measure_by_segment(
     """`measure` for one rule, and for each segment if the rows have any."""
     [result] = measure([rule], rows, costs, confidence)
     if isinstance(rows, MemoryRows):
+        result.unseen = rule._unseen(rows.cases)
         result.by = {
             key: measure([rule], own, costs, confidence)[0] for key, own in rows.segments()
         }
@@ -145,8 +150,12 @@ def given_for(
     """The rows to judge a rule on. Columns and costs default to those that it was fitted with."""
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
     labels = label_inputs(checked_rule(rule), y_true, data) if labelled else {}
+    by, own = categories.get("by"), rule._reads.by
+    if own and by is not None and data is not None and not (isinstance(by, str) and by == own):
+        with opened(data) as table:  # beside the rule's own column, `by` only splits the results
+            categories["segment"] = own if table and table.find(own) else None
     given = rule._given(y_score, data, queue or Queue(), every=True, **categories)
-    segments = {} if categories.get("by") is None else {"by": categories["by"]}
+    segments = {} if by is None or "by" in given.categories else {"by": by}
     return replace(
         given,
         labels=labels,

@@ -72,6 +72,26 @@ class HeldOut(Evaluation):
             for name in MEASURES
         }
 
+    def _split_by_segment(self) -> None:
+        """Fill `by`, if the rows have segments."""
+        if (by := self._rows.cases.categories.get("by")) is None:
+            return
+        fold = np.empty(len(self._rows), np.intp)
+        for index, (where, rule) in enumerate(self._parts):
+            fold[where] = index
+            self.unseen += rule._unseen(self._rows.cases.take(where))
+        for key, index in by.groups():
+            parts = [
+                Part((fold[index] == at).nonzero()[0], self._parts[at].rule)
+                for at in np.unique(fold[index])
+            ]
+            groups = self._groups
+            if groups is not None:
+                groups = np.unique(groups[index], return_inverse=True)[1]
+            self.by[key] = HeldOut(
+                self._rows.take(index), parts, self._costs, self.confidence, groups
+            )
+
     @property
     def _is_exact(self) -> bool:
         return False
@@ -90,6 +110,8 @@ class HeldOut(Evaluation):
         if mine is None or theirs is None:
             return None
         change = self._by_unit(other._influence(measure) - self._influence(measure))
+        if len(change) < 2:
+            return None
         # A saving rests on a few dear rows, so allow for one more of the size that dominates.
         unit = float(np.abs(change).max()) or 1.0
         squares = (change / unit) ** 2
@@ -132,6 +154,8 @@ class HeldOut(Evaluation):
             return 1.0
         influence = self._influence(measure)
         units = self._by_unit(influence)
+        if len(units) < 2:
+            return len(influence)
         few = _quantile(len(units), self.confidence) / _quantile(len(influence), self.confidence)
         alone = float(influence @ influence)
         if alone <= (1e-12 * getattr(self, measure)) ** 2:

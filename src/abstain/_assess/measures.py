@@ -22,6 +22,7 @@ from abstain._goals.prices import cost_columns
 from abstain._rows.logs import BIASED, Chosen, pending_text
 from abstain._rules.policy import Policy
 from abstain._rules.queue import overflow_remark
+from abstain._rules.reading import unseen_note
 from abstain._text import amount, html_table, percent, printable, table
 from abstain._types import Array, Floats
 
@@ -58,6 +59,7 @@ class Evaluation:
         missing: How many abstentions were for want of a score.
         pending: In a log, how many rows were chosen for labelling and have no label yet.
         overflow: How many rows got a guess because `capacity` left no room for them.
+        unseen: For `Segments`, how many rows had a new or missing category, and got the default.
         by: With `by=`, the evaluation of each segment by its name; otherwise empty.
         confidence: The level of the `intervals`.
     """
@@ -72,6 +74,7 @@ class Evaluation:
         self.rows, self.missing, self.confidence = outcomes.rows, outcomes.missing, confidence
         self.pending = round(outcomes.chosen.pending.sum()) if outcomes.chosen else 0
         self.overflow = outcomes.overflow
+        self.unseen = 0
         self.by: dict[Any, Evaluation] = {}
         self.counts: Floats = np.where(
             figures.unknown, np.nan, self._outcomes.sums[0] * outcomes.weight_unit
@@ -112,6 +115,7 @@ class Evaluation:
             "labels": list(self.labels),
             "pending": self.pending,
             "overflow": self.overflow,
+            "unseen": self.unseen,
             "counts": np.where(np.isnan(self.counts), np.array(None), self.counts).tolist(),
             **{name: getattr(self, name) for name in MEASURES},
             "class_coverage": list(self.class_coverage.values()),
@@ -324,6 +328,8 @@ class Evaluation:
         if self.overflow:
             certified = confidence_of(self._rule._goal) is not None
             notes.append(overflow_remark(self.overflow, certified))
+        if self.unseen:
+            notes.append(unseen_note(self.unseen).text)
         if self.by:
             notes.append(worst_segment(self.by, self._judged_by))
         return notes

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from abstain._backends.categories import looked_up
 from abstain._backends.choosing import folded
 from abstain._backends.queries import QueryOps
 
@@ -96,3 +97,12 @@ class DaskOps(QueryOps):
                     lambda rest, when, then: rest.mask(when, then), result, condition, value
                 )
         return result
+
+
+@looked_up.register(DaskOps)
+def _(ops: DaskOps, column: Any, table: Mapping[str, float], otherwise: float) -> Any:
+    def found(part: Any) -> Any:  # nested, so that it is sent by value
+        numbers = part.astype(object).map(str).map(table).astype(float)
+        return numbers.where(part.notna()).fillna(float(otherwise))
+
+    return Step(lambda whole: whole.map_partitions(found, meta=(None, float)), column)

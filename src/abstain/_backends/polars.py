@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars
 
+from abstain._backends.categories import looked_up
 from abstain._backends.choosing import greatest
 from abstain._backends.queries import QueryOps
 
@@ -59,3 +60,11 @@ class PolarsOps(QueryOps):
 @greatest.register(PolarsOps)
 def _(ops: PolarsOps, values: Sequence[Any]) -> Any:
     return polars.max_horizontal(*map(ops.lift, values))
+
+
+@looked_up.register(PolarsOps)
+def _(ops: PolarsOps, column: Any, table: Mapping[str, float], otherwise: float) -> Any:
+    numbers = {text: float(value) for text, value in table.items()}
+    return column.cast(polars.String).replace_strict(
+        numbers, default=float(otherwise), return_dtype=polars.Float64
+    )

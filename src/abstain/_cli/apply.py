@@ -52,6 +52,7 @@ from abstain._text import counted, percent, printable, table
     metavar="COLUMN",
     help="The score column, if not the one that the rule was fitted on. Repeat for each.",
 )
+@click.option("--by", metavar="COLUMN", help="The rule's column of segments, if it was renamed.")
 @click.option("--name", default="decision", show_default=True, help="What to call the new column.")
 @click.option(
     "--abstain-as",
@@ -82,6 +83,7 @@ def command(
     file: File,
     output: str | None,
     score: tuple[str, ...],
+    by: str | None,
     name: str,
     abstain_as: str | None,
     capacity: float | None,
@@ -107,7 +109,9 @@ def command(
     values = [*rule.labels, _abstention(rule, abstain_as, writers.format_of(output))]
     has_changed = watching(file.path)
     with open_table(file) as rows:
-        given = _given(rule, rows, queue, score, row_id=row_id, per=per)
+        given = _given(
+            rule, rows, queue, score, row_id=row_id, per=per, by=rule._finder.segments(by)
+        )
         writers.check(rows, [name, *more.values()], output)
         with progress("Reading"):
             pieces = pieces_of(given, rows, rule._judging.classes)
@@ -226,6 +230,7 @@ def _summary(rule: Rule, decided: Decided, blank_rows: int, neutralised: int) ->
         "answers": [{"label": k, "rows": n} for k, n in zip(rule._answers, answers, strict=True)],
         "abstained": abstained,
         "missing": decided.missing,
+        "unseen": decided.unseen,
         "blank_rows": blank_rows,
         "neutralised": neutralised,
         "overflow": overflow,

@@ -17,6 +17,7 @@ from abstain._errors import Note
 from abstain._io.table import spelling
 from abstain._rows.pieces import Pieces
 from abstain._rules.queue import Queue, beyond, unpriced_note
+from abstain._rules.reading import unseen_note
 from abstain._rules.rule import Rule
 from abstain._rules.shortlist import Shortlist
 from abstain._types import Array, Ints
@@ -34,6 +35,7 @@ class Decided:
         counts: How many rows have each code.
         wanted: The same before any overflow.
         missing: How many of the abstentions lack a score.
+        unseen: How many rows have no segment of their own.
         audited: How many of the answers are to be checked.
         notes: The rule's doubts about these rows.
     """
@@ -43,6 +45,7 @@ class Decided:
     counts: list[int]
     wanted: list[int]
     missing: int
+    unseen: int
     audited: int
     notes: list[Note]
 
@@ -57,12 +60,13 @@ def decide(rule: Rule, pieces: Pieces, queue: Queue, advance: Callable[[float], 
     marks = np.empty(0 if queue.rates is None else size, np.int64)
     groups: list[Ints] = [np.empty(0, np.int32)]
     known: dict[Any, int] = {}
-    start = missing = unpriced = 0
+    start = missing = unpriced = unseen = 0
     for cases in pieces:
         rows = slice(start, start := start + len(cases))
         actions[rows] = own = rule._actions(cases)
         missing += rule._missing(cases, own)
         unpriced += rule._unpriced(cases)
+        unseen += rule._unseen(cases)
         if queue.capacity is not None:
             waiting = (own == ABSTAIN).nonzero()[0]
             columns["priority"][rows] = rule._compute(cases, "priority")
@@ -79,7 +83,7 @@ def decide(rule: Rule, pieces: Pieces, queue: Queue, advance: Callable[[float], 
             marks[rows] = np.array([hash(spelling(each)) for each in ids.values])[ids.codes]
         advance(len(cases))
     _refuse_repeats(marks, pieces, queue)
-    notes, wanted = _doubts(rule, pieces, actions, unpriced), _counts(actions, abstention)
+    notes, wanted = _doubts(rule, pieces, actions, unpriced, unseen), _counts(actions, abstention)
     if queue.capacity is not None:
         waiting = (actions == ABSTAIN).nonzero()[0]
         over = waiting[beyond(queue.capacity, columns["priority"][waiting], np.concatenate(groups))]
@@ -89,7 +93,7 @@ def decide(rule: Rule, pieces: Pieces, queue: Queue, advance: Callable[[float], 
         columns["label_weight"][actions == ABSTAIN] = 1
         audited = int(np.count_nonzero(columns["label_weight"])) - counts[-1]
     codes = np.remainder(actions, actions.dtype.type(abstention + 1), out=actions)
-    return Decided(codes, columns, counts, wanted, missing, audited, notes)
+    return Decided(codes, columns, counts, wanted, missing, unseen, audited, notes)
 
 
 def written_lists(rule: Shortlist, pieces: Pieces, lengths: Ints) -> tuple[Ints, list[str]]:
@@ -119,11 +123,12 @@ def _refuse_repeats(marks: Ints, pieces: Pieces, queue: Queue) -> None:
         queue.label_weight(np.zeros(len(cases), np.intp), cases.categories["row_id"], cases.place)
 
 
-def _doubts(rule: Rule, pieces: Pieces, actions: Ints, unpriced: int) -> list[Note]:
+def _doubts(rule: Rule, pieces: Pieces, actions: Ints, unpriced: int, unseen: int) -> list[Note]:
     """The rule's doubts about rows from all over the file, with any count made whole."""
     if not len(pieces):
         return []
     rows = np.arange(0, len(pieces), len(pieces) // _SAMPLE + 1 if pieces.is_split else 1)
     notes = [*rule._doubts(pieces.take(rows), actions[rows])]
     notes += [unpriced_note(unpriced)] if unpriced else []
+    notes += [unseen_note(unseen)] if unseen else []
     return [*{note.code: note for note in notes}.values()]

@@ -20,6 +20,7 @@ from abstain._kinds import load
 @click.option(
     "--score", multiple=True, metavar="COLUMN", help="The score column, if it has another name."
 )
+@click.option("--by", metavar="COLUMN", help="The rule's column of segments, if it was renamed.")
 @click.option(
     "--value",
     type=click.Choice(["decision", "guess", "priority"]),
@@ -28,10 +29,15 @@ from abstain._kinds import load
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 def command(
-    rule_file: str, dialect: str, score: tuple[str, ...], value: str, output: str | None
+    rule_file: str,
+    dialect: str,
+    score: tuple[str, ...],
+    by: str | None,
+    value: str,
+    output: str | None,
 ) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
 
     refuse_overwriting(output, rule_file)
-    sql = load(rule_file).to_sql(score, dialect=dialect, value=value) + "\n"
+    sql = load(rule_file).to_sql(score, dialect=dialect, value=value, by=by) + "\n"
     write_output(output or "-", sql)

@@ -13,11 +13,13 @@ from abstain._cli.outputs import refuse_overwriting
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
 from abstain._errors import InputError, NoScoreError, UnknownLabelError, warned
+from abstain._fit.segments.problem import by_segment
 from abstain._goals.limits import Goal, confidence_of
 from abstain._io.files import open_table
 from abstain._io.files.options import File
 from abstain._kinds import KINDS
 from abstain._progress import progress
+from abstain._validation.folds import times_in
 
 _NO_GOAL = """\
 Say what the rule should achieve, in one of three ways:
@@ -43,11 +45,12 @@ Say what the rule should achieve, in one of three ways:
 @click.option("--random-state", type=int, metavar="SEED", help="Seeds all draws (default 0).")
 @click.option(
     "--cv",
-    type=click.IntRange(min=0),
-    metavar="FOLDS",
-    help="Folds for the held-out estimate; 0 for none. Default: 5, where that is quick.",
+    metavar="FOLDS|COLUMN",
+    help="Folds for the held-out estimate, or a column of times to validate forward in; 0 for "
+    "none. Default: 5, where that is quick.",
 )
 @click.option("--groups", metavar="COLUMN", help="Rows that share this value share a fold.")
+@click.option("--by", metavar="COLUMN", help="Fit thresholds for each segment, such as a country.")
 @kind_options
 @json_option
 @reading_options
@@ -62,8 +65,9 @@ def command(
     goal: Goal | None,
     method: str | None,
     random_state: int | None,
-    cv: int | None,
+    cv: str | None,
     groups: str | None,
+    by: str | None,
     as_json: bool,
     kind: str,
     **options: Any,
@@ -86,6 +90,9 @@ def command(
             raise InputError(
                 "A certificate needs independent rows. Keep one row of each of --groups."
             )
+        if by is not None and options.get("abstain_unscored"):
+            raise InputError("--abstain-unscored cannot be combined with --by. Remove those rows.")
+        folds = int(cv) if cv is not None and cv.removeprefix("-").isdecimal() else cv
         posed = chosen.posed(
             list(label) if chosen.several_labels else label[0],
             list(score) if chosen.several_scores else score[0],
@@ -95,12 +102,14 @@ def command(
             label_weight=label_weight,
             method=method or "exact",
             random_state=random_state or 0,
-            categories={"groups": groups},
-            load=bool(cv),
+            categories={"groups": groups, "by": by, "time": times_in(folds)},
+            load=bool(folds),
         )
         try:
             with posed as problem:
-                summary = FitSummary.of(problem, 5 if cv is None and groups else cv, notes)
+                summary = FitSummary.of(
+                    by_segment(problem), 5 if cv is None and groups else folds, notes
+                )
         except UnknownLabelError as error:
             hint = " Name the class of each --score with --classes."
             raise error if options["classes"] else InputError(f"{error}{hint}") from None

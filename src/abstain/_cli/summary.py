@@ -29,7 +29,7 @@ class FitSummary:
     advice: str | None = None
 
     @classmethod
-    def of(cls, problem: Problem, cv: int | None, notes: list[Note]) -> FitSummary:
+    def of(cls, problem: Problem, cv: int | str | None, notes: list[Note]) -> FitSummary:
         """Fit, and cross-validate in `cv` folds; by default in five, where that is quick."""
         summary = cls(*compared(problem, notes))
         if cv is None and not problem.rows.in_place and is_quick(problem):
@@ -42,7 +42,7 @@ class FitSummary:
         except InfeasibleError:
             return replace(
                 summary,
-                advice=f"There is no held-out estimate: in none of {cv} folds could the goal be "
+                advice="There is no held-out estimate: in no fold could the goal be "
                 "met without that fold's rows. These rows only just allow it.",
             )
         finally:  # the fit itself has told of the input

@@ -34,7 +34,7 @@ class Compared(NamedTuple):
 
 def best_threshold(problem: Problem) -> Rule:
     """The best rule of the problem's kind that never abstains, at the same costs."""
-    return replace(problem, goal=threshold_goal(problem.goal), method="exact").solve()
+    return replace(problem.pooled, goal=threshold_goal(problem.goal), method="exact").solve()
 
 
 def threshold_goal(goal: Goal) -> Budget:

@@ -11,13 +11,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any, cast
+from typing import Any, overload
 
 import numpy as np
 
 from abstain._errors import InputError, Note
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.remarks import doubts_about, if_cheaper_to_abstain
+from abstain._fit.segments.form import Form
+from abstain._fit.segments.problem import fit_by
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -44,6 +46,7 @@ from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
 from abstain._rules.gate import Gate, gate_prices
 from abstain._rules.rule import Rule
+from abstain._rules.segments import Segments
 from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families.linear import best_of, window_totals
@@ -59,7 +62,17 @@ from abstain._text import percent
 _NEVER = Linear(1e200)  # beyond the largest cost times the largest ratio of weights
 
 
+@overload
 def fit_gate(
+    correct: Any, y_score: Any, goal: Goal, *, by: None = None, **options: Any
+) -> Gate: ...
+
+
+@overload
+def fit_gate(correct: Any, y_score: Any, goal: Goal, *, by: Any, **options: Any) -> Segments: ...
+
+
+def fit_gate(  # type: ignore[misc]
     correct: Any,
     y_score: Any,
     goal: Goal,
@@ -73,7 +86,8 @@ def fit_gate(
     label_weight: Any = None,
     method: str = "exact",
     random_state: int = 0,
-) -> Gate:
+    by: Any = None,
+) -> Rule:
     """Find the confidence at which a model's answer is worth keeping.
 
     Args:
@@ -92,6 +106,8 @@ def fit_gate(
             as `Decisions.label_weight` tells. `"smooth"` makes the best use of one.
         method: `"exact"`, `"bagged"` or `"smooth"`, as for `fit`.
         random_state: The seed for bagging and for certificates.
+        by: A category for each row. The result is then `Segments`, with a gate for each, as for
+            `fit`.
 
     Raises:
         InputError: An argument or a row is wrong, or the goal has no meaning for a gate.
@@ -109,8 +125,8 @@ def fit_gate(
         graded=graded,
     )
     common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast(
-        Gate, kind.fit(correct, y_score, goal, method=method, label_weight=label_weight, **common)
+    return fit_by(
+        by, kind, correct, y_score, goal, method=method, label_weight=label_weight, **common
     )
 
 
@@ -167,6 +183,9 @@ class GateKind(Kind):
             prevalence=self.prevalence,
             two_classes=False,
         )
+
+    def form(self, problem: Problem) -> Form:
+        return GateForm(problem.goal, problem.rows.classes, bool(self.lower_is_positive))
 
     def learn(self, problem: Problem, notes: list[Note]) -> Gate:
         rows, goal = problem.loaded, problem.goal
@@ -281,3 +300,21 @@ def _notes(tally: Tally, cut: int, goal: Goal, method: str) -> Iterator[str]:
             )
         elif not cut:
             yield "The gate keeps every answer: no range of confidence is worth reviewing."
+
+
+class GateForm(Form):
+    """A gate for each segment."""
+
+    @property
+    def prices(self) -> Prices:
+        return window_prices(prices_for_gate(self.goal), self.goal)
+
+    def solve(self, tally: Tally) -> Cuts:
+        return solve_gate(self.rising(tally), self.goal)
+
+    def rule_at(self, tally: Tally, cuts: Cuts) -> Rule:
+        return gate_at(tally, cuts[1], self.lower_is_positive)._judged_by(self.classes)
+
+    def abstaining(self, tally: Tally) -> Rule:
+        gate = Gate._constant(False, self.lower_is_positive)._judged_by(self.classes)
+        return gate._with(shares=(0.0, 1.0))

@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from abstain._errors import Note, unknown, warned
+from abstain._errors import InputError, Note, unknown, warned
 from abstain._fit.from_log import expected_rows, if_unaudited
+from abstain._fit.segments.form import Form
 from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
 from abstain._guarantee.any_rule import certified
@@ -70,6 +71,13 @@ class Kind(ABC):
     def method_name(self, method: str) -> str:
         """What the rule calls its method. A heuristic must not call it "exact"."""
         return method
+
+    def form(self, problem: Problem) -> Form:
+        """What each segment gets, for a kind that can be fitted with `by`."""
+        raise InputError(
+            f"by (--by) fits a window or a gate for each segment, not the kind {self.name!r}. Fit "
+            "one rule, and see its results in each segment with evaluate(by=)."
+        )
 
     def in_place_from(self, goal: Goal, method: str) -> float:
         """From how many rows `learn` needs only what every `Rows` can tell."""
@@ -134,6 +142,11 @@ class Problem:
         """The rows, for a kind or a method that does not work in place."""
         assert isinstance(self.rows, MemoryRows)
         return self.rows
+
+    @property
+    def pooled(self) -> Problem:
+        """The problem with one rule for all the segments."""
+        return self
 
     @property
     def trial(self) -> Trial | None:

@@ -134,7 +134,7 @@ def monitor(
         label_weight is not None,
         time is not None,
     )
-    status = plan.statuses(counts, rows.cases.categories.get("by"))
+    status = plan.statuses(counts, rows.cases.categories.get("by"), "segment" not in categories)
     status._remarks += plan.blind_spots(labelled, status)
     return status
 
@@ -151,7 +151,7 @@ class _Plan:
     weighted: bool
     is_timed: bool
 
-    def statuses(self, counts: Counts, by: Coded | None) -> Status:
+    def statuses(self, counts: Counts, by: Coded | None, are_its_own: bool) -> Status:
         """The overall status, which has half of the risk if there are segments to take the rest."""
         if by is None:
             return self._status(counts, self.rule, 1.0)
@@ -165,7 +165,7 @@ class _Plan:
             parts.items(), (0.5 / ((a + 1) * (b + 1))).tolist(), strict=True
         ):
             own = status.by[key] = self._status(
-                counts.take(index), self.rule._in_segment(key), part
+                counts.take(index), self.rule._in_segment(key) if are_its_own else None, part
             )
             for name, period in own._first.items():
                 status._note(name, period)

@@ -37,7 +37,7 @@ def periods_of(time: Coded | None, count: Floats, place: Place) -> Periods:
         return Periods(
             np.arange(len(edges)).repeat(sizes), (edges + sizes - 1).tolist(), edges.tolist()
         )
-    order = _in_order(time, place)
+    order = in_order(time, place)
     sizes = np.bincount(time.codes, count, len(order))[order]
     order, sizes = order[sizes > 0], sizes[sizes > 0]
     before = sizes.cumsum() - sizes
@@ -59,7 +59,7 @@ def _edges(rows: int) -> Ints:
     return edges[edges < rows]
 
 
-def _in_order(time: Coded, place: Place) -> Ints:
+def in_order(time: Coded, place: Place) -> Ints:
     """The indices of the distinct times, earliest first."""
     values = list(time.values)
     texts = [value for value in values if isinstance(value, str)]

@@ -23,7 +23,7 @@ from abstain._rows.predicted import PREDICTED, of_positive, predicted_input
 from abstain._text import counted
 from abstain._types import LARGEST, Floats, Ints
 
-_OPTIONAL = {"by", "decision"}
+_OPTIONAL = {"by", "segment", "decision"}
 """The categories that a row may lack: its segment, and the answer that was logged for it."""
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from abstain._backends.categories import Category
 from abstain._backends.engines import ops_for
 from abstain._backends.ops import Ops
 from abstain._backends.sql import SqlOps, identifier
@@ -80,20 +81,28 @@ def with_arrays(frame: Any, arrays: Mapping[str, Array]) -> Any:
 
 
 def with_expression(
-    table: LazyTable, name: str, rule: Policy, columns: Sequence[str], to_sql: Callable[..., str]
+    table: LazyTable,
+    name: str,
+    rule: Policy,
+    columns: Sequence[str],
+    to_sql: Callable[..., str],
+    by: Any = None,
 ) -> Any:
     """The rule as the engine's own expression. No row is read."""
 
     frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._reads.columns]
-    view = table.view(numbers)  # this refuses unknown columns, and those that hold no numbers
+    own = None if by is None else table.category(by)
+    # This refuses unknown columns, and those that hold no numbers.
+    view = table.view(numbers, [] if by is None else [by])
 
-    def action(ops: Ops, read: Sequence[Any]) -> Any:
+    def action(ops: Ops, read: Sequence[Any], segment: Any = own) -> Any:
+        categories = {} if by is None else {"by": Category(segment)}
         extra = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))
-        return rule._act(ops, Cases(read[: len(columns)], extra))
+        return rule._act(ops, Cases(read[: len(columns)], extra, categories))
 
     if isinstance(table, SqlTable):  # their names ignore case
         refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
-        if not set(numbers) <= set(table.columns):  # an expression depends on the frame's types
+        if by or not set(numbers) <= set(table.columns):  # these depend on the frame's types
             words = SqlOps(view.engine, labels)
             read = [table.number_in(words, column) for column in numbers]
             return table.with_column(name, action(words, read))
@@ -114,7 +123,8 @@ def with_expression(
     import pandas
 
     known = pandas.Series(pandas.array(labels))
-    index = action(ops, [ops.column(f"n{at}") for at in range(len(numbers))])(view.frame)
+    read = [ops.column(f"n{at}") for at in range(len(numbers))]
+    index = action(ops, read, ops.column("l0"))(view.frame)
     decision = index.astype(int).map(known.astype(object), meta=(name, object))
     return frame.assign(**{name: decision.astype(known.dtype)})
 

@@ -32,7 +32,7 @@ class Decisions:
         array([ 0, -1, -1,  1])
     """
 
-    __slots__ = ("_actions", "_compute", "_known", "_labels", "_missing", "_overflow")
+    __slots__ = ("_actions", "_compute", "_known", "_labels", "_missing", "_overflow", "_unseen")
     __array_ufunc__ = None
     __pandas_priority__ = 5000
     __hash__ = None  # type: ignore[assignment]
@@ -46,7 +46,7 @@ class Decisions:
     ) -> None:
         """`compute` gives every row's "priority" or "guess", when that is first asked for."""
         self._actions, self._labels, self._missing = actions, tuple(labels), missing
-        self._compute, self._overflow = compute, _NONE
+        self._compute, self._overflow, self._unseen = compute, _NONE, 0
         self._known: dict[str, Array] = {}
 
     @property
@@ -58,6 +58,11 @@ class Decisions:
     def missing(self) -> int:
         """How many of the abstentions are on rows that lack a score."""
         return self._missing
+
+    @property
+    def unseen(self) -> int:
+        """For `Segments`, how many rows had a new or missing category, and so got the default."""
+        return self._unseen
 
     @property
     def priority(self) -> Floats:
@@ -120,6 +125,8 @@ class Decisions:
         parts = [f"{name}: {count:,}" for name, count in zip(names, counts, strict=True)]
         if self._missing:
             parts[-1] += f" ({self._missing:,} with no score)"
+        if self._unseen:
+            parts.append(f"of a new or missing segment: {self._unseen:,}")
         if len(self._overflow):
             parts.append(f"guessed for want of room: {len(self._overflow):,}")
         return f"<Decisions on {len(self):,} rows; {', '.join(parts)}>"

@@ -98,6 +98,10 @@ class Policy(ABC):
         abstained = Cases(cases.scores).take((actions == ABSTAIN).nonzero()[0])
         return int(np.count_nonzero(self._lacks(ArrayOps(), abstained)))
 
+    def _unseen(self, cases: Cases) -> int:
+        """How many rows are of a segment that has no rule of its own."""
+        return 0
+
     def _overflow(self, rows: Rows) -> int:
         """How many rows get a guess because the queue was full."""
         return 0
@@ -159,6 +163,9 @@ class Queued(Policy):
         if value == "decision" and len(over := cases.columns[OVERFLOW].nonzero()[0]):
             found[over] = self.rule._compute(cases.take(over), "guess")
         return found
+
+    def _unseen(self, cases: Cases) -> int:
+        return self.rule._unseen(cases)
 
     def _overflow(self, rows: Rows) -> int:
         assert isinstance(rows, MemoryRows)

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from abstain._backends.sql import SqlOps
-from abstain._errors import InputError, listed, shown, warn
+from abstain._backends.categories import Category
+from abstain._backends.sql import SqlOps, identifier
+from abstain._errors import InputError, Note, listed, shown, warn
 from abstain._goals.expression import Exact, Field, Formula, as_formula, bracketed, remembered
 from abstain._io.arrays import name_of
 from abstain._io.frames import is_records
@@ -36,6 +37,7 @@ class Reads:
         columns: The names of other numeric columns.
         categories: The arguments that give ids or groups, such as `row_id`.
         classes: The class of each score column, where there is a column for each.
+        by: The column of segments, if the rule reads `by` and remembers its name.
     """
 
     width: int = 1
@@ -43,6 +45,7 @@ class Reads:
     columns: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     classes: tuple[Any, ...] = ()
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,11 @@ class ScoreFinder:
             scores, predicted = self._arrays(y_score, data), None
             if self.record.predicted is not None and not is_read_with_predicted(data):
                 self.refuse_alone([name_of(column) or "" for column in scores.values()])
+        if "by" in self.reads.categories:
+            by = categories.get("by")
+            if data is None and isinstance(y_score, Real) and not _depth(by) and by is not None:
+                by = [by]
+            categories["by"] = self.segments(by, named=data is not None)
         return Given(
             {},
             scores,
@@ -132,6 +140,16 @@ class ScoreFinder:
             predicted=predicted,
         )
 
+    def segments(self, by: Any, named: bool = True) -> Any:
+        """The user's `by`, or else the column that the rule remembers, if names can be read."""
+        if "by" not in self.reads.categories:
+            if by is not None:
+                raise InputError("by (--by) is for a rule that was fitted with segments.")
+        elif by is None and (self.reads.by is None or not named):
+            where = f", or data= with the column {shown(self.reads.by)}" if self.reads.by else ""
+            raise InputError(f"This rule needs each row's segment. Give by (--by){where}.")
+        return self.reads.by if by is None else by
+
     def _are_records(self, values: Any) -> bool:
         return is_records(values) or (isinstance(values, Mapping) and self._is_record(values))
 
@@ -147,7 +165,9 @@ class ScoreFinder:
                     return _depth(data[column]) <= indices
         return not any(map(_depth, data.values()))
 
-    def in_sql(self, ops: SqlOps, columns: str | Sequence[str] | None) -> Cases:
+    def in_sql(
+        self, ops: SqlOps, columns: str | Sequence[str] | None, by: str | None = None
+    ) -> Cases:
         """What the rule reads, as SQL. Without data, only a name in brackets is an expression."""
         formulas = {_key(name): formula for name in self.known if (formula := remembered(name))}
         names = self.used_names(columns)
@@ -159,7 +179,15 @@ class ScoreFinder:
         if column := self.predicted_for(names):
             scores = [of_positive_in_sql(ops, s, column, self.judging.classes) for s in scores]
         costs = {name: bracketed(name) or Formula.of(Field(name)) for name in self.reads.columns}
-        return Cases(scores, {name: ops.formula(formula) for name, formula in costs.items()})
+        numbers = {name: ops.formula(formula) for name, formula in costs.items()}
+        if (column := self.segments(by)) is None:
+            return Cases(scores, numbers)
+        if not isinstance(column, str) or (by is None and column[:1] + column[-1:] == "()"):
+            raise InputError(
+                f"SQL reads the segments from a column, and {shown(column)} is not the name of "
+                "one. Compute it as a column, and name that with by (--by)."
+            )
+        return Cases(scores, numbers, {"by": Category(identifier(column, ops.dialect))})
 
     @property
     def format(self) -> int:
@@ -268,3 +296,10 @@ def warn_of_unpriced(rows: int) -> None:
     """Tell of abstentions that would otherwise fill a review queue unexplained."""
     if rows:
         warn(f"Rows with a missing, negative or infinite cost, which abstain: {rows:,}.")
+
+
+def unseen_note(rows: int) -> Note:
+    """Tells of rows that have no rule of their own."""
+    return Note(
+        "unseen", f"Rows of a new or missing segment, which get the default rule: {rows:,}."
+    )

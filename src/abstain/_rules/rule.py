@@ -126,6 +126,7 @@ class Rule(Policy, Pickled):
         capacity: int | None = None,
         per: Any = None,
         audit: float | Mapping[Any, float] | None = None,
+        by: Any = None,
     ) -> Decisions:
         """Decide each row. A row without a score is an abstention.
 
@@ -140,6 +141,8 @@ class Rule(Policy, Pickled):
             per: A value for each row, such as its day. The capacity then holds for each value.
             audit: The share of the answers to be checked as well, or a share for each answer.
                 These rows come on top of the capacity, and have a `label_weight` above 0.
+            by: For `Segments`, each row's category, or the name of its column in `data`. It
+                defaults to the column that the rule was fitted on.
 
         Examples:
             >>> from abstain import Window
@@ -147,7 +150,8 @@ class Rule(Policy, Pickled):
             [0, 0, None, 1]
         """
         queue = Queue.of(self.labels, capacity, per, audit, row_id)
-        given = self._given(y_score, data, queue, row_id=row_id, per=per)
+        by = None if by is None else self._finder.segments(by)
+        given = self._given(y_score, data, queue, row_id=row_id, per=per, by=by)
         if given.data is None:  # spares a single request the opening
             return self._decisions(load_cases(given, self._judging.classes), queue)
         with opened(given.data) as table:
@@ -165,6 +169,7 @@ class Rule(Policy, Pickled):
         capacity: int | None = None,
         per: Any = None,
         audit: float | Mapping[Any, float] | None = None,
+        by: Any = None,
     ) -> Any:
         """A copy of `frame` with a column of decisions, which is null for an abstention.
 
@@ -178,6 +183,7 @@ class Rule(Policy, Pickled):
             capacity: As for `decide`, on a frame in memory. It adds `priority` and `overflow`.
             per: As for `decide`.
             audit: As for `decide`, on a frame in memory. It adds `label_weight`.
+            by: As for `decide`.
         """
         added = Queue.of(self.labels, capacity, per, audit, row_id).columns(name)
         if table := lazy_table(frame):
@@ -187,18 +193,26 @@ class Rule(Policy, Pickled):
                     'engine by to_sql(value="priority") and fall back on to_sql(value="guess").'
                 )
             sql, names = partial(self.to_sql, columns), self._finder.used_names(columns)
-            if not (isinstance(table, SqlTable) and set(names) <= set(table.columns)):
+            by = self._finder.segments(by)
+            if by is not None or not (
+                isinstance(table, SqlTable) and set(names) <= set(table.columns)
+            ):
                 self._finder.refuse_alone(names)  # only to_sql reads the predicted class too
-            return with_expression(table, name, self, names, sql)
+            return with_expression(table, name, self, names, sql, by)
         for each in (name, *added.values()):
             refuse_overwriting(each, columns_of(frame))
         queue = {"row_id": row_id, "capacity": capacity, "per": per, "audit": audit}
-        decisions = self.decide(given_names(columns) or None, data=frame, **queue)
+        decisions = self.decide(given_names(columns) or None, data=frame, by=by, **queue)
         more = {column: getattr(decisions, value) for value, column in added.items()}
         return with_arrays(with_decisions(frame, name, decisions), more)
 
     def to_sql(
-        self, columns: str | Sequence[str] | None = None, *, dialect: str, value: str = "decision"
+        self,
+        columns: str | Sequence[str] | None = None,
+        *,
+        dialect: str,
+        value: str = "decision",
+        by: str | None = None,
     ) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
 
@@ -206,11 +220,12 @@ class Rule(Policy, Pickled):
             columns: The names of the score columns; by default `score_columns`.
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
             value: `"decision"`, or the `"guess"` or the `"priority"` of `Decisions`.
+            by: For `Segments`, the column of categories, if it has another name.
         """
         if value not in get_args(Value):
             raise unknown("value", value, get_args(Value))
         ops = SqlOps(dialect, self.labels)
-        return str(self._express(ops, self._finder.in_sql(ops, columns), cast(Value, value)))
+        return str(self._express(ops, self._finder.in_sql(ops, columns, by), cast(Value, value)))
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the rule's file, as JSON values."""
@@ -329,6 +344,7 @@ class Rule(Policy, Pickled):
             missing,
             partial(self._compute, replace(cases, place=position) if cases.categories else cases),
         )
+        decisions._unseen = self._unseen(cases)
         if queue.capacity is not None and len(over := queue.overflow(self, cases, actions)):
             decisions._overflow = over
             actions[over] = self._compute(cases.take(over), "guess")

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
-
-import numpy as np
 
 from abstain._assess.figures import MEASURES, show
 from abstain._assess.held_out import HeldOut, Part
@@ -16,6 +15,7 @@ from abstain._fit.baselines import beside_baselines
 from abstain._fit.cascade import are_stages, as_arguments
 from abstain._fit.problem import COMMON, Problem
 from abstain._fit.remarks import if_few
+from abstain._fit.segments.problem import by_segment
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import prices_of
@@ -26,8 +26,7 @@ from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import percent
-from abstain._types import Ints
-from abstain._validation.folds import deal
+from abstain._validation.folds import Folds, folds_of, times_in
 from abstain._validation.result import CrossValidation
 
 QUICK_CELLS = 200_000
@@ -41,8 +40,9 @@ def cross_validate(
     goal: Any = None,
     *,
     kind: str = "window",
-    cv: int = 5,
+    cv: Any = 5,
     groups: Any = None,
+    by: Any = None,
     confidence: float = 0.95,
     **options: Any,
 ) -> CrossValidation:
@@ -58,9 +58,15 @@ def cross_validate(
         goal: A `Costs`, a `Budget` or a `Target`.
         kind: `"window"` for `fit`, or `"gate"`, `"multiclass"`, `"ensemble"`, `"cascade"`
             or `"shortlist"`.
-        cv: The number of folds.
+        cv: The number of folds, a scikit-learn splitter, or pairs of positions to fit on and to
+            test on. Or each row's time, for forward validation: the rows are cut into six blocks of
+            whole periods, and each block after the first is decided by a rule fitted on the
+            earlier ones.
         groups: Each row's group, such as its patient, or the name of a column of `data`. A group
-            stays within one fold, and the intervals allow for its rows being alike.
+            stays within one fold, and the intervals allow for its rows being alike. With fewer
+            groups than folds, one group is left out at a time. A splitter is passed the groups.
+        by: A category for each row, as for `fit`. The result's `by` then has each segment's
+            figures, and its `baselines` have the `"pooled"` rule.
         confidence: The level of the intervals.
         **options: Those of the kind's fitting function, such as `data`, `pos_label`,
             `sample_weight` and `method`. `random_state` also seeds the folds.
@@ -86,45 +92,29 @@ def cross_validate(
     for name in (name for name, default in own.items() if default is ... and name not in options):
         raise InputError(f"cross_validate(kind={kind!r}) needs {name}=.")
     chosen = KINDS[kind](**{name: options.pop(name) for name in own.keys() & options.keys()})
-    problem = chosen.pose(y_true, y_score, goal, categories={"groups": groups}, **options)
+    categories = {"groups": groups, "by": by, "time": times_in(cv)}
+    problem = by_segment(chosen.pose(y_true, y_score, goal, categories=categories, **options))
     with warned() as notes:
         return cross_validate_problem(problem, cv, confidence, notes)
 
 
 def cross_validate_problem(
-    problem: Problem, cv: int = 5, confidence: float = 0.95, notes: list[Note] | None = None
+    problem: Problem, cv: Any = 5, confidence: float = 0.95, notes: list[Note] | None = None
 ) -> CrossValidation:
     """`cross_validate` on rows that have been read. What to warn of is added to `notes`."""
-    cv, confidence = checks.whole("cv", cv, 2), checks.level("confidence", confidence)
-    notes = [] if notes is None else notes
-    rows = _counting(problem.loaded)
-    problem, groups = replace(problem, rows=rows), rows.cases.categories.get("groups")
-    if groups is not None:
-        groups = np.unique(groups.codes, return_inverse=True)[1]
-    fold = deal(_strata(rows), groups, cv, problem.random_state)
-    notes += [*if_few(rows, "cross-validation"), *_if_counts(rows)]
-    parts = _fitted(problem, [(fold == index).nonzero()[0] for index in range(cv)], notes)
+    confidence, notes = checks.level("confidence", confidence), [] if notes is None else notes
+    folds = folds_of(problem.loaded, cv, problem.random_state)
+    notes += [*if_few(folds.rows, "cross-validation"), *_if_counts(folds.rows)]
+    parts = _fitted(problem, folds, notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
-    for where, rule in parts:
-        found = beside_baselines(_without(problem, where), rule)
+    for (where, rule), split in zip(parts, folds.splits, strict=True):
+        found = beside_baselines(replace(problem, rows=folds.training(split)), rule)
         for own, baseline in zip(baselines.values(), found, strict=True):
             own.append(Part(where, baseline._rule))
-    # The prevalence is applied once for all the rows, since a fold may lack a class.
-    return CrossValidation(problem, rows.reweighted(), parts, baselines, confidence, groups)
-
-
-def _counting(rows: MemoryRows) -> MemoryRows:
-    """The rows that count. In a log, those without a label do too."""
-    return rows if rows.log else rows.with_weight()
-
-
-def _strata(rows: MemoryRows) -> Ints:
-    """What the folds are even in: the class, and in a log also how a row was chosen."""
-    if rows.log is None:
-        return rows.truth
-    return np.column_stack([np.sign(rows.full_weight()) + (rows.log.drawn > 1), rows.truth]).astype(
-        np.intp
-    )
+    if problem.pooled is not problem:
+        with suppress(InfeasibleError):
+            baselines = {"pooled": _fitted(problem.pooled, folds, []), **baselines}
+    return CrossValidation(problem, folds, parts, baselines, confidence)
 
 
 def _if_counts(rows: MemoryRows) -> Iterator[Note]:
@@ -152,7 +142,6 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     goal = problem.goal
     if confidence_of(goal) is not None:
         return None
-    problem = replace(problem, rows=_counting(problem.loaded))
     wanted = ["exact", "smooth"]
     if problem.loaded.columns and not isinstance(goal, Target):
         wanted.append("expected_cost")
@@ -163,9 +152,7 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     wins = []
     for method in rivals:
         try:
-            parts = _fitted(
-                replace(problem, method=method), [part.where for part in result._parts], []
-            )
+            parts = _fitted(replace(problem, method=method), result._folds, [])
         except (InfeasibleError, InputError):
             continue
         rival = HeldOut(result._rows, parts, costs_of(goal), result.confidence, result._groups)
@@ -194,20 +181,14 @@ def _keeps_limits(goal: Goal, rival: HeldOut, result: HeldOut) -> bool:
     return True
 
 
-def _without(problem: Problem, where: Ints) -> Problem:
-    return replace(
-        problem, rows=problem.loaded.take(np.delete(np.arange(len(problem.rows)), where))
-    )
-
-
-def _fitted(problem: Problem, held: Sequence[Ints], notes: list[Note]) -> list[Part]:
+def _fitted(problem: Problem, folds: Folds, notes: list[Note]) -> list[Part]:
     """For each fold, the rule fitted on the others. Where there is none, the fold abstains."""
     rules: dict[int, Rule] = {}
     failures = []
-    for fold, where in enumerate(in_turn("Fitting the folds", held)):
+    for fold, split in enumerate(in_turn("Fitting the folds", folds.splits)):
         own: list[Note] = []
         try:
-            rules[fold] = _without(problem, where).solve(own)
+            rules[fold] = replace(problem, rows=folds.training(split)).solve(own)
         except InfeasibleError as error:
             failures.append(error)
         # The first fold's doubts about the input stand for all, but not its count of a rare class.
@@ -215,8 +196,8 @@ def _fitted(problem: Problem, held: Sequence[Ints], notes: list[Note]) -> list[P
     if not rules:
         first = failures[0]
         raise InfeasibleError(
-            f"The goal cannot be met in any of the {len(held)} folds. In the first, fitted on "
-            f"{len(problem.rows) - len(held[0]):,} rows: {first}",
+            f"The goal cannot be met in any of the {len(folds.splits)} folds. In the first, "
+            f"fitted on {len(folds.training(folds.splits[0])):,} rows: {first}",
             reason=first.reason,
             best=first.best,
             rows_needed=first.rows_needed,
@@ -224,5 +205,5 @@ def _fitted(problem: Problem, held: Sequence[Ints], notes: list[Note]) -> list[P
     some = next(iter(rules.values()))
     return [
         Part(where, rules[fold]) if fold in rules else Part(where, Constant(some, ABSTAIN))
-        for fold, where in enumerate(held)
+        for fold, where in enumerate(folds.places)
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from textwrap import fill
 from typing import Any
 
 from abstain._assess.figures import MEASURES, show
@@ -12,13 +13,12 @@ from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._fit.baselines import LIST_BASELINES
 from abstain._fit.problem import Problem
-from abstain._goals.limits import SIDED, Target, costs_of, seeks_total_cost
-from abstain._rows.in_memory import MemoryRows
+from abstain._goals.limits import FLOORS, SIDED, Target, costs_of, seeks_total_cost
 from abstain._rules.fields import bound_to_json
 from abstain._rules.goal_format import goal_to_dict
 from abstain._rules.policy import Constant
-from abstain._text import html_table, percent, printable, table
-from abstain._types import Ints
+from abstain._text import counted, html_table, percent, printable, table
+from abstain._validation.folds import Folds
 
 
 class CrossValidation(HeldOut):
@@ -36,7 +36,8 @@ class CrossValidation(HeldOut):
         baselines: The evaluations of the best single `"threshold"` and of the best `"constant"`
             rule, fitted and judged on the same folds. With several scores, the first is the
             best rule of the same kind that never abstains. For short lists they are the top class
-            alone, and the best lists of one length.
+            alone, and the best lists of one length. With `by` there is also the `"pooled"` rule,
+            one for all the segments, unless no fold has one that meets the goal.
         measure: The measure in which `savings` are stated: `"cost"` if the goal prices
             abstention or allows none, else `"cost_per_answer"`, or `"error"` if it has no costs.
             For short lists with a `Target` it is `"mean_length"`.
@@ -45,13 +46,13 @@ class CrossValidation(HeldOut):
     def __init__(
         self,
         problem: Problem,
-        rows: MemoryRows,
+        folds: Folds,
         parts: Sequence[Part],
         baselines: Mapping[str, Sequence[Part]],
         confidence: float,
-        groups: Ints | None,
     ) -> None:
-        costs = costs_of(problem.goal)
+        costs, rows, groups = costs_of(problem.goal), folds.held_out, folds.units
+        self._folds = folds
         super().__init__(rows, parts, costs, confidence, groups)
         self.goal, self.method, self.cv = (
             problem.goal,
@@ -69,6 +70,11 @@ class CrossValidation(HeldOut):
             name: HeldOut(rows, theirs, costs, confidence, groups)
             for name, theirs in baselines.items()
         }
+        for own in (self, *self._baselines.values()):  # a splitter may test a row several times
+            own.rows, own.counts = folds.distinct, own.counts * (folds.distinct / len(rows))
+        self._split_by_segment()
+        if "pooled" in self._baselines:
+            self._baselines["pooled"]._split_by_segment()
         self.measure = "cost" if seeks_total_cost(self.goal) else "cost_per_answer"
         if costs is None:
             self.measure = "error"
@@ -108,7 +114,8 @@ class CrossValidation(HeldOut):
 
     def __str__(self) -> str:
         tables = map(table, self._tables())
-        return "\n\n".join([self._heading(), *tables, "\n".join(self._footnotes())])
+        notes = (fill(note, 100, break_on_hyphens=False) for note in self._footnotes())
+        return "\n\n".join([self._heading(), *tables, "\n".join(notes)])
 
     def __repr__(self) -> str:
         return super().__repr__().replace("Evaluation(", f"CrossValidation(cv={self.cv}, ", 1)
@@ -143,11 +150,13 @@ class CrossValidation(HeldOut):
             return LIST_BASELINES[baseline]
         if baseline == "constant":
             return "best constant rule"
+        if baseline == "pooled":
+            return "pooled rule"
         single = len(self._rows.scores) == 1 and self._rule._judging.is_binary
         return "best single threshold" if single else "best rule that always answers"
 
     def _heading(self) -> str:
-        folds = f"{self.cv} folds" + (" of whole groups" if self._groups is not None else "")
+        folds = counted(self.cv, "fold") + self._folds.scheme
         heading = f"On held-out rows ({self.rows:,} rows in {folds}, method {self.method}):"
         if not self.infeasible:
             return heading
@@ -187,9 +196,34 @@ class CrossValidation(HeldOut):
     def _footnotes(self) -> list[str]:
         notes = []
         for name, ends in self.saving_intervals.items():
-            if ends and ends[1] < 0:
+            if name == "pooled" and isinstance(self.goal, Target):
+                notes.append(self._beside_pooled(self.goal))
+            elif name == "pooled" and ends and ends[0] > 0:
+                notes.append("The segments pay: they do better than the pooled rule.")
+            elif ends and ends[1] < 0:
                 notes.append(f"The rule does worse than the {self._name(name)}.")
             elif ends and ends[0] <= 0 < ends[1]:
                 notes.append(f"The saving over the {self._name(name)} is within noise.")
         weights = ", and treat weights as sampling weights" if self._outcomes.weighted else ""
         return [*notes, f"The intervals are approximate{weights}.", *self._cautions()]
+
+    def _beside_pooled(self, target: Target) -> str:
+        """Under a target, segments do not save: they keep the limits where one rule would not."""
+        pooled = self._baselines["pooled"]
+        theirs, mine = (sum(_misses(target, own) for own in r.by.values()) for r in (pooled, self))
+        return (
+            f"The pooled rule abstains on {percent(pooled.abstention)} and clearly misses the "
+            f"target in {theirs:,} of {counted(len(self.by), 'segment')}. This rule abstains on "
+            f"{percent(self.abstention)} and clearly misses it in {mine:,}."
+        )
+
+
+def _misses(target: Target, result: Evaluation) -> bool:
+    """Whether a measure's whole interval is on the wrong side of its limit."""
+    for name, limit in target._limits.items():
+        value, sign = getattr(result, name, None), -1 if name in FLOORS else 1
+        if value is not None and sign * value > sign * limit:
+            ends = result.intervals[name]
+            if ends and all(sign * end > sign * limit for end in ends):
+                return True
+    return False

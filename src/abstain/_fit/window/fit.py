@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
+from abstain._fit.segments.problem import fit_by
 from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Goal
 
 if TYPE_CHECKING:
     from abstain._rules.rule import Rule
+    from abstain._rules.segments import Segments
     from abstain._rules.window import Window
 
 
@@ -30,6 +32,10 @@ def fit(
 
 
 @overload
+def fit(y_true: Any, y_score: Any, goal: Goal, *, by: Any, **options: Any) -> Segments: ...
+
+
+@overload
 def fit(y_true: Any, y_score: Any, goal: Goal, *, method: str, **options: Any) -> Rule: ...
 
 
@@ -46,6 +52,7 @@ def fit(  # type: ignore[misc]
     method: str = "exact",
     random_state: int = 0,
     label_weight: Any = None,
+    by: Any = None,
 ) -> Rule:
     """Find the rule that best meets a goal: negative, abstain or positive for each score.
 
@@ -67,8 +74,12 @@ def fit(  # type: ignore[misc]
         random_state: The seed for methods that draw at random.
         label_weight: Says that the rows are a log, of which only some were chosen for labelling,
             as `Decisions.label_weight` tells. `"smooth"` makes the best use of one.
+        by: A category for each row, such as its country. Each such segment then gets its own
+            thresholds. A `Budget` is shared among them, and a `Target` holds in each. With
+            `method="smooth"` they borrow from each other.
+
     Returns:
-        A `Window`, unless `method` says otherwise.
+        A `Window`, unless `method` says otherwise. With `by`, `Segments`.
 
     Raises:
         InputError: An argument or a row is wrong.
@@ -84,6 +95,6 @@ def fit(  # type: ignore[misc]
         pos_label=pos_label, prevalence=prevalence, lower_is_positive=lower_is_positive
     )
     common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast(
-        "Rule", kind.fit(y_true, y_score, goal, method=method, label_weight=label_weight, **common)
+    return fit_by(
+        by, kind, y_true, y_score, goal, method=method, label_weight=label_weight, **common
     )

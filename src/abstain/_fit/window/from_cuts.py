@@ -6,13 +6,17 @@ tally, and their cuts are mirrored back.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from abstain._fit.remarks import notes_on
+from abstain._fit.segments.form import Form
 from abstain._goals.limits import Goal
+from abstain._goals.prices import Prices, prices_for
 from abstain._rules.mixture import Mixture
 from abstain._rules.record import Record, digits_for
+from abstain._rules.rule import Rule
 from abstain._rules.window import Window
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.exact import solve
@@ -81,3 +85,23 @@ def window_at(
 def guessing(window: Window, tally: Tally, goal: Goal) -> Window:
     """The window, knowing the best single threshold on a tally in the user's scores."""
     return window._guessing_from(best_single(tally, goal, window.labels, window.lower_is_positive))
+
+
+class WindowForm(Form):
+    """A window for each segment."""
+
+    @property
+    def prices(self) -> Prices:
+        return prices_for(self.goal, self.classes)
+
+    def solve(self, tally: Tally) -> Cuts:
+        return solve(self.rising(tally), self.goal)
+
+    def rule_at(self, tally: Tally, cuts: Cuts) -> Rule:
+        window = window_at(tally, cuts, self.classes, self.lower_is_positive)
+        return guessing(window, tally, self.goal)
+
+    def abstaining(self, tally: Tally) -> Rule:
+        lower = self.lower_is_positive
+        window = Window(-math.inf, math.inf, labels=self.classes, lower_is_positive=lower)
+        return guessing(window, tally, self.goal)._with(shares=(0.0, 0.0, 1.0))

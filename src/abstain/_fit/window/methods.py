@@ -17,8 +17,15 @@ from abstain._fit.remarks import (
     notes_on_bins,
     notes_on_empty_sides,
 )
+from abstain._fit.segments.form import Form
 from abstain._fit.window.expected_cost import learn_expected_cost
-from abstain._fit.window.from_cuts import best_window, guessing, random_windows, window_at
+from abstain._fit.window.from_cuts import (
+    WindowForm,
+    best_window,
+    guessing,
+    random_windows,
+    window_at,
+)
 from abstain._goals import checks
 from abstain._goals.limits import Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import cost_columns, prices_for, single_goal
@@ -63,6 +70,9 @@ class WindowKind(Kind):
         if method == "randomized" or (method == "smooth" and not cost_columns(costs_of(goal))):
             return ON_BINS_FROM
         return 0 if method == "exact" else math.inf
+
+    def form(self, problem: Problem) -> Form:
+        return WindowForm(problem.goal, problem.rows.classes, bool(self.lower_is_positive))
 
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
         rows, goal, method = problem.rows, problem.goal, problem.method

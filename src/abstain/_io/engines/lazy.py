@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from abstain._backends.sql import Sql, SqlOps
 from abstain._errors import InputError, shown
-from abstain._goals.expression import Field, Step
+from abstain._goals.expression import Field, Formula, Step
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
 from abstain._io.engines.view import View
 from abstain._io.plan import as_number
@@ -88,6 +88,15 @@ class LazyTable(QueryTable):
     def number(self, column: str) -> Any:
         """A column or a formula as the engine's own expression for a double."""
         return as_number(self.meaning(column)).value(self._number)
+
+    def category(self, column: Any) -> Any:
+        """A column of categories, or a part of one, as the engine's own expression."""
+        meaning = self.meaning(column) if isinstance(column, str) else None
+        if not isinstance(meaning, Formula) or meaning.field is None:
+            raise InputError(
+                f"On a lazy frame, by must name a column, and is {shown(column)}. Add it as one."
+            )
+        return self._label(meaning.field)
 
     def _number(self, field: Field) -> Any:
         """Text is never taken for a number."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from abstain._backends.categories import Category
 from abstain._backends.choosing import folded
 from abstain._errors import InputError
 from abstain._io.arrays import as_labels, as_numbers
@@ -27,6 +28,9 @@ def condensed(
     given, ops, cases = source.given, source.ops, source.cases
     named = {**source.labels.names, **source.categories}
     slots = {key: f"l{at}" for at, key in enumerate(named)}
+    segments = (key for key in ("segment", "by") if key in rule._reads.categories)
+    if key := next((key for key in segments if key in slots), None):
+        cases = replace(cases, categories={key: _category(source, key, slots[key])})
     kept = [key for key in ("label_weight", *given.graded) if key in source.slots]
     computed = {value: ops.lift(rule._express(ops, cases, value)) for value in values}
     computed["lacks"] = ops.lift(ops.case([(rule._lacks(ops, cases), ops.whole(1))], ops.whole(0)))
@@ -62,3 +66,13 @@ def condensed(
     groups = replace(given, scores={}, columns=(), costs=None, sample_weight=count)
     actions = {name: found[name].astype(np.intp) for name in values}
     return rows_of(groups, inputs, source.table), actions | {"lacks": found["lacks"] > 0}
+
+
+def _category(source: Queries, key: str, slot: str) -> Category:
+    """A column of categories. What a file's text stands for takes a query to find out."""
+    name, column = source.categories[key], source.ops.bare(slot)
+    if not source.table.labels_from_text(name):
+        return Category(column)
+    cells = as_labels(source.view.groups({}, [slot], most=_MOST_GROUPS)[0], key).values
+    labels = source.table.label_values(name, cells)
+    return Category(column, dict(zip(map(str, cells), labels, strict=True)))

@@ -29,7 +29,7 @@ def smoothed(sample: Sample, tally: Tally | None = None) -> Tally:
     q = positive_rate(tally, effective_rows(sample))(tally.low)
     expected = tally.weight * np.array([1 - q, q])
     if sample.prices.columns:
-        costs = sum(expected[c] * _usual_costs(sample, tally, c) for c in (0, 1))
+        costs = sum(expected[c] * usual_costs(sample, tally, c) for c in (0, 1))
         expected = np.vstack([expected, costs])
     return priced(tally.low, tally.high, expected, sample.prices)
 
@@ -116,7 +116,7 @@ def is_table_of_counts(sample: Sample) -> bool:
     return 4 * len(np.intersect1d(negative, positive)) > len(negative) + len(positive)
 
 
-def _usual_costs(sample: Sample, tally: Tally, truth: int) -> Floats:
+def usual_costs(sample: Sample, tally: Tally, truth: int) -> Floats:
     """3 x K: each action's mean cost on the rows of one class that score near each group.
 
     A row's columns are never lent to the other class: frauds need not have the amounts of honest

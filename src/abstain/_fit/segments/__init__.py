@@ -1,0 +1,1 @@
+"""Fitting a rule for each segment of the rows."""

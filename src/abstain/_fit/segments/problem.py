@@ -1,0 +1,208 @@
+"""A fit of a window or a gate, made for each segment of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from abstain._errors import InfeasibleError, InputError, Note, listed, shown, warned
+from abstain._fit.problem import Kind, Problem
+from abstain._fit.remarks import TOO_FEW
+from abstain._fit.segments.form import Form
+from abstain._fit.segments.together import Fitted, Together, own_weight, plain_rows
+from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
+from abstain._guarantee.any_rule import certified
+from abstain._guarantee.trial import Trial
+from abstain._rows.base import Rows
+from abstain._rows.in_memory import MemoryRows
+from abstain._rules.certificate import Certificate
+from abstain._rules.rule import Rule
+from abstain._rules.segments import Segments
+from abstain._text import counted
+
+METHODS = ("exact", "smooth", "expected_cost")
+
+
+def fit_by(by: Any, kind: Kind, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Rule:
+    """`Kind.fit`, for each segment if `by` names any."""
+    posed = kind.posed(y_true, y_score, goal, categories={"by": by}, **common)
+    with posed as problem, warned() as notes:
+        return by_segment(problem).solve(notes)
+
+
+def by_segment(problem: Problem) -> Problem:
+    """The problem, to be solved for each segment if its rows have any."""
+    rows = problem.rows
+    if not isinstance(rows, MemoryRows) or "by" not in rows.cases.categories:
+        return problem
+    problem.kind.form(problem)
+    if problem.method not in METHODS or (
+        problem.method == "expected_cost" and confidence_of(problem.goal)
+    ):
+        raise InputError(
+            f"method {shown(problem.method)} cannot be combined with by (--by)"
+            f'{" and confidence" if problem.method in METHODS else ""}. Use "smooth", with which '
+            "the segments borrow from each other."
+        )
+    return SegmentedProblem(**vars(problem))
+
+
+@dataclass(frozen=True)
+class SegmentedProblem(Problem):
+    """Its rows have the category `by`, and its rule is `Segments`."""
+
+    @property
+    def pooled(self) -> Problem:
+        return Problem(**vars(self))
+
+    def learnt(self, notes: list[Note]) -> Rule:
+        trial = self.trial
+        if trial and isinstance(self.goal, Budget):
+            return self._within_certified_budget(trial)
+        uncertified = replace(trial.goal, confidence=None) if trial else self.goal
+        try:  # this also has the doubts about the input, which one segment is too small to raise
+            pooled = replace(self.pooled, goal=uncertified).solve(notes)
+        except InfeasibleError:
+            pooled = None
+        if trial or pooled is None:
+            pooled = _abstaining(self.kind.form(self), self.loaded)
+        return self._fitted(pooled, trial)
+
+    def _within_certified_budget(self, trial: Trial) -> Segments:
+        """The budget is shared, so this is one test of the whole rule's abstention."""
+        default, parts = _abstaining(self.kind.form(self), trial.learning), self._parts()
+
+        def learn(rows: Rows, goal: Goal) -> Segments:
+            return replace(self, rows=rows, goal=goal)._fitted(default)
+
+        found = certified(trial, learn, can_tie=True)
+        rules = {key: self._remembered(rule, parts[key]) for key, rule in found.rules.items()}
+        rule = Segments(rules, found.default, column=found.column)
+        notes = tuple(_on_gaps(rules, parts, trial))
+        return rule._remembering(None, found._record)._with(notes=notes)
+
+    def _parts(self) -> dict[Any, MemoryRows]:
+        parts = dict(self.loaded.segments())
+        if not parts.keys() - {None}:
+            raise InputError("No row has a value of by (--by), so there are no segments.")
+        return parts
+
+    def _fitted(self, default: Rule, trial: Trial | None = None) -> Segments:
+        rows, goal, parts = self.loaded.reweighted(), self.goal, self._parts()
+        form, keys = self.kind.form(self), [key for key in parts if key is not None]
+        together = Together(form, rows, parts, default)
+        if trial:
+            each = replace(trial.goal, confidence=1 - trial.risk / len(keys))
+            fitted = self._separately(parts, each)
+        elif self.method == "expected_cost":
+            fitted = together.expected_cost()
+        elif self.method == "smooth":
+            fitted = together.smooth()
+        elif isinstance(goal, Budget) and goal.max_abstention:
+            fitted = together.exact()
+        else:
+            fitted = self._separately(parts, goal)
+        failed = {key: why for key, why in fitted.items() if isinstance(why, InfeasibleError)}
+        if failed and (len(failed) == len(fitted) or budget_of(goal) < 1):
+            raise _infeasible(failed, parts, len(fitted))
+        rules = {key: rule for key, rule in fitted.items() if isinstance(rule, Rule)}
+        shut = _abstaining(form, rows) if failed else default
+        rules |= {key: shut._with(notes=(f"It abstains. {why}",)) for key, why in failed.items()}
+        rules = {key: self._remembered(rules[key], parts[key]) for key in fitted}
+        rule = Segments(
+            rules,
+            together.default._with(rows.score_columns),
+            column=rows.category_columns.get("by"),
+        )
+        notes = [*together.notes, *_on_failures(failed), *_on_gaps(rules, parts, trial)]
+        if self.method == "exact" and not trial:
+            notes += _on_small(parts)
+        return rule._with(
+            shares=rows.shares(rule._actions(rows.cases), len(rule.labels)),
+            notes=tuple(notes),
+            certificate=trial and _joint(trial, rules),
+        )
+
+    def _separately(self, parts: Mapping[Any, MemoryRows], goal: Goal) -> Fitted:
+        fitted: Fitted = {}
+        for key, own in parts.items():
+            if key is not None and own.full_weight().any():  # in a log, it may have no label
+                try:
+                    fitted[key] = replace(self.pooled, rows=own, goal=goal).learnt([])
+                except InfeasibleError as error:
+                    fitted[key] = error
+        return fitted
+
+    def _remembered(self, rule: Rule, own: MemoryRows) -> Rule:
+        """A segment's rule, which can also be used alone."""
+        return rule._with(
+            own.score_columns,
+            goal=self.goal,
+            method=self.method,
+            label_columns=own.label_columns,
+            predicted=own.predicted,
+            rows=len(own),
+            weighted=bool(np.ptp(own_weight(own))),
+            graded=own.graded,
+            shares=own.shares(rule._actions(own.cases), len(rule.labels)),
+        )
+
+
+def _abstaining(form: Form, rows: MemoryRows) -> Rule:
+    return form.abstaining(plain_rows(rows).sample(form.prices).tally())
+
+
+def _joint(trial: Trial, rules: Mapping[Any, Rule]) -> Certificate:
+    """Each segment had an equal part of the risk, so all their certificates hold together."""
+    own = [rule.certificate for rule in rules.values() if rule.certificate]
+    bounds = {name: bound for each in own for name, bound in each.bounds.items()}
+    return Certificate(trial.confidence, bounds, sum(each.rows for each in own), each="segment")
+
+
+def _infeasible(
+    failed: Mapping[Any, InfeasibleError], parts: Mapping[Any, MemoryRows], segments: int
+) -> InfeasibleError:
+    largest = max(failed, key=lambda key: len(parts[key]))
+    why, where = failed[largest], "any segment" if len(failed) == segments else listed(failed)
+    return InfeasibleError(
+        f"The target cannot be met in {where}. In {shown(largest)}, with "
+        f"{counted(len(parts[largest]), 'row')}: {why}",
+        reason=why.reason,
+        best=why.best,
+        rows_needed=why.rows_needed,
+    )
+
+
+def _on_failures(failed: Mapping[Any, InfeasibleError]) -> Iterator[str]:
+    for reason, what in (
+        ("too_few_rows", "with too few rows to certify the target"),
+        ("unreachable", "in which no rule meets the target"),
+    ):
+        if keys := [key for key, why in failed.items() if why.reason == reason]:
+            yield f"The rule abstains on every row of the segments {what}: {listed(keys)}."
+
+
+def _on_gaps(
+    rules: Mapping[Any, Rule], parts: Mapping[Any, MemoryRows], trial: Trial | None
+) -> Iterator[str]:
+    fate = "abstains on them" if trial else "decides them by the pooled rule"
+    if None in parts:
+        yield f"The segment is missing on {counted(len(parts[None]), 'row')}, and the rule {fate}."
+    if absent := [key for key in parts if key is not None and key not in rules]:
+        yield f"Some segments have too few labelled rows, and the rule {fate}: {listed(absent)}."
+
+
+def _on_small(parts: Mapping[Any, MemoryRows]) -> Iterator[str]:
+    small = [
+        key
+        for key, own in parts.items()
+        if key is not None and np.bincount(own.with_weight().truth, minlength=2).min() < TOO_FEW
+    ]
+    if small:
+        yield (
+            f"Segments with under {TOO_FEW} rows of a class have bounds that are mostly noise: "
+            f'{listed(small, 5)}. With method="smooth" they borrow from the others.'
+        )

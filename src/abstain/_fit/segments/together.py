@@ -1,0 +1,130 @@
+"""The fits in which segments affect each other: through a shared budget, or a shared curve."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from abstain._backends.ops import ABSTAIN
+from abstain._errors import InfeasibleError
+from abstain._fit.remarks import notes_on_gap
+from abstain._fit.segments.form import Form
+from abstain._goals.limits import Target, budget_of, seeks_total_cost
+from abstain._rows.in_memory import MemoryRows
+from abstain._rules.expected_cost import ExpectedCost
+from abstain._rules.record import rounded
+from abstain._rules.rule import Rule
+from abstain._solve.curve.expected_cost import pieces, surcharge
+from abstain._solve.families.linear import Found
+from abstain._solve.segments.curves import Curves, at_one_price
+from abstain._solve.segments.shared_budget import least_per_answer, least_total
+from abstain._solve.tally import TOLERANCE
+from abstain._types import Floats
+
+Fitted = dict[Any, Rule | InfeasibleError]
+"""Each segment's rule, or why it has none."""
+
+
+def plain_rows(rows: MemoryRows) -> MemoryRows:
+    """A log or graded answers as plain rows, all with weight."""
+    return rows.in_pieces(rows.pieces()) if rows.graded else rows.reweighted().with_weight()
+
+
+def own_weight(rows: MemoryRows) -> Floats:
+    """Each row's weight in a share of all rows. In a log, those without a label have one too."""
+    return rows.log.weight if rows.log else rows.full_weight()
+
+
+class Together:
+    """The rows of each segment, among which `None` has those that the `default` decides."""
+
+    def __init__(
+        self, form: Form, rows: MemoryRows, parts: Mapping[Any, MemoryRows], default: Rule
+    ) -> None:
+        self.form, self.goal, self.rows, self.parts = form, form.goal, rows, parts
+        self.default, self.keys = default, [key for key in parts if key is not None]
+        self.notes: list[str] = []
+
+    def exact(self) -> Fitted:
+        """The optimum under a shared budget."""
+        form, tallies = self.form, {}
+        for key, own in self.parts.items():
+            if len(plain := plain_rows(own)):
+                tallies[key] = plain.sample(form.prices).tally()
+        whole = sum(tally.weight.sum() for tally in tallies.values())
+        room, besides = budget_of(self.goal) * whole * (1 + TOLERANCE), (0.0, 0.0)
+        if (rest := tallies.pop(None, None)) is not None:
+            actions = self.default._actions(replace(self.rows.cases, scores=[rest.low]))
+            answered = (actions != ABSTAIN).nonzero()[0]
+            side = actions[answered] + 2 - len(self.default.labels)  # a gate's answer is positive
+            besides = rest.costs[side, answered].sum(), rest.weight[answered].sum()
+            room -= rest.weight[actions == ABSTAIN].sum()
+        rising = [form.rising(tally) for tally in tallies.values()]
+        if seeks_total_cost(self.goal):
+            cuts, gap = least_total(rising, room)
+            gap /= whole
+        else:
+            cuts, gap = least_per_answer(rising, room, besides)
+        self.notes += notes_on_gap(Found(cuts, np.zeros(0), gap), self.goal)
+        pairs = zip(tallies.items(), cuts, strict=True)
+        return {key: form.rule_at(tally, own) for (key, tally), own in pairs}
+
+    def smooth(self) -> Fitted:
+        """The best rules on the segments' curves."""
+        form, counted = self.form, np.array([*self._by_bin()])
+        tallies = [self._curves.expected(at, own) for at, own in enumerate(counted)]
+        if isinstance(self.goal, Target):
+            fitted: Fitted = {}
+            for key, tally in zip(self.keys, tallies, strict=True):
+                try:
+                    fitted[key] = form.rule_at(tally, form.solve(tally))
+                except InfeasibleError as error:
+                    fitted[key] = error
+            return fitted
+        whole = float(own_weight(self.rows).sum())
+        room = budget_of(self.goal) * whole * (1 + TOLERANCE)
+        costs = np.stack([form.rising(tally).costs for tally in tallies], axis=1)
+        weight = np.array([form.rising(tally).weight for tally in tallies])
+        if not seeks_total_cost(self.goal):  # a cost per answered row needs one to be answered
+            costs[2], room = 0, min(room, whole * (1 - TOLERANCE))
+        if (rest := self.parts.get(None)) is not None:
+            room -= own_weight(rest)[self.default._actions(rest.cases) == ABSTAIN].sum()
+        if budget_of(self.goal):
+            counted = counted[:, :: -1 if form.lower_is_positive else 1]
+            cuts = at_one_price(costs, weight, counted, max(room, 0.0))
+        else:
+            cuts = [form.solve(tally) for tally in tallies]
+        return dict(zip(self.keys, map(form.rule_at, tallies, cuts), strict=True))
+
+    def expected_cost(self) -> Fitted:
+        """Rules on the segments' curves that read each row's costs, under one surcharge."""
+        pooled, rules = cast(ExpectedCost, self.default), {}
+        for at, key in enumerate(self.keys):
+            scores, chances = pieces(self._curves.scores, self._curves.chance(at))
+            points = [rounded(q, 8) for q in chances.tolist()]
+            rules[key] = ExpectedCost(scores.tolist(), points, pooled.costs, labels=pooled.labels)
+        price = 0.0
+        if budget_of(self.goal) < 1 or not seeks_total_cost(self.goal):
+            parts = self.parts.items()
+            gain = [rules.get(key, pooled)._compute(own.cases, "priority") for key, own in parts]
+            weight = np.concatenate([own_weight(own) for _, own in parts])
+            answering = not seeks_total_cost(self.goal)
+            price = surcharge(np.concatenate(gain), weight, budget_of(self.goal), answering)
+        self.default = replace(pooled, surcharge=price)._remembering(None, pooled._record)
+        return {key: replace(rule, surcharge=price) for key, rule in rules.items()}
+
+    @cached_property
+    def _curves(self) -> Curves:
+        plain = plain_rows(self.rows)
+        by, places = plain.cases.categories["by"], {key: at for at, key in enumerate(self.keys)}
+        segment = np.array([places.get(value, len(places)) for value in (*by.values, None)])
+        return Curves(plain.sample(self.form.prices), segment[by.codes], len(places) + 1)
+
+    def _by_bin(self) -> Iterator[Floats]:
+        for own in map(self.parts.__getitem__, self.keys):
+            bins = self._curves.bin_of(own.scores[0])
+            yield np.bincount(bins, own_weight(own), len(self._curves.grid)).astype(np.float64)

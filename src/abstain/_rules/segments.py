@@ -1,0 +1,306 @@
+"""A rule for each category of row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from abstain._backends.categories import Category, looked_up
+from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.sql import SqlOps
+from abstain._errors import InputError, Note, listed, shown
+from abstain._goals import checks
+from abstain._goals.costs import plain
+from abstain._io.arrays import is_missing
+from abstain._io.columns import Coded, spelling
+from abstain._rows.base import Cases, Rows
+from abstain._rules import fields as json_fields
+from abstain._rules.expected_cost import ExpectedCost
+from abstain._rules.file_format import rule_from
+from abstain._rules.gate import Gate
+from abstain._rules.judging import Judging
+from abstain._rules.policy import Value
+from abstain._rules.reading import Reads, unseen_note
+from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.window import Window
+from abstain._text import counted, percent, printable
+from abstain._types import LARGEST, Array, Ints
+
+_MEMBERS: dict[str, type[Rule]] = {rule._kind: rule for rule in (Window, Gate, ExpectedCost)}
+_MOST_LISTED = 25
+
+
+@dataclass(frozen=True, repr=False)
+class Segments(Rule):
+    """Decides each row by the rule of its segment, such as its country.
+
+    A category is matched by its text, so 7, 7.0 and "7" are one. In a file that states no types,
+    such as CSV, letter case and surrounding spaces are ignored too, as they are for labels.
+
+    Args:
+        rules: The rule for each category. All are windows, gates or expected-cost rules, with the
+            same labels.
+        default: The rule for a row whose category is missing or is not among them. A fit gives
+            the pooled rule, or under a certified goal one that always abstains.
+        column: The name of the column of categories, for deciding with `data=` and in SQL.
+
+    Examples:
+        >>> rule = Segments({"DE": Window(2, 4), "FR": Window(6, 8)}, Window(4, 6))
+        >>> rule.decide([5, 5, 7], by=["DE", "FR", "FR"]).to_list()
+        [1, 0, None]
+    """
+
+    _kind: ClassVar[str] = "segments"
+    _format: ClassVar[int] = 2
+    rules: Mapping[Any, Rule] = field(compare=False)
+    default: Rule
+    _: KW_ONLY
+    column: str | None = field(default=None, compare=False)
+    _by_text: frozenset[tuple[str, Rule]] = field(default=frozenset(), init=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rules, Mapping):
+            raise InputError(f"rules must map each category to a rule, not {shown(self.rules)}.")
+        rules = {plain(key): rule for key, rule in self.rules.items()}
+        if type(self.default) not in _MEMBERS.values():
+            raise InputError(
+                f"default must be a Window, a Gate or an ExpectedCost, not {shown(self.default)}."
+            )
+        for key, rule in rules.items():
+            if is_missing(key):
+                raise InputError("A missing category has no rule of its own: it gets the default.")
+            if type(rule) is not type(self.default) or _traits(rule) != _traits(self.default):
+                raise InputError(
+                    f"The rule for {shown(key)} must be of the default's kind, with the same "
+                    f"labels, direction and cost columns, and is {shown(rule)}."
+                )
+        texts: dict[str, Any] = {}
+        for key in rules:
+            if (twin := texts.setdefault(str(key), key)) is not key:
+                raise InputError(
+                    f"The categories {listed([twin, key])} are written alike. Give them one type."
+                )
+        self.__dict__.update(
+            rules=rules,
+            labels=self.default.labels,
+            column=None if self.column is None else json_fields.text("column", self.column),
+            _by_text=frozenset((str(key), rule) for key, rule in rules.items()),
+        )
+
+    @property
+    def _reads(self) -> Reads:
+        return replace(self.default._reads, categories=("by", "segment"), by=self.column)
+
+    @property
+    def _judging(self) -> Judging:
+        return self.default._judging
+
+    # Finding a row's rule. Its place is its index into `_all`.
+
+    @cached_property
+    def _all(self) -> list[Rule]:
+        return [*self.rules.values(), self.default]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        """The place for each way in which an engine may write a category."""
+        others = {text: at for at, key in enumerate(self.rules) for text in _other_texts(key)}
+        return others | {str(key): at for at, key in enumerate(self.rules)}
+
+    @cached_property
+    def _loose_places(self) -> dict[str, int]:
+        return {spelling(key): at for at, key in reversed([*enumerate(self.rules)])}
+
+    def _place(self, category: Any, from_text: bool = False) -> int:
+        if category is None:
+            return len(self.rules)
+        loose = self._loose_places.get(spelling(category)) if from_text else None
+        return self._places.get(str(category), len(self.rules) if loose is None else loose)
+
+    def _row_places(self, cases: Cases) -> Ints:
+        by: Coded = _categories(cases)
+        places = np.full(len(by.values) + 1, len(self.rules), np.min_scalar_type(len(self.rules)))
+        present = np.zeros(len(places), dtype=bool)
+        present[by.codes] = True
+        for code in present[:-1].nonzero()[0].tolist():
+            places[code] = self._place(by.values[code], by.from_text)
+        return places[by.codes]
+
+    def _in_segment(self, key: Any) -> Rule | None:
+        at = self._place(key, from_text=True)
+        return self._all[at] if at < len(self.rules) else None
+
+    # Deciding.
+
+    def _compute(self, cases: Cases, value: Value) -> Array:
+        places = self._row_places(cases)
+        order, sizes = places.argsort(kind="stable"), np.bincount(places)
+        used, numbers = sizes.nonzero()[0], Cases(cases.scores, cases.columns)
+        found = np.empty(len(cases), np.float64 if value == "priority" else np.int32)
+        for at, rows in zip(used, np.split(order, sizes[used].cumsum()), strict=False):
+            found[rows] = self._all[at]._compute(numbers.take(rows), value)
+        return found
+
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        return self._express(ops, cases, "decision")
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        return self._express(ops, cases, "guess")
+
+    def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
+        if not isinstance(by := _categories(cases), Category):
+            return self._compute(cases, value)
+        places = self._places
+        if by.labels is not None:
+            places = {cell: self._place(label, True) for cell, label in by.labels.items()}
+
+        def own(values: Sequence[Any]) -> Any:
+            table = {text: values[at] for text, at in places.items()}
+            return looked_up(ops, by.column, table, values[-1])
+
+        if value == "priority" or isinstance(self.default, ExpectedCost):
+            outcomes = [rule._express(ops, cases, value) for rule in self._all]
+            if isinstance(ops, SqlOps):
+                return own(outcomes)
+            place = own(range(len(outcomes)))
+            branches = [(place == at, outcome) for at, outcome in enumerate(outcomes[:-1])]
+            return ops.case(branches, outcomes[-1])
+        # Looking up the bounds takes an engine one step, however many segments there are.
+        lowers, uppers = zip(*(_bounds(rule, value) for rule in self._all), strict=True)
+        score, low = cases.scores[0], int(_traits(self.default)[1])
+        score = ops.case([(score > LARGEST, LARGEST), (score < -LARGEST, -LARGEST)], score)
+        sides = [score < own(lowers), score >= own(uppers)]
+        if isinstance(self.default, Gate):
+            branches = [(sides[1 - low], ops.answer(0))]
+        else:
+            branches = [(sides[0], ops.answer(low)), (sides[1], ops.answer(1 - low))]
+        return ops.case(branches, ops.answer(ABSTAIN))
+
+    def _unseen(self, cases: Cases) -> int:
+        return int(np.count_nonzero(self._row_places(cases) == len(self.rules)))
+
+    def _unpriced(self, cases: Cases) -> int:
+        return self.default._unpriced(cases)
+
+    def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
+        yield from super()._doubts(cases, actions)
+        yield from (n for n in self.default._doubts(cases, actions) if n.code == "unpriced")
+        if rows := self._unseen(cases):
+            yield unseen_note(rows)
+
+    # Showing and saving.
+
+    def _models(self) -> list[ModelScore]:
+        return [self.default._models()[0]._replace(name=self._score_name(), band=None)]
+
+    def _model_rows(self, rows: Rows, model: int) -> Rows:
+        return self.default._model_rows(rows, model)
+
+    def _sentence(self) -> str:
+        score, first = self._score_name(), self.default
+        where = f" of {printable(self.column)}" if self.column else ""
+        if isinstance(first, Window):
+            low, high = map(shown, self.labels[:: -1 if first.lower_is_positive else 1])
+            what = f"answer {low} if {score} < lower, {high} if {score} >= upper"
+        elif isinstance(first, Gate):
+            sign = "<" if first.lower_is_positive else ">="
+            what = f"keep the answer if {score} {sign} threshold"
+        else:
+            sentence = first._with(self._score_columns)._sentence()
+            return f"With a curve for each segment{where}: {sentence[0].lower()}{sentence[1:]}"
+        count = counted(len(self.rules), "segment")
+        return f"With the bounds below for {count}{where}, {what}, and otherwise abstain."
+
+    def _table(self) -> list[list[str]]:
+        names = [] if isinstance(self.default, ExpectedCost) else list(self.default._thresholds)
+        largest = sorted(self.rules, key=lambda key: -self.rules[key]._record.rows)
+        kept = set(largest[:_MOST_LISTED])
+
+        def line(name: str, rule: Rule, rows: int) -> list[str]:
+            bounds = (rule._record.show(rule._thresholds[each]) for each in names)
+            fitted = [f"{rows:,}", percent(rule.shares.get(None))] if rows else ["", ""]
+            return [name, *bounds, *fitted]
+
+        lines = [["segment", *names, "fitting rows", "abstention"]]
+        lines += [
+            line(printable(str(key)), rule, rule._record.rows)
+            for key, rule in self.rules.items()
+            if key in kept
+        ]
+        if more := len(largest) - len(kept):
+            lines.append([f"({more:,} smaller ones)", *[""] * (len(names) + 2)])
+        lines.append(line("(any other)", self.default, 0))
+        return lines if self._record.rows else [each[:-2] for each in lines]
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "column": self.column,
+            "segments": [
+                {"segment": _saved(key), "rule": rule.to_dict()} for key, rule in self.rules.items()
+            ],
+            "default": self.default.to_dict(),
+        }
+
+    @classmethod
+    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
+        def member(path: str, value: Any) -> Rule:
+            try:
+                rule = rule_from(value, _MEMBERS)
+            except InputError as error:
+                raise InputError(f"in {path}, {error}") from None
+            if rule.labels != labels:
+                raise InputError(f"{path}.labels must be {list(labels)}, as the whole rule's are.")
+            return rule
+
+        def segment(own: json_fields.Fields) -> tuple[Any, Rule]:
+            return own.take("segment", checks.label), own.take("rule", member)
+
+        rules: dict[Any, Rule] = {}
+        for key, rule in fields.take("segments", json_fields.each(json_fields.record(segment))):
+            if rules.setdefault(key, rule) is not rule:
+                raise InputError(f"the segment {shown(key)} appears twice.")
+        column = fields.maybe("column", json_fields.text)
+        return cls(rules, fields.take("default", member), column=column)
+
+    def __repr__(self) -> str:
+        column = f" of {self.column!r}" if self.column else ""
+        return f"<Segments{column}: {listed(self.rules, 5)}; default {self.default!r}>"
+
+
+def _categories(cases: Cases) -> Any:
+    """The rule's own categories. They are `segment` where results are split `by` another."""
+    return cases.categories.get("segment") or cases.categories["by"]
+
+
+def _traits(rule: Rule) -> tuple[Any, ...]:
+    """What the rules of all the segments must share."""
+    is_low = isinstance(rule, Window | Gate) and rule.lower_is_positive
+    return rule.labels, is_low, rule._reads.columns
+
+
+def _bounds(rule: Rule, value: Value) -> tuple[float, float]:
+    """The two bounds of a window's decision or guess. A gate has one, which is given twice."""
+    if isinstance(rule, Window):
+        return (rule._turn, rule._turn) if value == "guess" else (rule.lower, rule.upper)
+    assert isinstance(rule, Gate)
+    gate = Gate._constant(True, rule.lower_is_positive) if value == "guess" else rule
+    return gate.threshold, gate.threshold
+
+
+def _other_texts(key: Any) -> list[str]:
+    """How a column of another type writes the same category."""
+    if isinstance(key, bool):
+        return [str(key).lower(), str(int(key))]
+    whole = str(key).removesuffix(".0")
+    return [whole, f"{whole}.0"] if whole.removeprefix("-").isdecimal() else []
+
+
+def _saved(key: Any) -> Any:
+    """A category as JSON. One of another type, such as a date, is matched by its text anyway."""
+    is_plain = type(key) in (str, bool, int) or (type(key) is float and math.isfinite(key))
+    return key if is_plain else str(key)

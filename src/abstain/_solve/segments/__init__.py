@@ -1,0 +1,1 @@
+"""Windows for several segments of the rows, which share a budget or a curve."""
