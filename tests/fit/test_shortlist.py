@@ -159,6 +159,15 @@ def test_the_matrix_learns_what_a_temperature_cannot():
     assert (rule.decide(swapped).guess.mask == best.decide(p).guess.mask).mean() > 0.95
 
 
+def test_probabilities_need_not_add_up_to_one():
+    y, p = population(2000)
+    costs = [
+        abstain.evaluate(fit_shortlist(y, s, COSTS, classes=range(4), extra_cost=0.05), y, s).cost
+        for s in (p, p.round(2), p / 2)
+    ]
+    assert costs == pytest.approx([costs[0]] * 3, rel=0.04)
+
+
 def test_weights_steer_the_recalibration():
     y, p = [*"ab"] * 100, [[0.5, 0.5, 0.0]] * 200
     for weight, expected in ((None, ["a", "b"]), ([1, 50] * 100, ["b"])):

@@ -52,6 +52,7 @@ def test_evaluation_by_hand():
     assert result.cost == pytest.approx((0 + 1.15 + 3 * 0.2) / 5)
     assert (result.abstention, result.overall_error, result.mean_length) == (0.6, 0.2, 1.5)
     assert result.class_coverage == {"a": 1, "b": 1, "c": 0}
+    assert result.counts.tolist() == [[1, 0, 0, 3], [0, 1, 0, 0]]
     assert "The worst class's coverage is 0% (truly c)." in " ".join(str(result).split())
     assert json.loads(json.dumps(result.to_dict()))["class_coverage"] == [1, 1, 0]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from abstain._assess.figures import Figures
 from abstain._assess.intervals import rate_interval
+from abstain._assess.outcomes import Outcomes
 from abstain._text import amount, percent
 from abstain._types import Array, Floats
 
@@ -16,14 +17,14 @@ _MOST_LISTED, _MOST_LENGTHS = 25, 8
 
 def coverage_of(figures: Figures) -> list[float | None]:
     """For each class, the share of its rows that were not missed. An abstention is no miss."""
-    kept, missed = _halves(figures.outcomes.sums[0]).sum(axis=2).tolist()
-    is_known = figures.value("overall_error") is not None
+    kept, missed = _halves(_by_class(figures).sums[0]).sum(axis=2).tolist()
+    is_known = figures.value("overall_error") is not None and not figures.blind[-1]
     return [a / (a + b) if a + b and is_known else None for a, b in zip(kept, missed, strict=True)]
 
 
 def class_table(figures: Figures, confidence: float) -> dict[str, Array]:
     """See `Evaluation.to_table`."""
-    outcomes, coverage = figures.outcomes, coverage_of(figures)
+    outcomes, coverage = _by_class(figures), coverage_of(figures)
     weight, extra = _halves(outcomes.sums[0]), _halves(outcomes.unseen_weight)
     squares = np.maximum(_halves(outcomes.sums[1]), weight * extra)
     sides = np.stack([weight.sum(axis=2), squares.sum(axis=2), extra.max(axis=2)], axis=2)
@@ -31,15 +32,11 @@ def class_table(figures: Figures, confidence: float) -> dict[str, Array]:
         (share is not None and rate_interval(kept, missed, confidence)) or (math.nan, math.nan)
         for share, kept, missed in zip(coverage, *sides, strict=True)
     ]
-    lists = weight.sum(axis=0)[:, :-1]
-    with np.errstate(invalid="ignore"):
-        length = lists @ np.arange(1, lists.shape[1] + 1) / lists.sum(axis=1)
     return {
         "class": np.fromiter(figures.judging.classes, dtype=object),
         "rows": weight.sum(axis=(0, 2)) * outcomes.weight_unit,
         "missed": weight[1].sum(axis=1) * outcomes.weight_unit,
         "abstained": weight[0, :, -1] * outcomes.weight_unit,
-        "mean_length": length,
         "coverage": np.array(coverage, np.float64),
         "coverage_low": np.array([low for low, _ in ends]),
         "coverage_high": np.array([high for _, high in ends]),
@@ -68,7 +65,7 @@ def class_lines(figures: Figures, confidence: float) -> list[list[str]]:
 
 def length_lines(figures: Figures) -> list[list[str]]:
     """How many rows got a list of each length, and how many of those lists missed."""
-    counts = _halves(figures.outcomes.sums[0]).sum(axis=1) * figures.outcomes.weight_unit
+    counts = figures.outcomes.sums[0] * figures.outcomes.weight_unit
     longest = int(counts.sum(axis=0)[:-1].nonzero()[0].max(initial=0)) + 1
     shown = min(longest, _MOST_LENGTHS)
     names = [f"list of {length}" for length in range(1, shown + 1)]
@@ -91,6 +88,12 @@ def worst_class(figures: Figures) -> str:
     worst = min(known, key=known.__getitem__)
     name = figures.judging.class_names()[worst]
     return f"{meaning} The worst class's coverage is {percent(known[worst])} ({name})."
+
+
+def _by_class(figures: Figures) -> Outcomes:
+    outcomes = figures.outcomes.by_class
+    assert outcomes is not None
+    return outcomes.of_all_rows(np.zeros((1, 1), dtype=bool))
 
 
 def _halves(cells: Floats) -> Floats:

@@ -51,8 +51,8 @@ class Evaluation:
         counts: The (weighted) number of rows of each class given each action. It is laid out
             like a cost matrix: a row for each of `classes`, a column for each of the rule's
             labels, and a last column for abstention. Those that a log cannot tell are NaN.
-            Short lists have a column for each length, and the classes twice: first the rows that
-            were not missed, and then those that were.
+            Short lists have a column for each length, and two rows: for the rows that were not
+            missed, and for those that were.
         classes: The true classes.
         labels: The rule's answers.
         rows: The number of rows.
@@ -133,7 +133,7 @@ class Evaluation:
         sensitivity and a specificity. A column that ends in `_low` or `_high` is an end of an
         interval. The manual's page on clinical tests defines how abstentions enter each.
 
-        Short lists have a row for each true class, with its misses, mean length and coverage.
+        Short lists have a row for each true class, with its misses, abstentions and coverage.
         """
         tables = [
             by_class.class_table(own._figures, self.confidence)

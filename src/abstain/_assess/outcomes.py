@@ -12,6 +12,7 @@ from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
 from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
+from abstain._rules.by_list import AnyLength
 from abstain._rules.policy import Policy
 from abstain._types import Bools, Floats
 
@@ -33,6 +34,7 @@ class Outcomes:
         graded: Whether an answer could be partly right.
         biased: Whether rows without a label were left out, and differ from the others.
         overflow: How many rows got a guess because the queue was full.
+        by_class: For short lists, the outcomes of `AnyLength`.
     """
 
     costs: Sums
@@ -47,6 +49,7 @@ class Outcomes:
     graded: bool = False
     biased: bool = False
     overflow: int = 0
+    by_class: Outcomes | None = None
 
     @property
     def sums(self) -> Floats:
@@ -62,6 +65,7 @@ class Outcomes:
             weighted=self.weighted or other.weighted,
             expected=self.expected or other.expected,
             chosen=self.chosen and other.chosen and self.chosen.plus(other.chosen),
+            by_class=self.by_class and other.by_class and self.by_class + other.by_class,
         )
 
     def noisier(self, factor: float) -> Outcomes:
@@ -163,6 +167,7 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
             bool(rows.graded),
             rows.biased,
             rule._overflow(rows),
+            outcomes_of([AnyLength(rule)], rows, None)[0] if rule._judging.is_listing else None,
         )
         for rule, (cost, spend), lacking, log in zip(
             rules, sums, missing.tolist(), chosen, strict=True

@@ -12,7 +12,6 @@ import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed
 from abstain._fit.classes.reading import (
-    check_probabilities,
     classes_of,
     if_logits,
     if_unknown,
@@ -26,12 +25,13 @@ from abstain._goals.limits import Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import cost_columns
 from abstain._guarantee.binomial import fewest_trials, most_bad, trials_needed
 from abstain._guarantee.trial import refuse_weights
+from abstain._io.columns import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rules.by_list import refuse_costs_by_class
 from abstain._rules.certificate import Certificate
-from abstain._rules.class_gates import in_parts
+from abstain._rules.class_gates import ROUNDING, in_parts
 from abstain._rules.gate import gate_prices
 from abstain._rules.reading import check_order
 from abstain._rules.record import EXACT_DIGITS
@@ -174,10 +174,8 @@ class ShortlistKind(Kind):
         return rule._with(shares=shares, notes=tuple(note.text for note in kept))
 
     def _cheapest(self, rows: MemoryRows, costs: Costs, seed: int) -> Shortlist:
-        size, start = len(rows.scores), 0
-        for part in in_parts(rows.scores):
-            check_probabilities(part, start, "A short list with costs")
-            start += part.shape[1]
+        size = len(rows.scores)
+        _refuse_strays(rows.scores)
         some, most = rows.with_weight(), max(_MOST_SCORES // size, _FEWEST_ROWS)
         if len(some) > most:
             some = some.take(np.random.default_rng(seed).choice(len(some), most, replace=False))
@@ -218,6 +216,17 @@ class ShortlistKind(Kind):
         return rule._knowing(rows.classes[size:], None)._with(
             certificate=certificate, digits=digits
         )
+
+
+def _refuse_strays(scores: Sequence[Floats]) -> None:
+    """Scores must be from 0 to 1. They need not add up to 1, which recalibration sees to."""
+    for score in scores:
+        if len(strays := ((score < -ROUNDING) | (score > 1 + ROUNDING)).nonzero()[0]):
+            raise InputError(
+                f"A short list with costs needs probabilities, but {position(int(strays[0]))} has "
+                f"{score[strays[0]]:g}. If the scores are logits, turn them into probabilities "
+                "with a softmax."
+            )
 
 
 def _exits(rows: MemoryRows) -> Floats:

@@ -239,6 +239,8 @@ class _Plan:
         ):
             return {}
         commonest = np.argsort(record.shares[:-1], kind="stable")[::-1][:_MOST_ANSWERS]
+        if rule._judging.is_listing:  # most lengths never occur
+            commonest = commonest[np.take(record.shares, commonest) > 0]
         planned = {}
         for action in (*sorted(commonest.tolist()), ABSTAIN):
             share, rows = record.shares[action], max(record.rows, 1)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from abstain._backends.ops import ABSTAIN
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError
 from abstain._goals.costs import Costs, given
 from abstain._goals.expression import Linear
@@ -15,6 +16,8 @@ from abstain._goals.prices import Prices
 from abstain._rows.base import Cases
 from abstain._rules.gate import ONE_PRICE, gate_prices
 from abstain._rules.judging import Judging
+from abstain._rules.policy import Policy
+from abstain._rules.reading import Reads
 from abstain._types import Bools, Ints
 
 
@@ -33,8 +36,8 @@ def place_of(cases: Cases, truth: Ints) -> Ints:
 class ByList(Judging):
     """A list is right if it holds the true class.
 
-    An action is a list's length less one. The outcomes have each class twice: first the rows that
-    were not missed, and then the rows whose list lacks it.
+    An action is a list's length less one. The outcomes have two lines whatever the classes: the
+    rows that were not missed, and the rows whose list lacks the true class.
 
     Attributes:
         longest: How many of the `classes` can be listed.
@@ -54,20 +57,17 @@ class ByList(Judging):
 
     @property
     def wrong(self) -> Bools:
-        missed = np.repeat([False, True], len(self.classes))
-        return missed[:, None].repeat(self.longest, axis=1)
+        return np.array([[False], [True]]).repeat(self.longest, axis=1)
 
     def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
         assert cases is not None
-        missed = ~self.holds(cases, truth) & (actions != ABSTAIN)
-        return np.where(missed, truth.astype(np.intp) + len(self.classes), truth)
+        return np.where(self.holds(cases, truth) | (actions == ABSTAIN), 0, 1)
 
     def prices(self, costs: Costs | None) -> Prices:
         refuse_costs_by_class(costs)
         (miss, review), _ = gate_prices(costs).cells
         extras = [Linear(self.extra_cost * more) for more in range(self.longest)]
-        held, missed = (*extras, review), (*(extra + miss for extra in extras), review)
-        return Prices((held,) * len(self.classes) + (missed,) * len(self.classes))
+        return Prices(((*extras, review), (*(extra + miss for extra in extras), review)))
 
     def spend(self, costs: Costs | None) -> Prices:
         return self.prices(Costs(error=0, abstain=costs.abstain if costs else None))
@@ -75,6 +75,52 @@ class ByList(Judging):
     def of_constant(self, action: int) -> Judging:
         """For lists of one length, which hold the classes with the highest scores."""
         return replace(self, holds=lambda cases, truth: place_of(cases, truth) <= action)
+
+
+class AnyLength(Policy):
+    """Another policy's lists as one answer, so that its misses can be counted class by class.
+
+    Counting by class and length at once would take memory in the square of the classes.
+    """
+
+    labels = (True,)
+
+    def __init__(self, lists: Policy) -> None:
+        self.lists = lists
+
+    @property
+    def _reads(self) -> Reads:
+        return self.lists._reads
+
+    @property
+    def _judging(self) -> Judging:
+        judging = self.lists._judging
+        return _ByClass(judging.classes, judging)
+
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        return np.minimum(self.lists._actions(cases), 0)
+
+
+@dataclass(frozen=True)
+class _ByClass(Judging):
+    """The outcomes have each class twice: first the rows that were not missed, then the others."""
+
+    lists: Judging
+
+    @property
+    def is_binary(self) -> bool:
+        return False
+
+    @property
+    def wrong(self) -> Bools:
+        return np.repeat([[False], [True]], len(self.classes), axis=0)
+
+    def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
+        found: Ints = truth + len(self.classes) * self.lists.class_of(truth, actions, cases)
+        return found
+
+    def prices(self, costs: Costs | None) -> Prices:
+        return Prices(((Linear(), Linear()),) * (2 * len(self.classes)))
 
 
 def refuse_costs_by_class(costs: Costs | None) -> None:
