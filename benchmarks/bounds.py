@@ -18,7 +18,7 @@ def tasks():
     yield "Synthetic", *make_classification(20_000, 10, n_informative=5, random_state=0)
 
 
-def column(X, y):
+def compared(X, y):
     X_train, X_held, y_train, y_held = train_test_split(X, y, test_size=0.5, random_state=0)
     forest = RandomForestClassifier(101, random_state=0).fit(X_train, y_train)
     votes = bounds.member_votes(forest, X_held)
@@ -27,24 +27,21 @@ def column(X, y):
     error = abstain.evaluate(majority, y_held, vote).error
     certificate = abstain.certify(majority, y_held, vote, measures=["error"])
     pairs = {
-        "A member's error, 7.4": (bound.observed_error, bound.member_error),
-        "The vote's error, 7.6": (error, bound.vote_error),
-        "The vote's error, `certify`": (error, certificate.bounds["error"]),
+        "A member's error, theorem 7.4": (bound.observed_error, bound.member_error),
+        "The vote's error, theorem 7.6": (error, bound.vote_error),
+        "The vote's error, by `certify`": (error, certificate.bounds["error"]),
     }
     for theorem in ("sharp", "7.9", "7.12", "7.14"):
         window = bounds.thresholds(COSTS, theorem=theorem)
         cost = abstain.evaluate(window, y_held, vote, costs=COSTS).cost
-        pairs[f"Cost, {theorem}"] = cost, bound.cost(window, COSTS, theorem=theorem)
+        name = "Cost, sharp bound" if theorem == "sharp" else f"Cost, theorem {theorem}"
+        pairs[name] = cost, bound.cost(window, COSTS, theorem=theorem)
     fitted = abstain.cross_validate(y_held, vote, COSTS).cost
-    return {
-        "Held-out rows": f"{bound.rows:,}",
-        **{name: f"{seen:.3f} / {most:.3f}" for name, (seen, most) in pairs.items()},
-        "Cost of `abstain.fit`, cross-validated": f"{fitted:.3f}",
-    }
+    lines = [(name, f"{seen:.3f}", f"{most:.3f}") for name, (seen, most) in pairs.items()]
+    return bound.rows, [*lines, ("Cost of `abstain.fit`, cross-validated", f"{fitted:.3f}", "")]
 
 
 if __name__ == "__main__":
-    columns = {name: column(X, y) for name, X, y in tasks()}
-    first = next(iter(columns.values()))
-    rows = ([line, *(cells[line] for cells in columns.values())] for line in first)
-    print_table(["Measured / bound", *columns], rows)
+    for name, X, y in tasks():
+        rows, lines = compared(X, y)
+        print_table([f"{name} ({rows:,} held-out rows)", "Measured", "Bound"], lines)

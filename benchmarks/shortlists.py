@@ -6,6 +6,8 @@ python -m benchmarks.shortlists DATA_FOLDER
 import csv
 import gzip
 import sys
+import warnings
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -36,10 +38,10 @@ def halves(rows, runs):
         yield np.array_split(np.random.default_rng(seed).permutation(rows), 2)
 
 
-def costs(name, y, p, runs=20):
+def costs(name, y, p, sizes, runs=20):
     classes = range(p.shape[1])
     raw = Shortlist(labels=classes, error_cost=1, extra_cost=EXTRA, abstain_cost=COSTS.abstain)
-    for size in (200, (len(y) + 1) // 2):
+    for size in (*sizes, (len(y) + 1) // 2):
         found = []
         for a, b in halves(len(y), runs):
             rows = y[a[:size]], p[a[:size]], COSTS
@@ -73,13 +75,13 @@ def limits(name, y, p, runs=400, size=2000):
 
 
 if __name__ == "__main__":
-    import warnings
-
     warnings.filterwarnings("ignore", "Every list holds")
     files = [(name, *real_scores(sys.argv[1], name)) for name in FILES]
+    _, y, p = files[0]
+    rounded = "cifar10, rounded to 0.1", y, p.round(1)
     print_table(
         ["Scores", "Fitting rows", "Short lists", "Their worst split", "Not recalibrated", "Gate"],
-        (row for file in files for row in costs(*file)),
+        chain(*(costs(*file, (30, 200)) for file in files), costs(*rounded, ())),
     )
     print_table(
         [
@@ -90,5 +92,5 @@ if __name__ == "__main__":
             "Worst class's coverage",
             "Samples over the limit",
         ],
-        (row for file in files for row in limits(*file)),
+        chain(*(limits(*file) for file in (*files, rounded))),
     )

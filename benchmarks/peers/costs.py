@@ -139,7 +139,7 @@ ROUTES = {
     "scikit-learn `confusion_matrix_at_thresholds`, then a scan of one's own": own_scan,
     "optimal-classification-cutoffs, two weighted `sort_scan` fits": cutoffs,
     "scikit-learn `TunedThresholdClassifierCV`, two fits": tuned_twice,
-    "the same, one fit (no abstention)": tuned_once,
+    "scikit-learn `TunedThresholdClassifierCV`, one fit and no abstention": tuned_once,
     "scikit-fallback `ThresholdFallbackClassifierCV`, 100 points": fallback,
     "scikit-fallback, a threshold for each class, 10 x 10 grid": fallback_by_class,
     "MAPIE conformal sets, best of 20 levels": conformal_sets,
@@ -159,18 +159,18 @@ def rows():
     sort = best_time(lambda: np.sort(large[1]), 20)
     for name, route in ROUTES.items():
         if route is cutoffs and sys.version_info < (3, 12):
-            yield name, "needs Python 3.12 (`--python`)", ""
+            yield name, "needs Python 3.12 (`--python`)", "", "", ""
             continue
         above = (mean_cost(y, route(y, p)()) / optimum(y, p) - 1 for y, p in samples)
-        excess = " / ".join(f"{abs(share) * 100:.1f}" for share in above)
+        excess = [f"{abs(share):.1%}" for share in above]
         seconds = best_time(partial(route, *large), 1)
         if seconds < 0.5:
             seconds = best_time(partial(route, *large))
-        yield name, f"{excess}%", f"{seconds / sort:,.{int(seconds < 10 * sort)}f}"
+        yield name, *excess, f"{seconds / sort:,.{int(seconds < 10 * sort)}f}"
 
 
 if __name__ == "__main__":
     newer = ["optimal-classification-cutoffs"] * (sys.version_info >= (3, 12))
     print_versions("scikit-learn", "scikit-fallback", "mapie", *newer)
-    names = " / ".join(setting.name for setting in SETTINGS)
-    print_table(["Route", f"Cost above the optimum: {names}", "Time over `np.sort`"], rows())
+    names = [f"Extra cost, {setting.name}" for setting in SETTINGS]
+    print_table(["Route", *names, "Time in sorts of the scores"], rows())

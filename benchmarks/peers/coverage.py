@@ -87,34 +87,35 @@ def run(route, setting, limit, size, seed):
     ends = route(y, p, limit)
     seconds = time.process_time() - start
     answered, error = (0, 0) if ends is None else setting.truth(*ends)
-    return 100 * answered, 100 * (error > limit), 1000 * seconds
+    return answered, error > limit, 1000 * seconds
 
 
-def rows(runs: int):
-    def cells(routes_by_sizes, digits=0):
-        return [" / ".join(f"{value:.{digits}f}" for value in pair) for pair in routes_by_sizes]
+def rows(size: int, runs: int):
+    def shares(values, digits=0):
+        return [f"{value:.{digits}%}" for value in values]
 
     results, best = [], []
     for index, (setting, limit) in enumerate(product(SETTINGS, LIMITS)):
         seeds = range(index * runs, (index + 1) * runs)
         results.append(
             [
-                [[run(route, setting, limit, size, seed) for seed in seeds] for size in SIZES]
+                [run(route, setting, limit, size, seed) for seed in seeds]
                 for route in ROUTES.values()
             ]
         )
-        best.append(100 * setting.best_coverage(limit))
+        best.append(setting.best_coverage(limit))
         coverage = np.array(results[-1])[..., 0].mean(axis=-1)
-        yield f"{setting.name}, {limit:.0%}", f"{best[-1]:.1f}", *cells(coverage)
-    coverage, missed, milliseconds = np.moveaxis(results, -1, 0)  # cells x routes x sizes x runs
+        yield f"Answered: {setting.name}, error at most {limit:.0%}", *shares([best[-1], *coverage])
+    coverage, missed, milliseconds = np.moveaxis(results, -1, 0)  # cells x routes x runs
     variance = coverage.var(axis=-1, ddof=1).mean(axis=0) / (runs * len(best))
-    yield "**Mean**", f"{np.mean(best):.1f}", *cells(coverage.mean(axis=(0, -1)))
-    yield "Its standard error", "", *cells(np.sqrt(variance), 1)
-    yield "Runs that miss the limit, %", "", *cells(missed.mean(axis=(0, -1)), 1)
-    yield "CPU time, ms", "", *cells(np.median(milliseconds, axis=(0, -1)), 1)
+    yield "**Answered: mean**", *shares([np.mean(best), *coverage.mean(axis=(0, -1))])
+    yield "Standard error of that mean", "", *shares(np.sqrt(variance), 1)
+    yield "Samples whose rule breaks the limit", "", *shares(missed.mean(axis=(0, -1)), 1)
+    yield "Median CPU time", "", *(f"{ms:.0f} ms" for ms in np.median(milliseconds, axis=(0, -1)))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)  # MAPIE warns whenever it certifies nothing
     print_versions("zugzwang", "mapie")
-    print_table(["Positives, error limit", "Best possible", *ROUTES], rows(int(sys.argv[1])))
+    for size in SIZES:
+        print_table([f"From {size:,} rows", "Best possible", *ROUTES], rows(size, int(sys.argv[1])))

@@ -42,7 +42,11 @@ class Setting:
         return at(brentq(lambda width: at(width)[1] - error, 0, 10))[0]
 
 
-SETTINGS = [Setting("10%", 0.1), Setting("50%", 0.5), Setting("shifted", 0.1, math.log(9))]
+SETTINGS = [
+    Setting("10% positive", 0.1),
+    Setting("50% positive", 0.5),
+    Setting("shifted scores", 0.1, math.log(9)),
+]
 
 
 def print_versions(*packages: str) -> None:
