@@ -143,3 +143,18 @@ def test_the_command_from_a_nested_file(run, tmp_path):
     assert [cell and json.loads(cell) for cell in cells] == lists
     assert "mean length" in run("evaluate rule.json rows.jsonl").stdout
     assert "cannot be written as SQL" in run("export rule.json --sql duckdb", status=2).stderr
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_apply_with_thousands_of_different_lists(run, output):
+    names, scores = [*"abcdefghijkl"], np.random.default_rng(0).random((6000, 12))
+    scores[::100, 0] = np.nan
+    pd.DataFrame(scores, columns=names).to_csv("rows.csv", index=False)
+    rule = Shortlist([0.3] * 12, labels=names)
+    rule.save("rule.json")
+    more = ["--abstain-as", "=ask"] if output == "out.csv" else []
+    run(f"apply rule.json rows.csv --score '*' -o {output}", *more)
+    cells = (pl.read_csv if more else pl.read_parquet)(output)["decision"]
+    abstention = "'=ask" if more else None
+    lists = [None if cell == abstention else json.loads(cell) for cell in cells]
+    assert lists == rule.decide(scores).to_list()

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from abstain._atomic import reason_in
 from abstain._errors import raise_if_interrupted
@@ -17,6 +18,7 @@ from abstain._io.files.workspace import Workspace, identifier, literal
 from abstain._io.files.writers.extended import Added, Extended
 from abstain._io.files.writers.kinds import common_type, stored_as, type_of
 
+_MOST_LITERALS = 5000  # DuckDB takes kilobytes for each
 IS_FIRST_SERIES = duckdb.__version__.startswith("1.")
 
 
@@ -83,7 +85,7 @@ def copy_extended(
     """`copy` expressions of a source's columns and of `added_sql`'s. Were there the right rows?"""
     workspace, advance = extended.table.workspace, extended.advance
     connection = workspace.connection
-    connection.register("added", {f"a{at}": each.data for at, each in enumerate(extended.added)})
+    connection.register("added", _added_table(extended.added))
     written, told = Counter(workspace), 0
 
     def watch() -> None:
@@ -105,10 +107,22 @@ def copy_extended(
     return rows == len(extended)
 
 
+def _added_table(added: Sequence[Added]) -> dict[str, Any]:
+    """The new columns' data, and each row's text where the values are too many for a query."""
+    table = {f"a{at}": each.data for at, each in enumerate(added)}
+    for at, each in enumerate(added):
+        if each.values is not None and len(each.values) > _MOST_LITERALS:
+            table[f"text{at}"] = np.array([*map(text_of, each.values)], dtype=object)[each.data]
+    return table
+
+
 def added_sql(index: int, values: Sequence[Any] | None, kind: str = "VARCHAR") -> str:
     """SQL for one of the new columns in `copy_extended`, with these values for its codes."""
     if values is None:
         return f"a{index}"
+    if len(values) > _MOST_LITERALS:
+        nulls = ", ".join(["-1", *(str(at) for at, value in enumerate(values) if value is None)])
+        return f"CAST(CASE WHEN a{index} NOT IN ({nulls}) THEN text{index} END AS {kind})"
     items = ", ".join("NULL" if value is None else literal(text_of(value)) for value in values)
     return f"CAST([{items}] AS {kind}[])[CAST(a{index} AS INTEGER) + 1]"
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from abstain._io.engines.duck import NUMBERS
@@ -41,12 +43,14 @@ def copy_csv(
         columns = [f"c{at}" if parquet.kinds[at] in _HARMLESS else text(f"c{at}") for at in width]
     else:
         columns = [present(f"c{at}", text(f"c{at}")) for at in width]
+    added = []
     for at, column in enumerate(extended.added):
         texts = None if column.values is None else [text_of(x) or None for x in column.values]
         for code, each in enumerate(texts or ()):
             if texts and each and not raw and runs_in_a_spreadsheet(each):
                 texts[code] = "'" + each
                 fields.neutralised += int(np.count_nonzero(column.data == code))
+        added.append(replace(column, values=texts))
         columns.append(added_sql(at, texts) if texts else _float(added_sql(at, None)))
     how = (
         f"FORMAT csv, COMPRESSION none, DELIMITER {literal(separator)}, HEADER false, "
@@ -54,7 +58,7 @@ def copy_csv(
     )
     names = [f"o{at}" for at in range(len(columns))]
     with attempt():
-        if copy_extended(extended, source, columns, names, path, how):
+        if copy_extended(replace(extended, added=added), source, columns, names, path, how):
             return fields.neutralised + counter.value
     return None
 
