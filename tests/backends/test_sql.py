@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abstain import InputError, Window
+from abstain import ClassGates, Costs, ExpectedCost, InputError, Window
+from benchmarks.deciding import expected_cost_rule
 from tests.backends import engines
 from tests.rules import examples
 
@@ -205,3 +206,57 @@ def test_the_guess_and_the_priority_of_every_kind(engine):
         decisions = rule._with(scales=()).decide(data=columns)
         assert guess == decisions.guess.to_list()
         assert priority == pytest.approx(decisions.priority.tolist(), rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+def test_an_expected_cost_rule_is_short_and_decides_as_its_flat_form_does(engine):
+    dialect, select = engine
+    rule, rng = expected_cost_rule()._with(scales=()), np.random.default_rng(0)
+    scores = np.concatenate([np.nextafter(rule.scores, side) for side in (-1, rule.scores, 2)])
+    amounts = [None, -1.0, *rng.lognormal(3, 3, len(scores) - 2).tolist()]
+    columns = {"p": scores.tolist(), "amount": amounts}
+    short, flat = (rule.to_sql(dialect=dialect, flat=flat) for flat in (False, True))
+    assert len(rule.scores) == 40
+    assert len(short) < 10_000
+    assert select([short, flat], columns) == [rule.decide(data=columns).to_list()] * 2
+
+
+def test_columns_may_have_the_names_that_the_sql_gives_its_own_values(engine):
+    costs = Costs(false_negative="score + `Chance of it`", false_positive="chance", abstain="used")
+    names = ["given", "score", "Chance of it", "chance", "used"]
+    values = np.random.default_rng(0).random((5, 60)) * [[1], [9], [4], [9], [2]]
+    rule = ExpectedCost([0, 0.5, 1], [0, 0.3, 1], costs)._with(["given"])
+    columns = dict(zip(names, values.tolist(), strict=True))
+    assert set(rule.decide(data=columns).to_list()) == {0, 1, None}
+    assert_same(engine, [rule], columns)
+
+
+@pytest.mark.parametrize("connect", [duckdb.connect, lambda: sqlite3.connect(":memory:")])
+def test_flat_sql_can_define_a_generated_column(connect):
+    connection = connect()
+    dialect = "sqlite" if isinstance(connection, sqlite3.Connection) else "duckdb"
+    rule = ExpectedCost([0, 1], [0, 1], Costs(false_negative="n", false_positive=10, abstain=2))
+    sql = rule.to_sql("p", dialect=dialect, flat=True)
+    connection.execute(f"CREATE TABLE t (p DOUBLE, n DOUBLE, decision INT AS ({sql}))")
+    connection.execute("INSERT INTO t VALUES (0.1, 5), (0.1, 5000), (0.9, 5000)")
+    assert connection.execute("SELECT decision FROM t").fetchall() == [(0,), (None,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("gate_on", "bounds"), [("probability", (3, 7)), ("margin", (0, 3)), ("entropy", (11, 17))]
+)
+def test_duckdbs_lists_of_many_classes_decide_as_the_flat_form_does(gate_on, bounds):
+    rng, size = np.random.default_rng(0), 13
+    proba = rng.multinomial(8, rng.dirichlet([0.3] * size, 80)) / 8  # so that classes tie
+    proba[rng.integers(0, 80, 8), rng.integers(0, size, 8)] = [np.nan, np.inf, -0.0, -1] * 2
+    columns = {f"p{k}": proba[:, k].tolist() for k in range(size)}
+    thresholds = [np.inf, -np.inf, *rng.integers(*bounds, size - 2) / 10]
+    for costs in (None, rng.integers(0, 3, (size, size)).tolist()):
+        labels = list("abcdefghijklm")
+        rule = ClassGates(thresholds, labels=labels, gate_on=gate_on, error_costs=costs)
+        decisions = rule.decide(proba)
+        forms = [{}, {"flat": True}, {"value": "guess"}] if costs is None else [{}]
+        sql = [rule.to_sql(list(columns), dialect="duckdb", **form) for form in forms]
+        expected = [decisions.to_list(), decisions.to_list(), decisions.guess.to_list()]
+        assert "list_position" in sql[0]
+        assert engines.duck()(sql, columns) == expected[: len(forms)]

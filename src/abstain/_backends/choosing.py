@@ -1,15 +1,16 @@
 """Operations over many values at once, for rules with hundreds of classes.
 
 Each has a general form in terms of `Ops.case`. SQL has forms whose text grows only linearly, and
-arrays have forms that make one pass.
+arrays have forms that make one pass. A *wide* array, of many classes and few rows, is handled
+whole, since a call for each class would cost more than the arithmetic.
 """
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial, singledispatch
-from typing import Any
+from functools import lru_cache, partial, singledispatch
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -21,6 +22,7 @@ Pick = Callable[[Sequence[Any]], Any]
 """Takes an outcome for each value, and gives that of the first among the greatest values."""
 
 _MOST_ARGUMENTS = 100  # some builds of SQLite allow a function no more than 127
+_FEW = 12
 _ONE_THREAD = 1 << 18  # OpenBLAS does up to this many multiplications on one thread
 _TINY = 1e-150  # under this, PostgreSQL's products would fail where floats underflow
 
@@ -31,6 +33,66 @@ def folded(join: Callable[[Any, Any], Any], values: Sequence[Any]) -> Any:
         return values[0]
     half = (len(values) + 1) // 2
     return join(folded(join, values[:half]), folded(join, values[half:]))
+
+
+def _is_wide(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.shape[0] > values.shape[1]
+
+
+def _takes_lists(ops: Ops, values: Sequence[Any]) -> TypeGuard[SqlOps]:
+    """DuckDB takes quadratic time to plan the general forms of many values."""
+    is_duckdb = isinstance(ops, SqlOps) and ops.dialect == "duckdb" and not ops.flat
+    return is_duckdb and len(values) > _FEW
+
+
+def _listed(ops: SqlOps, values: Sequence[Any]) -> str:
+    return f"[{', '.join(str(ops.lift(value)) for value in values)}]"
+
+
+def _mapped(ops: SqlOps, function: Callable[[Any], Any], values: Sequence[Any]) -> str:
+    return f"list_transform({_listed(ops, values)}, lambda score: {function(Sql(ops, 'score'))})"
+
+
+def any_of(ops: Ops, test: Callable[[Any], Any], values: Any) -> Any:
+    """Whether a test holds for any of the values."""
+    if _is_wide(values):
+        return test(values).any(axis=0)
+    if _takes_lists(ops, values):
+        return Sql(ops, f"list_contains({_mapped(ops, test, values)}, TRUE)")
+    return folded(operator.or_, [test(value) for value in values])
+
+
+def sum_of(ops: Ops, term: Callable[[Any], Any], values: Any) -> Any:
+    """The sum of a term for each value, always added in the order of `folded`."""
+    if _takes_lists(ops, values):
+        total = folded(operator.add, [Sql(ops, f"term[{at + 1}]") for at in range(len(values))])
+        return Sql(ops, f"list_transform([{_mapped(ops, term, values)}], lambda term: {total})[1]")
+    if not _is_wide(values):
+        return folded(operator.add, [term(value) for value in values])
+    places = _leaves(len(values))
+    level = np.zeros((1 << (len(values) - 1).bit_length(), values.shape[1]))
+    level[places] = term(values)
+    while len(level) > 1:
+        level = level[::2] + level[1::2]
+    return level[0]
+
+
+@lru_cache(maxsize=8)
+def _leaves(size: int) -> Ints:
+    """Where `folded` has each value, among the leaves of a full binary tree."""
+
+    def places(count: int, room: int) -> list[int]:
+        if count == 1:
+            return [0]
+        half, room = (count + 1) // 2, room // 2
+        return places(half, room) + [room + place for place in places(count - half, room)]
+
+    return np.array(places(size, 1 << (size - 1).bit_length()))
+
+
+def answers(ops: Ops, actions: Ints) -> Any:
+    """`ops.answer` for each of many actions."""
+    return actions if isinstance(ops, ArrayOps) else [*map(ops.answer, actions.tolist())]
 
 
 @singledispatch
@@ -55,8 +117,12 @@ def _(ops: SqlOps, values: Sequence[Any]) -> Any:
     return Sql(ops, f"{name}({', '.join(str(ops.lift(value)) for value in values)})")
 
 
-def runner_up(ops: Ops, values: Sequence[Any]) -> Any:
+def runner_up(ops: Ops, values: Any) -> Any:
     """The second largest of two or more values: that of a half, or the lesser half's largest."""
+    if _is_wide(values):
+        return np.partition(values, -2, axis=0)[-2]
+    if _takes_lists(ops, values):
+        return Sql(ops, f"list_sort({_listed(ops, values)}, 'DESC')[2]")
     halves = values[: len(values) // 2], values[len(values) // 2 :]
     lesser = -greatest(ops, [-greatest(ops, half) for half in halves])
     return greatest(ops, [lesser, *(runner_up(ops, half) for half in halves if len(half) > 1)])
@@ -77,6 +143,9 @@ def _(ops: ArrayOps, values: Sequence[Any], top: Any) -> Pick:
 @picker.register(SqlOps)
 def _(ops: SqlOps, values: Sequence[Any], top: Any) -> Pick:
     def pick(outcomes: Sequence[Any]) -> Sql:
+        if _takes_lists(ops, values):
+            place = f"list_position({_listed(ops, values)}, {top})"
+            return Sql(ops, f"list_extract({_listed(ops, outcomes)}, {place})")
         pairs = zip(values[:-1], outcomes, strict=False)
         whens = " ".join(f"WHEN {ops.lift(value)} THEN {ops.lift(then)}" for value, then in pairs)
         return Sql(ops, f"CASE {top} {whens} ELSE {ops.lift(outcomes[-1])} END")
@@ -85,19 +154,19 @@ def _(ops: SqlOps, values: Sequence[Any], top: Any) -> Pick:
 
 
 @singledispatch
-def cheapest(ops: Ops, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> Pick:
+def cheapest(ops: Ops, chances: Sequence[Any], costs: Floats) -> Pick:
     """How to choose the answer of least expected cost. `costs` is classes x answers."""
     merits = _merits(ops, chances, costs)
     return picker(ops, merits, greatest(ops, merits))
 
 
 @cheapest.register(ArrayOps)
-def _(ops: ArrayOps, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> Pick:
+def _(ops: ArrayOps, chances: Sequence[Any], costs: Floats) -> Pick:
     # A matrix product is far quicker, but rounds in an order of its own. No term is negative,
     # so that can only matter where two answers nearly tie, and those rows are done again.
     table = np.asarray(chances)
     kept = table if table.min(initial=1) > _TINY else table * (table > _TINY)
-    merits = _product(-np.transpose(costs), kept)
+    merits = -_product(np.transpose(costs), kept)
     bar = merits.max(axis=0) * (1 + 1e-9) - 1e-300
     index = _first_reaching(merits, bar)
     if len(close := ((merits >= bar).sum(axis=0, dtype=np.int32) != 1).nonzero()[0]):
@@ -115,18 +184,24 @@ def _product(square: Floats, wide: Floats) -> Floats:
     return product
 
 
-def _merits(ops: Ops, chances: Sequence[Any], costs: Sequence[Sequence[float]]) -> list[Any]:
+def _merits(ops: Ops, chances: Sequence[Any], costs: Floats) -> list[Any]:
     """Minus each answer's expected cost, added up in the same order by every engine."""
     chances = [ops.case([(p > _TINY, p)], 0.0) for p in chances]
     return [
         folded(operator.add, [p * -cost for p, cost in zip(chances, column, strict=True)])
-        for column in zip(*costs, strict=True)
+        for column in np.transpose(costs).tolist()
     ]
 
 
 def _first_reaching(values: Sequence[Any] | Floats, bar: Any) -> Ints:
     """For each row, the first of the arrays that is not under the bar, or else the last."""
-    index: Ints = np.zeros(len(bar), np.uint8 if len(values) < 256 else np.intp)
+    index: Ints
+    if _is_wide(values):
+        under = np.less(values, bar)
+        under[-1] = False
+        index = under.argmin(axis=0)
+        return index
+    index = np.zeros(len(bar), np.uint8 if len(values) < 256 else np.intp)
     behind = np.ones(len(bar), dtype=bool)
     for value in values[:-1]:
         behind &= value < bar

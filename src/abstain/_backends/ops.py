@@ -8,8 +8,9 @@ There is no negation, since SQL and numpy disagree about it on missing values.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,12 @@ class Ops(ABC):
         """The value of the first (condition, value) that holds. Values are numbers or answers."""
         live = [(condition, value) for condition, value in branches if condition is not False]
         return self._case(live, otherwise) if live else otherwise
+
+    def let(
+        self, name: str, values: Mapping[str, Any], body: Callable[[Mapping[str, Any]], Any]
+    ) -> Any:
+        """`body(values)`. SQL writes each value once, as a field of a record called `name`."""
+        return body(values)
 
     def under(self, score: Any, bound: float) -> Any:
         """score < bound, where an infinite score counts as the largest finite one."""
@@ -91,3 +98,19 @@ class ArrayOps(Ops):
             else:
                 otherwise = np.where(condition, value, otherwise)
         return otherwise
+
+
+class RowOps(Ops):
+    """Runs a rule on the Python floats of one row, which is quicker than on arrays of one."""
+
+    def answer(self, action: int) -> Any:
+        return np.int32(action)
+
+    def missing(self, value: Any) -> Any:
+        return math.isnan(value)
+
+    def log(self, value: Any) -> Any:
+        return math.log(value) if value > 0 else math.nan
+
+    def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
+        return branches[0][1]  # `case` has dropped those that do not hold

@@ -7,7 +7,7 @@ every number. Thresholds are written so that each engine reads the very same flo
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -68,12 +68,12 @@ class Sql:
 
 
 class SqlOps(Ops):
-    """Writes a rule in one dialect."""
+    """Writes a rule in one dialect. If `flat`, it uses no subquery and no lambda."""
 
-    def __init__(self, dialect: str, labels: Sequence[Any]) -> None:
+    def __init__(self, dialect: str, labels: Sequence[Any], flat: bool = False) -> None:
         if dialect not in DIALECTS:
             raise unknown("SQL dialect", dialect, DIALECTS)
-        self.dialect = dialect
+        self.dialect, self.flat = dialect, flat
         self.labels = [checks.label("A label", label) for label in labels]
         kinds = {float if type(label) is int else type(label) for label in labels}
         if len(kinds) > 1 and dialect != "sqlite":
@@ -160,7 +160,30 @@ class SqlOps(Ops):
             return Sql(self, "NULL")
         if self.dialect == "sqlite":
             return Sql(self, _sqlite_float(number))
-        return Sql(self, self._double(repr(repr(number).replace("inf", "Infinity"))))
+        text = repr(number)
+        if self.dialect == "postgresql":
+            return Sql(self, f"'{text.replace('inf', 'Infinity')}'::float8")
+        if math.isinf(number):
+            return Sql(self, self._double(f"'{text.replace('inf', 'Infinity')}'"))
+        # Without its suffix, a number with a point would be a decimal.
+        return Sql(self, text + ("D" if self.dialect == "spark" else "" if "e" in text else "e0"))
+
+    def let(
+        self, name: str, values: Mapping[str, Any], body: Callable[[Mapping[str, Any]], Any]
+    ) -> Sql:
+        if self.flat:
+            return self.lift(body(values))
+        texts = {key: self.lift(value).text for key, value in values.items()}
+        if self.dialect == "duckdb":
+            result = body({key: Sql(self, f"{name}[{self._string(key)}]") for key in values})
+            record = ",\n".join(f"{self._string(key)}: {text}" for key, text in texts.items())
+            return Sql(self, f"list_transform([{{\n{record}}}], lambda {name}:\n{result})[1]")
+        keys = {key: identifier(key, self.dialect) for key in values}
+        result = body({key: Sql(self, f"{name}.{keys[key]}") for key in values})
+        record = ",\n".join(f"{text} AS {keys[key]}" for key, text in texts.items())
+        if self.dialect == "spark":
+            return Sql(self, f"transform(array(struct(\n{record})), {name} ->\n{result})[0]")
+        return Sql(self, f"(SELECT {result}\nFROM (SELECT\n{record}) AS {name})")
 
     def answer(self, action: int) -> Sql:
         if action == ABSTAIN:
@@ -191,7 +214,9 @@ class SqlOps(Ops):
         whens = (
             f"WHEN {when} THEN {then}" for (when, _), then in zip(branches, thens, strict=True)
         )
-        return Sql(self, f"CASE {' '.join(whens)}{'' if rest == 'NULL' else f' ELSE {rest}'} END")
+        clauses = [*whens] if rest == "NULL" else [*whens, f"ELSE {rest}"]
+        gap = "\n  " if len(branches) > 2 else " "
+        return Sql(self, f"CASE{gap}{gap.join(clauses)} END")
 
     def _double(self, text: str) -> str:
         return f"CAST({text} AS DOUBLE{' PRECISION' if self.dialect == 'postgresql' else ''})"
@@ -233,11 +258,11 @@ def _sqlite_float(number: float) -> str:
         return f"{top}.0" if top >= 0 else f"({top}.0)"
     places = -int(Decimal(repr(number)).as_tuple().exponent)
     if 0 < places <= 18 and abs(digits := top * 10**places // bottom) < 2**53:
-        return f"(CAST({digits} AS REAL) / {10**places})"
+        return f"({digits}.0 / {10**places})"
     fraction, exponent = math.frexp(number)
-    text, exponent = f"CAST({int(fraction * 2**53)} AS REAL)", exponent - 53
+    text, exponent = f"{int(fraction * 2**53)}.0", exponent - 53
     while exponent:
         step = min(abs(exponent), 62)
-        text += f" {'*' if exponent > 0 else '/'} {2**step}"
+        text += f" {'*' if exponent > 0 else '/'} (1 << {step})"
         exponent -= step if exponent > 0 else -step
     return f"({text})"

@@ -27,6 +27,7 @@ from abstain._kinds import load
     default="decision",
     help="The decision, the guess if nobody can review, or what a review is worth.",
 )
+@click.option("--flat", is_flag=True, help="Use no subquery or lambda, for a generated column.")
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 def command(
     rule_file: str,
@@ -34,10 +35,11 @@ def command(
     score: tuple[str, ...],
     by: str | None,
     value: str,
+    flat: bool,
     output: str | None,
 ) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
 
     refuse_overwriting(output, rule_file)
-    sql = load(rule_file).to_sql(score, dialect=dialect, value=value, by=by) + "\n"
+    sql = load(rule_file).to_sql(score, dialect=dialect, value=value, by=by, flat=flat) + "\n"
     write_output(output or "-", sql)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+import numpy as np
+
 from abstain._backends.ops import Ops
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
@@ -26,7 +28,7 @@ class Cases:
     """What a rule reads of some rows, as arrays or as an engine's expressions.
 
     Attributes:
-        scores: A column for each model or class.
+        scores: A column for each model or class. Those in memory may be the rows of one array.
         columns: The numeric columns that costs read, by the name that the costs use.
         categories: Columns of ids or groups, by their argument's name.
         place: Where a row is, for a message, while its table is open.
@@ -42,8 +44,9 @@ class Cases:
 
     def take(self, index: slice | Ints) -> Cases:
         """Some rows of cases in memory."""
+        scores: Any = self.scores
         return Cases(
-            tuple(score[index] for score in self.scores),
+            scores[:, index] if isinstance(scores, np.ndarray) else tuple(s[index] for s in scores),
             {name: column[index] for name, column in self.columns.items()},
             {name: column.take(index) for name, column in self.categories.items()},
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
@@ -11,7 +10,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from abstain._backends.choosing import Pick, cheapest, folded, greatest, picker, runner_up
+from abstain._backends.choosing import (
+    Pick,
+    answers,
+    any_of,
+    cheapest,
+    greatest,
+    picker,
+    runner_up,
+    sum_of,
+)
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._errors import InputError, listed, shown, unknown
 from abstain._goals import checks
@@ -26,7 +34,7 @@ from abstain._rules.policy import Value
 from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import checked_labels
-from abstain._types import LARGEST, Array, Bools, Floats
+from abstain._types import LARGEST, Array, Bools, Floats, Ints
 
 CONFIDENCES = ("probability", "margin", "entropy")
 ROUNDING = 0.02
@@ -113,7 +121,7 @@ class ClassGates(Rule):
                 raise InputError(f"error_costs must have {size} rows of {size} costs.")
             self.__dict__["error_costs"] = tuple(rows)
 
-    @property
+    @cached_property
     def _reads(self) -> Reads:
         return Reads(len(self.labels), range(len(self.labels)), classes=self.labels)
 
@@ -153,6 +161,26 @@ class ClassGates(Rule):
     def _needs_probabilities(self) -> bool:
         return self.gate_on == "entropy" or self.error_costs is not None
 
+    # The fields as arrays, so that one request does not pay for converting a thousand of them.
+
+    @cached_property
+    def _bounds(self) -> Any:
+        return np.array(self.thresholds)
+
+    @cached_property
+    def _error_costs(self) -> Floats:
+        return np.array(self.error_costs)
+
+    @cached_property
+    def _gated_actions(self) -> Ints:
+        """The action for each best class that passes its threshold."""
+        shut = -math.inf if self.gate_on == "entropy" else math.inf
+        return np.where(self._bounds == shut, ABSTAIN, np.arange(len(self.labels))).astype(np.int32)
+
+    @cached_property
+    def _shared_gate(self) -> Gate:
+        return self._gate(0)
+
     def _gate(self, index: int) -> Gate:
         return Gate(self.thresholds[index], lower_is_positive=self.gate_on == "entropy")
 
@@ -162,11 +190,10 @@ class ClassGates(Rule):
             own = greatest(ops, scores)
             pick = picker(ops, scores, own)
         else:
-            pick = cheapest(ops, scores, self.error_costs)
+            pick = cheapest(ops, scores, self._error_costs)
             own = pick(scores)
         if self.gate_on == "entropy":
-            terms = [ops.case([(p > 0.0, p * ops.log(p))], 0.0) for p in scores]
-            return -folded(operator.add, terms), pick
+            return -sum_of(ops, lambda p: ops.case([(p > 0.0, p * ops.log(p))], 0.0), scores), pick
         if self.gate_on == "margin":
             second = runner_up(ops, scores)
             if self.error_costs is None:
@@ -178,23 +205,20 @@ class ClassGates(Rule):
     def _act(self, ops: Ops, cases: Cases) -> Any:
         scores = cases.scores
         confidence, pick = self._confidence(ops, scores)
-        answers = [ops.answer(index) for index in range(len(scores))]
         if self._is_shared:
-            kept = self._gate(0)._keeps(ops, confidence)
+            kept = self._shared_gate._keeps(ops, confidence)
         else:
-            shut = -math.inf if self.gate_on == "entropy" else math.inf
-            for index in (k for k, bound in enumerate(self.thresholds) if bound == shut):
-                answers[index] = ops.answer(ABSTAIN)
-            bound = pick(self.thresholds)
+            bound = pick(self._bounds)
             kept = confidence < bound if self.gate_on == "entropy" else confidence >= bound
         if kept is False:
             return ops.answer(ABSTAIN)
         lacking, abstain = self._unusable(ops, scores), ops.answer(ABSTAIN)
-        return ops.case([(lacking, abstain), (kept, pick(answers))], abstain)
+        answer = pick(answers(ops, self._gated_actions))
+        return ops.case([(lacking, abstain), (kept, answer)], abstain)
 
     def _guess(self, ops: Ops, cases: Cases) -> Any:
         _, pick = self._confidence(ops, cases.scores)
-        answer = pick([ops.answer(index) for index in range(len(self.labels))])
+        answer = pick(answers(ops, np.arange(len(self.labels), dtype=np.int32)))
         return ops.case([(self._unusable(ops, cases.scores), ops.answer(ABSTAIN))], answer)
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
@@ -206,14 +230,21 @@ class ClassGates(Rule):
         return ops.case([(unusable, math.inf)], -short if self.gate_on == "entropy" else short)
 
     def _unusable(self, ops: Ops, scores: Sequence[Any]) -> Any:
-        faults = [ops.missing(score) for score in scores]
         if self._needs_probabilities:
-            faults += [(score < -ROUNDING) | (score > 1 + ROUNDING) for score in scores]
-        return folded(operator.or_, faults)
+            return any_of(
+                ops, lambda p: ops.missing(p) | (p < -ROUNDING) | (p > 1 + ROUNDING), scores
+            )
+        return any_of(ops, ops.missing, scores)
+
+    def _lacks(self, ops: Ops, cases: Cases) -> Any:
+        return any_of(ops, ops.missing, cases.scores)
 
     def _compute(self, cases: Cases, value: Value) -> Array:
-        compute = super()._compute
-        return np.concatenate([compute(Cases(part), value) for part in in_parts(cases.scores)])
+        with np.errstate(all="ignore"):
+            parts = [self._express(ArrayOps(), Cases(p), value) for p in in_parts(cases.scores)]
+        if not np.ndim(parts[0]):
+            return np.full(len(cases), parts[0])
+        return np.concatenate(parts)
 
     def _models(self) -> list[ModelScore]:
         gate = self._gate(0)
@@ -293,4 +324,5 @@ def in_parts(scores: Sequence[Floats]) -> Iterator[Any]:
     """Blocks of classes x a few rows, which fit the cache, so that memory is read only once."""
     step = max(_CACHED // len(scores), 2048)
     for start in range(0, max(len(scores[0]), 1), step):
-        yield np.array([score[start : start + step] for score in scores], np.float64)
+        rows = Cases(scores).take(slice(start, start + step))
+        yield np.ascontiguousarray(rows.scores, np.float64)

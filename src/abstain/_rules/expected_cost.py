@@ -7,7 +7,8 @@ PostgreSQL fails a query on any overflow or underflow, so every factor is kept b
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -16,7 +17,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.ops import ABSTAIN, Ops, RowOps
+from abstain._backends.pieces import Line, Pieces
 from abstain._errors import InputError, Note, shown
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -37,6 +39,7 @@ TINY, HUGE = 1e-100, 1e100
 LEAST_PROBABILITY = 1e-12
 MOST_POINTS = 200
 CHUNK = 1 << 14
+"""Rows at a time, so that the intermediate arrays stay in the cache."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,40 +108,68 @@ class ExpectedCost(Rule):
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
         """How much less a review is expected to cost than the better answer."""
-        q, values = self._probability(ops, cases.scores[0]), self._values(ops, cases.columns)
-        negative, positive = (self._excess(a, ABSTAIN, q, values) for a in (0, 1))
-        unknown = self._unknown(ops, cases, values)
-        return ops.case([(unknown, math.inf), (negative < positive, negative)], positive)
+
+        def gain(unknown: Any, excess: Callable[[int, int], Any]) -> Any:
+            negative, positive = excess(0, ABSTAIN), excess(1, ABSTAIN)
+            return ops.case([(unknown, math.inf), (negative < positive, negative)], positive)
+
+        return self._weighed(ops, cases, gain)
 
     def _cheapest(self, ops: Ops, cases: Cases, surcharge: float) -> Any:
-        q, values = self._probability(ops, cases.scores[0]), self._values(ops, cases.columns)
-        review = False
-        if surcharge < math.inf:
-            negative, positive = (self._excess(a, ABSTAIN, q, values) for a in (0, 1))
-            review = (negative > surcharge) & (positive > surcharge)
-        return ops.case(
-            [
-                (self._unknown(ops, cases, values), ops.answer(ABSTAIN)),
-                (review, ops.answer(ABSTAIN)),
-                (self._excess(0, 1, q, values) >= 0.0, ops.answer(1)),
-            ],
-            ops.answer(0),
-        )
+        def action(unknown: Any, excess: Callable[[int, int], Any]) -> Any:
+            review = False
+            if surcharge < math.inf:
+                review = (excess(0, ABSTAIN) > surcharge) & (excess(1, ABSTAIN) > surcharge)
+            return ops.case(
+                [
+                    (unknown, ops.answer(ABSTAIN)),
+                    (review, ops.answer(ABSTAIN)),
+                    (excess(0, 1) >= 0.0, ops.answer(1)),
+                ],
+                ops.answer(0),
+            )
 
-    def _unknown(self, ops: Ops, cases: Cases, values: Mapping[str, Any]) -> Any:
-        """Whether a row lacks a score or a usable cost."""
-        unknown = [ops.missing(cases.scores[0])]
-        for column in (cases.columns[name] for name in self._reads.columns):
-            unknown += [ops.missing(column), column > HUGE, column < -HUGE]
-        unknown += [cost.value(values) < 0.0 for cost in expressions(self.costs).values()]
-        return reduce(or_, unknown)
+        return self._weighed(ops, cases, action)
+
+    def _weighed(self, ops: Ops, cases: Cases, choose: Callable[[Any, Any], Any]) -> Any:
+        """`choose(unknown, excess)`, with the score, each column and the chance computed once.
+
+        `unknown` is whether a row lacks a score or a usable cost, and `excess(a, b)` is how much
+        more the action a is expected to cost than b.
+        """
+        keys = self._keys
+
+        def with_given(given: Mapping[str, Any]) -> Any:
+            def with_chance(used: Mapping[str, Any]) -> Any:
+                values = {name: used[key] for name, key in keys.items()}
+                unknown = [ops.missing(given["score"])]
+                for column in (given[key] for key in keys.values()):
+                    unknown += [ops.missing(column), column > HUGE, column < -HUGE]
+                unknown += [cost.value(values) < 0.0 for cost in self._varying]
+
+                def excess(action: int, other: int) -> Any:
+                    slope, on_negative = self._excesses[action, other]
+                    return used["chance"] * slope.value(values) + on_negative.value(values)
+
+                return choose(reduce(or_, unknown), excess)
+
+            safe = {key: _safe(ops, given[key]) for key in keys.values()}
+            chance = self._chance.at(ops, given["score"])
+            return ops.let("used", {"chance": chance, **safe}, with_chance)
+
+        columns = {key: cases.columns[name] for name, key in keys.items()}
+        return ops.let("given", {"score": cases.scores[0], **columns}, with_given)
 
     def _unpriced(self, cases: Cases) -> int:
-        columns = cases.columns
+        if len(cases) == 1:
+            return int(not all(self._usable(_only_row(cases).columns)))
         with np.errstate(all="ignore"):
-            usable = [cost.value(columns) >= 0 for cost in expressions(self.costs).values()]
-            usable += [np.abs(column) <= HUGE for column in columns.values()]
+            usable = self._usable(cases.columns)
         return int(np.count_nonzero(~np.logical_and.reduce(usable))) if usable else 0
+
+    def _usable(self, columns: Mapping[str, Any]) -> list[Any]:
+        usable = [cost.value(columns) >= 0 for cost in self._varying]
+        return usable + [abs(column) <= HUGE for column in columns.values()]
 
     def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
         yield from super()._doubts(cases, actions)
@@ -146,40 +177,51 @@ class ExpectedCost(Rule):
             yield unpriced_note(rows)
 
     def _compute(self, cases: Cases, value: Value) -> Array:
-        # Every piece is computed for every row, so take few rows at a time.
+        if len(cases) == 1:
+            return np.array([self._express(RowOps(), _only_row(cases), value)])
         return np.concatenate([Rule._compute(self, chunk, value) for chunk in _chunks(cases)])
 
-    def _probability(self, ops: Ops, score: Any) -> Any:
+    @cached_property
+    def _chance(self) -> Pieces:
+        """The chance of a positive, by score."""
         chances = (q if q >= LEAST_PROBABILITY else 0.0 for q in self.probabilities)
         points = list(zip(self.scores, chances, strict=True))
-        branches = [(score < points[0][0], points[0][1])]
+        lines = [Line(points[0][1])]
         for left, right in pairwise(points):
             # From the end further from zero, a difference is either zero or far from underflow.
             start, height = max(left, right, key=lambda point: abs(point[0]))
-            value = left[1]
             if TINY <= abs(start) <= HUGE and left[1] != right[1]:
-                value = (score - start) * ((right[1] - left[1]) / (right[0] - left[0])) + height
-            branches.append((score < right[0], value))
-        return ops.case(branches, points[-1][1])
+                lines.append(Line(height, start, (right[1] - left[1]) / (right[0] - left[0])))
+            else:
+                lines.append(Line(left[1]))
+        return Pieces(self.scores, [*lines, Line(points[-1][1])])
 
-    def _values(self, ops: Ops, columns: Mapping[str, Any]) -> dict[str, Any]:
-        """The cost columns, with zero for a value that arithmetic is not safe on."""
+    @cached_property
+    def _excesses(self) -> dict[tuple[int, int], tuple[Linear, Linear]]:
+        """For two actions: how their difference in cost grows with the chance, and starts at 0."""
+        cells, found = prices_of(self.costs, self.labels).cells, {}
+        for action, other in ((0, ABSTAIN), (1, ABSTAIN), (0, 1)):
+            on_negative, on_positive = (_minus(row[action], row[other]) for row in cells)
+            found[action, other] = _minus(on_positive, on_negative), on_negative
+        return found
+
+    @cached_property
+    def _varying(self) -> tuple[Linear, ...]:
+        """The costs that were written as expressions."""
+        return tuple(expressions(self.costs).values())
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        """What SQL calls each cost column: its own name, if that is plain and not taken."""
+        plain = re.compile(r"(?!(score|chance)$)[a-z][a-z0-9_]{0,29}")
         return {
-            name: ops.case([((x >= TINY) & (x <= HUGE) | (x <= -TINY) & (x >= -HUGE), x)], 0.0)
-            for name in self._reads.columns
-            for x in [columns[name]]
+            name: name if plain.fullmatch(name) else f"column {at}"
+            for at, name in enumerate(self._reads.columns, 1)
         }
-
-    def _excess(self, action: int, other: int, q: Any, values: Mapping[str, Any]) -> Any:
-        """How much more one action is expected to cost than another."""
-        cells = prices_of(self.costs, self.labels).cells
-        on_negative, on_positive = (_minus(row[action], row[other]) for row in cells)
-        return q * _minus(on_positive, on_negative).value(values) + on_negative.value(values)
 
     @cached_property
     def _reads(self) -> Reads:
-        written = expressions(self.costs).values()
-        return Reads(columns=tuple({name: 0 for cost in written for name, _ in cost.terms}))
+        return Reads(columns=tuple({name: 0 for cost in self._varying for name, _ in cost.terms}))
 
     @property
     def _thresholds(self) -> dict[str, float]:
@@ -221,6 +263,16 @@ class ExpectedCost(Rule):
             f"<ExpectedCost of {len(self.scores)} points, {self.costs!r}, "
             f"surcharge={self.surcharge!r}, labels={self.labels!r}>"
         )
+
+
+def _safe(ops: Ops, x: Any) -> Any:
+    """A cost column, with zero for a value that arithmetic is not safe on."""
+    return ops.case([((x >= TINY) & (x <= HUGE) | (x <= -TINY) & (x >= -HUGE), x)], 0.0)
+
+
+def _only_row(cases: Cases) -> Cases:
+    """Cases of one row, as Python floats."""
+    return Cases([cases.scores[0].item()], {k: v.item() for k, v in cases.columns.items()})
 
 
 def _minus(a: Linear, b: Linear) -> Linear:

@@ -37,6 +37,7 @@ from abstain._rules.policy import Policy, Value
 from abstain._rules.queue import Queue
 from abstain._rules.reading import ScoreFinder, given_names
 from abstain._rules.record import Record
+from abstain._rules.request import plain_cases
 from abstain._rules.scale import if_on_another_scale
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Ints
@@ -150,6 +151,10 @@ class Rule(Policy, Pickled):
             [0, 0, None, 1]
         """
         queue = Queue.of(self.labels, capacity, per, audit, row_id)
+        if row_id is None and per is None and by is None:
+            cases = plain_cases(self._finder, y_score, data)
+            if cases is not None:
+                return self._decisions(cases, queue)
         by = None if by is None else self._finder.segments(by)
         given = self._given(y_score, data, queue, row_id=row_id, per=per, by=by)
         if given.data is None:  # spares a single request the opening
@@ -213,6 +218,7 @@ class Rule(Policy, Pickled):
         dialect: str,
         value: str = "decision",
         by: str | None = None,
+        flat: bool = False,
     ) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
 
@@ -221,10 +227,12 @@ class Rule(Policy, Pickled):
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
             value: `"decision"`, or the `"guess"` or the `"priority"` of `Decisions`.
             by: For `Segments`, the column of categories, if it has another name.
+            flat: Use no subquery and no lambda, as a generated column requires. Only the SQL of
+                an expected-cost rule, and DuckDB's for more than 12 classes, has them otherwise.
         """
         if value not in get_args(Value):
             raise unknown("value", value, get_args(Value))
-        ops = SqlOps(dialect, self.labels)
+        ops = SqlOps(dialect, self.labels, checks.flag("flat", flat))
         return str(self._express(ops, self._finder.in_sql(ops, columns, by), cast(Value, value)))
 
     def to_dict(self) -> dict[str, Any]:

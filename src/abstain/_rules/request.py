@@ -1,0 +1,58 @@
+"""A short way in for what a web handler passes: one record, or a matrix of class scores.
+
+It takes only input that needs no interpreting and can draw no message. Anything else is left to
+`ScoreFinder.given`, which would give the same `Cases` for these.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from abstain._rows.base import Cases
+from abstain._rules.reading import ScoreFinder
+
+_NUMBERS = {float, int, np.float64, np.float32}
+_COLUMNS = {list, np.ndarray}
+
+
+def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
+    """What the rule reads, if the arguments hold it as plain numbers."""
+    reads, known = finder.reads, finder.known
+    if reads.categories or finder.record.predicted is not None:
+        return None
+    if data is None and type(y_score) in _COLUMNS:
+        matrix = _numbers(y_score) if reads.classes and not reads.columns else None
+        if matrix is None or matrix.shape[1:] != (reads.width,):
+            return None
+        return Cases(matrix.T)
+    if data is None:
+        y_score, data = None, y_score
+    elif type(y_score) is str and known in ((), (y_score,)):
+        y_score, known = None, (y_score,)
+    if y_score is not None or type(data) is not dict or len(known) != reads.width:
+        return None
+    values = [*map(data.get, (*known, *reads.columns))]
+    kinds = set(map(type, values))
+    is_one_row = kinds <= _NUMBERS or (kinds <= _COLUMNS and all(map(_has_one_item, values)))
+    row = _numbers(values) if is_one_row else None
+    if row is None or row.ndim > 2:
+        return None
+    columns = row.reshape(-1, 1)
+    return Cases(
+        columns[: reads.width], dict(zip(reads.columns, columns[reads.width :], strict=True))
+    )
+
+
+def _has_one_item(column: Any) -> bool:
+    return len(column) == 1 if isinstance(column, list) else column.shape == (1,)
+
+
+def _numbers(values: Any) -> Any:
+    """The values as float64, or `None` unless numpy sees only numbers in them."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return None
+    return array.astype(np.float64, copy=False) if array.dtype.kind in "fiu" else None
