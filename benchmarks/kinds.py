@@ -1,13 +1,16 @@
 """Gates, many classes, ensembles and cascades: `python -m benchmarks.kinds [TABLE ...]`.
 
-`speed` needs no data. `gates`, `classes`, `ensembles` and `cascade` judge rules on held-out halves
-of the real files in the folder that ABSTAIN_DATA names. `certificates` is a simulation.
+`speed`, `cascades` and `knapsack` need no data. `gates`, `classes`, `ensembles` and `cascade` judge
+rules on held-out halves of the real files in the folder that ABSTAIN_DATA names.
+`certificates` is a simulation.
 """
 
 import os
 import sys
+import tracemalloc
 from contextlib import suppress
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -75,17 +78,67 @@ def speed():
     rows = ([n, f"{t * 1e3:.0f} ms", f"{t / times['max + argmax']:.1f}x"] for n, t in times.items())
     print_table(["1,000,000 rows, 10 classes", "time", "ratio"], rows)
 
-    def cascade_times(size):
-        hard = rng.normal(size=size)
-        scores = [rng.normal(skill, 1, size) - hard for skill in (1, 2.5)]
-        prices = zip(scores, (0.005, 0.05), strict=True)
-        stages = [Stage(rng.logistic(size=size) < s, s, cost) for s, cost in prices]
-        goals = costs, Budget(0.05, costs=costs), Target(error=0.08)
-        times = (best_time(partial(abstain.fit_cascade, stages, goal), 1) for goal in goals)
-        return [f"{size:,}", *(f"{time:.2f} s" for time in times)]
 
-    header = ["Rows of a two-stage cascade", "Costs", "Budget", "Target"]
-    print_table(header, map(cascade_times, (10_000, 100_000)))
+def cascades(size=100_000):
+    """CPU time over that of sorting one stage's scores, for two shapes of data."""
+    costs = Costs(error=1, abstain=0.3)
+    goals = {
+        "`Costs`": costs,
+        "`Budget(0.05)`": Budget(0.05),
+        "`Budget(0.05, costs=...)`": Budget(0.05, costs=costs),
+        "`Budget(max_spend=0.03)`": Budget(max_spend=0.03),
+        "`Target(error=0.08)`": Target(error=0.08),
+        "`Target(overall_error=0.05)`": Target(overall_error=0.05),
+        "`Target(improvement=0.2)`": Target(improvement=0.2),
+        '`Target(error=0.08, minimize="cost")`': Target(error=0.08, minimize="cost", costs=costs),
+        "`Target(overall_error=0.1, max_abstention=0.3)`": Target(
+            overall_error=0.1, max_abstention=0.3
+        ),
+    }
+
+    def stages(skills, prices, shared):
+        rng = np.random.default_rng(0)
+        hard = shared * rng.normal(size=size)
+        scores = [rng.normal(skill, 1, size) - hard for skill in skills]
+        pairs = zip(scores, prices, strict=True)
+        return [Stage(rng.logistic(size=size) < score, score, cost) for score, cost in pairs]
+
+    models = ((1, 2.5), (0.005, 0.05)), ((1, 1.8, 2.5), (0.005, 0.02, 0.05))
+    cases = [stages(*each, shared) for each in models for shared in (1, 0)]
+
+    def ratio(stages, goal):
+        fit = best_time(partial(abstain.fit_cascade, stages, goal), 2)
+        return f"{fit / best_time(partial(np.sort, stages[0].y_score), 20):,.0f}x"
+
+    header = [f"{n} stages, {how}" for n in ("Two", "Three") for how in ("alike", "independent")]
+    rows = ([name, *(ratio(case, goal) for case in cases)] for name, goal in goals.items())
+    print_table([f"{size:,} rows", *header], rows)
+
+
+def knapsack():
+    """A budget shared among many classes, on weighted rows: time, memory and the proven gap."""
+
+    def row(size, count):
+        rng = np.random.default_rng(0)
+        y, top, proba = rng.integers(0, count, size), rng.random(size), np.zeros((size, count))
+        proba[np.arange(size), np.where(rng.random(size) < top, y, (y + 1) % count)] = top
+        options = {"classes": range(count), "sample_weight": rng.uniform(0.1, 1.1, size)}
+        fit = partial(abstain.fit_multiclass, y, proba, Budget(0.2), per_class=True, **options)
+        seconds = best_time(fit, 1)
+        tracemalloc.start()
+        notes = [note for note in fit().notes if "proven" in note]
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return [
+            f"{size:,}",
+            count,
+            f"{seconds:.1f} s",
+            f"{peak / 1e6:.0f} MB",
+            *(notes or ["Exact"]),
+        ]
+
+    sizes = (2_500, 500), (10_000, 1_000), (100_000, 100)
+    print_table(["Rows", "Classes", "CPU", "Peak allocated", "Result"], starmap(row, sizes))
 
 
 def gates():
@@ -210,6 +263,7 @@ def certificates(runs=30):
 
 
 if __name__ == "__main__":
-    tables = {t.__name__: t for t in (speed, gates, classes, ensembles, cascade, certificates)}
+    every = speed, cascades, knapsack, gates, classes, ensembles, cascade, certificates
+    tables = {table.__name__: table for table in every}
     for chosen in sys.argv[1:] or ["speed"]:
         tables[chosen]()

@@ -10,7 +10,8 @@ from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, ExpectedCost, InputError, Target, fit
-from abstain._backends.ops import ArrayOps
+from abstain._backends.ops import RowOps
+from abstain._rows.base import Cases
 from abstain._solve.curve.expected_cost import MOST_KNOTS, pieces, surcharge
 from benchmarks.expected_cost import COSTS, SCORES, least_cost, payments
 
@@ -87,11 +88,11 @@ def test_no_piece_in_use_overflows_or_underflows():
     knots = [-1.7e308, -1, 0, 1e-200, 0.5, 1e99, 1.7e308]
     rule = ExpectedCost(knots, [0, 1e-300, 0, 0.2, 0.21, 0.9, 1], COSTS)
     for score, amount in itertools.product(np.array(EXTREMES[:-1]), repeat=2):
-        with np.errstate(all="ignore"):
-            q = rule._probability(ArrayOps(), score)
-        assert q == 0 or 1e-60 < q <= 1
+        cases = Cases([score], {"amount": amount})
         with np.errstate(all="raise"):
-            assert np.isfinite(rule._excess(0, 1, q, rule._values(ArrayOps(), {"amount": amount})))
+            q = rule._chance.at(RowOps(), score)
+            assert q == 0 or 1e-60 < q <= 1
+            assert np.isfinite(rule._weighed(RowOps(), cases, lambda _, excess: excess(0, 1)))
 
 
 @pytest.mark.parametrize(

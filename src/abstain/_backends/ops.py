@@ -113,4 +113,4 @@ class RowOps(Ops):
         return math.log(value) if value > 0 else math.nan
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
-        return branches[0][1]  # `case` has dropped those that do not hold
+        return next((value for condition, value in branches if condition), otherwise)
