@@ -10,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial, singledispatch
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
@@ -195,13 +195,11 @@ def _merits(ops: Ops, chances: Sequence[Any], costs: Floats) -> list[Any]:
 
 def _first_reaching(values: Sequence[Any] | Floats, bar: Any) -> Ints:
     """For each row, the first of the arrays that is not under the bar, or else the last."""
-    index: Ints
     if _is_wide(values):
         under = np.less(values, bar)
         under[-1] = False
-        index = under.argmin(axis=0)
-        return index
-    index = np.zeros(len(bar), np.uint8 if len(values) < 256 else np.intp)
+        return cast(Ints, under.argmin(axis=0))
+    index: Ints = np.zeros(len(bar), np.uint8 if len(values) < 256 else np.intp)
     behind = np.ones(len(bar), dtype=bool)
     for value in values[:-1]:
         behind &= value < bar

@@ -45,8 +45,9 @@ class Cases:
     def take(self, index: slice | Ints) -> Cases:
         """Some rows of cases in memory."""
         scores: Any = self.scores
+        is_matrix = isinstance(scores, np.ndarray)
         return Cases(
-            scores[:, index] if isinstance(scores, np.ndarray) else tuple(s[index] for s in scores),
+            scores[:, index] if is_matrix else tuple(score[index] for score in scores),
             {name: column[index] for name, column in self.columns.items()},
             {name: column.take(index) for name, column in self.categories.items()},
         )
