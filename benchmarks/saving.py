@@ -6,6 +6,7 @@ from scipy.special import ndtr
 from abstain import Costs, Window
 from abstain._assess.evaluate import given_for
 from abstain._report.evidence import evidence_for
+from abstain._rows.opening import open_rows
 from benchmarks.timing import print_table, workload
 
 RUNS = 1000
@@ -21,6 +22,11 @@ def true_cost(prevalence, false_negative, false_positive, review, lower, upper):
     return false_negative * missed + false_positive * false_alarms + review * (under[1] - under[0])
 
 
+def evidence(rule, y_true, y_score, costs, data=None):
+    with open_rows(given_for(rule, y_true, y_score, data, None, costs)) as rows:
+        return evidence_for(rule, rows, costs, 0.95)
+
+
 def coverage(setting, rows, runs):
     """The shares of intervals that hold the truth, lie above it, and lie below it."""
     *world, rule = setting
@@ -30,8 +36,7 @@ def coverage(setting, rows, runs):
     truth = true_cost(*world, thresholds, thresholds).min()
     truth -= true_cost(*world, rule.lower, rule.upper)
     samples = (workload(rows, prevalence, seed)[:2] for seed in range(runs))
-    givens = (given_for(rule, *sample, None, None, costs) for sample in samples)
-    low, high = np.transpose([evidence_for(rule, given, 0.95).interval for given in givens])
+    low, high = np.transpose([evidence(rule, *sample, costs).interval for sample in samples])
     return np.mean([(low <= truth) & (truth <= high), low > truth, high < truth], axis=1)
 
 

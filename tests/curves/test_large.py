@@ -59,5 +59,5 @@ def test_a_report_on_bins_has_the_rules_exact_figures(kind):
     binned, exact = (abstain.report(rule, data=d) for d in (lazily("duckdb", DATA), DATA))
     assert text(binned, "counts") == text(exact, "counts")
     assert "fine bins" in text(binned, "cautions")
-    assert "A clear saving" in text(binned, "certainty")
+    assert "Sure of a saving" in text(binned, "certainty")
     assert "fine bins" not in text(exact, "cautions")

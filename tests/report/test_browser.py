@@ -1,14 +1,19 @@
-"""The page in Chromium."""
+"""The page in Chromium, and its controls in Firefox too."""
 
+import json
 import re
 import shutil
+import subprocess
+from dataclasses import replace
+from urllib.parse import unquote
 
+import numpy as np
 import pytest
 
 import abstain
-from abstain import Budget, Costs, Window
-from abstain._text import amount, percent
-from tests.report.test_report import COSTS, KINDS, NEW, ONE_PRICE, rows
+from abstain import Budget, ClassGates
+from abstain._text import amount
+from tests.report.test_report import COSTS, KINDS, NEW, rows
 
 sync_api = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -32,7 +37,9 @@ def visit(browser, tmp_path):
         pages.append(page := browser.new_page(**options))
         for kind in ("console", "pageerror", "dialog"):
             page.on(kind, lambda event: events.append(str(event)))
-        page.on("request", lambda r: r.url == path.as_uri() or events.append(r.url))
+        page.on(
+            "request", lambda r: r.url.partition("#")[0] == path.as_uri() or events.append(r.url)
+        )
         page.goto(path.as_uri())
         return page
 
@@ -42,105 +49,149 @@ def visit(browser, tmp_path):
     assert events == []
 
 
-def drag(page, **stops):
-    """Move sliders, and return what each control then says."""
-    for key, stop in stops.items():
-        page.fill(f"#{key}-slider", str(stop))
-    values = page.eval_on_selector_all(
-        "[type=number]", "boxes => boxes.map(box => [box.id, box.valueAsNumber])"
-    )
-    return dict(values)
+SESSION = """(settings) => settings.map((setting) => {
+  for (const [id, value] of Object.entries(setting)) {
+    element(id).value = value;
+    element(id).dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  const link = element("download");
+  const seen = [...document.querySelectorAll("[id^=live-]")].filter((e) => e.offsetParent);
+  return {
+    ...Object.fromEntries(seen.map((e) => [e.id.slice(5), e.textContent])),
+    file: link.offsetParent && decodeURIComponent(link.href.split(",")[1]),
+    address: location.hash,
+    spoken: element("abstain-slider").getAttribute("aria-valuetext"),
+    box: element("abstain").value,
+    overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+  };
+})"""
 
 
-def live(page):
-    texts = page.eval_on_selector_all("[id^=live-]", "all => all.map(e => [e.id, e.textContent])")
-    return {key.removeprefix("live-"): text for key, text in texts}
+@pytest.fixture(params=["chromium", "firefox"])
+def session(request, absent, tmp_path):
+    """Type each setting into a report in turn, and return what the page shows after each."""
+
+    def in_chromium(report, *settings):
+        return request.getfixturevalue("visit")(report, viewport=PHONE).evaluate(SESSION, settings)
+
+    def in_firefox(report, *settings):
+        """Playwright cannot drive Debian's Firefox, so the page prints its own results."""
+        program = shutil.which("firefox-esr") or absent("firefox-esr is not installed")
+        (tmp_path / "user.js").write_text('user_pref("browser.dom.window.dump.enabled", true);')
+        run = f"JSON.stringify(({SESSION})({json.dumps(settings)}))"
+        script = f'<script>dump("\\nSHOWN " + encodeURIComponent({run}) + "\\n")</script></body>'
+        (path := tmp_path / "page.html").write_text(report.html.replace("</body>", script), "utf-8")
+        flags = ["--headless", "--offline", "--profile", tmp_path, "--window-size=375,760"]
+        command = [program, *flags, "--screenshot", tmp_path / "page.png", path.as_uri()]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+        return json.loads(unquote(re.search("SHOWN (.*)", done.stdout)[1]))
+
+    return in_firefox if request.param == "firefox" else in_chromium
 
 
-def matches(page, rule, measure="cost", **options):
-    shown, result = live(page), abstain.evaluate(rule, **options)
-    expected = rule._with(digits=17)._sentence()
-    numbers = r"(?<=[<=] )[-\d.e]*\d"
-    assert re.sub(numbers, "", shown["rule"]) == re.sub(numbers, "", expected)
-    bounds = [[*map(float, re.findall(numbers, text))] for text in (shown["rule"], expected)]
-    assert bounds[0] == pytest.approx(bounds[1], rel=1e-5)
-    assert shown["review"] == percent(result.abstention)
-    assert shown["cost"] == amount(getattr(result, measure))
-    assert shown["error"] == percent(result.error)
-    assert shown["accuracy"].startswith("Exact")
-
-
-@pytest.mark.parametrize("flipped", [False, True])
-def test_the_controls_give_what_fit_gives(visit, flipped):
+def test_a_reader_tries_goals_and_makes_mistakes(session):
     data = rows(900)
-    data["a"] = data["a"].round(2) * (-1 if flipped else 1)
-    options = {"data": data, "sample_weight": "w", "prevalence": 0.2} if flipped else {"data": data}
-
-    def fit(goal):
-        return abstain.fit("y", "a", goal, lower_is_positive=flipped, **options)
-
-    page = visit(abstain.report(fit(COSTS), **options))
-    matches(page, fit(COSTS), **options)
-    band = page.locator(".live .plot .band")
-    start = band.get_attribute("style")
-    for move in [
-        {"false_negative": 260},
-        {"abstain": 150},
-        {"budget": 220},
-        {"false_positive": 230},
+    page = abstain.report(abstain.fit("y", "a", COSTS, data=data), data=data)
+    start, comma, thousand, slid, loose, unpriced, nothing, hopeless = session(
+        page,
+        {},
+        {"abstain": "0,5"},
+        {"abstain": "1,000"},
+        {"abstain-slider": "100"},
+        {"abstain": "0.6", "budget": "90"},
+        {"abstain": "", "budget": "10%"},
+        {"budget": ""},
+        {"budget": "0", "limit_error": "0"},
+    )
+    for shown, goal, measure in [
+        (start, COSTS, "cost"),
+        (comma, replace(COSTS, abstain=0.5), "cost"),
+        (slid, replace(COSTS, abstain=0.06), "cost"),
+        (unpriced, Budget(0.1, costs=replace(COSTS, abstain=None)), "cost_per_answer"),
     ]:
-        prices = drag(page, **move)
-        budget = prices.pop("budget") / 100
-        matches(page, fit(Budget(budget, costs=Costs(**prices))), **options)
-    assert band.get_attribute("style") != start
-    page.uncheck("#priced")
-    del prices["abstain"]
-    matches(page, fit(Budget(budget, costs=Costs(**prices))), "cost_per_answer", **options)
-    page.fill("#budget", "500")
-    assert live(page)["accuracy"].startswith("Not updated")
+        best = abstain.fit("y", "a", goal, data=data)
+        assert shown["rule"] == best._sentence()
+        assert amount(getattr(abstain.evaluate(best, data=data), measure)) in shown["figures"]
+        assert shown["accuracy"].startswith("Exact")
+        assert json.loads(shown["file"])["fitted"]["goal"] == best.to_dict()["fitted"]["goal"]
+        assert shown["overflow"] <= 0
+    assert (slid["box"], slid["spoken"], slid["address"]) == ("0.06", "0.06", "#abstain=0.06")
+    assert "has no effect" in loose["remarks"]
+    assert "remarks" not in start
+    for shown, problem in [
+        (thousand, "needs a number"),
+        (nothing, "Give a cost of review"),
+        (hopeless, "meets these limits"),
+    ]:
+        assert problem in shown["problem"]
+        assert not shown["file"]
+        assert not {"rule", "figures", "command"} & shown.keys()
+
+
+def test_the_chosen_rule_survives_a_download_a_reload_and_printing(visit, tmp_path):
+    page = visit(abstain.report(KINDS["window"](), data=NEW))
+    band = page.locator("#live .plot .band")
+    start, place = page.text_content("#live-rule"), band.get_attribute("style")
+    page.fill("#false_negative", "50")
+    page.click("summary")
+    page.fill("#true_positive", "0.1")
+    chosen = page.text_content("#live-rule")
+    assert band.get_attribute("style") != place
+    with page.expect_download() as download:
+        page.click("#download")
+    assert abstain.load(download.value.path())._sentence() == chosen != start
+    page.reload()
+    page.emulate_media(media="print")
+    assert page.inner_text("#live-rule") == chosen
+    assert all(map(page.is_visible, ("#live-command", "#false_negative", "#true_positive")))
+    page.emulate_media(media="screen")
     page.click("#start-over")
-    matches(page, fit(COSTS), **options)
+    assert page.text_content("#live-rule") == start
+    page.emulate_media(media="print")
+    assert not page.is_visible("#explorer")
 
 
-def test_on_many_rows_costs_are_exact_and_a_budget_is_called_approximate(visit):
-    data = rows(60_000)
-    page = visit(abstain.report(Window(0.4, 1.8), "y", "a", costs=COSTS, data=data))
-    prices = drag(page, false_negative=270, abstain=170)
-    del prices["budget"]
-    matches(page, abstain.fit("y", "a", Costs(**prices), data=data), data=data)
-    page.fill("#budget", "7")
-    best = abstain.fit("y", "a", Budget(0.07, costs=Costs(**prices)), data=data)
-    shown = live(page)
-    assert shown["accuracy"].startswith("Approximate")
-    assert float(shown["cost"]) == pytest.approx(abstain.evaluate(best, data=data).cost, rel=0.005)
-
-
-def test_a_gate_has_its_own_controls(visit):
-    page = visit(abstain.report(KINDS["gate"](), data=NEW))
-    assert not page.is_visible("#false_negative")
-    costs = Costs(error=drag(page, false_positive=250)["false_positive"], abstain=ONE_PRICE.abstain)
-    matches(page, abstain.fit_gate("right_a", "sure_a", costs, data=NEW), data=NEW)
-
-
-def test_costs_by_row_are_scaled(visit, real_data):
-    data = real_data("scores/card_fraud_amounts.csv.gz")
-
-    def fit(miss):
-        costs = Costs(false_negative=miss, false_positive=10, abstain=1)
-        return abstain.fit("actual", "fraud_score", costs, data=data)
-
-    page = visit(abstain.report(fit("Amount + 10"), data=data))
-    page.fill("#false_negative", "4")
-    matches(page, fit("4*Amount + 40"), data=data)
+def test_a_certified_page_never_offers_a_rule_as_exact_or_certified(visit):
+    page = visit(abstain.report(KINDS["certified"](), data=NEW))
+    assert page.input_value("#limit_error") == "10"
+    assert not page.is_visible("#live-breach")
+    page.fill("#limit_error", "12")
+    assert "breaks a certified bound" in page.inner_text("#live-breach")
+    assert page.inner_text("#live-accuracy").startswith("Not certified")
 
 
 @pytest.mark.parametrize("screen", [PHONE, LAPTOP])
-def test_the_first_screen_has_the_answers_and_nothing_sticks_out(visit, screen):
+def test_the_first_screen_has_the_answers_and_no_number_breaks(visit, screen):
     page = visit(abstain.report(KINDS["window"](), data=NEW), viewport=screen)
-    for answer in ("#rule", "#review", "#saving", "#certainty"):
+    for answer in ("#goal", "#review", "#saving", "#certainty", "#rule"):
         box = page.locator(answer).bounding_box()
         assert box["y"] + box["height"] <= screen["height"]
     assert page.evaluate("document.documentElement.scrollWidth") <= screen["width"]
+    broken = """() => {
+      const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+      const found = [], range = new Range();
+      for (let text; text = texts.nextNode();) {
+        for (const match of text.data.matchAll(/\\d[\\d,.]*\\d%?/g)) {
+          range.setStart(text, match.index);
+          range.setEnd(text, match.index + match[0].length);
+          if (range.getClientRects().length > 1) found.push(match[0]);
+        }
+      }
+      return found;
+    }"""
+    assert page.evaluate(broken) == []
+
+
+def test_ten_classes_fit_on_paper(visit):
+    labels = [f"a_rather_long_name_{k}" for k in range(10)]
+    scores = np.random.default_rng(0).dirichlet(np.ones(10), 500)
+    rule = ClassGates([0.3] * 10, labels=labels)
+    report = abstain.report(rule, labels * 50, scores, sample_weight=np.full(500, 54321.0))
+    page = visit(report, viewport={"width": 688, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    ends = page.eval_on_selector_all("td", "all => all.map(e => e.getBoundingClientRect().right)")
+    assert max(ends) <= 689
+    assert page.locator("#counts td").count() == 11 * 12
 
 
 def test_charts_show_without_scripts_and_in_print(visit):
@@ -160,7 +211,7 @@ def test_names_and_labels_stay_text(visit):
     page = visit(report)
     assert page.locator("u").count() == 0
     assert page.title() == "<u>Q3</u>"
-    for sentence in (page.text_content("#rule"), live(page)["rule"]):
+    for sentence in (page.text_content("#rule"), page.text_content("#live-rule")):
         assert all(part in sentence for part in (name, *labels))
     framed = visit(abstain.Report('<link rel="icon" href="data:,">' + report._repr_html_()))
     assert name in framed.frame_locator("iframe").locator("#live-rule").text_content()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 
 import abstain
-from abstain import Budget, Cascade, ClassGates, Costs, Gate, InputError, Stage, Target, Window
+from abstain import Budget, ClassGates, Costs, InputError, Stage, Target, Window
 from abstain._text import amount, percent
 from benchmarks import saving
 from tests import brute
@@ -25,6 +25,25 @@ ONE_PRICE = Costs(error=5, abstain=1)
 def text(page, element):
     found = re.search(rf'<(\w+)[^>]* id="{element}".*?</\1>', page.html, re.DOTALL)
     return found and " ".join(unescape(re.sub("<.*?>", " ", found[0])).split())
+
+
+def warns(page, card):
+    return f'class="card warning" id="{card}"' in page.html
+
+
+def cells_of(page, element):
+    """Each line's cells by their heads, with the parts of a wide table joined."""
+    lines = {}
+    found = re.search(rf'<div id="{element}">.*?</div>', page.html, re.DOTALL)[0]
+    for part in found.split("<table")[1:]:
+        heads, *body = (re.findall("<t[hd].*?>(.*?)</t[hd]>", tr) for tr in part.split("<tr>")[1:])
+        for name, *cells in body:
+            lines.setdefault(name, {}).update(zip(heads[1:], cells, strict=True))
+    return lines
+
+
+def number(cell):
+    return float(cell.replace(",", "").removesuffix("%"))
 
 
 def rows(size, seed=0):
@@ -74,8 +93,9 @@ def test_every_kind_is_reported_with_its_own_figures(kind):
     assert "95% interval" in text(page, "certainty")
     assert bool(text(page, "certificate")) == (kind == "certified")
     assert bool(text(page, "explorer")) == (kind not in ("cascade", "matrix"))
-    assert "or their scores differ" in text(page, "cautions")
-    assert "look like the cases" in text(abstain.report(rule, data=OLD), "cautions")
+    assert bool(text(page, "no-controls")) == (kind in ("cascade", "matrix"))
+    assert "fair only if none of these" in text(page, "cautions")
+    assert "look like the cases" in text(abstain.report(rule, data=OLD), "warnings")
 
 
 @pytest.mark.parametrize(
@@ -88,13 +108,12 @@ def test_every_kind_is_reported_with_its_own_figures(kind):
             "gate",
             lambda: abstain.fit_gate("right_a", "sure_a", Budget(0, costs=ONE_PRICE), data=NEW),
         ),
-        ("cascade", lambda: Cascade([Gate(np.inf), Gate(-np.inf)], [0.01, 0.1])),
+        ("cascade", lambda: abstain.fit_cascade(STAGES[:1], ONE_PRICE, data=NEW)),
     ],
 )
-def test_the_baseline_is_the_best_that_never_abstains(kind, baseline):
+def test_the_baseline_is_the_best_threshold_or_stage(kind, baseline):
     rule = KINDS[kind]()
-    columns = (rule.label_columns, rule.score_columns) if kind == "cascade" else ()
-    cost = abstain.evaluate(baseline(), *columns, costs=rule.goal, data=NEW).cost
+    cost = abstain.evaluate(baseline(), costs=rule.goal, data=NEW).cost
     assert f"against {amount(cost)}." in text(abstain.report(rule, data=NEW), "saving")
 
 
@@ -102,15 +121,17 @@ def test_a_saving_on_the_fitting_rows_is_not_called_clear():
     rule = KINDS["window"]()
     assert "Not yet tested" in text(abstain.report(rule, data=OLD), "certainty")
     fresh = abstain.report(rule, data=NEW)
-    assert "A clear saving" in text(fresh, "certainty")
+    assert "Sure of a saving" in text(fresh, "certainty")
     assert "chosen on these very cases" in text(fresh, "cautions")
-    assert "look like" in text(abstain.report(rule, data=OLD, prevalence=0.1), "cautions")
+    assert "look like" in text(abstain.report(rule, data=OLD, prevalence=0.1), "warnings")
 
 
 def test_a_limit_that_is_missed_is_on_the_first_screen():
     rule = KINDS["rule-out"]()
-    assert text(abstain.report(rule, data=OLD), "missed") is None
-    assert "at least 97%" in text(abstain.report(rule, data=OLD, prevalence=0.8), "missed")
+    kept, missed = (abstain.report(rule, data=OLD, prevalence=p) for p in (None, 0.8))
+    assert re.search(r"\(NPV\): 97[.\d]*% Met .* at least 97%", text(kept, "goal"))
+    assert re.search("Missed .* at least 97%", text(missed, "goal"))
+    assert (warns(kept, "goal"), warns(missed, "goal")) == (False, True)
 
 
 def test_the_interval_for_the_saving_covers_the_truth():
@@ -152,7 +173,7 @@ def test_the_page_stays_small():
     scores = np.random.default_rng(0).dirichlet(np.ones(300), 600)
     page = abstain.report(ClassGates(np.linspace(0, 0.1, 300), labels=labels), labels * 2, scores)
     assert len(page.html.encode()) < 400_000
-    assert "260 other classes" in text(page, "counts")
+    assert "260 other classes" in text(page, "classes")
 
 
 def test_it_needs_no_matplotlib_and_plots_say_that_they_do():

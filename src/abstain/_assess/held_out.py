@@ -206,10 +206,12 @@ class HeldOut(Evaluation):
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
 
 
-def saving_between(own: Evaluation, other: Evaluation, by: str, rows: Rows) -> Interval | None:
+def saving_between(
+    own: Evaluation, other: Evaluation, by: str, rows: Rows | None
+) -> Interval | None:
     """An interval for how much lower a measure is under one fixed rule than under another.
 
-    It comes from the differences row by row, or in place from the two measures' own ends.
+    It comes from the differences row by row, or without rows in memory from the measures' own ends.
     """
     if not isinstance(rows, MemoryRows):
         mine, theirs = own.intervals[by], other.intervals[by]

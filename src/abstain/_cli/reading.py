@@ -107,7 +107,7 @@ def require_columns(table: FileTable, command: str, **given: object) -> None:
     lines = [f"  {printable(name):<{width}}  {_examples(cells)}" for name, cells in shown]
     if len(samples) > len(shown):
         lines.append(f"  and {len(samples) - len(shown):,} more")
-    words = ["abstain", *command.split(), os.fspath(table.file.path), *_flags(table)]
+    words = ["abstain", *command.split(), os.fspath(table.file.path), *table.file._flags()]
     for name, values in _suggested(samples, given, command).items():
         words += [word for value in values for word in (_flag(name), value)]
     raise InputError(
@@ -149,18 +149,3 @@ def _suggested(
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def _flags(table: FileTable) -> list[str]:
-    """The flags that the file was opened with."""
-    words = []
-    for field in dataclasses.fields(table.file)[1:]:
-        value = getattr(table.file, field.name)
-        if value is field.default:
-            continue
-        if isinstance(value, bool):
-            words.append(_flag(field.name if value else f"no_{field.name}"))
-        else:
-            for each in value if isinstance(value, tuple) else [value]:
-                words += [_flag(field.name), "tab" if each == "\t" else str(each)]
-    return words

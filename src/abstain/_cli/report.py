@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 from typing import Any
 
@@ -19,17 +20,29 @@ from abstain._text import printable
 @click.command("report")
 @click.option("-o", "--output", required=True, metavar="PAGE", help="The HTML file to write.")
 @click.option("--title", help="The page's heading. By default it names FILE.")
+@click.option(
+    "--class-names",
+    metavar="A,B",
+    help="What the page calls each of the rule's labels. Of two, the negative comes first.",
+)
 @judging_options
 def command(
-    rule_file: str, file: File, options: dict[str, Any], output: str, title: str | None
+    rule_file: str,
+    file: File,
+    options: dict[str, Any],
+    output: str,
+    title: str | None,
+    class_names: str | None,
 ) -> None:
     """Write one HTML page that shows what RULE does on the labelled rows of FILE."""
 
     refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)
+    names = None if class_names is None else next(csv.reader([class_names], skipinitialspace=True))
     with progress("Writing the report"), open_table(file) as table:
         title = title or f"Decision rule on {os.path.basename(os.path.normpath(table.name))}"
-        page = report(rule, title=title, **arguments(rule, table, f"report {rule_file}", options))
+        given = arguments(rule, table, f"report {rule_file}", options)
+        page = report(rule, title=title, class_names=names, **given)
     write_output(output, page.html)
     if output != "-":
         click.echo(f"Wrote {printable(output)}.", err=True)

@@ -77,7 +77,11 @@ def single_goal(goal: Goal) -> Budget:
 
 def cost_columns(costs: Costs | None) -> tuple[str, ...]:
     """The columns that `costs` reads, whatever the classes."""
-    return prices_of(costs, costs._classes or (0, 1)).columns if costs else ()
+    if costs is None:
+        return ()
+    # An `abstain` that both classes override is in no cell, but is checked like the others.
+    written = (name for name, _ in as_linear(costs.abstain).terms)
+    return tuple(dict.fromkeys([*prices_of(costs, costs._classes or (0, 1)).columns, *written]))
 
 
 def expressions(costs: Costs | None) -> dict[str, Linear]:

@@ -14,9 +14,9 @@ from itertools import groupby
 
 import numpy as np
 
-from abstain._assess.figures import show
+from abstain._assess.figures import judged_by, show
 from abstain._report.evidence import Evidence
-from abstain._report.summary import NAMES, clipped
+from abstain._report.names import NAMES, clipped
 from abstain._rules.rule import ModelScore
 from abstain._text import amount, percent
 from abstain._types import Floats
@@ -50,13 +50,13 @@ def bars_of(view: ModelScore, scored: Scored) -> Histogram:
     return histogram(scored.plain, view.band or (), _BARS)
 
 
-def score_chart(view: ModelScore, scored: Scored, alone: bool = True) -> Chart:
+def score_chart(evidence: Evidence, view: ModelScore, scored: Scored) -> Chart:
     """Positives upward and negatives downward, with heights on a square-root scale."""
     bars = bars_of(view, scored)
     names = ["Model wrong", "Model right"]
     styles = ["positive", "negative"]  # the class to worry about keeps the warm colour
     if view.ungated is None:
-        names, styles = [f"Truly {clipped(label)}" for label in scored.classes], styles[::-1]
+        names, styles = evidence.names.truths(evidence.rule), styles[::-1]
     top = min(round_steps(0, float(bars.shares.max()), 5)[-1], 1.0)
     marks = [(50.0, "0%")] + [
         (50 + sign * 48 * math.sqrt(part), percent(top * part))
@@ -78,32 +78,33 @@ def score_chart(view: ModelScore, scored: Scored, alone: bool = True) -> Chart:
         left, right = 100 * bars.axis.position(np.array(view.band))
         if lower < upper or math.isfinite(lower):
             chart.band = left, right
-            band = "band", "Review" if alone else "This model abstains"
+            band = "band", "Review" if len(evidence.models) == 1 else "This model abstains"
             chart.legend.append(band if lower < upper else ("threshold", "Threshold"))
     return chart
 
 
 def live_chart(evidence: Evidence) -> Chart:
     """The leading score's histogram, with a band for the page's controls to move."""
-    chart = score_chart(evidence.view, evidence.scored)
+    chart = score_chart(evidence, evidence.view, evidence.scored)
     return replace(chart, band=(0, 0), legend=[*chart.legend[:2], ("band", "Review")])
 
 
 def trade_off_chart(evidence: Evidence) -> Chart | None:
     """What the best rule on the leading score does within each budget, and where this rule is."""
-    scored, result, by = evidence.scored, evidence.evaluation, evidence.measure
-    wanted = 2 * result.abstention or 4 * (evidence.baseline_evaluation.error or 0.05)
-    x_steps = round_steps(0, min(wanted, 1.0), 5)
-    caption = (
-        f"The line is the best window on {clipped(evidence.view.name)} within each limit on review"
+    scored, result, by = evidence.scored, evidence.evaluation, judged_by(evidence.costs)
+    wanted = 2 * max(result.abstention, evidence.baseline_evaluation.abstention) or 4 * (
+        evidence.baseline_evaluation.error or 0.05
     )
+    x_steps = round_steps(0, min(wanted, 1.0), 5)
+    name = clipped(evidence.view.name)
+    caption = f"The line is the best pair of thresholds on {name} within each limit on review"
     if evidence.is_gated:
         curve, by = risk_coverage_on(scored), "error"
         x, y = 1 - curve.coverage[::-1], curve.risk[::-1]
         kept = np.unique(x.searchsorted(np.linspace(0, x_steps[-1], 200), side="right") - 1)
         x, y = x[kept], y[kept]
         caption = (
-            f"The line ranks cases by {clipped(evidence.view.name)} and reviews the most doubtful "
+            f"The line ranks cases by {name} and reviews the most doubtful "
             f"first. Its mean over all shares (AURC) is {percent(curve.aurc)}."
         )
     elif by != "cost" and prices_correct_answers(scored.prices):
@@ -115,10 +116,11 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
         caption += ", tuned on these cases. Where it is flat, more review buys nothing."
     if result.missing:
         caption += " Cases without a score are left out of the line."
+    other = "Best single stage" if evidence.is_staged else "Without review"
     points = [
-        (style, name, side.abstention, getattr(side, by))
-        for style, name, side in (
-            ("baseline", "Without review", evidence.baseline_evaluation),
+        (style, title, side.abstention, getattr(side, by))
+        for style, title, side in (
+            ("baseline", other, evidence.baseline_evaluation),
             ("rule", "This rule", result),
         )
         if getattr(side, by) is not None
@@ -146,7 +148,7 @@ def surface_charts(evidence: Evidence) -> list[Chart]:
         return []
     false_negative, false_positive, review = mean_prices(scored)
     here = None
-    if evidence.measure == "cost" and min(false_negative, false_positive, review) > 0:
+    if judged_by(evidence.costs) == "cost" and min(false_negative, false_positive, review) > 0:
         here = np.log10([false_positive / false_negative, review / false_negative])
     balanced = math.log10(scored.positives / scored.negatives)
     centre = (balanced / 2, min(balanced / 2, 0) - 1) if here is None else here

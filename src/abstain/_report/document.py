@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import replace
 from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from abstain._assess.evaluate import given_for
+from abstain._assess.evaluate import checked_rule, given_for, warn_of_scale
 from abstain._atomic import write_text
 from abstain._goals import checks
 from abstain._goals.costs import Costs
+from abstain._goals.limits import checked_costs, costs_of
 from abstain._progress import progress
-from abstain._report import charts, summary, tables
+from abstain._report import charts, context, summary, tables
 from abstain._report.evidence import Evidence, evidence_for
-from abstain._report.explorer import explorer
-from abstain._rules.rule import Rule
+from abstain._report.explorer.data import explorer, why_absent
+from abstain._report.names import clipped
+from abstain._rows.opening import open_rows
+from abstain._rules.queue import Queue
 from abstain._text import percent
 from abstain._version import __version__
 
@@ -45,14 +49,15 @@ class Report:
 
     def _repr_html_(self) -> str:
         return (
-            f'<iframe title="Report" sandbox="allow-scripts" srcdoc="{escape(self.html)}" '
+            '<iframe title="Report" sandbox="allow-scripts allow-downloads" '
+            f'srcdoc="{escape(self.html)}" '
             'style="width:100%;height:720px;border:1px solid #d5d9de"></iframe>'
         )
 
 
 @progress("Writing the report")
 def report(
-    rule: Rule,
+    rule: Any,
     y_true: Any = None,
     y_score: Any = None,
     *,
@@ -62,15 +67,27 @@ def report(
     sample_weight: Any = None,
     prevalence: float | None = None,
     confidence: float = 0.95,
+    label_weight: Any = None,
+    capacity: int | None = None,
+    per: Any = None,
+    row_id: Any = None,
+    by: Any = None,
+    class_names: Any = None,
     title: str = "Decision rule report",
 ) -> Report:
     """A page that shows what a rule does on labelled rows, for someone who must approve it.
 
-    It gives the rule, the share sent to review, and the saving against the best rule that never
-    abstains, with an interval. Charts follow, and controls to try other costs or budgets. For
-    honest figures, use rows that the rule was not fitted on.
+    It says whether the goal was met, how much goes to review, and what that saves against a
+    baseline. Charts and tables follow, and controls with which to try another goal and keep its
+    rule. For honest figures, use rows that the rule was not fitted on.
 
-    The arguments are those of `evaluate`, and `title` heads the page.
+    The arguments that are not listed here are those of `evaluate`.
+
+    Args:
+        rule: Any rule, or a fitted estimator from `abstain.sklearn`. An estimator takes the
+            features in place of `y_score`, or as `data`.
+        class_names: What the page calls each of the rule's labels, in their order or by label.
+        title: The page's heading.
 
     Examples:
         >>> from abstain import Window
@@ -78,44 +95,49 @@ def report(
         >>> "3 of 7 cases" in page.html
         True
     """
-    given = given_for(rule, y_true, y_score, data, pos_label, costs)
-    given = replace(given, sample_weight=sample_weight, prevalence=prevalence)
-    evidence = evidence_for(rule, given, checks.level("confidence", confidence))
-    return Report(
-        template("page.html").render(title=summary.clipped(title, 200), **_contents(evidence))
-    )
+    if hasattr(rule, "_reported"):
+        rule, y_true, y_score, data = rule._reported(y_true, y_score, data, costs)
+    confidence = checks.level("confidence", confidence)
+    queue = Queue.of(checked_rule(rule).labels, capacity, per)
+    costs = checked_costs(costs) or costs_of(rule.goal)
+    categories = {"per": per, "row_id": None if capacity is None else row_id, "by": by}
+    given = given_for(rule, y_true, y_score, data, pos_label, costs, queue, True, **categories)
+    weights = {"sample_weight": sample_weight, "label_weight": label_weight}
+    # With a column for each class, the confidence is no column that an engine could bin.
+    in_place_from = math.inf if rule._reads.classes else queue.in_place_from
+    with open_rows(replace(given, prevalence=prevalence, **weights), in_place_from) as rows:
+        warn_of_scale(rule, rows)
+        evidence = evidence_for(rule, rows, costs, confidence, queue, class_names)
+        absent = why_absent(evidence)
+        controls = None if absent else explorer(evidence, data, weights)
+        html = template("page.html").render(
+            title=clipped(title, 200), explorer=controls, no_controls=absent, **_contents(evidence)
+        )
+    return Report(html)
 
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
-
-    rule, result, clipped = evidence.rule, evidence.evaluation, summary.clipped
+    rule, is_whole = evidence.rule, not evidence.is_partial
     models = sorted(evidence.models[:_MOST_HISTOGRAMS], key=lambda model: model[0].model)
     return {
         "version": __version__,
-        "rows": result.rows,
-        "missing": result.missing,
-        "sentence": clipped(rule._sentence(), 5000),
-        "notes": [clipped(note, 1000) for note in rule.notes[:10]],
-        "aims": summary.aims(evidence),
-        "actions": summary.actions(evidence),
+        "cases": [*context.cases(evidence)],
+        "warnings": [*context.warnings(evidence)],
         "cards": summary.cards(evidence),
-        "cautions": summary.cautions(evidence),
-        "missed": summary.missed(evidence),
-        "stages": [[*map(clipped, row)] for row in rule._table()[:50]],
-        "fitted_here": summary.was_fitted_here(evidence),
-        "rival": summary.rival(evidence),
-        "baseline": clipped(evidence.baseline._sentence(), 1000),
-        "measures": tables.measures(evidence),
-        "counts": tables.counts(evidence),
-        "footnotes": result._footnotes(),
-        "certificate": tables.certificate(evidence),
-        "histograms": [charts.score_chart(*model, alone=len(models) == 1) for model in models],
+        "sentence": clipped(evidence.names.sentence(rule), 5000),
+        "actions": summary.actions(evidence),
+        "notes": [clipped(note, 1000) for note in rule.notes[:10]],
+        "prices": [*context.prices(evidence)],
+        "cautions": [*context.cautions(evidence)],
+        "histograms": [charts.score_chart(evidence, *model) for model in models if is_whole],
         "models": len(evidence.models),
         "lead": charts.live_chart(evidence),
-        "trade_off": charts.trade_off_chart(evidence),
-        "surfaces": charts.surface_charts(evidence),
+        "trade_off": charts.trade_off_chart(evidence) if is_whole else None,
+        "surfaces": charts.surface_charts(evidence) if is_whole else [],
         "costs_vary": bool(evidence.scored.prices.columns),
-        "explorer": explorer(evidence),
+        "explorer_notes": [*context.about_controls(evidence)],
+        "certificate": tables.certificate(evidence),
+        "tables": [*tables.tables(evidence)],
     }
 
 

@@ -10,7 +10,7 @@ from abstain._assess.by_segment import segment_name
 from abstain._monitor.status import Series, Status
 from abstain._report.charts import Chart, round_steps
 from abstain._report.document import template
-from abstain._report.summary import clipped
+from abstain._report.names import clipped
 from abstain._rules.rule import Rule
 from abstain._text import percent
 from abstain._types import Floats

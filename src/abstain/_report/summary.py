@@ -1,40 +1,29 @@
-"""The words of the first screen."""
+"""The cards of the first screen: the goal, the review, the saving and how sure that is."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from abstain._assess.figures import MEASURES, show
-from abstain._goals.costs import Costs, given, tidy
-from abstain._goals.limits import FLOORS, Budget, Target
-from abstain._report.evidence import Evidence
-from abstain._text import amount, percent, printable
+from abstain._assess.by_segment import segment_name
+from abstain._assess.figures import AMOUNTS, show
+from abstain._assess.intervals import Interval
+from abstain._goals.limits import Budget, Target
+from abstain._report.evidence import Evidence, objective
+from abstain._report.limits import Limit, checked_limits, limit_text, limits_of
+from abstain._report.names import NAMES, clipped, lowered
+from abstain._text import amount, counted, percent
 
-_FEW = 100
-_PRICES = {
-    "false_negative": "a false negative",
-    "false_positive": "a false positive",
-    "error": "a wrong answer",
-    "abstain": "a review",
-    "true_positive": "a true positive",
-    "true_negative": "a true negative",
-    "abstain_on_positive": "reviewing a positive",
-    "abstain_on_negative": "reviewing a negative",
-}
-NAMES = {
-    "cost": "Cost per case",
-    "cost_per_answer": "Cost per answered case",
-    "spend": "Spend per case",
-    "abstention": "Sent to review",
-    "overall_error": "Error among all cases",
-    "error": "Error among answered cases",
-    "ppv": "Positive answers that are right (PPV)",
-    "npv": "Negative answers that are right (NPV)",
-    "fnr": "Positives called negative (FNR)",
-    "fpr": "Negatives called positive (FPR)",
-}
+_NOUNS = {"error": "error", "overall_error": "error", "abstention": "review"}
+
+
+class Check(NamedTuple):
+    """A line about one limit. Its status is `"Met"`, `"Missed"` or `"Unknown"`."""
+
+    status: str
+    text: str
 
 
 class Card(NamedTuple):
@@ -42,12 +31,8 @@ class Card(NamedTuple):
     question: str
     answer: str
     detail: str
-
-
-def clipped(text: object, most: int = 60) -> str:
-    """A user's text, cut short so that the page stays small."""
-    text = "\n".join(map(printable, str(text)[: most + 1].split("\n")))
-    return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    is_warning: bool = False
+    checks: Sequence[Check] = ()
 
 
 def rival(evidence: Evidence) -> str:
@@ -58,183 +43,187 @@ def rival(evidence: Evidence) -> str:
 
 
 def cards(evidence: Evidence) -> list[Card]:
-    """How many go to review, what that saves, and how sure that is."""
-    return [_review(evidence), _saving(evidence), _certainty(evidence)]
+    """The goal first."""
+    return [_goal(evidence), _review(evidence), _saving(evidence), _certainty(evidence)]
+
+
+def stated_limits(evidence: Evidence) -> dict[str, float]:
+    """The limits of the rule's goal, or failing those, the bounds of its certificate."""
+    rule = evidence.rule
+    return limits_of(rule.goal) or dict(rule.certificate.bounds if rule.certificate else {})
+
+
+def _goal(evidence: Evidence) -> Card:
+    goal, result = evidence.rule.goal, evidence.evaluation
+    unreviewed = None if evidence.is_staged else evidence.baseline_evaluation
+    limits = checked_limits(stated_limits(evidence), result, unreviewed)
+    checks = [*(_check(limit, result.confidence) for limit in limits), *_in_segments(evidence)]
+    by = objective(evidence.goal) if goal is not None else evidence.measure
+    question = "The result"
+    if goal is not None:
+        within = f" within {'this limit' if len(limits) == 1 else 'these limits'}"
+        least = "review" if by == "abstention" else lowered(NAMES[by])
+        question = (
+            f"The goal: the least {least}{within if isinstance(goal, Budget | Target) else ''}"
+        )
+    value, ends = getattr(result, by), result.intervals[by]
+    answer = f"{NAMES[by]}: {'unknown' if value is None else show(by, value)}"
+    detail = f"The {percent(result.confidence)} interval is {_span(by, ends)}." if ends else ""
+    if isinstance(goal, Target) and limits[0].value is not None:
+        detail = "" if by == "abstention" else f"{answer}. {detail}"
+        answer = f"{limits[0].title}: {show(limits[0].name, limits[0].value)}"
+    missed = any(check.status == "Missed" for check in checks)
+    return Card("goal", question, answer, detail, missed, checks)
+
+
+def _check(limit: Limit, confidence: float) -> Check:
+    name, wanted = limit.name, limit_text(limit.name, limit.bound)
+    if limit.value is None:
+        return Check("Unknown", f"{limit.title} must be {wanted}, and these cases cannot tell.")
+    value = show(name, limit.value)
+    for digits in range(4, 12):  # a miss must not be rounded onto its limit
+        if not limit.is_met and value == show(name, limit.bound):
+            value = amount(limit.value * (1 if name in AMOUNTS else 100), digits)
+            value += "" if name in AMOUNTS else "%"
+    text = f"{limit.title}: {value} here, and the limit is {wanted}."
+    if limit.bound and limit.interval and len({limit.allows(end) for end in limit.interval}) == 2:
+        text += (
+            f" The {percent(confidence)} interval is {_span(name, limit.interval)}, so these "
+            "cases do not settle it."
+        )
+    return Check("Met" if limit.is_met else "Missed", text)
+
+
+def _in_segments(evidence: Evidence) -> Iterator[Check]:
+    """For each limit on the answers, the segments that miss it."""
+    goal, segments = evidence.rule.goal, evidence.evaluation.by
+    if not isinstance(goal, Target) or not segments:
+        return
+    for name, bound in goal._limits.items():
+        found = {key: checked_limits({name: bound}, own)[0] for key, own in segments.items()}
+        missed = [clipped(segment_name(key)) for key, own in found.items() if own.is_met is False]
+        known = counted(sum(own.is_met is not None for own in found.values()), "segment")
+        title = next(iter(found.values())).title
+        if missed:
+            some = ", ".join(missed[:5]) + (" and others" if missed[5:] else "")
+            yield Check("Missed", f"{title}, in {len(missed):,} of {known}: {some}.")
+        elif any(own.is_met for own in found.values()):
+            yield Check("Met", f"{title}, in each of {known}.")
+
+
+def _span(name: str, ends: Interval) -> str:
+    return f"{show(name, ends[0])} to {show(name, ends[1])}"
 
 
 def _review(evidence: Evidence) -> Card:
     result = evidence.evaluation
-    if result._outcomes.weighted:
+    if is_weighted(evidence):
         detail = f"Of the total weight of {result.rows:,} cases."
     else:
         about = "On average " if result._outcomes.expected else ""
-        detail = f"{about}{result.counts[:, -1].sum():,.0f} of {result.rows:,} cases."
+        detail = f"{about}{result.abstention * result.rows:,.0f} of {result.rows:,} cases."
     if result.missing:
         detail += f" {result.missing:,} of them have no score."
-    if 0 < result.abstention < 1 and (ends := result.intervals["abstention"]):
-        detail += f" Expect {percent(ends[0])} to {percent(ends[1])} in the long run."
+    if evidence.queue.capacity is not None:
+        detail += f" The queue was full for {result.overflow:,} more, which got a guess."
+    elif 0 < result.abstention < 1 and (ends := result.intervals["abstention"]):
+        detail += f" Expect {_span('abstention', ends)} in the long run."
     return Card("review", "Sent to review", percent(result.abstention), detail)
+
+
+def is_weighted(evidence: Evidence) -> bool:
+    """Whether some cases count for more than others. A log's label weights do not make them."""
+    log = evidence.rows.log
+    return bool((log.weight != 1).any()) if log else evidence.rows.weighted
 
 
 def _saving(evidence: Evidence) -> Card:
     by, (mine, theirs) = evidence.measure, evidence.values
+    result, other = evidence.evaluation, evidence.baseline_evaluation
     question = f"Against {rival(evidence)}"
+    if evidence.is_partial:
+        return Card("saving", question, "Unknown", "Too few of the answers were audited.")
     if mine is None or theirs is None:
         return Card("saving", question, "No answers", "Every case goes to review.")
-    noun = "error" if by == "error" else "cost"
-    if np.isclose(mine, theirs, rtol=1e-9, atol=0):
-        return Card("saving", question, "No saving", f"{NAMES[by]} is {show(by, mine)} for both.")
-    size = percent(abs(1 - mine / theirs)) if theirs else show(by, mine)
-    detail = f"{NAMES[by]} is {show(by, mine)}, against {show(by, theirs)}."
-    if by != "cost":
-        detail += " The cost of review is not counted."
-    elif not evidence.evaluation._outcomes.weighted:
-        total = amount(abs(theirs - mine) * evidence.evaluation.rows)
+    detail = f"{NAMES[by]}: {show(by, mine)}, against {show(by, theirs)}."
+    if by == "cost" and not is_weighted(evidence) and not _is_same(mine, theirs):
+        total = amount(abs(theirs - mine) * result.rows)
         detail += f" That is {total} {'saved' if mine < theirs else 'lost'} on these cases."
-    return Card("saving", question, f"{size} {'less' if mine < theirs else 'more'} {noun}", detail)
+    if evidence.is_staged:
+        if by != "cost":
+            detail += f" Spend: {amount(result.spend)}, against {amount(other.spend)}."
+        if _baseline_misses(evidence):
+            return Card("saving", question, "No stage alone meets the goal", detail)
+        detail += " That stage can send cases to review too." if other.abstention else ""
+    elif by != "cost":
+        detail += " The cost of review is not counted."
+    if _is_same(mine, theirs):
+        return Card("saving", question, "No saving", detail)
+    if by in AMOUNTS:
+        size = percent(abs(1 - mine / theirs)) if theirs else amount(mine)
+    else:
+        size = f"{amount(100 * abs(theirs - mine), 3)} points"
+    answer = f"{size} {'less' if mine < theirs else 'more'} {_NOUNS.get(by, 'cost')}"
+    if mine > theirs and _baseline_misses(evidence):
+        detail += " That is the price of the limits, which the baseline misses."
+    return Card("saving", question, answer, detail, mine > theirs and _would_be_a_loss(evidence))
+
+
+def _baseline_misses(evidence: Evidence) -> bool:
+    limits = checked_limits(limits_of(evidence.goal), evidence.baseline_evaluation)
+    return any(limit.is_met is False for limit in limits)
+
+
+def _would_be_a_loss(evidence: Evidence) -> bool:
+    """Whether to warn if the rule is behind. More errors may be what a limit was set to buy."""
+    return evidence.costs is not None or not _baseline_misses(evidence)
+
+
+def _is_same(mine: float, theirs: float) -> bool:
+    return bool(np.isclose(mine, theirs, rtol=1e-9, atol=0))
 
 
 def _certainty(evidence: Evidence) -> Card:
     question, by, ends = "How sure is that?", evidence.measure, evidence.interval
-    if ends is None:
+    result, theirs = evidence.evaluation, evidence.values[1]
+    if ends is None or theirs is None or evidence.is_partial:
         return Card("certainty", question, "Unknown", "These cases give no interval for a saving.")
+    if evidence.is_staged and _baseline_misses(evidence):
+        detail = "The stages alone miss a limit, so they are no fair comparison."
+        return Card("certainty", question, "Nothing to compare", detail)
     if ends[0] == ends[1] == 0:
-        return Card("certainty", question, "No difference", "The two cost the same on every case.")
-    low, high = (
-        f"{percent(abs(end))[:-1]} points" if by == "error" else amount(abs(end), 3) for end in ends
-    )
+        return Card("certainty", question, "No difference", "The two do the same on every case.")
+    low, high = (amount(abs(end) * (1 if by in AMOUNTS else 100), 3) for end in ends)
     if ends[0] > 0:
-        verdict, span = "A clear saving", f"A saving of {low} to {high}"
-    elif ends[1] < 0:  # not "clear": the baseline had hindsight, which the interval ignores
-        verdict, span = "Behind here", f"A loss of {high} to {low}"
+        verdict, span = "Sure of a saving", f"A saving of {low} to {high}"
+    elif ends[1] < 0:  # less than sure: the baseline had hindsight, which the interval ignores
+        verdict, span = "Fairly sure of a loss", f"A loss of {high} to {low}"
     else:
-        verdict, span = "Could be chance", f"From a loss of {low} to a saving of {high}"
-    unit = "of error" if by == "error" else NAMES[by].removeprefix("Cost ")
-    level = percent(evidence.evaluation.confidence)
-    detail = f"{span} {unit} ({'cautious' if evidence.large else 'approximate'} {level} interval)"
-    if was_fitted_here(evidence):
-        verdict = "Not yet tested" if ends[0] > 0 else verdict
-        detail += ", on what look like the fitting cases"
-    return Card("certainty", question, verdict, f"{detail}.")
-
-
-def was_fitted_here(evidence: Evidence) -> bool:
-    """Whether the rows match the fitting rows in number and in the share of each action."""
-    record, result = evidence.rule._record, evidence.evaluation
-    if record.rows != result.rows:
-        return False
-    shares = result.counts.sum(axis=0) / result.counts.sum()
-    if len(record.shares) != len(shares) or evidence.weighting != (
-        record.weighted,
-        record.prevalence,
-    ):
-        return True  # the shares prove nothing, so assume the worse
-    return bool(np.allclose(shares, record.shares, rtol=0, atol=1e-9))
-
-
-def cautions(evidence: Evidence) -> list[str]:
-    """What could make the figures mislead."""
-    record, rows = evidence.rule._record, evidence.evaluation.rows
-    if was_fitted_here(evidence):
-        origin = (
-            "These look like the cases that the rule was fitted on. If so, the figures flatter "
-            "it: report on new cases before relying on them."
-        )
-    elif record.rows:
-        origin = (
-            f"The rule was fitted on {record.rows:,} cases, and these {rows:,} or their scores "
-            "differ. The figures are fair only if no case is in both, which this page cannot check."
-        )
-    else:
-        origin = "The figures are fair only if the rule was chosen without seeing these cases."
-    notes = [origin]
-    if not evidence.is_gated or evidence.is_staged:
-        name = rival(evidence)
-        notes.append(f"T{name[1:]} is chosen on these very cases, which favours it.")
-    result = evidence.evaluation
-    sizes = result.counts.sum(axis=1)
-    if evidence.rule._judging.is_binary and not result._outcomes.weighted and sizes.min() < _FEW:
-        name = clipped(evidence.rule._judging.class_names()[int(sizes.argmin())])
-        notes.append(f"Few cases ({sizes.min():,.0f}) are {name}, so each can swing the figures.")
-    if evidence.scored.binned:
-        notes.append(
-            "The rows were not loaded into memory, so that threshold and the charts come from fine "
-            "bins of the score. The rule's own figures are from every case."
-        )
-    return notes
-
-
-def aims(evidence: Evidence) -> list[str]:
-    """The goal and the costs, in words."""
-    goal, parts = evidence.rule.goal, []
-    if isinstance(goal, Budget):
-        parts.append(f"Fitted to review at most {percent(goal.max_abstention)} of cases.")
-    elif isinstance(goal, Target):
-        limits = ", ".join(
-            f"{MEASURES.get(n, n)} {limit_text(n, v)}" for n, v in goal._limits.items()
-        )
-        parts.append(f"Fitted for the least review with {limits}.")
-    elif goal is not None:
-        parts.append(
-            "Fitted for the least total cost"
-            + (", at other costs" if goal != evidence.costs else "")
-            + "."
-        )
-    parts += _prices(evidence.costs)
-    if evidence.rule._judging.is_binary:
-        parts.append(f"Positive means {clipped(repr(evidence.rule.labels[1]))}.")
-    return parts
-
-
-def missed(evidence: Evidence) -> list[str]:
-    """The goal's limits that the rule does not keep on these cases."""
-    sentences = []
-    for name, limit in goal_limits(evidence).items():
-        value = getattr(evidence.evaluation, name, None)
-        if (
-            value is not None
-            and (limit - value if name in FLOORS else value - limit) > 2e-9 * limit
-        ):
-            wanted = limit_text(name, limit)
-            sentences.append(f"{NAMES[name]}: {show(name, value)} here; the goal is {wanted}.")
-    return sentences
-
-
-def goal_limits(evidence: Evidence) -> dict[str, float]:
-    goal = evidence.rule.goal
-    if isinstance(goal, Budget):
-        return {"abstention": goal.max_abstention}
-    return goal._limits if isinstance(goal, Target) else {}
-
-
-def _prices(costs: Costs | None) -> list[str]:
-    if costs is None:
-        return []
-    if costs._matrix:
-        return ["Costs come from a table of every outcome."]
-    values = given(costs)
-    prices = [
-        f"{clipped(tidy(values[n]), 200)} for {text}" for n, text in _PRICES.items() if n in values
-    ]
-    reviewer = f"Reviewers are taken to be wrong {percent(costs.reviewer_error)} of the time."
-    return [f"Costs are {', '.join(prices)}.", *([reviewer] if costs.reviewer_error else [])]
-
-
-def limit_text(name: str, value: float) -> str:
-    return f"at {'least' if name in (*FLOORS, 'improvement') else 'most'} {show(name, value)}"
+        verdict, span = "Not sure: could be chance", f"From a loss of {low} to a saving of {high}"
+    unit = NAMES[by].removeprefix("Cost ") if by in AMOUNTS else "percentage points"
+    kind = "cautious" if evidence.rows.in_place else "approximate"
+    detail = f"{span} {unit} ({kind} {percent(result.confidence)} interval)."
+    if by in AMOUNTS and result._few_rows_decide and (own := result.intervals[by]):
+        most = amount(own[1], 3)
+        detail += f" A few expensive cases decide the cost, which could be as high as {most}."
+        if ends[1] >= 0 and own[1] >= theirs:
+            verdict = "Not sure: a few cases decide it"
+    if evidence.fitted_here and ends[0] > 0:
+        verdict = "Not yet tested"
+        detail += " These look like the fitting cases."
+    return Card("certainty", question, verdict, detail, ends[1] < 0 and _would_be_a_loss(evidence))
 
 
 def actions(evidence: Evidence) -> list[dict[str, Any]]:
     """The share of cases given each action, for the bar under the rule."""
-    rule, totals = evidence.rule, evidence.evaluation.counts.sum(axis=0)
-    names, kinds = rule._action_names()[:-1], ["negative", "positive"]
+    rule, totals = evidence.rule, evidence.evaluation._outcomes.sums[0].sum(axis=0)
+    names, kinds = evidence.names.answers(rule), ["negative", "positive"]
     if not rule._judging.is_binary:
         kinds = ["negative", "other", "third", "fourth"]
         if len(names) > 4:
-            names, totals = ["answered"], np.array([totals[:-1].sum(), totals[-1]])
+            names, totals = ["Answered"], np.array([totals[:-1].sum(), totals[-1]])
     parts = [*zip(names, kinds, totals[:-1], strict=False)]
-    parts.insert(1 if rule._judging.is_binary else len(parts), ("review", "review", totals[-1]))
+    parts.insert(1 if rule._judging.is_binary else len(parts), ("Review", "review", totals[-1]))
     return [
-        {"name": clipped(name[0].upper() + name[1:]), "kind": kind, "share": total / totals.sum()}
-        for name, kind, total in parts
+        {"name": name, "kind": kind, "share": total / totals.sum()} for name, kind, total in parts
     ]

@@ -1,52 +1,227 @@
-"""The tables and the certificate, below the charts."""
+"""The tables and the certificate, below the charts. Every figure is of the report's own rows."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from abstain._assess.by_segment import segment_name, worst_first
+from abstain._assess.evaluate import measure
 from abstain._assess.figures import show
+from abstain._assess.measures import Evaluation
+from abstain._goals.costs import Costs, tidy
 from abstain._report.evidence import Evidence
-from abstain._report.summary import NAMES, clipped, goal_limits, limit_text
-from abstain._rules.certificate import outward
+from abstain._report.limits import checked_limits, limit_text, limits_of
+from abstain._report.names import NAMES, clipped, has_classes
+from abstain._report.summary import is_weighted, rival, stated_limits
+from abstain._rules.cascade import Cascade
+from abstain._rules.policy import Queued
 from abstain._text import amount, percent
+from abstain._types import Floats
 
 _MOST_CLASSES = 10
 _MOST_LINES = 40
+_MOST_COLUMNS = 6
+"""Columns of figures side by side. More might not fit on paper."""
 
 
-def measures(evidence: Evidence) -> list[list[str]]:
-    """Each measure with its interval, beside the baseline's and any limit that the goal set."""
-    result, limits = evidence.evaluation, goal_limits(evidence)
-    rows = [["", "This rule", f"{percent(result.confidence)} interval", "Without review", "Goal"]]
-    for name in result._measures():
-        rows.append(
-            [
-                NAMES[name],
-                show(name, getattr(result, name)),
-                " to ".join(show(name, end) for end in result.intervals[name] or ()),
-                show(name, getattr(evidence.baseline_evaluation, name)),
-                limit_text(name, limits[name]) if name in limits else "",
-            ]
-        )
-    return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
+class Table(NamedTuple):
+    """Each of the `parts` has a line of heads first. With `totalled`, its last line adds up."""
+
+    key: str
+    title: str
+    parts: Sequence[Sequence[Sequence[str]]]
+    note: str = ""
+    totalled: bool = False
 
 
-def counts(evidence: Evidence) -> list[list[str]]:
-    """Cases by class and action. Many classes get a line each, the most reviewed first."""
-    rule, table = evidence.rule, evidence.evaluation.counts
-    names, header = rule._judging.class_names(), [*rule._action_names()[:-1], "review"]
+def tables(evidence: Evidence) -> Iterator[Table]:
+    """All that suit the rule and the rows."""
+    rule = evidence.rule
+    yield _measures(evidence)
+    if evidence.evaluation.by:
+        yield _segments(evidence)
+    if isinstance(rule, Cascade) and not evidence.is_partial:
+        yield _stages(evidence, rule)
+        yield _stages_alone(evidence)
+    if has_classes(rule) and not evidence.is_partial:
+        yield _classes(evidence)
+    if len(rule._judging.classes) <= _MOST_CLASSES:
+        yield _counts(evidence)
+
+
+def _measures(evidence: Evidence) -> Table:
+    result, limits = evidence.evaluation, stated_limits(evidence)
+    other = "Best single stage" if evidence.is_staged else "Without review"
+    lines = [["", "This rule", f"{percent(result.confidence)} interval", other, "Limit"]]
+    wanted = {*result._measures(), *limits, evidence.measure}
+    for name in (name for name in result.intervals if name in wanted):
+        theirs = None if evidence.is_partial else getattr(evidence.baseline_evaluation, name)
+        limit = limit_text(name, limits[name]) if name in limits else ""
+        if name in result._measures() or getattr(result, name) is not None:
+            lines.append([NAMES[name], *_with_interval(result, name), show(name, theirs), limit])
+    if not any(line[-1] for line in lines[1:]):
+        lines = [line[:-1] for line in lines]
+    what = rival(evidence)
+    if evidence.is_staged:
+        what = "the stage that does best alone, with its own gate for the same goal"
+    sentence = clipped(evidence.names.sentence(evidence.baseline), 1000)
+    note = " ".join([f"“{other}” is {what}.", sentence, *result._footnotes()])
+    return Table("measures", "The rule beside its baseline", [lines], note)
+
+
+def _with_interval(result: Evaluation, name: str) -> list[str]:
+    ends = " to ".join(show(name, end) for end in result.intervals[name] or ())
+    return [show(name, getattr(result, name)), ends]
+
+
+def _segments(evidence: Evidence) -> Table:
+    result = evidence.evaluation
+    by, order = result._judged_by, worst_first(result.by, result._judged_by)
+    level = f"{percent(result.confidence)} interval"
+    lines = [["", "Cases", "Sent to review", NAMES[by], level]]
+
+    def add(name: str, own: Evaluation) -> None:
+        lines.append([name, f"{own.rows:,}", percent(own.abstention), *_with_interval(own, by)])
+
+    for key in order[:_MOST_LINES]:
+        add(clipped(segment_name(key)), result.by[key])
+    if rest := result.rows - sum(result.by[key].rows for key in order[:_MOST_LINES]):
+        lines.append(["Other segments", f"{rest:,}", "", "", ""])
+    add("All cases", result)
+    note = "The worst segment comes first. A small one can be worst by chance: read its interval."
+    return Table("segments", "Each segment", [lines], note, totalled=True)
+
+
+def _stages(evidence: Evidence, rule: Cascade) -> Table:
+    result = evidence.evaluation
+    weights, outcomes = result._outcomes.sums[0], result._outcomes
+    shares, total = weights.sum(axis=0) / weights.sum(), weights.sum()
+    runs = [_spend_on(evidence, rule, stage) for stage in rule.labels]
+    spend = np.array([*runs, result.spend - sum(runs)])
+    errors = (outcomes.sums[2] - outcomes.spend.totals[2]).sum(axis=0) / total
+    reached = np.cumsum(shares[::-1])[::-1]
+    review = evidence.costs and evidence.costs.abstain
+
+    def line(name: str, price: Any, *figures: str, at: Any) -> list[str]:
+        parts = spend[at].sum(), errors[at].sum(), spend[at].sum() + errors[at].sum()
+        price = "" if price is None else clipped(tidy(price))
+        return [name, price, *figures, *(_part(part, result.cost) for part in parts)]
+
+    heads = ["Price", "Sees", "Answers", "Wrong", "Spend", "Cost of errors", "Cost per case"]
+    lines = [["", *heads]]
+    for stage, name in enumerate(evidence.names.answers(rule)):
+        sees = shares[stage] if stage in rule.skipped else reached[stage]
+        wrong = _ratio(weights[0, stage], weights[:, stage].sum())
+        figures = percent(min(sees, 1.0)), percent(shares[stage]), wrong
+        lines.append(line(name, rule.stage_costs[stage], *figures, at=stage))
+    lines.append(line("Review", review, percent(shares[-1]), percent(shares[-1]), "", at=-1))
+    lines.append(line("Total", None, "", "100%", percent(result.error), at=slice(None)))
+    note = (
+        "“Sees” and “Answers” are shares of all cases, and “Wrong” is a share of the stage's own "
+        "answers. The last three columns are per case."
+    )
+    if evidence.costs is None:
+        note += " No costs were given, so a wrong answer costs 1 and a review nothing."
+    return Table("stages", "Each stage", [lines], note, totalled=True)
+
+
+def _spend_on(evidence: Evidence, rule: Cascade, stage: int) -> float:
+    """What running one stage costs, as a mean over all rows."""
+    costs = [cost if at == stage else 0 for at, cost in enumerate(rule.stage_costs)]
+    only = replace(rule, stage_costs=costs)._judged_by(rule._verdicts)
+    policy = only if evidence.queue.capacity is None else Queued(only)
+    return measure([policy], evidence.rows, Costs(error=0))[0].spend
+
+
+def _stages_alone(evidence: Evidence) -> Table:
+    limits, names = limits_of(evidence.goal), evidence.names.answers(evidence.rule)
+    shown = ["abstention", "overall_error" if "overall_error" in limits else "error", "spend"]
+    shown += ["cost"] if evidence.costs or evidence.measure == "cost" else []
+    lines = [["", *(NAMES[name] for name in shown), *(["Limits"] if limits else [])]]
+    alone = [
+        (f"{names[other._run[0]]} alone" if other._run else "Review alone", result)
+        for other, result in evidence.rivals
+        if isinstance(other, Cascade)
+    ]
+    for name, result in {"The cascade": evidence.evaluation, **dict(alone)}.items():
+        missed = any(limit.is_met is False for limit in checked_limits(limits, result))
+        status = ["Missed" if missed else "Met"] if limits else []
+        lines.append([name, *(show(each, getattr(result, each)) for each in shown), *status])
+    note = (
+        "Each stage has the gate that is best for the same goal on these cases, and sends the "
+        "rest to review. A stage without a score, or that no gate makes good enough, answers all."
+    )
+    return Table("alone", "Each stage alone", [lines], note)
+
+
+def _classes(evidence: Evidence) -> Table:
+    """Error and cost by true class. Of many classes, the most expensive come first."""
+    result, names = evidence.evaluation, evidence.names.truths(evidence.rule)
+    counts, outcomes = result.counts, result._outcomes
+    wrong = (counts[:, :-1] * evidence.rule._judging.wrong).sum(axis=1)
+    cost = outcomes.sums[2].sum(axis=1) * outcomes.weight_unit
+    table = np.column_stack([counts.sum(axis=1), counts[:, -1], wrong, cost])
     if len(names) > _MOST_CLASSES:
-        wrong = (table[:, :-1] * rule._judging.wrong).sum(axis=1)
-        table = np.column_stack([table.diagonal(), wrong, table[:, -1]])
-        order = np.argsort(-table[:, -1], kind="stable")
-        header, names, table = ["right", "wrong", "review"], [names[k] for k in order], table[order]
-        if len(names) > _MOST_LINES:
-            names[_MOST_LINES:] = [f"{len(names) - _MOST_LINES:,} other classes"]
-            table = np.vstack([table[:_MOST_LINES], table[_MOST_LINES:].sum(axis=0)])
-    body = ([clipped(name), *map(amount, row)] for name, row in zip(names, table, strict=True))
-    return [["", *map(clipped, header)], *body]
+        order = np.argsort(-cost, kind="stable")
+        names, table = [names[at] for at in order], table[order]
+    if len(names) > _MOST_LINES:
+        names[_MOST_LINES:] = [f"{len(names) - _MOST_LINES:,} other classes"]
+        table = np.vstack([table[:_MOST_LINES], table[_MOST_LINES:].sum(axis=0)])
+    heads = ["", _unit(evidence), "Sent to review", "Wrong answers", "Error among answered"]
+    lines = [[*heads, "Total cost", "Cost per case"]]
+    for name, (cases, review, errors, paid) in _with_total(names, table):
+        counted = (_part(value, counts.sum()) for value in (cases, review, errors))
+        costs = _part(paid, cost.sum()), amount(paid / cases if cases else None)
+        lines.append([name, *counted, _ratio(errors, cases - review), *costs])
+    if evidence.costs is None:
+        lines = [line[:-2] for line in lines]
+    is_free = evidence.costs is not None and not evidence.costs._prices_abstention
+    note = "A class's cost per case is over its own cases." if evidence.costs else ""
+    note += " Review has no price, so the costs leave it out." if is_free else ""
+    return Table("classes", "Error and cost for each class", [lines], note, totalled=True)
+
+
+def _counts(evidence: Evidence) -> Table:
+    rule, counts = evidence.rule, evidence.evaluation.counts
+    heads = [*evidence.names.answers(rule), "Review", "Total"]
+    table, whole = np.column_stack([counts, counts.sum(axis=1)]), float(np.nansum(counts))
+    body = [
+        (name, [_part(value, whole) for value in line])
+        for name, line in _with_total(evidence.names.truths(rule), table)
+    ]
+    step = math.ceil(len(heads) / math.ceil(len(heads) / _MOST_COLUMNS))
+    parts = [
+        [[name, *cells[at : at + step]] for name, cells in [("", heads), *body]]
+        for at in range(0, len(heads), step)
+    ]
+    note = "A review counts by the last stage that was run." if evidence.is_staged else ""
+    return Table("counts", f"{_unit(evidence)} by outcome", parts, note, totalled=True)
+
+
+def _unit(evidence: Evidence) -> str:
+    if is_weighted(evidence):
+        return "Weighted cases"
+    return "Estimated cases" if evidence.rows.log else "Cases"
+
+
+def _with_total(names: Sequence[str], table: Floats) -> list[tuple[str, Floats]]:
+    return [*zip(names, table, strict=True), ("Total", table.sum(axis=0))]
+
+
+def _part(value: float, whole: float) -> str:
+    """A part of a sum, to the same decimal place as the sum, so that a column adds up."""
+    if not 1e-6 <= whole < 1e15 or math.isnan(value):
+        return amount(value)
+    return amount(round(value, max(3 - math.floor(math.log10(whole)), 0)) + 0.0)
+
+
+def _ratio(part: float, whole: float) -> str:
+    return percent(min(part / whole, 1.0) if whole > 0 else None)
 
 
 def certificate(evidence: Evidence) -> dict[str, Any] | None:
@@ -54,5 +229,4 @@ def certificate(evidence: Evidence) -> dict[str, Any] | None:
     issued = evidence.rule.certificate
     if issued is None:
         return None
-    parts = zip(("heading", "claims", "conditions"), issued._wording(), strict=True)
-    return {"level": outward(issued.confidence, down=True), **dict(parts)}
+    return dict(zip(("heading", "claims", "conditions"), issued._wording(), strict=True))

@@ -20,7 +20,14 @@ from abstain._assess.measures import Evaluation
 from abstain._errors import InfeasibleError, InputError, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._goals.costs import plain
-from abstain._goals.limits import Target, checked_goal, confidence_of, costs_of, seeks_total_cost
+from abstain._goals.limits import (
+    Target,
+    checked_costs,
+    checked_goal,
+    confidence_of,
+    costs_of,
+    seeks_total_cost,
+)
 from abstain._goals.prices import cost_columns
 from abstain._pickles import Pickled
 from abstain._rules.decisions import Decisions
@@ -119,7 +126,7 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         return self.classes_[order][decisions._actions]
 
     def scores(self, X: Any) -> Floats:
-        """The scores that `rule_` reads, for `abstain.report`, `abstain.curves` and the like."""
+        """The scores that `rule_` reads, for `abstain.curves` and the like."""
         check_is_fitted(self)
         return self._score(self._models, X)
 
@@ -218,7 +225,22 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         """The labels and the scores that `abstain.evaluate` takes."""
         return y, self.scores(X)
 
+    def _judged_in_full(self, X: Any, y: Any) -> tuple[Any, Floats]:
+        """The same with every model run on every row, so that each can be a baseline."""
+        return self._judged(X, y)
+
     # Shared machinery.
+
+    def _reported(self, y: Any, X: Any, data: Any, costs: Any) -> tuple[Rule, Any, Floats, Any]:
+        """The rule, labels, scores and data for `abstain.report`."""
+        check_is_fitted(self)
+        X = data if X is None else X
+        if y is None or X is None:
+            raise InputError("For an estimator, write report(estimator, y, X).")
+        if len(getattr(y, "shape", ())) == 2 and np.ndim(X) == 1:  # scikit-learn's order
+            X, y = y, X
+        columns = cost_columns(checked_costs(costs) or costs_of(self.rule_.goal))
+        return self.rule_, *self._judged_in_full(X, y), cost_data(X, columns)
 
     def _out_of_fold(
         self, train: Train, data: Data, splits: list[_splits.Split]

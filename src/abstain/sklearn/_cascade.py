@@ -172,7 +172,13 @@ class CascadeClassifier(Several):
         return stages.priority if value == "priority" else _answered(answers, stages.guess)
 
     def _judged(self, X: Any, y: Any) -> tuple[Any, Floats]:
-        answers, confidence = self._run(X)
+        return self._verdicts(*self._run(X), y)
+
+    def _judged_in_full(self, X: Any, y: Any) -> tuple[Any, Floats]:
+        scores = self.scores(X)
+        return self._verdicts(scores[:, 0].astype(np.intp), scores[:, 1], y)
+
+    def _verdicts(self, answers: Ints, confidence: Floats, y: Any) -> tuple[Any, Floats]:
         check_consistent_length(answers, y)
         truth = true_classes(y, self.classes_.tolist())
         return answers == truth[:, None], confidence

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 
 from abstain._errors import InputError, shown
 
@@ -76,6 +76,20 @@ class File:
         if self.missing is not None:
             texts = [self.missing] if isinstance(self.missing, str) else self.missing
             object.__setattr__(self, "missing", tuple(str(text) for text in texts))
+
+    def _flags(self) -> list[str]:
+        """The command's flags for these options."""
+        words = []
+        for field in fields(self)[1:]:
+            value, name = getattr(self, field.name), field.name.replace("_", "-")
+            if value is field.default:
+                continue
+            if isinstance(value, bool):
+                words.append(f"--{name}" if value else f"--no-{name}")
+            else:
+                for each in value if isinstance(value, tuple) else [value]:
+                    words += [f"--{name}", "tab" if each == "\t" else str(each)]
+        return words
 
 
 def option(name: str, value: object) -> str:

@@ -1,96 +1,155 @@
-// Connects the controls to the solver. Everything is written as text, never as markup.
+// Connects the boxes to the solver. Everything is written as text, never as markup.
 
 const element = (id) => document.getElementById(id);
 const data = JSON.parse(element("data").textContent);
-const band = document.querySelector(".chart.live .plot .band");
-const STOPS = 400;
+const STOPS = 400, ODDS = 9;
 
-const amount = (value, digits = 4) => value.toLocaleString("en-US", {
-  maximumSignificantDigits: Math.min(21, Math.max(digits, Math.floor(Math.log10(value || 1)) + 1)),
-});
-const percent = (share) => Number.isNaN(share) ? "n/a"
-  : `${amount(100 * share, share < 1 && share > 0.9994 ? 7 : 3)}%`;
+const amount = (value, digits = 4) => Number.isFinite(value) ? value.toLocaleString("en-US", {
+  maximumSignificantDigits: Math.min(21, Math.max(digits, Math.floor(Math.log10(Math.abs(value) || 1)) + 1)),
+}) : "n/a";
+const percent = (share) => Number.isFinite(share)
+  ? `${amount(100 * share, share < 1 && share > 0.9994 ? 7 : 3)}%` : "n/a";
+const show = (name, value) => (name.startsWith("cost") ? amount : percent)(value);
 
-// A number box with a slider that runs through zero and then from `low` to `high` by ratios.
-function control(key, start, low, high, most) {
-  const box = element(key), slider = element(`${key}-slider`);
-  const valid = () => box.valueAsNumber >= 0 && box.valueAsNumber <= most;
-  const follow = () => {
-    slider.value = box.valueAsNumber > 0
-      ? Math.max(1, STOPS * Math.log(box.valueAsNumber / low) / Math.log(high / low)) : 0;
-  };
-  slider.addEventListener("input", () => {
-    const stop = slider.valueAsNumber;
-    box.value = stop && Number((low * (high / low) ** (stop / STOPS)).toPrecision(2));
-  });
-  box.addEventListener("input", () => valid() && follow());
-  return { box, slider, valid, reset() { box.value = start; follow(); } };
-}
-
-const prices = data.controls.map(({ key, value }) => {
-  const middle = value || Math.max(...data.controls.map((other) => other.value)) || 1;
-  return control(key, value, middle / 100, middle * 100, 1e100);
-});
-const startBudget = Number((100 * data.budget).toPrecision(14));
-const budget = control("budget", startBudget, 100 * data.least_budget, 100, 100);
-
-function sentence({ i, j }) {
-  const last = data.thresholds.length - 1, [negative, positive] = data.labels;
-  const [under, over] = data.flipped ? [">=", "<"] : ["<", ">="];
-  if (i === 0 && j === last) return "Always abstain.";
-  if (j === 0) return data.gated ? "Always keep the answer." : `Always answer ${positive}.`;
-  if (i === last) return `Always answer ${negative}.`;
-  const high = `if ${data.name} ${over} ${data.thresholds[j]}`;
-  if (data.gated) return `Keep the answer ${high}, and otherwise abstain.`;
-  const sides = [];
-  if (i > 0) sides.push(`${negative} if ${data.name} ${under} ${data.thresholds[i]}`);
-  if (j < last) sides.push(`${positive} ${high}`);
-  if (data.flipped) sides.reverse();
-  return `Answer ${i === j ? sides.join(" and ") : `${sides.join(", ")}, and otherwise abstain`}.`;
-}
-
-function accuracy(priced, share) {
-  if (data.exact || (data.exact_without_budget && priced && share === 1)) {
-    return "Exact: no other thresholds do better on these cases.";
+// A slider moves a cost by ratios around where it started, and a share by its odds.
+function scaleOf({ kind, start }) {
+  if (kind === "share") {
+    return {
+      stop: (share) => STOPS * (0.5 + Math.log(share / (1 - share)) / (2 * ODDS)),
+      text(stop) {
+        const rarer = Number((100 / (1 + Math.exp(ODDS * Math.abs(2 * stop / STOPS - 1)))).toPrecision(2));
+        return stop === STOPS ? 100 : stop > STOPS / 2 ? Number((100 - rarer).toFixed(4)) : rarer;
+      },
+    };
   }
-  return `Approximate: the page holds ${amount(data.thresholds.length)} of the possible thresholds. `
-    + "The figures are true of the ones shown, but a full fit may find slightly better ones.";
+  const middle = Number(start) || 1;
+  return {
+    stop: (cost) => STOPS * (0.5 + Math.log10(cost / middle) / 4),
+    text: (stop) => Number((middle * 10 ** (4 * stop / STOPS - 2)).toPrecision(2)),
+  };
+}
+
+const controls = data.boxes.map((box) => {
+  const input = element(box.key), slider = element(`${box.key}-slider`), scale = scaleOf(box);
+  const follow = () => {
+    const unlimited = (box.limit || box.key === "budget") && !box.floor ? Infinity : box.empty === "1" ? 0.5 : 0;
+    const stop = input.value.trim() ? scale.stop(typed(input.value, box.kind)) : unlimited * STOPS;
+    if (!Number.isNaN(stop)) slider.value = Math.min(STOPS, Math.max(0, stop));
+  };
+  slider.addEventListener("input", () => { input.value = slider.valueAsNumber && scale.text(slider.valueAsNumber); });
+  input.addEventListener("input", follow);
+  return { ...box, input, slider, follow };
+});
+
+// What is wrong with the boxes, if anything.
+function mistake() {
+  const mistakes = controls.flatMap(({ input, slider, kind, label, empty }) => {
+    const text = input.value.trim(), value = typed(text, kind), isBad = text !== "" && Number.isNaN(value);
+    input.setAttribute("aria-invalid", isBad);
+    input.parentElement.classList.toggle("empty", !text);
+    slider.setAttribute("aria-valuetext", text ? (kind === "share" ? percent : amount)(value) : empty);
+    const range = kind === "share" ? "from 0 to 100" : "from 0 up, without a mark for thousands";
+    return isBad ? [`“${label}” needs a number ${range}.`] : [];
+  });
+  return mistakes[0];
+}
+
+function remarks(goal, rule) {
+  const texts = rule.idle.map((name) => `The limit on “${data.names[name]}” has no effect: the rule is the same without it.`);
+  if (objective(goal) === "abstention" && !limitsCost(goal) && Object.keys(goal.costs).length) {
+    texts.push("The costs do not move this rule, because its goal is the least review.");
+  }
+  const broken = Object.entries(data.certified ?? {}).filter(([name, bound]) =>
+    (FLOORS.includes(name) ? bound - rule.values[name] : rule.values[name] - bound) > 1e-9);
+  element("live-breach").textContent = broken.map(([name, bound]) =>
+    `This rule breaks a certified bound: “${data.names[name]}” is ${percent(rule.values[name])}, against ${percent(bound)}.`).join(" ");
+  return texts.join(" ");
+}
+
+function accuracy(rule) {
+  const best = `no other ${data.family} does better for this goal on these cases.`;
+  const rough = "the page tries only some thresholds, so a full fit may find slightly better ones.";
+  if (data.certified) {
+    return `Not certified: the certificate covers only the saved rule. ${rule.exact ? "Still," : "Also,"} ${rule.exact ? best : rough}`;
+  }
+  return (rule.exact ? `Exact: ${best}` : `Approximate: ${rough}`)
+    + (data.richer ? " The saved rule is of another kind, and may do better." : "");
+}
+
+function compare(goal, rule) {
+  const costs = !Object.keys(goal.costs).length ? [] : [isPriced(goal) ? "cost" : "cost_per_answer"];
+  const names = new Set([...Object.keys(goal.limits), ...costs, "abstention", "error"]);
+  element("live-figures").replaceChildren(...[...names].map((name) => {
+    const line = document.createElement("tr");
+    line.dataset.measure = name;
+    line.append(Object.assign(document.createElement("th"), { scope: "row", textContent: data.names[name] }));
+    for (const values of [rule.values, rule.saved]) {
+      const cases = name === "abstention" && data.counted ? ` (${amount(Math.round(values.queue))})` : "";
+      line.insertCell().textContent = show(name, values[name]) + cases;
+    }
+    return line;
+  }));
 }
 
 function update() {
-  const priced = element("priced").checked, controls = [...prices, budget];
-  prices[2].box.disabled = prices[2].slider.disabled = !priced;
-  controls.forEach(({ box, valid }) => box.setAttribute("aria-invalid", !valid()));
-  if (!controls.every(({ valid }) => valid())) {
-    element("live-accuracy").textContent =
-      "Not updated: costs must be numbers from 0 up, and the limit from 0 to 100.";
-    return;
+  const texts = Object.fromEntries(controls.map(({ key, input }) => [key, input.value]));
+  const goal = goalOf(data, texts, element("cheapest").checked);
+  element("cheapest").parentElement.hidden = !isTarget(goal) || goal.budget !== null;
+  const refused = mistake() ?? refusal(goal), rule = refused ? null : dial(data, goal);
+  const none = `No ${data.family} ${data.complete ? "" : "that the page tries "}meets these limits on these cases.`;
+  element("live-problem").textContent = rule ? "" : refused ?? none;
+  element("live").hidden = element("takeaway").hidden = !rule;
+  if (!rule) return;
+  element("live-rule").textContent = sentence(data, rule);
+  element("live-remarks").textContent = remarks(goal, rule);
+  element("live-accuracy").textContent = accuracy(rule);
+  // A span for each flag, so that no line breaks at its hyphens.
+  element("live-command").replaceChildren(...fitLine(data, goal).split(/(?<= )(?=-)/).map((text) =>
+    Object.assign(document.createElement("span"), { textContent: text })));
+  compare(goal, rule);
+  if (data.file) {
+    element("download").href = `data:application/json,${encodeURIComponent(ruleFile(data, goal, rule))}`;
   }
-  const values = prices.map(({ box }) => box.valueAsNumber), share = budget.box.valueAsNumber / 100;
-  const best = bestWindow(data, values, priced, share);
-  const texts = {
-    rule: sentence(best),
-    review: percent(best.queue / best.total),
-    queue: data.weighted ? "by weight" : `${amount(best.queue)} of ${amount(best.total)} cases`,
-    measure: priced ? "Cost per case" : "Cost per answered case",
-    cost: amount(best.cost),
-    baseline: `${amount(bestWindow(data, values, priced, 0).cost)} without review`,
-    error: percent(best.error),
-    accuracy: accuracy(priced, share),
-  };
-  for (const [key, text] of Object.entries(texts)) element(`live-${key}`).textContent = text;
-  const ends = [data.places[best.i], data.places[best.j]];
-  band.style.left = `${Math.min(...ends)}%`;
-  band.style.width = `${Math.abs(ends[1] - ends[0])}%`;
+  if (data.places) {
+    const ends = [data.places[rule.i], data.places[rule.j]], band = document.querySelector("#live .plot .band");
+    band.style.left = `${Math.min(...ends)}%`;
+    band.style.width = `${Math.abs(ends[1] - ends[0])}%`;
+  }
 }
 
-function reset() {
-  [...prices, budget].forEach((each) => each.reset());
-  element("priced").checked = data.priced;
+// The address holds each box that differs from its start, so that a reload or a link keeps it.
+function changes() {
+  const changed = controls.filter(({ input, start }) => input.value !== start);
+  const query = new URLSearchParams(changed.map(({ key, input }) => [key, input.value]));
+  if (element("cheapest").checked !== data.cheapest) query.set("cheapest", element("cheapest").checked);
+  element("explorer").classList.toggle("untouched", !String(query));
+  return String(query);
+}
+
+function remember() {
+  const query = changes();
+  try {
+    history.replaceState(null, "", `#${query}`);
+  } catch { /* a notebook's frame has no address */ }
+}
+
+function restore(hash) {
+  const query = new URLSearchParams(hash.slice(1));
+  for (const { key, start, input, follow } of controls) {
+    input.value = query.get(key) ?? start;
+    follow();
+    if (query.get(key) && input.closest("details")) input.closest("details").open = true;
+  }
+  element("cheapest").checked = query.has("cheapest") ? query.get("cheapest") === "true" : data.cheapest;
+  changes();
   update();
 }
 
-element("controls").addEventListener("input", update);
-element("start-over").addEventListener("click", reset);
+element("controls").addEventListener("input", () => { update(); remember(); });
+element("controls").addEventListener("submit", (event) => event.preventDefault());
+element("start-over").addEventListener("click", () => { restore(""); remember(); });
+addEventListener("hashchange", () => restore(location.hash));
+addEventListener("beforeprint", () => { element("more").open = true; });
 element("explorer").hidden = false;
-reset();
+restore(location.hash);
+if (changes()) element("explorer").scrollIntoView();

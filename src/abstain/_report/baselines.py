@@ -1,0 +1,75 @@
+"""What a rule is compared with. Each baseline is chosen on the rows of the report."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from abstain._assess.evaluate import measure
+from abstain._errors import InfeasibleError
+from abstain._goals.costs import Costs
+from abstain._goals.expression import Linear
+from abstain._goals.limits import Budget, Goal, costs_of, ignores_costs
+from abstain._goals.prices import Prices
+from abstain._rows.base import Rows
+from abstain._rules.cascade import Cascade
+from abstain._rules.gate import Gate, gate_prices
+from abstain._rules.mixture import Mixture
+from abstain._rules.policy import Constant
+from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.window import Window
+from abstain._solve.families import linear
+from abstain._solve.families.listed import Listed
+from abstain._solve.tally import below
+from abstain._solve.window.exact import solve
+from abstain.curves._scored import Scored
+
+
+def never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
+    """The best single threshold on one of the rule's scores, or the gate that keeps everything."""
+    if view.ungated is not None:
+        return view.ungated._with(rule.score_columns)
+    window: Window = scored.rule(solve(scored.tally, Budget(0)))
+    if rule._reads.width == 1:
+        return window._with(rule.score_columns)
+    names = [rule._score_name(model) for model in range(rule._reads.width)]
+    return Mixture((window,), (1.0,), (view.model,))._remembering(names, window._record)
+
+
+def stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:
+    """One stage with the gate that is best for the goal, or with none if no gate meets it."""
+    alone = rule._alone(stage)._with(rule.score_columns)
+    if stage == rule._scored:
+        return alone
+    costs, lower = costs_of(goal), rule.gates[stage].lower_is_positive
+    own = rule._model_rows(rows, stage)
+    tally = own.fine_tally(lambda _: _as_window(None if ignores_costs(goal) else costs))
+    rising = tally.positive_high(lower)
+    totals = linear.window_totals(rising, 0, np.arange(len(rising) + 1))
+
+    price = measure([Constant(rule, stage)], rows, costs)[0].spend or 0.0
+    reviews = totals.T @ linear.REVIEW_COST
+    if costs and costs.reviewer_error:
+        paid = own.fine_tally(lambda _: _as_window(replace(costs, reviewer_error=0)))
+        reviews = below(paid.positive_high(lower).costs[2])
+    totals[linear.SPENT.argmax()] = reviews + price * rising.weight.sum()
+    if not ignores_costs(goal):
+        totals += price * np.outer(linear.ANSWER_COST, linear.ANSWERED @ totals)
+        totals += price * np.outer(linear.REVIEW_COST, linear.ABSTAINED @ totals)
+    try:
+        cut = linear.best_of(Listed(totals), goal).choice
+    except InfeasibleError:
+        return alone
+    gates = [*alone.gates]
+    gates[stage] = Gate(
+        tally.threshold(len(tally) - cut if lower else cut), lower_is_positive=lower
+    )
+    return (
+        replace(alone, gates=gates)._judged_by(rule._verdicts)._with(rule.score_columns, digits=6)
+    )
+
+
+def _as_window(costs: Costs | None) -> Prices:
+    """A gate's prices beside a free action, so that a tally subtracts nothing from them."""
+    return Prices(tuple((Linear(), *cells) for cells in gate_prices(costs).cells))
