@@ -9,9 +9,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, log_softmax, softmax
+from scipy.stats import beta
 
 import abstain
-from abstain import Budget, Cascade, Costs, Gate, InfeasibleError, InputError, Stage, Target
+from abstain import (
+    Budget,
+    Cascade,
+    ClassGates,
+    Costs,
+    Gate,
+    InfeasibleError,
+    InputError,
+    Stage,
+    Target,
+)
 from abstain._fit.cascade import from_stages
 from tests.brute import letters
 from tests.populations import fitter, population
@@ -202,12 +213,12 @@ LOGITS = [[3, 0, 0], [0, 3, 0], [0, 0, 3], [9.1, 9, 0], [8, 0, 7.9]]
 
 def test_logits_draw_a_warning_whose_remedies_work():
     truth, options = [*"abcbc"], {"classes": [*"abc"]}
-    with pytest.warns(UserWarning, match='no probabilities.*gate_on="margin".*softmax'):
+    with pytest.warns(UserWarning, match='not probabilities.*gate_on="margin".*softmax'):
         abstain.fit_multiclass(truth, LOGITS, COSTS, **options)
     for scores, gate_on in ((LOGITS, "margin"), (softmax(LOGITS, axis=1), "probability")):
         rule = abstain.fit_multiclass(truth, scores, COSTS, gate_on=gate_on, **options)
         assert rule.decide(scores).to_list() == [*"abc", None, None]
-    with pytest.warns(UserWarning, match="no probabilities"):
+    with pytest.warns(UserWarning, match="not probabilities"):
         rule = abstain.fit_multiclass([*"bcaaa"], LOGITS, COSTS, **options)
     assert str(rule).startswith("Answer the highest-scoring class if its score >= 5.5,")
 
@@ -277,3 +288,42 @@ def test_classes_default_to_names_that_the_labels_have():
     matrix = Costs.from_matrix(np.ones((3, 4)), [*"abc"])
     with pytest.raises(InputError, match="cannot price the rows labelled 'out_of_scope'"):
         abstain.fit_multiclass("y", [*"abc"], matrix, data=UNKNOWN)
+
+
+@pytest.mark.parametrize("source", [pd.DataFrame, lambda frame: duckdb.from_df(frame)])
+def test_a_class_that_first_appears_after_the_fit_counts_as_wrong(source):
+    rule = ClassGates([0.45] * 3, labels=[*"abc"])
+    rows = {"y_true": "y", "y_score": [*"abc"], "data": source(UNKNOWN)}
+    with pytest.warns(UserWarning, match="'out_of_scope'. Any answer"):
+        result = abstain.evaluate(rule, **rows)
+    assert (result.error, result.abstention) == (0.25, 0.2)
+    with pytest.warns(UserWarning, match="'out_of_scope'"):
+        bound = abstain.certify(rule, **rows, measures="error").bounds["error"]
+    assert bound == pytest.approx(beta.ppf(0.95, 2, 3))
+    rows["data"] = source(pd.concat([UNKNOWN] * 40, ignore_index=True))
+    with pytest.warns(UserWarning, match="'out_of_scope'"):
+        assert "error" in abstain.monitor(rule, **rows, limits=Target(error=0.05)).alarms
+    with pytest.raises(InputError, match="but the classes are"):
+        abstain.evaluate(rule, [1] * 5, UNKNOWN[[*"abc"]])
+
+
+def test_cross_validation_counts_the_unknown_class_in_all_rows():
+    data = pd.concat([UNKNOWN] * 20)
+    with pytest.warns(UserWarning, match="40 of the 100 rows"):
+        abstain.cross_validate("y", [*"abc"], COSTS, data=data, kind="multiclass")
+
+
+def test_cross_validation_shows_the_spend_and_a_baseline_that_overspends():
+    data = {name: values * 25 for name, values in ROUTED.items()}
+    stages = [Stage("a", "p", 0), Stage("b", None, 0.2)]
+    result = abstain.cross_validate(stages, Budget(max_spend=0.06), data=data)
+    assert result.spend == pytest.approx(0.05)
+    assert "spend per row" in str(result)
+    assert "always answers is no alternative: it misses the goal" in str(result)
+
+
+def test_every_command_with_limits_answers_another_name_for_a_rate(run):
+    for command in ("fit s.csv", "monitor rule.json s.csv", "label s.csv"):
+        assert "write --max-fnr 10%" in run(f"{command} --min-recall 90%", status=2).stderr
+    with pytest.raises(InputError, match="one minus fpr: certify 'fpr'"):
+        abstain.certify(abstain.Window(0, 1), [0, 1], [0, 1], measures="specificity")

@@ -95,7 +95,6 @@ def test_a_transposed_matrix_is_told_in_a_line():
     ("options", "message"),
     [
         ({"kind": "ensemble"}, "needs combine="),
-        ({"kind": "multiclass"}, "needs classes="),
         ({"combine": "best"}, "Unknown option 'combine' in cross_validate.kind='window'"),
         ({"kind": "cascade", "stage_cost": [1]}, "Did you mean 'stage_costs'"),
     ],

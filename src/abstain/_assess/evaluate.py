@@ -10,7 +10,7 @@ import numpy as np
 
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InputError, listed, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
@@ -81,10 +81,21 @@ def evaluate(
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
     ids = None if capacity is None else row_id
     given = given_for(
-        rule, y_true, y_score, data, pos_label, costs, queue, per=per, row_id=ids, by=by
+        rule,
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        costs,
+        queue,
+        other_classes=True,
+        per=per,
+        row_id=ids,
+        by=by,
     )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
     with open_rows(replace(given, prevalence=prevalence, **weights), queue.in_place_from) as rows:
+        rule = knowing_classes(rule, rows)
         warn_of_scale(rule, rows)
         return measure_by_segment(*replayed(rule, rows, queue), given.costs, confidence)
 
@@ -121,6 +132,18 @@ def replayed(rule: Rule, rows: Rows, queue: Queue) -> tuple[Policy, Rows]:
     return Queued(rule), replace(rows, cases=cases)
 
 
+def knowing_classes(rule: Rule, rows: Rows) -> Rule:
+    """The rule, told of any classes in these rows that its model has no score for."""
+    classes = rows.classes_now() if rule._takes_other_classes else ()
+    if not (new := classes[len(rule._judging.classes) :]):
+        return rule
+    warn(
+        f"Some rows have a label that is none of the model's classes: {listed(new)}. Any answer "
+        "to such a row counts as wrong."
+    )
+    return rule._beside(classes[len(rule.labels) :])
+
+
 def warn_of_scale(rule: Rule, rows: Rows) -> None:
     """Warn if the scores in memory are on another scale than the rule's."""
     if isinstance(rows, MemoryRows) and rule._record.scales:
@@ -145,9 +168,14 @@ def given_for(
     costs: Costs | None = None,
     queue: Queue | None = None,
     labelled: bool = True,
+    other_classes: bool = False,
     **categories: Any,
 ) -> Given:
-    """The rows to judge a rule on. Columns and costs default to those that it was fitted with."""
+    """The rows to judge a rule on. Columns and costs default to those that it was fitted with.
+
+    With `other_classes`, a rule on many classes takes labels that it does not know. The caller
+    then passes the open rows to `knowing_classes`.
+    """
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
     labels = label_inputs(checked_rule(rule), y_true, data) if labelled else {}
     by, own = categories.get("by"), rule._reads.by
@@ -159,7 +187,7 @@ def given_for(
     return replace(
         given,
         labels=labels,
-        classes=_classes_for(rule, pos_label),
+        classes=_classes_for(rule, pos_label, other_classes and rule._takes_other_classes),
         graded=[key for key, flag in zip(labels, rule._record.graded, strict=False) if flag],
         costs=costs,
         categories={**given.categories, **segments},
@@ -185,13 +213,16 @@ def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
     return labels
 
 
-def _classes_for(rule: Rule, pos_label: Any) -> Classes:
+def _classes_for(rule: Rule, pos_label: Any, others: bool) -> Classes:
     """How the labels of new rows map to a rule's classes."""
 
     def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
         known = rule._judging.classes
         if pos_label is None or not column.values:
-            return as_written(column, known)
+            known = as_written(column, known)
+            new = [value for value in column.values if find(value, known, column.from_text) is None]
+            # If no label is a class, that is a slip.
+            return (*known, *new) if others and len(new) < len(column.values) else known
         if len(known) != 2:
             raise InputError(f"pos_label needs a rule for two classes; this has {len(known)}.")
         if rule.goal is not None and find(pos_label, known, column.from_text) == 0:

@@ -9,7 +9,7 @@ import click
 
 from abstain._assess.figures import MEASURES
 from abstain._cli.judging import log_options
-from abstain._cli.options import SHARE, Command, echo_json
+from abstain._cli.options import SHARE, Command, echo_json, synonym_options
 from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._cli.reading import reading_options, require_columns
 from abstain._goals.limits import Target
@@ -49,6 +49,7 @@ def _limit_options(command: Command) -> Command:
 @click.option("--time", metavar="COLUMN", help="Each row's period. Default: the order of the rows.")
 @log_options
 @_limit_options
+@synonym_options
 @click.option("--tolerance", type=SHARE, help="How far a share may move from the plan.")
 @click.option("--confidence", type=SHARE, default="95%", help="The level of the alarms (95%).")
 @click.option("-o", "--output", metavar="PAGE", help="Also write an HTML page with charts.")

@@ -133,7 +133,7 @@ def goal_options(command: Command) -> Command:
                 for name, (flag, text) in _LIMITS.items()
                 for kind in [click.FLOAT if name == "cost_per_answer" else SHARE]
             ),
-            *map(_synonym_option, SYNONYMS),
+            synonym_options,
             click.option(
                 "--minimize",
                 type=click.Choice(["abstention", "cost"]),
@@ -161,7 +161,7 @@ def limit_options(*names: str) -> Callable[[Command], Command]:
             click.option(_LIMITS[name][0], f"limit_{name}", type=SHARE, help=_LIMITS[name][1])
             for name in names
         )
-        return _decorated(with_limits, *flags)
+        return _decorated(with_limits, *flags, synonym_options)
 
     return add
 
@@ -198,6 +198,11 @@ def _decorated(command: Command, *options: Callable[[Command], Command]) -> Comm
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def synonym_options(command: Command) -> Command:
+    """Add hidden flags such as --min-recall, which answer with the limit to write."""
+    return _decorated(command, *map(_synonym_option, SYNONYMS))
 
 
 def _synonym_option(name: str) -> Callable[[Command], Command]:

@@ -162,10 +162,10 @@ def notes_on_gap(found: Found[Any], goal: Goal) -> Iterator[str]:
     if not found.gap:
         return
     if seeks_least_abstention(goal):
-        gap = f"abstains on over {percent(found.gap)} of the rows fewer"
+        gap = f"lowers the abstention by more than {percent(found.gap)} of the rows"
     else:
         unit = "row" if seeks_total_cost(goal) else "answered row"
-        gap = f"costs over {amount(found.gap, 3)} less per {unit}"
+        gap = f"lowers the cost per {unit} by more than {amount(found.gap, 3)}"
     yield (
         "Too many choices nearly tie for all of them to be tried, so this is the best rule that "
         f"was found. It is proven that no rule {gap}."

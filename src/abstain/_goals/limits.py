@@ -50,9 +50,9 @@ class Budget(Pickled):
         _check(self)
         if self.max_spend is not None and self.confidence is not None:
             raise InputError(
-                "max_spend (--max-spend) cannot be certified: it is a mean, which a few dear rows "
-                "can move by any amount. Leave out confidence, and see the interval of the spend "
-                "on held-out rows."
+                "max_spend (--max-spend) cannot be certified: it is a mean, which a few expensive "
+                "rows can move by any amount. Leave out confidence, and see the interval of "
+                "the spend on held-out rows."
             )
 
     def __repr__(self) -> str:

@@ -8,10 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from abstain._assess.evaluate import checked_rule, given_for, measure, warn_of_scale
+from abstain._assess.evaluate import (
+    checked_rule,
+    given_for,
+    knowing_classes,
+    measure,
+    warn_of_scale,
+)
 from abstain._assess.measures import Evaluation
 from abstain._errors import InputError, unknown, warn
 from abstain._goals import checks
+from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
 from abstain._guarantee.betting import upper_mean
 from abstain._guarantee.binomial import upper_bound
@@ -80,8 +87,9 @@ def certify(
     refuse_weights(sample_weight, prevalence)
     refuse_random(checked_rule(rule))
     names = _chosen(rule, measures)
-    given = given_for(rule, y_true, y_score, data, pos_label, by=by)
+    given = given_for(rule, y_true, y_score, data, pos_label, other_classes=True, by=by)
     with open_rows(replace(given, label_weight=label_weight)) as rows:
+        rule = knowing_classes(rule, rows)
         warn_of_scale(rule, rows)
         refuse_biased(rows.biased)
         [evaluation] = measure([rule], rows, None)
@@ -133,6 +141,9 @@ def _chosen(rule: Rule, measures: Any) -> list[str]:
         return [name for name in known if name != "overall_error"]
     names = list(measures) if isinstance(measures, list | tuple | set) else [measures]
     for name in names or [measures]:
+        if isinstance(name, str) and SYNONYMS.get(name) in known:
+            how = "" if name == "precision" else "one minus "
+            raise InputError(f"The {name} is {how}{SYNONYMS[name]}: certify {SYNONYMS[name]!r}.")
         if name not in known:
             raise unknown("measure for this rule", name, known)
     return [name for name in known if name in names]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._assess.evaluate import checked_rule, given_for
+from abstain._assess.evaluate import checked_rule, given_for, knowing_classes
 from abstain._assess.intervals import rate_interval
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, listed, shown
@@ -100,6 +100,7 @@ def monitor(
             None,
             queue,
             labelled,
+            other_classes=True,
             per=per,
             row_id=row_id,
             by=by,
@@ -117,6 +118,7 @@ def monitor(
         )
         in_place = time is not None and len(rule._members) == 1
         with open_rows(given, queue.in_place_from if in_place else math.inf) as opened_rows:
+            rule = knowing_classes(rule, opened_rows) if labelled else rule
             rows, found = _done(
                 rule, opened_rows, queue, "overflow" in logged, label_weight is not None
             )

@@ -148,6 +148,10 @@ class Rows(ABC):
     def score_ranges(self) -> list[tuple[float, float]]:
         """About the lowest and highest of each score. In place, a tally must come first."""
 
+    def classes_now(self) -> tuple[Any, ...]:
+        """`classes`, before any other query. In place, that takes a pass over the labels."""
+        return self.classes
+
     @abstractmethod
     def only(self, model: int) -> Rows:
         """The rows that have this score, with it and its label column alone."""

@@ -98,6 +98,7 @@ class ClassGates(Rule):
     """
 
     _kind: ClassVar[str] = "class_gates"
+    _takes_other_classes: ClassVar[bool] = True
     thresholds: Sequence[float]
     _: KW_ONLY
     labels: tuple[Any, ...]
@@ -132,7 +133,6 @@ class ClassGates(Rule):
         return BeyondAnswers((*self.labels, *self._others), len(self.labels))
 
     def _beside(self, others: Sequence[Any]) -> Self:
-        """A copy that knows of true classes which have no score column."""
         copy, every = self._with(), (*self.labels, *others)
         copy.__dict__["_others"] = checked_labels(every, len(every))[len(self.labels) :]
         return copy

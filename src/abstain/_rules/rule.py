@@ -73,6 +73,7 @@ class Rule(Policy, Pickled):
 
     _kind: ClassVar[str]
     _format: ClassVar[int] = 1
+    _takes_other_classes: ClassVar[bool] = False
     _score_columns: tuple[str, ...] = field(default=(), init=False, compare=False)
     _record: Record = field(default=Record(), init=False, compare=False)
     labels: tuple[Any, ...] = field(init=False)
@@ -294,6 +295,10 @@ class Rule(Policy, Pickled):
     def _unpriced(self, cases: Cases) -> int:
         """How many rows abstain because their columns give no usable cost."""
         return 0
+
+    def _beside(self, others: Sequence[Any]) -> Self:
+        """If it `_takes_other_classes`, a copy that knows of true classes without a score."""
+        raise NotImplementedError
 
     def _models(self) -> list[ModelScore]:
         """The rule as one or more scores against two classes, which is all that charts need."""

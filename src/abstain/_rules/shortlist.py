@@ -68,6 +68,7 @@ class Shortlist(Rule):
     """
 
     _kind: ClassVar[str] = "shortlist"
+    _takes_other_classes: ClassVar[bool] = True
     _format: ClassVar[int] = 2
     thresholds: Sequence[float] | None = None
     _: KW_ONLY
@@ -102,6 +103,9 @@ class Shortlist(Rule):
     @property
     def _answers(self) -> Sequence[Any]:
         return range(1, len(self.labels) + 1)
+
+    def _beside(self, others: Sequence[Any]) -> Self:
+        return self._knowing(others, self._recalibration)
 
     def _knowing(self, others: Sequence[Any], recalibration: Recalibration | None) -> Self:
         """A copy that knows of true classes without a score column, and how to recalibrate."""

@@ -13,6 +13,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
 from abstain._fit.baselines import beside_baselines
 from abstain._fit.cascade import are_stages, as_arguments
+from abstain._fit.classes.reading import if_unknown
 from abstain._fit.problem import COMMON, Problem
 from abstain._fit.remarks import if_few
 from abstain._fit.segments.problem import by_segment
@@ -29,6 +30,7 @@ from abstain._text import percent
 from abstain._validation.folds import Folds, folds_of, times_in
 from abstain._validation.result import CrossValidation
 
+_COUNTS = ("few_rows", "unknown_class")
 QUICK_CELLS = 200_000
 """Rows times score columns that are cross-validated in about a second."""
 
@@ -105,6 +107,8 @@ def cross_validate_problem(
     confidence, notes = checks.level("confidence", confidence), [] if notes is None else notes
     folds = folds_of(problem.loaded, cv, problem.random_state)
     notes += [*if_few(folds.rows, "cross-validation"), *_if_counts(folds.rows)]
+    if problem.kind.rules[0]._takes_other_classes:
+        notes += if_unknown(folds.rows)
     parts = _fitted(problem, folds, notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
     for (where, rule), split in zip(parts, folds.splits, strict=True):
@@ -191,8 +195,8 @@ def _fitted(problem: Problem, folds: Folds, notes: list[Note]) -> list[Part]:
             rules[fold] = replace(problem, rows=folds.training(split)).solve(own)
         except InfeasibleError as error:
             failures.append(error)
-        # The first fold's doubts about the input stand for all, but not its count of a rare class.
-        notes += [n for n in own if n.code == "one_side" or (not fold and n.code != "few_rows")]
+        # The first fold's doubts about the input stand for all, but not its counts.
+        notes += [n for n in own if n.code == "one_side" or (not fold and n.code not in _COUNTS)]
     if not rules:
         first = failures[0]
         raise InfeasibleError(

@@ -13,7 +13,15 @@ from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._fit.baselines import LIST_BASELINES
 from abstain._fit.problem import Problem
-from abstain._goals.limits import FLOORS, SIDED, Target, costs_of, seeks_total_cost
+from abstain._goals.limits import (
+    FLOORS,
+    SIDED,
+    Goal,
+    Target,
+    costs_of,
+    seeks_total_cost,
+    spend_limit_of,
+)
 from abstain._rules.fields import bound_to_json
 from abstain._rules.goal_format import goal_to_dict
 from abstain._rules.policy import Constant
@@ -143,6 +151,8 @@ class CrossValidation(HeldOut):
             not self._rule._judging.is_binary
         ):  # each class's precision is limited; no one figure shows it
             wanted -= set(SIDED)
+        if self._rule._judging.is_staged:
+            wanted.add("spend")
         return [name for name in MEASURES if name in wanted]
 
     def _name(self, baseline: str) -> str:
@@ -200,6 +210,8 @@ class CrossValidation(HeldOut):
                 notes.append(self._beside_pooled(self.goal))
             elif name == "pooled" and ends and ends[0] > 0:
                 notes.append("The segments pay: they do better than the pooled rule.")
+            elif ends and ends[0] <= 0 and _misses(self.goal, self._baselines[name]):
+                notes.append(f"The {self._name(name)} is no alternative: it misses the goal.")
             elif ends and ends[1] < 0:
                 notes.append(f"The rule does worse than the {self._name(name)}.")
             elif ends and ends[0] <= 0 < ends[1]:
@@ -218,9 +230,12 @@ class CrossValidation(HeldOut):
         )
 
 
-def _misses(target: Target, result: Evaluation) -> bool:
+def _misses(goal: Goal, result: Evaluation) -> bool:
     """Whether a measure's whole interval is on the wrong side of its limit."""
-    for name, limit in target._limits.items():
+    limits = goal._limits if isinstance(goal, Target) else {}
+    if (spend := spend_limit_of(goal)) is not None:
+        limits = {"spend": spend}
+    for name, limit in limits.items():
         value, sign = getattr(result, name, None), -1 if name in FLOORS else 1
         if value is not None and sign * value > sign * limit:
             ends = result.intervals[name]

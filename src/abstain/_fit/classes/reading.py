@@ -114,7 +114,7 @@ def if_logits(rows: MemoryRows, remedy: str) -> Iterator[Note]:
             return
     yield Note(
         "not_probabilities",
-        f"These scores are no probabilities: they run from {scores.min():.3g} to "
+        f"These scores are not probabilities: they run from {scores.min():.3g} to "
         f"{scores.max():.3g}, and the highest need not tell how sure the model is. If they "
         f"are logits, {remedy}.",
     )

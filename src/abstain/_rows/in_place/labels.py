@@ -87,13 +87,13 @@ class Labels:
             where = where & self.ops.among(slot, [raw for raw, at in known.items() if at >= 0])
         return where
 
-    def refuse_many(self, most: int, prevalence: float | None) -> None:
-        """Check the labels by themselves, when they may be too many to bring with other keys."""
+    def refuse_many(self, most: int, prevalence: float | None) -> tuple[Any, ...]:
+        """The classes, from the labels alone, which may be too many to bring with other keys."""
         *columns, count = self.view.groups({}, self.slots, most=most)
         if len(count) >= most:
             what = " and ".join(map(column_called, self.names.values()))
             raise InputError(f"{what} must hold labels, but has over {most:,} different values.")
-        self.learn(columns, as_numbers(count, "A count"), prevalence)
+        return self.learn(columns, as_numbers(count, "A count"), prevalence)
 
     def meant(self, name: str, raw: Coded, count: Floats) -> Coded:
         """Raw labels as the table's own reader would give them."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from abstain._errors import InputError
 from abstain._goals.limits import Goal
@@ -26,6 +26,7 @@ LARGEST_SHARE = 0.002
 
 FEW_ROWS = 100
 MOST_PASSES = 6
+MOST_CLASSES = 100_000
 
 
 class EngineRows(Rows):
@@ -52,6 +53,9 @@ class EngineRows(Rows):
 
     def score_ranges(self) -> list[tuple[float, float]]:
         return [self._range]
+
+    def classes_now(self) -> tuple[Any, ...]:
+        return self._source.labels.refuse_many(MOST_CLASSES, self.prevalence)
 
     def only(self, model: int) -> EngineRows:
         given = self._source.given
