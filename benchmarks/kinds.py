@@ -1,13 +1,13 @@
 """Gates, many classes, ensembles and cascades: `python -m benchmarks.kinds [TABLE ...]`.
 
-`speed`, `cascades` and `knapsack` need no data. `gates`, `classes`, `ensembles` and `cascade` judge
-rules on held-out halves of the real files in the folder that ABSTAIN_DATA names.
-`certificates` is a simulation.
+`speed`, `cascades` and `knapsack` are timings, and `certificates` is a simulation. The others judge
+rules on held-out rows. They and `cascades` need the real files, in the folder ABSTAIN_DATA.
 """
 
 import os
+import resource
 import sys
-import tracemalloc
+import time
 from contextlib import suppress
 from functools import partial
 from itertools import starmap
@@ -26,6 +26,15 @@ SPLITS = 40
 
 def read(name):
     return pd.read_csv(Path(os.environ.get("ABSTAIN_DATA", "data")) / name)
+
+
+def adult_stages():
+    """For each model, its confidence in its own answer and whether that was right."""
+    frame = read("scores/adult_five_models.csv")
+    for model in ("linear", "neural_network", "xgboost"):
+        frame[f"{model}_right"] = (frame[model] >= 0.5) == frame["target"]
+        frame[model] = np.maximum(frame[model], 1 - frame[model])
+    return frame
 
 
 def held_out(frame, fit, splits=SPLITS):
@@ -80,7 +89,7 @@ def speed():
 
 
 def cascades(size=100_000):
-    """CPU time over that of sorting one stage's scores, for two shapes of data."""
+    """CPU time over that of sorting one stage's scores, for three shapes of data."""
     costs = Costs(error=1, abstain=0.3)
     goals = {
         "`Costs`": costs,
@@ -103,14 +112,30 @@ def cascades(size=100_000):
         pairs = zip(scores, prices, strict=True)
         return [Stage(rng.logistic(size=size) < score, score, cost) for score, cost in pairs]
 
+    def real(models, prices):
+        """Adult's rows, drawn with replacement, and moved a little so that none tie."""
+        rng, frame = (
+            np.random.default_rng(0),
+            adult_stages().sample(size, replace=True, random_state=0),
+        )
+        return [
+            Stage(frame[f"{model}_right"].to_numpy(), rng.normal(frame[model], 1e-3), cost)
+            for model, cost in zip(models, prices, strict=True)
+        ]
+
     models = ((1, 2.5), (0.005, 0.05)), ((1, 1.8, 2.5), (0.005, 0.02, 0.05))
-    cases = [stages(*each, shared) for each in models for shared in (1, 0)]
+    names = ["linear", "xgboost"], ["linear", "neural_network", "xgboost"]
+    cases = [
+        case
+        for (skills, prices), own in zip(models, names, strict=True)
+        for case in (stages(skills, prices, 1), stages(skills, prices, 0), real(own, prices))
+    ]
 
     def ratio(stages, goal):
         fit = best_time(partial(abstain.fit_cascade, stages, goal), 2)
-        return f"{fit / best_time(partial(np.sort, stages[0].y_score), 20):,.0f}x"
+        return f"{fit / best_time(partial(np.sort, stages[0].y_score), 50):,.0f}x"
 
-    header = [f"{n} stages, {how}" for n in ("Two", "Three") for how in ("alike", "independent")]
+    header = [f"{n}, {how}" for n in ("Two", "Three") for how in ("alike", "independent", "Adult")]
     rows = ([name, *(ratio(case, goal) for case in cases)] for name, goal in goals.items())
     print_table([f"{size:,} rows", *header], rows)
 
@@ -124,11 +149,10 @@ def knapsack():
         proba[np.arange(size), np.where(rng.random(size) < top, y, (y + 1) % count)] = top
         options = {"classes": range(count), "sample_weight": rng.uniform(0.1, 1.1, size)}
         fit = partial(abstain.fit_multiclass, y, proba, Budget(0.2), per_class=True, **options)
-        seconds = best_time(fit, 1)
-        tracemalloc.start()
+        start = time.process_time()
         notes = [note for note in fit().notes if "proven" in note]
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        seconds = time.process_time() - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         return [
             f"{size:,}",
             count,
@@ -137,8 +161,8 @@ def knapsack():
             *(notes or ["Exact"]),
         ]
 
-    sizes = (2_500, 500), (10_000, 1_000), (100_000, 100)
-    print_table(["Rows", "Classes", "CPU", "Peak allocated", "Result"], starmap(row, sizes))
+    sizes = (2_500, 500), (100_000, 100), (10_000, 1_000)
+    print_table(["Rows", "Classes", "CPU", "Process's peak so far", "Result"], starmap(row, sizes))
 
 
 def gates():
@@ -215,12 +239,8 @@ def ensembles():
 
 
 def cascade():
-    frame, costs = read("scores/adult_five_models.csv"), Costs(error=1, abstain=0.25)
-    stages = []
-    for model, cost in (("linear", 0.001), ("xgboost", 0.02)):
-        frame[f"{model}_right"] = (frame[model] >= 0.5) == frame["target"]
-        frame[model] = np.maximum(frame[model], 1 - frame[model])
-        stages.append(Stage(f"{model}_right", model, cost))
+    frame, costs = adult_stages(), Costs(error=1, abstain=0.25)
+    stages = [Stage("linear_right", "linear", 0.001), Stage("xgboost_right", "xgboost", 0.02)]
 
     def apart(data):
         gates = [abstain.fit_gate(s.correct, s.y_score, costs, data=data) for s in stages]
@@ -241,6 +261,40 @@ def cascade():
     rows = [[name, f"{c.mean():.4f}", against(together, c)] for name, c in others.items()]
     rows.append(["both, tuned together", f"{together.mean():.4f}", ""])
     print_table(["Rule", "Cost per row", "The cascade against it"], rows)
+
+    def on_the_rest(size, method, seed):
+        shuffled = frame.sample(frac=1, random_state=seed)
+        rule = abstain.fit_cascade(stages, costs, data=shuffled[:size], method=method)
+        return abstain.evaluate(rule, data=shuffled[size:]).cost
+
+    def row(size):
+        exact, smooth = (
+            np.array([on_the_rest(size, method, seed) for seed in range(SPLITS)])
+            for method in ("exact", "smooth")
+        )
+        return [f"{size:,}", f"{exact.mean():.4f}", against(smooth, exact)]
+
+    print_table(["Fitting rows", "Exact: cost per row", "Smooth"], map(row, (100, 300, 3000)))
+
+
+def spend():
+    frame, costs = adult_stages(), Costs(error=1, abstain=0.3)
+    stages = [Stage("linear_right", "linear", 0.001), Stage("xgboost_right", "xgboost", 5)]
+
+    def row(minimize):
+        fit = partial(
+            abstain.fit_cascade, stages, Target(error=0.05, costs=costs, minimize=minimize)
+        )
+        results = list(held_out(frame, fit))
+        spent, left, error = (
+            np.mean([getattr(r, name) for r in results])
+            for name in ("spend", "abstention", "error")
+        )
+        fitted = abstain.evaluate(fit(data=frame), data=frame).spend
+        return [minimize, f"{fitted:.3f}", f"{spent:.3f}", f"{left:.1%}", f"{error:.1%}"]
+
+    header = ["`minimize`", "Spend, fitting rows", "Spend, held out", "Abstention", "Error"]
+    print_table(header, map(row, ("abstention", "cost")))
 
 
 def certificates(runs=30):
@@ -263,7 +317,7 @@ def certificates(runs=30):
 
 
 if __name__ == "__main__":
-    every = speed, cascades, knapsack, gates, classes, ensembles, cascade, certificates
+    every = speed, cascades, knapsack, gates, classes, ensembles, cascade, spend, certificates
     tables = {table.__name__: table for table in every}
     for chosen in sys.argv[1:] or ["speed"]:
         tables[chosen]()

@@ -219,7 +219,7 @@ def _classes_for(rule: Rule, pos_label: Any, others: bool) -> Classes:
     def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
         known = rule._judging.classes
         if pos_label is None or not column.values:
-            known = as_written(column, known)
+            known = tuple(as_written(column, known))
             new = [value for value in column.values if find(value, known, column.from_text) is None]
             # If no label is a class, that is a slip.
             return (*known, *new) if others and len(new) < len(column.values) else known

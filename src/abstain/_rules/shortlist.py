@@ -105,12 +105,13 @@ class Shortlist(Rule):
         return range(1, len(self.labels) + 1)
 
     def _beside(self, others: Sequence[Any]) -> Self:
-        return self._knowing(others, self._recalibration)
+        copy, every = self._with(), (*self.labels, *others)
+        copy.__dict__["_others"] = checked_labels(every, len(every))[len(self.labels) :]
+        return copy
 
     def _knowing(self, others: Sequence[Any], recalibration: Recalibration | None) -> Self:
         """A copy that knows of true classes without a score column, and how to recalibrate."""
-        copy, every = self._with(), (*self.labels, *others)
-        copy.__dict__["_others"] = checked_labels(every, len(every))[len(self.labels) :]
+        copy = self._beside(others)
         copy.__dict__["_recalibration"] = tuple(recalibration or ())
         return copy
 
