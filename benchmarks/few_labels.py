@@ -199,8 +199,8 @@ def outlook(labels=200, runs=30):
         for seed in range(runs):
             at = np.random.default_rng(seed).integers(len(rows[0]), size=POOL)
             plan = Labelling(rows[1][at], GOAL, max_labels=labels, kind="gate", random_state=seed)
-            said = re.search(r"(\d+)% of the pool", str(plan))
-            forecasts.append(int(said[1]) if said else 0)
+            said = re.search(r"([\d.]+)% of the pool", str(plan))
+            forecasts.append(float(said[1]) if said else 0)
         obtained = summary(chosen, rows, GOAL, "gate", labels)[0]
         return name, f"{np.mean(forecasts):.0f}%", f"{obtained:.0%}"
 

@@ -72,9 +72,8 @@ def test_a_population_just_over_the_limit_is_seldom_certified(case):
         rng = np.random.default_rng(seed)
         score, right = draw(rng), rng.random(POOL) >= OVER
         truth = right if kind == "gate" else right == (score > 0.5)
-        plan = Labelling(score, goal, max_labels=120, kind=kind, random_state=seed)
-        while len(rows := plan.ask(40)):
-            plan.tell(rows, truth[rows])
+        plan = Labelling(score, goal, max_labels=400, kind=kind, random_state=seed)
+        plan.tell(np.arange(POOL), truth)  # no way of asking gives a candidate more chances
         issued += plan._state.certified() is not None
     assert RISK / 2 * RUNS < issued <= binom.ppf(0.999, RUNS, RISK)
 

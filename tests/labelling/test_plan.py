@@ -134,7 +134,7 @@ def test_a_hopeless_plan_stops_early():
     plan = Labelling(CHANCE, GOAL, max_labels=500)
     with pytest.raises(InfeasibleError, match="No rule is certified yet"):
         plan.rule()
-    with pytest.raises(InfeasibleError, match=r"after 30 labels.* 30 errors in 30 rows"):
+    with pytest.raises(InfeasibleError, match=r"after 30 labels.* 30 errors in 30 rows.* a slip"):
         finished(plan, 1 - TRUTH)
 
 

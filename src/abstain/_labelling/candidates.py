@@ -39,6 +39,7 @@ class Ranking:
         rate = wrong[order].cumsum() / (size if limit.counts_every_row else rank + 1)
         self._within_half = int(np.count_nonzero(rate <= limit.ceiling / 2))
         self._within = int(np.count_nonzero(rate <= limit.ceiling))
+        self._nearly_within = int(np.count_nonzero(rate <= 1.5 * limit.ceiling))
         if limit.counts_every_row:  # only the answered rows take a label
             answered = np.count_nonzero(rate <= PROVABLE * limit.ceiling)
             labels = round(labels * size / max(int(answered), size / 10))
@@ -49,11 +50,16 @@ class Ranking:
         """Whether enough rows to pass a test are expected to be within the limit."""
         return self._within >= self._enough_for(0)
 
-    def candidates(self) -> Candidates:
-        """A bold start risks finding nothing, and a timid one spends labels on the way out."""
+    def candidates(self, from_pilot: bool) -> Candidates:
+        """A bold start risks finding nothing, and a timid one spends labels on the way out.
+
+        A model's own chances tend to be too sure. A pilot's are too gloomy about the safest rows,
+        of which it has seen only a few, so the start is then bolder.
+        """
         size = len(self._negatives)
+        hoped = self._nearly_within if from_pilot else max(self._within_half, self._within / 2)
         start = max(
-            BOLDNESS * max(self._within_half, self._within / 2),
+            BOLDNESS * hoped,
             min(self._enough_for(3), self._within_half),
             1.25 * self._enough_for(0),
         )

@@ -8,7 +8,7 @@ from abstain._errors import InfeasibleError
 from abstain._labelling.chances import stated_chance
 from abstain._labelling.state import State
 from abstain._labelling.walk import Walk
-from abstain._text import counted, percent
+from abstain._text import amount, counted, percent
 from abstain._types import Bools
 
 _REHEARSALS, _ROUNDS = 9, 10
@@ -26,7 +26,7 @@ def described(state: State) -> str:
         result = f"the certified rule answers {percent(state.pool.coverage(bounds))} of the pool"
     return (
         f"After {state.used:,} of at most {counted(state.max_labels, 'label')}, {result}."
-        f"{'' if more else ' The plan needs no more labels.'}"
+        f"{'' if more else ' The plan has ended.'}"
     )
 
 
@@ -51,9 +51,15 @@ def _cause(walk: Walk, state: State) -> str:
         if len(rows) < walk.candidates.horizon
         else f"the {counted(state.max_labels, 'label')} allowed"
     )
+    errors, seen = int(wrong.sum()), int((~untold).sum())
+    slip = (
+        " So many suggest a slip: check the score, kind (--kind), lower_is_positive "
+        "(--lower-is-positive) and which label is positive."
+    )
     return (
-        f"For {walk.limit.name}, the safest rule showed {counted(int(wrong.sum()), 'error')} in "
-        f"{counted(int((~untold).sum()), 'row')}, and cannot pass within {room}."
+        f"For {walk.limit.name}, the safest rule showed {counted(errors, 'error')} in "
+        f"{counted(seen, 'row')}, and cannot pass within {room}."
+        + (slip if errors > max(seen / 3, 3 * walk.limit.ceiling * seen) else "")
     )
 
 
@@ -79,7 +85,7 @@ def _outlook(state: State) -> str:
     if usual := float(np.median(reached)):
         return (
             f"{labels} can be enough. If the scores are true probabilities, the rule will answer "
-            f"about {usual:.0%} of the pool. An overconfident model can get far less."
+            f"about {amount(100 * usual, 2)}% of the pool. An overconfident model can get far less."
         )
     return (
         f"{labels} are unlikely to be enough, if the scores are true probabilities. Allow more, "

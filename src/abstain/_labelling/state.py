@@ -86,8 +86,8 @@ class State:
         return [Ranking(self.pool, chance, limit, labels) for limit in self.limits]
 
     def _walking(self, chance: Floats) -> State:
-        pairs = zip(self.limits, self._rankings(chance), strict=True)
-        walks = (Walk(self.pool, limit, ranking.candidates()) for limit, ranking in pairs)
+        found = (own.candidates(from_pilot=len(self.pilot) > 0) for own in self._rankings(chance))
+        walks = (Walk(self.pool, *pair) for pair in zip(self.limits, found, strict=True))
         return replace(self, walks=tuple(walks))
 
     @property
