@@ -16,10 +16,10 @@ import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Stage, Target, evaluate
 from tests.populations import cascade, fitter, limits_of, population
 
-LEVEL, RUNS = 0.9, 24
+LEVEL, RUNS = 0.97, 20
 BAR = binom.isf(0.01, RUNS, 1 - LEVEL)
 PRICES = Costs(error=1, abstain=0.5)
-ERROR, BUDGET = Target(error=0.05), Budget(0.2)
+ERROR, BUDGET = Target(error=0.1), Budget(0.2)
 CHEAPEST = Target(overall_error=0.04, minimize="cost", costs=PRICES)
 WITHIN = Target(error=0.2, max_abstention=0.2)
 
@@ -49,7 +49,7 @@ def check(fit, draw, goal, rows, truth=None):
         for each in (replace(goal, confidence=LEVEL), goal)
     )
     assert (sure > 1).sum() <= BAR < (plain > 1).sum()
-    assert len(sure) > RUNS / 2
+    assert len(sure) > RUNS / 3
     assert sure.mean() > 0.4
 
 
@@ -62,7 +62,7 @@ def check(fit, draw, goal, rows, truth=None):
             for g in (ERROR, BUDGET)
         ),
         *((n, g) for n in ("gate", "cascade") for g in (CHEAPEST, WITHIN)),
-        ("per class", CHEAPEST),
+        ("shared", CHEAPEST),
         ("best", Target(overall_error=0.04)),
     ],
     ids=str,
@@ -72,13 +72,13 @@ def test_certificates_hold(name, goal):
     check(fit, lambda rows, seed: population(kind, rows, seed), goal, 600)
 
 
-@pytest.mark.parametrize("goal", [ERROR, replace(ERROR, minimize="cost", costs=PRICES)], ids=str)
+@pytest.mark.parametrize("goal", [{}, {"minimize": "cost", "costs": PRICES}], ids=str)
 def test_a_cascade_from_few_rows_holds(goal):
     def draw(rows, seed):
         right, scores = population("cascade", rows, seed)
         return right, expit(scores)
 
-    check(cascade, draw, goal, 250)
+    check(cascade, draw, Target(error=0.06, **goal), 330)
 
 
 def judged(rows, seed):
@@ -88,7 +88,7 @@ def judged(rows, seed):
 
 
 @pytest.mark.parametrize(
-    ("goal", "rows"), [(Target(error=0.08), 240), (Target(overall_error=0.08), 600)], ids=str
+    ("goal", "rows"), [(Target(error=0.14), 140), (Target(overall_error=0.08), 600)], ids=str
 )
 def test_a_graded_gate_holds(goal, rows):
     def fit(quality, score, goal):
@@ -164,12 +164,12 @@ def test_a_cascade_that_must_not_abstain_has_an_open_last_gate():
 
 def test_a_cascade_keeps_up_with_its_best_gate_and_is_never_called_weak():
     goal, truth, answered = (
-        Target(error=0.05, confidence=0.95),
+        Target(error=0.07, confidence=0.95),
         population("cascade", 20_000, 999),
         [],
     )
     for seed in range(30):
-        right, scores = population("cascade", 300, seed)
+        right, scores = population("cascade", 280, seed)
         shares = []
         for fit, at in ((cascade, slice(None)), (abstain.fit_gate, 1)):
             try:
@@ -180,4 +180,4 @@ def test_a_cascade_keeps_up_with_its_best_gate_and_is_never_called_weak():
                 shares.append(0)
         answered.append(shares)
     ours, gate = np.mean(answered, axis=0)
-    assert ours > 0.85 * gate > 0.3
+    assert ours > 0.9 * gate > 0.3

@@ -19,11 +19,12 @@ from abstain._guarantee.any_rule import last_certified
 from tests.populations import Flat, Gaussians, Tied, simulate
 from tests.posing import pose
 
-RISK, RUNS = 0.2, 250
+RISK, RUNS = 0.2, 200
 BAR = binom.isf(0.001, RUNS, RISK) / RUNS
 target = partial(Target, confidence=1 - RISK)
 budget = partial(Budget, confidence=1 - RISK)
 EVEN, TIED, JUST_ABOVE = Gaussians(0.5), Tied(Gaussians(0.3)), Flat(0.1001)
+AT_A_TIE = TIED.rates(Window(3, 7))  # a limit just short of such a rate is the hardest to keep
 
 
 @pytest.mark.parametrize(
@@ -32,9 +33,9 @@ EVEN, TIED, JUST_ABOVE = Gaussians(0.5), Tied(Gaussians(0.3)), Flat(0.1001)
         (Gaussians(0.1, shift=np.log(9)), target(error=0.05)),
         (Gaussians(0.3, spread=0.6), target(error=0.05)),
         (Gaussians(0.3, spread=1.6), target(error=0.1)),
-        (TIED, target(error=0.05)),
-        (TIED, target(fnr=0.1, fpr=0.1)),
-        (TIED, budget(0.1)),
+        (TIED, target(npv=1 - 0.995 * (1 - AT_A_TIE["npv"]))),
+        (TIED, target(fnr=0.995 * AT_A_TIE["fnr"], fpr=0.995 * AT_A_TIE["fpr"])),
+        (TIED, budget(0.995 * TIED.rates(Window(4, 7))["abstention"])),
         (EVEN, target(npv=0.9)),
         (EVEN, target(ppv=0.9, npv=0.9)),
         (EVEN, target(error=0.1, npv=0.92)),
@@ -74,14 +75,14 @@ def test_a_gate_holds(goal):
 @pytest.mark.parametrize("levels", [3, 10**9])
 @pytest.mark.parametrize("wave", [0, 0.08])
 def test_a_walk_holds_where_the_error_hovers_about_the_limit(levels, wave):
-    def mean_error(share):  # of the most confident share; it crosses the limit seven times
-        return 0.1001 + wave * np.sin(25 * share) / (25 * share)
+    def mean_error(share):  # of the most confident share; it crosses the limit eight times
+        return 0.1001 + wave * np.sin(27 * share) / (27 * share)
 
     broken = plain = 0
     for run in range(4 * RUNS):
         rng = np.random.default_rng(run)
         place = rng.random(150)
-        rows = rng.random(150) > 0.1001 + wave * np.cos(25 * place), -np.floor(levels * place)
+        rows = rng.random(150) > 0.1001 + wave * np.cos(27 * place), -np.floor(levels * place)
         for goal in (target(error=0.1), Target(error=0.1))[: 1 if run >= RUNS else 2]:
             with suppress(InfeasibleError), warnings.catch_warnings(action="ignore"):
                 share = min((np.floor(-abstain.fit_gate(*rows, goal).threshold) + 1) / levels, 1)

@@ -62,7 +62,7 @@ class Certifying:
             yield 0.7, self._tuned
             yield 0.3, alone
         elif can_walk(trial) and "error" in trial.ceilings:
-            rest = 0.3 if seeks_total_cost(trial.goal) else 0.15
+            rest = 0.3 if seeks_total_cost(trial.goal) else 0.1
             yield 1 - 2 * rest, alone
             yield rest, self._behind_sure_stages
             yield from ((rest / last, partial(self._alone, stage)) for stage in range(last))
