@@ -176,6 +176,33 @@ def test_gates_by_class_are_dialled_as_gates_by_class(dial):
     assert best.cost <= own.cost <= 1.02 * best.cost
 
 
+@pytest.mark.parametrize("gated", [False, True])
+def test_segments_are_dialled_as_segments(dial, gated):
+    rng = np.random.default_rng(3)
+    y, site = (rng.random(120) < 0.45).astype(int), rng.integers(0, 3, 120)
+    data = {"y": y, "s": -rng.normal(1.5 * y + site).round(1), "site": site}
+
+    def fit(goal):
+        fitter = abstain.fit_gate if gated else abstain.fit
+        return fitter("y", "s", goal, by="site", lower_is_positive=True, data=data)
+
+    page = abstain.report(fit(Costs(error=3, abstain=1)), data=data)
+    settings, goals = zip(*(random_goal(rng, gated, {}) for _ in range(60)), strict=True)
+    exact = 0
+    for setting, goal, result in zip(settings, goals, dial(page, *settings), strict=True):
+        if result is None:
+            with pytest.raises(InfeasibleError):
+                fit(goal())
+        elif "rule" in result:
+            chosen = result["rule"].decide(data=data)
+            assert chosen.abstained.mean() == pytest.approx(result["values"]["abstention"])
+            assert "--by site" in result["line"]
+            if result["exact"]:
+                assert chosen.to_list() == fit(goal()).decide(data=data).to_list(), setting
+                exact += 1
+    assert exact > 15
+
+
 def test_a_certified_page_starts_from_its_limits_and_gives_no_certificate(dial):
     saved = KINDS["certified"]()
     [result] = dial(abstain.report(saved, data=NEW))

@@ -53,6 +53,7 @@ def rows(size, seed=0):
     data |= {f"right_{m}": (data[m] > 1) == y for m in "ab"}
     data |= {f"sure_{m}": np.abs(data[m] - 1) for m in "ab"}
     data |= {"p1": ndtr(data["a"] - 1), "p0": ndtr(1 - data["a"])}
+    data["shop"] = np.arange(size) % 2
     return data | {"amount": rng.lognormal(1, 1, size), "w": rng.uniform(0.5, 2, size)}
 
 
@@ -79,6 +80,10 @@ KINDS = {
     "entropy": lambda: multiclass(ONE_PRICE, gate_on="entropy"),
     "matrix": lambda: multiclass(MATRIX, per_class=True),
     "cascade": lambda: abstain.fit_cascade(STAGES, ONE_PRICE, data=OLD),
+    "segments": lambda: abstain.fit("y", "a", COSTS, by="shop", data=OLD),
+    "lists": lambda: abstain.fit_shortlist(
+        "y", ["p0", "p1"], ONE_PRICE, classes=[0, 1], extra_cost=0.6, data=OLD
+    ),
 }
 
 
@@ -92,8 +97,8 @@ def test_every_kind_is_reported_with_its_own_figures(kind):
     assert (amount(result.cost) if priced else percent(result.error)) in text(page, "saving")
     assert "95% interval" in text(page, "certainty")
     assert bool(text(page, "certificate")) == (kind == "certified")
-    assert bool(text(page, "explorer")) == (kind not in ("cascade", "matrix"))
-    assert bool(text(page, "no-controls")) == (kind in ("cascade", "matrix"))
+    assert bool(text(page, "explorer")) == (kind not in ("cascade", "matrix", "lists"))
+    assert bool(text(page, "no-controls")) == (kind in ("cascade", "matrix", "lists"))
     assert "fair only if none of these" in text(page, "cautions")
     assert "look like the cases" in text(abstain.report(rule, data=OLD), "warnings")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,14 +15,16 @@ from abstain._goals.limits import Budget, Goal, costs_of, ignores_costs
 from abstain._goals.prices import Prices
 from abstain._rows.base import Rows
 from abstain._rules.cascade import Cascade
+from abstain._rules.class_gates import ClassGates
 from abstain._rules.gate import Gate, gate_prices
 from abstain._rules.mixture import Mixture
 from abstain._rules.policy import Constant
 from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.shortlist import Shortlist
 from abstain._rules.window import Window
 from abstain._solve.families import linear
 from abstain._solve.families.listed import Listed
-from abstain._solve.tally import below
+from abstain._solve.tally import above, below
 from abstain._solve.window.exact import solve
 from abstain.curves._scored import Scored
 
@@ -35,6 +38,25 @@ def never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
         return window._with(rule.score_columns)
     names = [rule._score_name(model) for model in range(rule._reads.width)]
     return Mixture((window,), (1.0,), (view.model,))._remembering(names, window._record)
+
+
+def top_class(rule: Shortlist) -> ClassGates:
+    """A gate on the class that heads each list. Its confidence stands for the lists' scores."""
+    return ClassGates([0] * len(rule.labels), labels=rule.labels)._beside(rule._others)
+
+
+def single_answers(rule: Shortlist, scored: Scored, costs: Costs | None) -> Shortlist:
+    """Lists of one class, given the tally of `top_class`. If review has a price, the best gate."""
+    single = Shortlist([math.inf] * len(rule.labels), labels=rule.labels)
+    if rule.error_cost is not None and costs and costs._prices_abstention:
+        tally = scored.tally
+        by_cut = below(tally.costs[2]) + above(tally.costs[1])
+        least = min(tally.threshold(int(by_cut.argmin())), 1.0)
+        if least > 0:  # at these prices it abstains if the top probability is under `least`
+            single = Shortlist(
+                labels=rule.labels, error_cost=1, extra_cost=2, abstain_cost=1 - least
+            )
+    return single._knowing(rule._others, None)
 
 
 def stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:

@@ -11,11 +11,13 @@ from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs, given, tidy
 from abstain._goals.limits import costs_of
 from abstain._report.evidence import Evidence
-from abstain._report.names import capitalised, clipped
+from abstain._report.names import clipped
 from abstain._report.summary import rival
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.cascade import Cascade
 from abstain._rules.policy import Constant
+from abstain._rules.segments import Segments
+from abstain._rules.shortlist import Shortlist
 from abstain._text import amount, counted, percent
 
 _FEW = 100
@@ -90,12 +92,14 @@ def cautions(evidence: Evidence) -> Iterator[str]:
         yield "The rule was fitted on the same number of cases, so check that these are new."
     elif not evidence.fitted_here:
         yield "The figures are fair only if none of these cases was used to choose the rule."
-    if not evidence.is_gated or evidence.is_staged:
-        yield f"{capitalised(rival(evidence))} is chosen on these very cases, which favours it."
+    if not evidence.is_gated or evidence.is_staged or evidence.baseline_evaluation.abstention:
+        yield f"The comparison favours {rival(evidence)}, which is chosen on these very cases."
     sizes = result.counts.sum(axis=1)
     if rule._judging.is_binary and not result._outcomes.weighted and sizes.min() < _FEW:
         name = evidence.names.classes(rule)[int(sizes.argmin())]
         yield f"Few cases ({sizes.min():,.0f}) are truly {name}, so each can swing the figures."
+    if result.unseen:
+        yield f"{counted(result.unseen, 'case')} of a new or missing segment got the default rule."
     if evidence.scored.binned:
         yield (
             "The rows were not loaded into memory, so the baseline and the charts come from fine "
@@ -117,6 +121,10 @@ def prices(evidence: Evidence) -> Iterator[str]:
         yield f"Costs are {', '.join(each)}."
         if costs.reviewer_error:
             yield f"Reviewers are taken to be wrong {percent(costs.reviewer_error)} of the time."
+    if isinstance(rule, Shortlist):
+        yield "A wrong answer is a list that lacks the true class."
+        if rule.extra_cost:
+            yield f"Each class after a list's first costs {_price(rule.extra_cost)}."
     if rule.goal is not None and costs != costs_of(rule.goal):
         yield "The rule was not fitted for these costs."
     if isinstance(rule, Cascade):
@@ -135,6 +143,8 @@ def about_controls(evidence: Evidence) -> Iterator[str]:
     """How the figures of the controls differ from those of the first screen."""
     if evidence.evaluation.missing:
         yield "Cases without a score go to review, and count against a limit on it."
+    if isinstance(evidence.rule, Segments):
+        yield "A limit on review alone is shared, and any other goal holds in each segment."
     if evidence.queue.capacity is not None:
         yield "Neither rule goes through the queue here."
     if evidence.rows.log:

@@ -117,7 +117,7 @@ def report(
 
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
-    rule, is_whole = evidence.rule, not evidence.is_partial
+    rule, is_drawn = evidence.rule, not (evidence.is_partial or evidence.is_listing)
     models = sorted(evidence.models[:_MOST_HISTOGRAMS], key=lambda model: model[0].model)
     return {
         "version": __version__,
@@ -125,15 +125,16 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "warnings": [*context.warnings(evidence)],
         "cards": summary.cards(evidence),
         "sentence": clipped(evidence.names.sentence(rule), 5000),
+        "bounds": tables.bounds(evidence),
         "actions": summary.actions(evidence),
         "notes": [clipped(note, 1000) for note in rule.notes[:10]],
         "prices": [*context.prices(evidence)],
         "cautions": [*context.cautions(evidence)],
-        "histograms": [charts.score_chart(evidence, *model) for model in models if is_whole],
+        "histograms": [charts.score_chart(evidence, *model) for model in models if is_drawn],
         "models": len(evidence.models),
         "lead": charts.live_chart(evidence),
-        "trade_off": charts.trade_off_chart(evidence) if is_whole else None,
-        "surfaces": charts.surface_charts(evidence) if is_whole else [],
+        "trade_off": charts.trade_off_chart(evidence) if is_drawn else None,
+        "surfaces": charts.surface_charts(evidence) if is_drawn else [],
         "costs_vary": bool(evidence.scored.prices.columns),
         "explorer_notes": [*context.about_controls(evidence)],
         "certificate": tables.certificate(evidence),

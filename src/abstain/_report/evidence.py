@@ -22,7 +22,7 @@ from abstain._goals.limits import (
     seeks_least_abstention,
     spend_limit_of,
 )
-from abstain._report.baselines import never_abstaining, stage_alone
+from abstain._report.baselines import never_abstaining, single_answers, stage_alone, top_class
 from abstain._report.limits import checked_limits, limits_of
 from abstain._report.names import Names
 from abstain._rows.base import Rows
@@ -31,6 +31,7 @@ from abstain._rules.cascade import Cascade
 from abstain._rules.gate import ONE_PRICE
 from abstain._rules.queue import Queue
 from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.shortlist import Shortlist
 from abstain.curves._scored import Scored, tallied
 
 
@@ -86,6 +87,10 @@ class Evidence:
         return self.rule._judging.is_staged
 
     @property
+    def is_listing(self) -> bool:
+        return self.rule._judging.is_listing
+
+    @property
     def is_partial(self) -> bool:
         """Whether these are a log whose labels do not stand for all of its rows."""
         return bool(self.evaluation._figures.unknown.any())
@@ -110,7 +115,7 @@ def evidence_for(
     notes = (caveat, *rule.notes) if caveat else rule.notes
     rule = rule._with(rows.score_columns or None, notes=notes)
     names = Names.of(rule, class_names)
-    models = list(_tallied(rule, rows, costs))
+    models = list(_tallied(top_class(rule) if isinstance(rule, Shortlist) else rule, rows, costs))
     if not models:
         label = " and a label that counts" if rows.log else ""
         raise InputError(f"No row has a score{label}, so there is nothing to report.")
@@ -124,11 +129,17 @@ def evidence_for(
     if isinstance(rule, Cascade):
         by, stages = objective(goal), [*scored, *range(rule._scored, len(rule.gates))]
         candidates = [stage_alone(rule, stage, rows, goal) for stage in stages]
-        # A stage alone has the same team behind it as the cascade.
+    elif isinstance(rule, Shortlist):
+        by = "overall_error" if costs is None else by
+        candidates = [single_answers(rule, models[0][1], costs)]
+    else:
+        candidates = [never_abstaining(*model, rule) for model in models]
+    # A baseline that can abstain has the same team behind it as the rule.
+    is_queued = queue.capacity is not None and isinstance(rule, Cascade | Shortlist)
+    if is_queued:
         queued = (replayed(candidate, rows, queue) for candidate in candidates)
         results = [measure([each], marked, costs, confidence)[0] for each, marked in queued]
     else:
-        candidates = [never_abstaining(*model, rule) for model in models]
         results = measure(candidates, rows, costs, confidence)
 
     def rank(at: int) -> tuple[float, ...]:
@@ -141,8 +152,7 @@ def evidence_for(
     rivals = [(candidates[at], results[at]) for at in order]
     models = [models[at] for at in order if at < len(models)]
     # Two queues mark different rows, so they cannot be paired on one set of marks.
-    paired = None if queue.capacity is not None and rule._judging.is_staged else rows
-    interval = saving_between(own, rivals[0][1], by, paired)
+    interval = saving_between(own, rivals[0][1], by, None if is_queued else rows)
     fitted_here = _was_fitted_on(rule, unqueued, rows)
     return Evidence(
         rule, rows, names, queue, costs, goal, by, own, rivals, interval, models, fitted_here
@@ -191,7 +201,7 @@ def _was_fitted_on(rule: Rule, result: Evaluation, rows: Rows) -> bool | None:
     if len(record.shares) != weights.shape[1] or weighted != record.weighted:
         return None
     if rows.prevalence != record.prevalence:  # weigh the classes as the fit did
-        if len(weights) != 2 or not weights.any(axis=1).all():
+        if rule._judging.is_listing or len(weights) != 2 or not weights.any(axis=1).all():
             return None
         weights = weights / np.c_[rows.class_weight,]
         if (share := record.prevalence) is not None:

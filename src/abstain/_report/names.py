@@ -23,6 +23,7 @@ NAMES = {
     "npv": "Negative answers that are right (NPV)",
     "fnr": "Positives called negative (FNR)",
     "fpr": "Negatives called positive (FPR)",
+    "mean_length": "Classes per list",
 }
 
 
@@ -89,7 +90,7 @@ class Names:
 
     def answers(self, rule: Rule) -> list[str]:
         """Each action but abstention."""
-        if not has_classes(rule):
+        if not has_classes(rule) or rule._judging.is_listing:
             return [capitalised(clipped(name)) for name in rule._action_names()[:-1]]
         return [f"Answer {name}" for name in self.classes(rule)[: len(rule.labels)]]
 

@@ -14,8 +14,11 @@ from abstain._goals.limits import Budget, Target
 from abstain._report.evidence import Evidence, objective
 from abstain._report.limits import Limit, checked_limits, limit_text, limits_of
 from abstain._report.names import NAMES, clipped, lowered
+from abstain._rules.segments import Segments
+from abstain._rules.shortlist import Shortlist
 from abstain._text import amount, counted, percent
 
+_AIMS = {"abstention": "least review", "mean_length": "shortest lists"}
 _NOUNS = {"error": "error", "overall_error": "error", "abstention": "review"}
 
 
@@ -39,6 +42,9 @@ def rival(evidence: Evidence) -> str:
     """What the page calls the baseline."""
     if evidence.is_staged:
         return "the best single stage"
+    if evidence.is_listing:
+        reviews = evidence.baseline_evaluation.abstention > 0 and evidence.measure == "cost"
+        return "one answer or a review" if reviews else "the top class alone"
     return "answering every case" if evidence.is_gated else "the best single threshold"
 
 
@@ -57,22 +63,28 @@ def _goal(evidence: Evidence) -> Card:
     goal, result = evidence.rule.goal, evidence.evaluation
     unreviewed = None if evidence.is_staged else evidence.baseline_evaluation
     limits = checked_limits(stated_limits(evidence), result, unreviewed)
-    checks = [*(_check(limit, result.confidence) for limit in limits), *_in_segments(evidence)]
+    checks = [
+        *(_check(limit, result.confidence) for limit in limits),
+        *_in_segments(evidence),
+        *_in_classes(evidence),
+    ]
     by = objective(evidence.goal) if goal is not None else evidence.measure
+    if evidence.is_listing and isinstance(goal, Target):
+        by = "mean_length"
     question = "The result"
     if goal is not None:
         within = f" within {'this limit' if len(limits) == 1 else 'these limits'}"
-        least = "review" if by == "abstention" else lowered(NAMES[by])
-        question = (
-            f"The goal: the least {least}{within if isinstance(goal, Budget | Target) else ''}"
-        )
+        least = _AIMS.get(by, f"least {lowered(NAMES[by])}")
+        question = f"The goal: the {least}{within if isinstance(goal, Budget | Target) else ''}"
     value, ends = getattr(result, by), result.intervals[by]
     answer = f"{NAMES[by]}: {'unknown' if value is None else show(by, value)}"
     detail = f"The {percent(result.confidence)} interval is {_span(by, ends)}." if ends else ""
     if isinstance(goal, Target) and limits[0].value is not None:
         detail = "" if by == "abstention" else f"{answer}. {detail}"
         answer = f"{limits[0].title}: {show(limits[0].name, limits[0].value)}"
-    missed = any(check.status == "Missed" for check in checks)
+    # A pooled rule never promised to keep its limits in each segment.
+    promised = checks if isinstance(evidence.rule, Segments | Shortlist) else checks[: len(limits)]
+    missed = any(check.status == "Missed" for check in promised)
     return Card("goal", question, answer, detail, missed, checks)
 
 
@@ -111,6 +123,25 @@ def _in_segments(evidence: Evidence) -> Iterator[Check]:
             yield Check("Met", f"{title}, in each of {known}.")
 
 
+def _in_classes(evidence: Evidence) -> Iterator[Check]:
+    """For lists with a threshold for each class, the classes that are missed too often."""
+    rule, bound = evidence.rule, stated_limits(evidence).get("overall_error")
+    if not isinstance(rule, Shortlist) or len(rule._thresholds) < 2 or bound is None:
+        return
+    coverage = evidence.evaluation.class_coverage.values()
+    pairs = zip(evidence.names.classes(rule), rule.labels, coverage, strict=False)
+    misses = {name: 1 - share for name, _, share in pairs if share is not None}
+    over = sum(share > bound + 1e-12 for share in misses.values())
+    if misses:
+        worst = max(misses, key=misses.__getitem__)
+        where = f"{over:,} of" if over else "each of"
+        yield Check(
+            "Missed" if over else "Met",
+            f"The same limit in {where} {len(misses):,} classes. The lists lack class {worst} most "
+            f"often, in {percent(misses[worst])} of its cases.",
+        )
+
+
 def _span(name: str, ends: Interval) -> str:
     return f"{show(name, ends[0])} to {show(name, ends[1])}"
 
@@ -128,6 +159,8 @@ def _review(evidence: Evidence) -> Card:
         detail += f" The queue was full for {result.overflow:,} more, which got a guess."
     elif 0 < result.abstention < 1 and (ends := result.intervals["abstention"]):
         detail += f" Expect {_span('abstention', ends)} in the long run."
+    if evidence.is_listing and result.mean_length is not None:
+        detail += f" The others get a list of {amount(result.mean_length, 3)} classes on average."
     return Card("review", "Sent to review", percent(result.abstention), detail)
 
 
@@ -155,7 +188,7 @@ def _saving(evidence: Evidence) -> Card:
         if _baseline_misses(evidence):
             return Card("saving", question, "No stage alone meets the goal", detail)
         detail += " That stage can send cases to review too." if other.abstention else ""
-    elif by != "cost":
+    elif by != "cost" and result.abstention:
         detail += " The cost of review is not counted."
     if _is_same(mine, theirs):
         return Card("saving", question, "No saving", detail)
@@ -165,7 +198,7 @@ def _saving(evidence: Evidence) -> Card:
         size = f"{amount(100 * abs(theirs - mine), 3)} points"
     answer = f"{size} {'less' if mine < theirs else 'more'} {_NOUNS.get(by, 'cost')}"
     if mine > theirs and _baseline_misses(evidence):
-        detail += " That is the price of the limits, which the baseline misses."
+        detail += f" That is the price of the limits, which {rival(evidence)} misses."
     return Card("saving", question, answer, detail, mine > theirs and _would_be_a_loss(evidence))
 
 
@@ -220,7 +253,10 @@ def actions(evidence: Evidence) -> list[dict[str, Any]]:
     names, kinds = evidence.names.answers(rule), ["negative", "positive"]
     if not rule._judging.is_binary:
         kinds = ["negative", "other", "third", "fourth"]
-        if len(names) > 4:
+        if evidence.is_listing and len(names) > 4:
+            names = [*names[:3], "Longer lists"]
+            totals = np.add.reduceat(totals, [0, 1, 2, 3, len(totals) - 1])
+        elif len(names) > 4:
             names, totals = ["Answered"], np.array([totals[:-1].sum(), totals[-1]])
     parts = [*zip(names, kinds, totals[:-1], strict=False)]
     parts.insert(1 if rule._judging.is_binary else len(parts), ("Review", "review", totals[-1]))

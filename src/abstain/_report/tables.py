@@ -9,17 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from abstain._assess.by_class import length_lines
 from abstain._assess.by_segment import segment_name, worst_first
 from abstain._assess.evaluate import measure
 from abstain._assess.figures import show
 from abstain._assess.measures import Evaluation
+from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs, tidy
 from abstain._report.evidence import Evidence
 from abstain._report.limits import checked_limits, limit_text, limits_of
-from abstain._report.names import NAMES, clipped, has_classes
+from abstain._report.names import NAMES, capitalised, clipped, has_classes
 from abstain._report.summary import is_weighted, rival, stated_limits
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules.cascade import Cascade
 from abstain._rules.policy import Queued
+from abstain._rules.segments import Segments
+from abstain._rules.shortlist import Shortlist
 from abstain._text import amount, percent
 from abstain._types import Floats
 
@@ -50,13 +55,24 @@ def tables(evidence: Evidence) -> Iterator[Table]:
         yield _stages_alone(evidence)
     if has_classes(rule) and not evidence.is_partial:
         yield _classes(evidence)
-    if len(rule._judging.classes) <= _MOST_CLASSES:
+    if evidence.is_listing:
+        yield _lengths(evidence)
+    elif len(rule._judging.classes) <= _MOST_CLASSES:
         yield _counts(evidence)
+
+
+def bounds(evidence: Evidence) -> list[list[str]]:
+    """What the rule's sentence refers to, without the columns about the fitting rows."""
+    rule = evidence.rule
+    lines = [] if evidence.is_staged else rule._table()[:_MOST_LINES]
+    if isinstance(rule, Segments) and rule._record.rows:
+        lines = [line[:-2] for line in lines]
+    return [[*map(clipped, line)] for line in lines if len(line) > 1]
 
 
 def _measures(evidence: Evidence) -> Table:
     result, limits = evidence.evaluation, stated_limits(evidence)
-    other = "Best single stage" if evidence.is_staged else "Without review"
+    other, meaning = _baseline(evidence)
     lines = [["", "This rule", f"{percent(result.confidence)} interval", other, "Limit"]]
     wanted = {*result._measures(), *limits, evidence.measure}
     for name in (name for name in result.intervals if name in wanted):
@@ -66,12 +82,24 @@ def _measures(evidence: Evidence) -> Table:
             lines.append([NAMES[name], *_with_interval(result, name), show(name, theirs), limit])
     if not any(line[-1] for line in lines[1:]):
         lines = [line[:-1] for line in lines]
-    what = rival(evidence)
+    note = clipped(" ".join([f"“{other}” is {meaning}", *result._footnotes()]), 3000)
+    return Table("measures", "The rule beside its baseline", [lines], note)
+
+
+def _baseline(evidence: Evidence) -> tuple[str, str]:
+    """The head of the baseline's column, and what it is."""
+    baseline, what = evidence.baseline, rival(evidence)
+    if isinstance(baseline, Shortlist):
+        if baseline.abstain_cost is None:
+            return "One answer", "the class with the highest score, for every case."
+        least = amount(1 - baseline.abstain_cost, 6)
+        return "One answer", f"the top class if its probability >= {least}, and otherwise a review."
+    sentence = clipped(evidence.names.sentence(baseline), 1000)
     if evidence.is_staged:
         what = "the stage that does best alone, with its own gate for the same goal"
-    sentence = clipped(evidence.names.sentence(evidence.baseline), 1000)
-    note = " ".join([f"“{other}” is {what}.", sentence, *result._footnotes()])
-    return Table("measures", "The rule beside its baseline", [lines], note)
+    elif isinstance(evidence.rule, Segments) and not evidence.is_gated:
+        what += " that all segments share"
+    return "Best single stage" if evidence.is_staged else "Without review", f"{what}. {sentence}"
 
 
 def _with_interval(result: Evaluation, name: str) -> list[str]:
@@ -94,6 +122,13 @@ def _segments(evidence: Evidence) -> Table:
         lines.append(["Other segments", f"{rest:,}", "", "", ""])
     add("All cases", result)
     note = "The worst segment comes first. A small one can be worst by chance: read its interval."
+    rule = evidence.rule
+    if isinstance(rule, Segments) and not rule.certificate and evidence.queue.capacity is None:
+        [pooled] = measure([rule.default], evidence.rows, evidence.costs)
+        note += (
+            " With the default rule for every segment, the last line would be "
+            f"{percent(pooled.abstention)} and {show(by, getattr(pooled, by))}."
+        )
     return Table("segments", "Each segment", [lines], note, totalled=True)
 
 
@@ -163,11 +198,15 @@ def _classes(evidence: Evidence) -> Table:
     """Error and cost by true class. Of many classes, the most expensive come first."""
     result, names = evidence.evaluation, evidence.names.truths(evidence.rule)
     counts, outcomes = result.counts, result._outcomes
-    wrong = (counts[:, :-1] * evidence.rule._judging.wrong).sum(axis=1)
-    cost = outcomes.sums[2].sum(axis=1) * outcomes.weight_unit
-    table = np.column_stack([counts.sum(axis=1), counts[:, -1], wrong, cost])
+    if evidence.is_listing:
+        table = _lists_by_class(evidence) * outcomes.weight_unit
+    else:
+        wrong = (counts[:, :-1] * evidence.rule._judging.wrong).sum(axis=1)
+        paid = outcomes.sums[2].sum(axis=1) * outcomes.weight_unit
+        table = np.column_stack([counts.sum(axis=1), counts[:, -1], wrong, paid])
+    cost = table[:, -1]
     if len(names) > _MOST_CLASSES:
-        order = np.argsort(-cost, kind="stable")
+        order = np.argsort(-(cost if evidence.costs else table[:, 2]), kind="stable")
         names, table = [names[at] for at in order], table[order]
     if len(names) > _MOST_LINES:
         names[_MOST_LINES:] = [f"{len(names) - _MOST_LINES:,} other classes"]
@@ -184,6 +223,38 @@ def _classes(evidence: Evidence) -> Table:
     note = "A class's cost per case is over its own cases." if evidence.costs else ""
     note += " Review has no price, so the costs leave it out." if is_free else ""
     return Table("classes", "Error and cost for each class", [lines], note, totalled=True)
+
+
+def _lists_by_class(evidence: Evidence) -> Floats:
+    """Each class's weight, reviews, misses and cost. The outcomes of lists go by length instead."""
+    rows, result = evidence.rows, evidence.evaluation
+    assert isinstance(rows, MemoryRows)
+    judging, actions, weight = (
+        evidence.rule._judging,
+        result._rule._actions(rows.cases),
+        rows.full_weight(),
+    )
+    missed, whole = judging.class_of(rows.truth, actions, rows.cases), result._outcomes.sums[0]
+    cost = judging.prices(evidence.costs).of_actions(missed, actions, rows.columns)
+    # In a log, each action's labels stand for all of its rows.
+    labelled = np.bincount(actions % whole.shape[1], weight, whole.shape[1])
+    weight = weight * (whole.sum(axis=0) / np.where(labelled, labelled, 1))[actions]
+    columns = (weight * each for each in (1, actions == ABSTAIN, missed, cost))
+    return np.array(
+        [np.bincount(rows.truth, each, len(judging.classes)) for each in columns], float
+    ).T
+
+
+def _lengths(evidence: Evidence) -> Table:
+    heads, *columns = length_lines(evidence.evaluation._figures)
+    lines = [["", _unit(evidence), "Share of cases", "Lack the true class"]]
+    for name, *cells in [*zip(heads, *columns, strict=True)][1:]:
+        lines.append(["Review" if name == "abstain" else capitalised(name), *cells])
+    counts = evidence.evaluation._outcomes.sums[0] * evidence.evaluation._outcomes.weight_unit
+    lines.append(["Total", amount(counts.sum()), "100%", amount(counts[1].sum())])
+    if evidence.is_partial:
+        lines = [line[:-1] for line in lines]
+    return Table("lengths", "How long the lists are", [lines], totalled=True)
 
 
 def _counts(evidence: Evidence) -> Table:

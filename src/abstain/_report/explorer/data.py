@@ -22,6 +22,8 @@ from abstain._report.summary import is_weighted
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.class_gates import ClassGates
 from abstain._rules.gate import Gate
+from abstain._rules.segments import Segments
+from abstain._rules.segments import _categories as segments_of
 from abstain._rules.window import Window
 from abstain._solve.window.exact import solve
 from abstain._text import percent
@@ -36,6 +38,12 @@ def why_absent(evidence: Evidence) -> str | None:
         return "the labels do not stand for all of the cases"
     if evidence.is_staged:
         return "a cascade's gates must be chosen together, from every case"
+    if evidence.is_listing:
+        return "short lists are chosen from every class's score"
+    if isinstance(rule, Segments):
+        assert isinstance(evidence.rows, MemoryRows)
+        if max(len(rule.rules), len(segments_of(evidence.rows.cases).values)) > MOST_PARTS:
+            return f"there are more than {MOST_PARTS} segments"
     if costs_on(evidence.view, evidence.costs) != evidence.costs:
         return "costs for each class would change which class is answered"
     if isinstance(rule, ClassGates):
@@ -60,34 +68,32 @@ def explorer(evidence: Evidence, data: Any, weights: dict[str, Any]) -> dict[str
     parts = _parts(evidence, goal, expressions)
     groups, owners = in_order(parts)
     saved = saved_groups(evidence, expressions)
-    labels = [clipped(repr(evidence.names.given.get(label, label))) for label in rule.labels]
+    member = rule.default if isinstance(rule, Segments) else rule
     axis = bars_of(view, evidence.scored).axis
     level = rule.certificate.confidence if rule.certificate else confidence_of(rule.goal)
     return {
         "boxes": form,
         "cheapest": isinstance(goal, Target) and 'minimize="cost"' in goal._extras,
         "groups": groups,
-        "owners": owners if len(parts) > 1 else None,
-        "parts": [
-            {"name": None if part.key is None else labels[part.key], "thresholds": part.thresholds}
-            for part in parts
-        ],
+        "owners": owners,
+        "parts": [{"name": _name(evidence, part), "thresholds": part.thresholds} for part in parts],
         "saved": short(saved),
         "unscored": _unscored(evidence, saved, parts),
         "gated": evidence.is_gated,
         "flipped": view.lower_is_positive,
-        "complete": len(parts) == 1 and parts[0].is_complete,
+        "complete": all(part.is_complete for part in parts),
+        "segmented": isinstance(rule, Segments),
         "hull": not expressions and all(part.has_hull for part in parts),
         "counted": not is_weighted(evidence) and not evidence.rows.log,
         "score": clipped(view.name),
-        "labels": labels[:2],
+        "labels": [_label(evidence, label) for label in rule.labels[:2]],
         "family": _family(evidence, parts),
-        "richer": not isinstance(rule, Window | Gate | ClassGates),
+        "richer": not isinstance(member, Window | Gate | ClassGates),
         "names": NAMES,
         "certified": rule.certificate and dict(rule.certificate.bounds),
         "level": level and percent(level),
         "places": (100 * axis.position(parts[0].scored.thresholds)).round(2).tolist()
-        if parts[0].key is None
+        if _name(evidence, parts[0]) is None
         else None,
         "file": takeaway.rule_file(evidence, parts),
         "command": takeaway.command(evidence, parts, data, weights),
@@ -95,21 +101,42 @@ def explorer(evidence: Evidence, data: Any, weights: dict[str, Any]) -> dict[str
 
 
 def _parts(evidence: Evidence, goal: Goal, expressions: Sequence[str]) -> list[Part]:
-    rule, rows, view = evidence.rule, evidence.rows, evidence.view
-    lower = view.lower_is_positive
-    if not isinstance(rule, ClassGates) or rule._is_shared:
-        own, wanted = rule._model_rows(rows, view.model), _wanted(evidence, goal)
+    rule, view = evidence.rule, evidence.view
+    lower, split = view.lower_is_positive, _split(evidence)
+    if split is None:
+        own, wanted = rule._model_rows(evidence.rows, view.model), _wanted(evidence, goal)
         return [part_of(None, own, lower, expressions, MOST_CUTS, wanted, evidence.scored)]
+    each = {key: rule._model_rows(rows, 0) for key, rows in split.items()}
+    each = {key: rows for key, rows in each.items() if len(rows)}
+    total = sum(map(len, each.values()))
+    return [
+        part_of(key, rows, lower, expressions, max(MOST_CUTS * len(rows) // total, 10))
+        for key, rows in each.items()
+    ]
+
+
+def _split(evidence: Evidence) -> dict[Any, MemoryRows] | None:
+    """The rows of each segment, or by the index of their best class, if the rule goes by those."""
+    rule, rows = evidence.rule, evidence.rows
+    if not isinstance(rule, Segments) and (not isinstance(rule, ClassGates) or rule._is_shared):
+        return None
     assert isinstance(rows, MemoryRows)
     rows = rows.reweighted().with_weight()
-    best, most = rule._compute(rows.cases, "guess"), MOST_CUTS // len(rule.labels)
-    each = {
-        key: rows.take((best == key).nonzero()[0]) for key in np.unique(best[best >= 0]).tolist()
-    }
-    return [
-        part_of(key, rule._model_rows(own, 0), lower, expressions, most)
-        for key, own in each.items()
-    ]
+    if isinstance(rule, Segments):
+        groups = segments_of(rows.cases).groups()
+        return {key: rows.take(index) for key, index in groups}
+    best = rule._compute(rows.cases, "guess")
+    return {k: rows.take((best == k).nonzero()[0]) for k in np.unique(best[best >= 0]).tolist()}
+
+
+def _name(evidence: Evidence, part: Part) -> str | None:
+    if isinstance(evidence.rule, Segments):
+        return "any other segment" if part.key is None else clipped(repr(part.key))
+    return None if part.key is None else _label(evidence, evidence.rule.labels[part.key])
+
+
+def _label(evidence: Evidence, label: Any) -> str:
+    return clipped(repr(evidence.names.given.get(label, label)))
 
 
 def _wanted(evidence: Evidence, goal: Goal) -> list[float]:
@@ -141,6 +168,8 @@ def _family(evidence: Evidence, parts: Sequence[Part]) -> str:
     """What the controls choose among."""
     if isinstance(evidence.rule, ClassGates):
         return "gate that all classes share" if parts[0].key is None else "set of gates by class"
+    if isinstance(evidence.rule, Segments):
+        return f"set of {'gates' if evidence.is_gated else 'thresholds'} by segment"
     return (
         f"{'gate' if evidence.is_gated else 'pair of thresholds'} on {clipped(evidence.view.name)}"
     )

@@ -7,6 +7,7 @@ a NUL and a name, stands for each value that the page fills in.
 from __future__ import annotations
 
 import json
+import math
 import os
 import shlex
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from abstain._rules.class_gates import ClassGates
 from abstain._rules.gate import Gate
 from abstain._rules.record import Record
 from abstain._rules.rule import Rule
+from abstain._rules.segments import Segments
 from abstain._rules.window import Window
 
 _NOTE = "This rule was chosen on a report's page, for the report's rows. It has no certificate."
@@ -65,20 +67,57 @@ def rule_file(evidence: Evidence, parts: Sequence[Part]) -> str | None:
 
 
 def _content(evidence: Evidence, saved: Rule, parts: Sequence[Part], record: Record) -> Any:
-    columns, lower = _score_columns(evidence), evidence.view.lower_is_positive
+    columns = _score_columns(evidence)
     if isinstance(saved, ClassGates):
         content = saved._remembering(columns, record).to_dict()
         for at, part in enumerate(parts):
             for index in range(len(saved.labels)) if part.key is None else [part.key]:
                 content["thresholds"][index] = f"\0second {at}"
         return content
+    if isinstance(saved, Segments):
+        return _segments(evidence, saved, parts, record)
+    return _blank(evidence)._remembering(columns, record).to_dict() | _slots(evidence, 0)
+
+
+def _segments(evidence: Evidence, saved: Segments, parts: Sequence[Part], record: Record) -> Any:
+    """A segment that is not among the rows keeps its thresholds, as does the default."""
+    blank, columns = _blank(evidence), _score_columns(evidence)
+
+    def bare(rule: Rule) -> Rule:
+        return (rule if type(rule) is type(blank) else blank)._remembering(columns, Record())
+
+    seen = {part.key: bare(blank) for part in parts if part.key is not None}
+    replaced = {id(saved._in_segment(key)) for key in seen}
+    kept = {key: bare(rule) for key, rule in saved.rules.items() if id(rule) not in replaced}
+    rule = Segments(seen | kept, bare(saved.default), column=_segment_column(evidence))
+    content = rule._remembering(columns, record).to_dict()
+    for at, part in enumerate(parts):  # the part of rows without a segment comes last
+        own = content["default"] if part.key is None else content["segments"][at]["rule"]
+        own |= _slots(evidence, at)
+    return content
+
+
+def _blank(evidence: Evidence) -> Rule:
+    """The window or the gate that always abstains."""
+    rule, lower = evidence.rule, evidence.view.lower_is_positive
     if evidence.is_gated:
-        gate = Gate(0, lower_is_positive=lower)._judged_by(saved._judging.classes)
-        return gate._remembering(columns, record).to_dict() | {"threshold": "\0second 0"}
-    window = Window(0, 0, labels=saved.labels, lower_is_positive=lower)._guessing_from(0)
-    bounds = ["\0first 0", "\0second 0"][:: -1 if lower else 1]
-    slots = {"lower": bounds[0], "upper": bounds[1], "guess_from": "\0single 0"}
-    return window._remembering(columns, record).to_dict() | slots
+        return Gate._constant(False, lower)._judged_by(rule._judging.classes)
+    return Window(-math.inf, math.inf, labels=rule.labels, lower_is_positive=lower)
+
+
+def _slots(evidence: Evidence, part: int) -> dict[str, str]:
+    first, second, single = (f"\0{name} {part}" for name in ("first", "second", "single"))
+    if evidence.is_gated:
+        return {"threshold": second}
+    lower, upper = (second, first) if evidence.view.lower_is_positive else (first, second)
+    return {"lower": lower, "upper": upper, "guess_from": single}
+
+
+def _segment_column(evidence: Evidence) -> str | None:
+    rule, rows = evidence.rule, evidence.rows
+    assert isinstance(rule, Segments)
+    assert isinstance(rows, MemoryRows)
+    return rows.category_columns.get("segment") or rows.category_columns.get("by") or rule.column
 
 
 def _score_columns(evidence: Evidence) -> Sequence[str]:
@@ -107,6 +146,8 @@ def command(evidence: Evidence, parts: Sequence[Part], data: Any, weights: dict[
         words += ["--lower-is-positive"] if evidence.view.lower_is_positive else []
         if isinstance(rows, MemoryRows) and rule._reads.width == 1:
             words += ["--abstain-unscored"] if evidence.evaluation.missing else []
+    if isinstance(rule, Segments):
+        words += ["--by", _segment_column(evidence) or "SEGMENT"]
     for flag, name in (("--weight", "sample_weight"), ("--label-weight", "label_weight")):
         if (column := weights[name]) is not None:
             words += [flag, column if isinstance(column, str) else name.upper()]

@@ -26,37 +26,48 @@ function isOrderly(costs) {
     && positive.high <= Math.min(positive.low, positive.review);
 }
 
+// For each part, the cuts [i, j] among its `own` groups; null if no rule meets the goal.
+function cutsFor(data, own, goal) {
+  if (data.segmented && isTarget(goal)) { // a segment that cannot meet a target is all reviewed
+    const found = own.map((groups) => bestWindow(groups, data.unscored.map(() => 0), data.gated, goal));
+    const isMet = (goal.budget ?? 1) < 1 ? found.every(Boolean) : found.some(Boolean);
+    return isMet ? found.map((best, part) => best ? [best.i, best.j] : [0, own[part].length]) : null;
+  }
+  const best = bestWindow(data.groups, data.unscored, data.gated, goal);
+  return best && own.map((_, part) => [best.i, best.j].map((cut) =>
+    data.owners.slice(0, cut).filter((owner) => owner === part).length));
+}
+
 // The best rule for a goal: each part's thresholds, the measures, and the limits that do not bind.
 function dial(data, goal) {
-  const solve = (other) => bestWindow(data.groups, data.unscored, data.gated, other);
-  const best = solve(goal);
-  if (!best) return null;
-  const { i, j } = best, single = solve({ costs: goal.costs, limits: {}, budget: 0 });
-  const threshold = (part, cut) => data.parts[part].thresholds[
-    data.owners ? data.owners.slice(0, cut).filter((owner) => owner === part).length : cut];
-  const zones = [data.groups.slice(0, i), [...data.groups.slice(i, j), data.unscored], data.groups.slice(j)];
+  const own = data.parts.map((_, part) => data.groups.filter((_, at) => data.owners[at] === part));
+  const cuts = cutsFor(data, own, goal);
+  if (!cuts) return null;
+  const single = cutsFor(data, own, { costs: goal.costs, limits: {}, budget: 0 });
+  const zonesOf = (ends) => [0, 1, 2].map((zone) =>
+    own.flatMap((groups, part) => groups.slice(ends[part][zone - 1], ends[part][zone])));
+  const zones = zonesOf(cuts);
+  zones[1].push(data.unscored);
 
-  const changesNothing = (change) => {
-    const other = solve({ ...goal, ...change });
-    return other?.i === i && other?.j === j;
-  };
-  const lifted = (name) => name === "improvement" ? -Infinity : FLOORS.includes(name) ? 0 : Infinity;
+  const changesNothing = (change) => String(cutsFor(data, own, { ...goal, ...change })) === String(cuts);
+  const lifted = (name) => FLOORS.includes(name) ? -Infinity : Infinity;
   const idle = Object.keys(goal.limits).filter((name) =>
     changesNothing({ limits: { ...goal.limits, [name]: lifted(name) } }));
   const free = goal.budget === null
     || ((goal.budget > 0 || isPriced(goal)) && changesNothing({ budget: 1 }));
   if (goal.budget !== null && free) idle.push("abstention");
 
+  const triesAll = own.length === 1 || (data.segmented && isTarget(goal) && !data.unscored.some(Boolean));
   const onHull = objective(goal) === "cost" && !isTarget(goal) && isOrderly(goal.costs)
     && (free || goal.budget === 0);
-  const unreviewed = measures([data.groups.slice(0, single.i), [], data.groups.slice(single.i)], goal.costs);
-  const improving = (values) =>
-    ({ ...values, improvement: 1 - values.cost_per_answer / unreviewed.cost_per_answer });
+  const unreviewed = measures(zonesOf(single), goal.costs).cost_per_answer;
+  const improving = (values) => ({ ...values, improvement: 1 - values.cost_per_answer / unreviewed });
   return {
-    i, j, idle,
-    exact: data.complete || (data.hull && onHull),
-    cuts: data.parts.map((_, part) =>
-      ({ first: threshold(part, i), second: threshold(part, j), single: threshold(part, single.i) })),
+    cuts, idle,
+    exact: (data.complete && triesAll) || (data.hull && onHull),
+    thresholds: data.parts.map(({ thresholds }, part) => ({
+      first: thresholds[cuts[part][0]], second: thresholds[cuts[part][1]], single: thresholds[single[part][0]],
+    })),
     values: improving(measures(zones, goal.costs)),
     saved: improving(measures(data.saved.map((group) => [group]), goal.costs)),
   };
@@ -80,7 +91,7 @@ function clause(data, { first, second }) {
 
 function sentence(data, rule) {
   return data.parts.map(({ name }, part) => {
-    const text = `${name === null ? "" : `for ${name}, `}${clause(data, rule.cuts[part])}.`;
+    const text = `${name === null ? "" : `for ${name}, `}${clause(data, rule.thresholds[part])}.`;
     return text[0].toUpperCase() + text.slice(1);
   }).join("\n");
 }
@@ -103,7 +114,7 @@ function ruleFile(data, goal, rule) {
   };
   return data.file.replace(/"\\u0000([a-z]+) ?(\d*)"/g, (_, slot, part) => {
     if (slot in whole) return JSON.stringify(whole[slot]);
-    const threshold = rule.cuts[part][slot];
+    const threshold = rule.thresholds[part][slot];
     return threshold.endsWith("inf") ? `"${threshold}"` : threshold;
   });
 }

@@ -96,7 +96,7 @@ function update() {
   const goal = goalOf(data, texts, element("cheapest").checked);
   element("cheapest").parentElement.hidden = !isTarget(goal) || goal.budget !== null;
   const refused = mistake() ?? refusal(goal), rule = refused ? null : dial(data, goal);
-  const none = `No ${data.family} ${data.complete ? "" : "that the page tries "}meets these limits on these cases.`;
+  const none = `No ${data.family} ${data.complete && data.places ? "" : "that the page tries "}meets these limits on these cases.`;
   element("live-problem").textContent = rule ? "" : refused ?? none;
   element("live").hidden = element("takeaway").hidden = !rule;
   if (!rule) return;
@@ -111,7 +111,7 @@ function update() {
     element("download").href = `data:application/json,${encodeURIComponent(ruleFile(data, goal, rule))}`;
   }
   if (data.places) {
-    const ends = [data.places[rule.i], data.places[rule.j]], band = document.querySelector("#live .plot .band");
+    const ends = rule.cuts[0].map((cut) => data.places[cut]), band = document.querySelector("#live .plot .band");
     band.style.left = `${Math.min(...ends)}%`;
     band.style.width = `${Math.abs(ends[1] - ends[0])}%`;
   }
