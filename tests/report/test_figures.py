@@ -172,3 +172,4 @@ def test_a_fitted_estimator_is_reported_from_its_features():
         page = abstain.report(estimator.fit(old, OLD["y"]), NEW["y"], new)
         assert amount(estimator.evaluate(new, NEW["y"]).cost) in text(page, "goal")
         assert abstain.report(estimator, new, NEW["y"]).html == page.html
+        assert estimator.report(new, NEW["y"]).html == page.html

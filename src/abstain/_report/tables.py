@@ -214,7 +214,7 @@ def _classes(evidence: Evidence) -> Table:
     heads = ["", _unit(evidence), "Sent to review", "Wrong answers", "Error among answered"]
     lines = [[*heads, "Total cost", "Cost per case"]]
     for name, (cases, review, errors, paid) in _with_total(names, table):
-        counted = (_part(value, counts.sum()) for value in (cases, review, errors))
+        counted = map(_part, (cases, review, errors), table.sum(axis=0))
         costs = _part(paid, cost.sum()), amount(paid / cases if cases else None)
         lines.append([name, *counted, _ratio(errors, cases - review), *costs])
     if evidence.costs is None:

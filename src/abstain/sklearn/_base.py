@@ -30,6 +30,7 @@ from abstain._goals.limits import (
 )
 from abstain._goals.prices import cost_columns
 from abstain._pickles import Pickled
+from abstain._report import Report, report
 from abstain._rules.decisions import Decisions
 from abstain._rules.rule import Rule
 from abstain._types import Array, Floats, Ints
@@ -135,6 +136,10 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         truth, scores = self._judged(X, y)
         data = cost_data(X, cost_columns(costs_of(self.rule_.goal)))
         return evaluate(self.rule_, truth, scores, data=data, sample_weight=sample_weight)
+
+    def report(self, X: Any, y: Any, **options: Any) -> Report:
+        """`abstain.report` of `rule_` on labelled rows, with any of that function's options."""
+        return report(self, y, X, **options)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """What the goal optimises, so that higher is better. It is never accuracy.

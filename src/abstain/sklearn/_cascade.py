@@ -175,7 +175,7 @@ class CascadeClassifier(Several):
         return self._verdicts(*self._run(X), y)
 
     def _judged_in_full(self, X: Any, y: Any) -> tuple[Any, Floats]:
-        scores = self.scores(X)
+        scores = self._score(self._models, X)
         return self._verdicts(scores[:, 0].astype(np.intp), scores[:, 1], y)
 
     def _verdicts(self, answers: Ints, confidence: Floats, y: Any) -> tuple[Any, Floats]:
