@@ -5,6 +5,8 @@ python -m benchmarks.certificates [validity] [tightness] [few] [rows] [speed] [-
 
 import argparse
 import os
+import re
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 import abstain
-from abstain import Budget, Stage, Target, Window
+from abstain import Budget, Costs, Stage, Target, Window
 from benchmarks.timing import best_time, print_table, workload
 from tests.populations import Flat, Gaussians, Tied, simulate
 
@@ -34,7 +36,7 @@ STANDARD = [(name, limit) for name in list(POPULATIONS)[:3] for limit in (0.02, 
 
 
 def named(goal):
-    return repr(goal).replace(", confidence=0.95", "")
+    return re.sub(r", confidence=0.95|, costs=.*?\)", "", repr(goal))
 
 
 def validity(runs):
@@ -51,6 +53,12 @@ def validity(runs):
             target(fnr=0.05, fpr=0.05),
             budget(0.1),
         )
+    ]
+    settings += [
+        ("50% positive", target(overall_error=0.05)),
+        ("50% positive", target(fnr=0.05, max_abstention=0)),
+        ("50% positive", target(error=0.1, max_abstention=0.3)),
+        ("50% positive", target(error=0.05, minimize="cost", costs=Costs(error=1, abstain=0.4))),
     ]
 
     def row(seed, name, goal):
@@ -136,8 +144,8 @@ def few_rows(runs):
 
     def row(name, fit, data, goal, size):
         [(measure, limit)], rng = goal._limits.items(), np.random.default_rng(size)
-        results, weak = [], 0
-        for _ in range(runs // 5):
+        results, weak, times = [], 0, runs if size < 1000 else runs // 5
+        for _ in range(times):
             chosen = rng.integers(len(data[0]), size=size)
             try:
                 results.append(abstain.evaluate(fit(*(x[chosen] for x in data), goal), *data))
@@ -148,7 +156,7 @@ def few_rows(runs):
             sum(getattr(r, measure) > limit for r in results),
             weak,
         )
-        return name, f"`{measure}`", f"{size:,}", *(f"{x / (runs // 5):.1%}" for x in shares)
+        return name, f"`{measure}`", f"{size:,}", *(f"{x / times:.1%}" for x in shares)
 
     error, overall = target(error=0.05), target(overall_error=0.05)
     gates = {f"Gate, {name}": models[name] for name in ("imdb", "cifar10", "adult")}
@@ -158,6 +166,8 @@ def few_rows(runs):
         rows.append(row("Cascade, adult", cascade, staged, error, size))
     best_first = [x[:, ::-1] for x in staged]
     rows.append(row("Cascade, adult, better model first", cascade, best_first, error, 300))
+    flat = np.arange(100_000) % 10_000 >= 501, np.random.default_rng(0).random(100_000)
+    rows.append(row("Gate, 5.01% wrong everywhere", abstain.fit_gate, flat, error, 300))
     rows.append(row("Gate, imdb", abstain.fit_gate, models["imdb"], overall, 300))
     rows.append(row("Window, imdb", abstain.fit, models["imdb, both classes"], overall, 300))
     print_table(
@@ -232,5 +242,6 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
     for part in options.parts or parts:
         parts[part](options.runs)

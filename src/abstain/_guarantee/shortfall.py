@@ -79,9 +79,13 @@ def shortfall(
             bound, bad, among = _best_bound(rate, live, risk, tested)
             best[name] = flipped(name, bound)
             told.append(
-                f"{asked}. With hindsight, the best rule has {bad:,.0f} against it in "
-                f"{among:,.0f}, for which this test could certify about {_shown(name, bound)}"
-                + (", but a certificate cannot use hindsight" if bound <= ceiling else "")
+                f"{asked}, and in hindsight the best rule "
+                + (
+                    f"abstains on {bad:,.0f} of"
+                    if name == "abstention"
+                    else f"has {bad:,.0f} wrong in"
+                )
+                + f" {among:,.0f}, from which the test could certify about {_shown(name, bound)}"
             )
         else:
             best[name] = None
@@ -89,7 +93,9 @@ def shortfall(
             if name in ("fnr", "fpr"):  # the class is absent, so it is rarer than 1 in these rows
                 rows[:] = fewest * (seen.rows + 1) / tested
         np.maximum(needed, np.where(rate.exempt, 0, rows), out=needed)
-    facts = ". And ".join(told) + (" (each limit taken alone)" if len(told) > 1 else "")
+    facts = "; ".join(told) + (" (each limit taken alone)" if len(told) > 1 else "")
+    if all(x is not None and flipped(name, x) <= ceilings[name] for name, x in best.items()):
+        facts += ", but a certificate cannot use hindsight"
     least, failing_from = float(needed.min()), _failing_from(seen, ceilings)
     if least <= FORESIGHT * max(seen.rows, floors[needed.argmin()]):
         # These rows have just failed, so an estimate near their number is too hopeful.
