@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -225,3 +226,15 @@ def test_a_full_disk_or_an_interruption_is_one_line(run, monkeypatch, error, sta
 
     monkeypatch.setattr(abstain.Rule, "save", fail)
     assert message in run(f"{FIT} {COSTS} -o rule.json", status=status).stderr
+
+
+def test_the_help_of_fit_has_every_flag_once_and_in_a_section():
+    from click.testing import CliRunner
+
+    from abstain._cli.fit import command
+
+    text = CliRunner().invoke(command, ["--help"]).output
+    listed = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
+    flags = [p.opts[-1] for p in command.params if not getattr(p, "hidden", True)]
+    assert sorted(listed) == sorted([*flags, "--help"])
+    assert text.partition("Options:")[2].partition("\n\n")[0].count("\n  -") <= 3

@@ -12,6 +12,7 @@ import numpy as np
 from abstain._assess.evaluate import measure
 from abstain._assess.figures import MEASURES, judged_by, show
 from abstain._assess.measures import Evaluation
+from abstain._cli.help import Sectioned
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InfeasibleError, InputError, Note, shown, warn
@@ -31,7 +32,7 @@ _FALSE_POSITIVE = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
 _ABSTAIN = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1)  # at 1 it never pays
 
 
-@click.command("compare")
+@click.command("compare", cls=Sectioned)
 @click.option("--label", metavar="COLUMN", help="The true labels.")
 @click.option("--score", multiple=True, metavar="COLUMN", help="A model's scores. Repeatable.")
 @row_options

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from abstain._assess.evaluate import evaluate
+from abstain._cli.help import Sectioned
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.options import echo_json, json_option
 from abstain._errors import listed
@@ -15,7 +16,7 @@ from abstain._kinds import load
 from abstain._progress import progress
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=Sectioned)
 @json_option
 @judging_options
 def command(rule_file: str, file: File, options: dict[str, Any], as_json: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from abstain._cli.help import Sectioned
 from abstain._cli.judging import label_weight_option
 from abstain._cli.kinds import chosen_kind, kind_options
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
@@ -29,7 +30,7 @@ Say what the rule should achieve, in one of three ways:
   --max-error 2%  (or --min-npv, --min-ppv...)  the fewest reviews that meet the limits"""
 
 
-@click.command("fit")
+@click.command("fit", cls=Sectioned)
 @click.option("--label", multiple=True, metavar="COLUMN", help="The column of true labels.")
 @click.option("--score", multiple=True, metavar="COLUMN", help="The column of scores.")
 @click.option("-o", "--output", metavar="FILE", help="Save the rule here; - prints only its JSON.")
@@ -75,7 +76,10 @@ def command(
     """Find the best rule for the scores and labels in FILE ("-" for standard input).
 
     The goal is a set of costs, a --budget, or limits such as --max-error. Shares are written
-    0.05 or 5%.
+    0.05 or 5%. For example:
+
+    \b
+      abstain fit scores.csv --label fraud --score risk --budget 5% -o rule.json
     """
     refuse_overwriting(output, file.path)
     with progress("Fitting"), open_table(file) as table, warned() as notes:

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from abstain._cli.help import Sectioned
 from abstain._cli.options import SHARE, echo_json, json_option, limit_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
 from abstain._cli.reading import reading_options, require_columns
@@ -35,7 +36,7 @@ _LIMITS = ("error", "overall_error", "ppv", "npv")
 _ROUNDS, _WIDTH = 10, 88
 
 
-@click.command("label")
+@click.command("label", cls=Sectioned)
 @click.option("--score", metavar="COLUMN", help="The column of scores.")
 @click.option(
     "--kind",

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from abstain._assess.figures import MEASURES
+from abstain._cli.help import Sectioned
 from abstain._cli.judging import log_options
 from abstain._cli.options import SHARE, Command, echo_json, synonym_options
 from abstain._cli.outputs import refuse_overwriting, write_output
@@ -39,7 +40,7 @@ def _limit_options(command: Command) -> Command:
     return command
 
 
-@click.command("monitor")
+@click.command("monitor", cls=Sectioned)
 @click.argument("rule_file", metavar="RULE")
 @click.option("--label", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
 @click.option("--score", multiple=True, metavar="COLUMN", help="Default: as when fitted.")

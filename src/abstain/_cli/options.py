@@ -54,14 +54,17 @@ _COSTS = {
     "abstain_on_negative": ("--abstain-on-negative", "Cost of handing over a negative case."),
 }
 _LIMITS = {
-    "error": ("--max-error", "Most errors among the answered rows."),
-    "overall_error": ("--max-overall-error", "Most errors among all rows."),
-    "cost_per_answer": ("--max-cost-per-answer", "Most cost per answered row."),
-    "improvement": ("--min-improvement", "Least fall in that cost from the best threshold's."),
-    "ppv": ("--min-ppv", "Least share of positive answers that are right."),
-    "npv": ("--min-npv", "Least share of negative answers that are right."),
-    "fnr": ("--max-fnr", "Most positives called negative."),
-    "fpr": ("--max-fpr", "Most negatives called positive."),
+    "error": ("--max-error", "The largest share of answers that may be wrong."),
+    "overall_error": ("--max-overall-error", "The largest share of all rows that may be wrong."),
+    "cost_per_answer": ("--max-cost-per-answer", "The highest mean cost of an answered row."),
+    "improvement": (
+        "--min-improvement",
+        "How far that cost must fall below the best single threshold's.",
+    ),
+    "ppv": ("--min-ppv", "The share of positive answers that must be right (precision)."),
+    "npv": ("--min-npv", "The share of negative answers that must be right."),
+    "fnr": ("--max-fnr", "The largest share of positives that may be called negative."),
+    "fpr": ("--max-fpr", "The largest share of negatives that may be called positive."),
 }
 
 
@@ -126,7 +129,7 @@ def goal_options(command: Command) -> Command:
                 "--max-spend",
                 type=float,
                 metavar="COST",
-                help="For a cascade: most spent on stages and abstentions, per row.",
+                help="The most that a cascade may spend on a row, on average.",
             ),
             *(
                 click.option(flag, f"limit_{name}", type=kind, help=text)
@@ -137,7 +140,8 @@ def goal_options(command: Command) -> Command:
             click.option(
                 "--minimize",
                 type=click.Choice(["abstention", "cost"]),
-                help="What to minimise within the limits: abstention, or with --budget, cost.",
+                help="What to minimise within the limits. The default is abstention, or cost if "
+                "there is a --budget.",
             ),
             click.option(
                 "--confidence",

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from abstain._cli.help import Sectioned
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._io.files import File, open_table
@@ -17,7 +18,7 @@ from abstain._report import report
 from abstain._text import printable
 
 
-@click.command("report")
+@click.command("report", cls=Sectioned)
 @click.option("-o", "--output", required=True, metavar="PAGE", help="The HTML file to write.")
 @click.option("--title", help="The page's heading. By default it names FILE.")
 @click.option(

@@ -1,0 +1,50 @@
+"""A command's help, with its flags in sections."""
+
+from __future__ import annotations
+
+import click
+
+SECTIONS = {
+    "What the rows mean": (
+        "--label --score --positive --lower-is-positive --weight --prevalence --label-weight --by "
+        "--predicted --drop-unlabelled --abstain-unscored"
+    ),
+    "Costs": (
+        "--fn-cost --fp-cost --error-cost --abstain-cost --tp-cost --tn-cost --abstain-on-positive "
+        "--abstain-on-negative --reviewer-error --cost-matrix"
+    ),
+    "Budgets and limits": (
+        "--budget --max-spend --max-error --max-overall-error --max-cost-per-answer "
+        "--min-improvement --min-ppv --min-npv --max-fnr --max-fpr --minimize"
+    ),
+    "Fitting and checking": "--method --confidence --cv --groups --random-state",
+    "The kind of rule": (
+        "--kind --graded --stage-cost --classes --per-class --gate-on --extra-cost --combine "
+        "--weighting --abstain-factor --ramp"
+    ),
+    "The review queue": "--capacity --per --audit --row-id",
+    "Reading the file (seldom needed)": (
+        "--sheet --separator --decimal --encoding --header --no-header --subheader --footer "
+        "--missing"
+    ),
+}
+"""Each heading and its flags. A flag that is in none comes first, under "Options"."""
+
+
+class Sectioned(click.Command):
+    """A command with too many flags for one list."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {
+            param.opts[-1]: record
+            for param in self.get_params(ctx)
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx))
+        }
+        sections = {
+            heading: [records.pop(flag) for flag in flags.split() if flag in records]
+            for heading, flags in SECTIONS.items()
+        }
+        for heading, own in {"Options": [*records.values()], **sections}.items():
+            if own:
+                with formatter.section(heading):
+                    formatter.write_dl(own, col_max=26)
