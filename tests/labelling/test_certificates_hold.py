@@ -11,7 +11,7 @@ from scipy.stats import binom
 from abstain import InfeasibleError, Labelling, Target
 from abstain._labelling.boundary import most_errors
 
-RISK, LIMIT, OVER, POOL, RUNS = 0.2, 0.1, 0.101, 2000, 250
+RISK, LIMIT, OVER, POOL, RUNS = 0.2, 0.1, 0.1001, 2000, 400
 
 
 @pytest.mark.parametrize(("rate", "risk"), [(0.3, 0.2), (0.5, 0.05), (0.15, 0.4)])
