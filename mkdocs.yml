@@ -28,12 +28,13 @@ nav:
   - Guides:
       - Fraud triage: guides/fraud.md
       - A certified rule-out: guides/rule-out.md
-      - A model cascade: guides/cascade.md
+      - Routing between language models: guides/routing.md
       - SQL: guides/sql.md
   - Fitting:
       - Goals: goals.md
       - Methods and honest estimates: methods.md
       - Guarantees: guarantees.md
+      - Choosing the rows to label: labelling.md
       - Gates and many classes: gates.md
       - Ensembles: ensembles.md
       - scikit-learn: sklearn.md
@@ -48,6 +49,7 @@ nav:
       - Real data for the examples: data.md
   - Evidence:
       - The mathematics: mathematics.md
+      - Chosen labels: evidence/labelling.md
       - Benchmarks: benchmarks.md
       - Other libraries: peers.md
       - Pietraszek 2005: papers/pietraszek.md

@@ -1,4 +1,6 @@
-"""What chosen labels certify: python -m benchmarks.few_labels [gates] [limits] [false] [outlook]
+"""What chosen labels certify: python -m benchmarks.few_labels [PART ...]
+
+The parts are tuned, others, limits, false and outlook.
 
 A real file is the population. Each run draws a pool from it, labels it in rounds of a tenth of the
 labels, and judges the rule on the whole file. A run without a certificate answers no rows.
@@ -18,7 +20,7 @@ from abstain import InfeasibleError, Labelling, Target
 from benchmarks.methods import DATA
 from benchmarks.timing import print_table
 
-POOL, RUNS, SIZES = 5000, 300, (200, 500)
+POOL, RUNS, SIZES = 5000, 200, (200, 500)
 GOAL = Target(error=0.05, confidence=0.95)
 
 
@@ -131,9 +133,12 @@ def print_figures(title, found):
     print_table(header, ([name, *(f"{x:.1%}" for x in line)] for name, line in found.items()))
 
 
-def gates():
+def tuned():
     found = {name: figures(rows) for name, rows in tuned_on().items()}
     print_figures("Model", found | {"Mean": np.mean([*found.values()], axis=0)})
+
+
+def others():
     for models in (other_models(), other_files()):
         print_figures("Model", {name: figures(rows) for name, rows in models.items()})
 
@@ -164,7 +169,7 @@ def limits():
     print_figures("Setting", found)
 
 
-def false(runs=2000, labels=200):
+def false(runs=1000, labels=200):
     """Populations in which every rule errs on 5.01% of its answers, so that any rule is false."""
     scores = {
         "Probabilities": lambda rng: rng.uniform(0.97, 1, POOL),
@@ -191,7 +196,7 @@ def false(runs=2000, labels=200):
     )
 
 
-def outlook(labels=200, runs=30):
+def outlook(labels=200, runs=10):
     """What a plan forecasts before its first label, beside what it then certifies."""
 
     def line(name, rows):
@@ -210,6 +215,6 @@ def outlook(labels=200, runs=30):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in (gates, limits, false, outlook):
+    for part in (tuned, others, limits, false, outlook):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

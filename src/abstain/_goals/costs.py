@@ -60,7 +60,7 @@ class Costs(Pickled):
         if by_side != (2 if self.error is None else 0):
             raise InputError(
                 "Costs needs either error (one price for any wrong answer) or both "
-                "false_negative and false_positive."
+                "false_negative and false_positive. To price only abstention, give error=0."
             )
         by_class = (self.abstain_on_positive is not None) + (self.abstain_on_negative is not None)
         if by_class == 1 and self.abstain is None:
