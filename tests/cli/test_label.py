@@ -169,6 +169,8 @@ def test_the_sheets_alone_restore_a_lost_plan_but_only_that_plan(run):
         ("--lower-is-positive", "--lower-is-positive False"),
         ("--positive 0 --negative 1", "--negative and --positive (0, 1)"),
         ("--score '0.5*p'", "another pool: the score of row 1 was"),
+        ("--positive spam", "Give both"),
+        ("--positive ? --negative ham", "? cannot be a label"),
         ("-o labels/plan.json", "could replace the plan"),
         ("-o pool.csv", "is the input too"),
     ],
@@ -227,6 +229,15 @@ def test_a_label_changes_only_with_correct(run):
     assert "run again with --correct" in run(LINE, status=2).stderr
     run(f"{LINE} --correct")
     assert told() == before | {row: sheet["your_label"][0]}
+
+
+def test_a_correction_that_undoes_a_certificate_says_so(run):
+    line = f"{LINE} --batch 120 -o rule.json"
+    run(line)
+    filled().to_csv(FIRST)
+    assert status(run, line)["rule"]
+    words(1, 0)(filled().filter(["row_key", "id", "your_label"]))
+    assert "Stop using any" in run(f"{line} --correct", status=3).stderr
 
 
 def test_other_files_in_the_folder(run):

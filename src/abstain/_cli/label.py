@@ -16,7 +16,7 @@ from abstain._cli.help import Sectioned
 from abstain._cli.options import SHARE, echo_json, json_option, limit_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
 from abstain._cli.reading import reading_options, require_columns
-from abstain._errors import InputError, shown, warned
+from abstain._errors import InputError, Note, shown, warned
 from abstain._goals.limits import Target
 from abstain._io.files import File, open_table
 from abstain._io.files.labels import text_labels
@@ -89,8 +89,8 @@ def command(
     """Choose which rows of FILE to label, and certify a rule from few labels.
 
     FILE is a random sample of scored rows. Each run reads the sheets in the folder and writes the
-    next one. Fill in its last column, and run the same command again until no more labels are
-    needed. A sheet may be sorted, and saved in the folder as CSV or as a workbook.
+    next one. Fill in its last column, and run the same command again until the plan ends. A sheet
+    may be sorted, and saved in the folder as CSV or as a workbook.
     """
     sheets, has_changed = Folder(folder), watching(file.path)
     _check_outputs(output, sheets, file)
@@ -101,7 +101,11 @@ def command(
         plan = Labelling(score, goal, data=pool, labels=_labels(negative, positive), **options)
         state = sheets.resumed(replace(plan._state, pool_digest=digest_of(pool)))
         entries = sheets.entries(state, os.fspath(file.path), notes)
-        plan._state = state = with_labels(state, entries, correct)
+        before, state = state, with_labels(state, entries, correct)
+        plan._state = state
+        if correct and before.certified() not in (None, state.certified()):
+            text = "The certified rule has changed. Stop using any that this plan saved before."
+            notes.append(Note("corrected", text))
         batch = batch or math.ceil(state.max_labels / _ROUNDS)
         rows = plan.ask(batch)
         pending = waiting(state, entries) if len(rows) else []
@@ -165,6 +169,8 @@ def _goal(limits: dict[str, float], confidence: float | None, max_labels: int | 
 def _labels(negative: str | None, positive: str | None) -> list[Any]:
     if (negative is None) != (positive is None):
         raise InputError("Give both --positive and --negative, since FILE has no labels to go by.")
+    if NO_LABEL in (negative, positive):
+        raise InputError(f"{NO_LABEL} cannot be a label: it marks a row that nobody can label.")
     return [0, 1] if negative is None else text_labels([negative, positive], ())
 
 
