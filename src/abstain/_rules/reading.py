@@ -199,6 +199,11 @@ class ScoreFinder:
             raise InputError("Pass the scores as y_score, or pass data= that holds them.")
         width = self.reads.width
         if width == 1:
+            if isinstance(y_score, Mapping):
+                raise InputError(
+                    f"{shown(y_score)} has a list where the rule reads one number. Pass columns "
+                    "as data=, or records in a list."
+                )
             return {"y_score": [y_score] if isinstance(y_score, Real) else y_score}
         scores = several(y_score, "y_score", self.known)
         if len(scores) != width:
