@@ -41,16 +41,24 @@ nav:
       - Ensemble bounds: bounds.md
   - Seeing trade-offs:
       - Curves and plots: curves.md
+      - Curves in detail: reference/curves.md
       - The report: report.md
   - Data:
-      - Files and limits: files.md
+      - Reading files: files.md
+      - Naming a column: columns.md
+      - Applying a rule to a file: apply.md
+      - Serving a rule: serving.md
       - Large data: large-data.md
+      - File formats: reference/formats.md
+      - Large data in detail: reference/large-data.md
+      - Dependencies: reference/dependencies.md
       - The rule file: rule-format.md
       - Real data for the examples: data.md
   - Evidence:
       - The mathematics: mathematics.md
       - Chosen labels: evidence/labelling.md
       - Benchmarks: benchmarks.md
+      - Files, large data and curves: evidence/files.md
       - Other libraries: peers.md
       - Pietraszek 2005: papers/pietraszek.md
       - Friedel 2005: papers/friedel.md

@@ -1,4 +1,4 @@
-"""Reading and writing files: `python -m benchmarks.files [fit] [apply] [memory]`.
+"""Reading and writing files: `python -m benchmarks.files [fit] [document] [apply] [memory]`.
 
 Each command runs as a user runs it, start-up included, taking turns with DuckDB on the same file.
 """
@@ -51,6 +51,17 @@ with open(sys.argv[3], "w") as file:
     for row in range(int(sys.argv[1])):
         text = random.randbytes(int(sys.argv[2]) // 2).hex()
         print(row, text, random.random(), sep=",", file=file)
+"""
+DOCUMENT = """
+import random, sys
+random.seed(0)
+scores = (random.random() for _ in range(int(sys.argv[1])))
+rows = (f'{{"y": {int(random.random() < p)}, "out": {{"p": {p}}}}}' for p in scores)
+with open(sys.argv[2], "w") as file:
+    if sys.argv[2].endswith("jsonl"):
+        file.write("\\n".join(rows))
+    else:
+        file.write('{"results": [' + ", ".join(rows) + "]}")
 """
 CONVERT = """
 import duckdb, sys
@@ -174,8 +185,24 @@ def memory(folder):
     print_table(header, lines())
 
 
+def document(folder):
+    def line(name, rows):
+        script(DOCUMENT, rows, path := f"{folder}/{name}")
+        cpu, _, peak = measure([*ABSTAIN, "fit", path, "--label", "y", "--score", "out.p", *COSTS])
+        return [
+            name,
+            f"{rows:,}",
+            f"{os.path.getsize(path) / 1e6:.0f}",
+            f"{cpu:.1f}",
+            f"{peak:.0f}",
+        ]
+
+    lines = (line(name, 2_200_000) for name in ("document.json", "lines.jsonl"))
+    print_table(["File", "Rows", "File, MB", "CPU s", "Peak MB"], lines)
+
+
 if __name__ == "__main__":
-    parts = {"fit": fit, "apply": apply, "memory": memory}
+    parts = {"fit": fit, "document": document, "apply": apply, "memory": memory}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             script(RULE, f"{folder}/rule.json")

@@ -56,6 +56,8 @@ def test_examples(page, tmp_path, real_data, absent):
         (tmp_path / "data").symlink_to(real_data())
     if any("lightgbm" in code for code, _ in blocks) and not loads("lightgbm"):
         absent("LightGBM cannot be loaded; it needs the OpenMP library")
+    if any("flask" in code for code, _ in blocks) and not loads("flask"):
+        absent("Flask is not installed")
     script = PRELUDE + "".join(f"{code}print({END!r})\n" for code, _ in blocks)
     done = subprocess.run(
         [sys.executable, "-u", "-c", script],

@@ -1,4 +1,4 @@
-"""Sizes past which a file is refused. docs/files.md states them."""
+"""Sizes past which a file is refused. docs/reference/formats.md states them."""
 
 from __future__ import annotations
 
