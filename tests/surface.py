@@ -93,6 +93,7 @@ def json_keys():
         f"fit s.csv {columns} --score risk --min-npv 99.9% --confidence 99%",
         "apply rule.json s.csv -o out.csv",
         "evaluate rule.json s.csv",
+        "monitor rule.json s.csv",
         f"compare two.csv {columns} --score risk --score other --error-cost 3 --abstain-cost 1",
     ]
     home = os.getcwd()

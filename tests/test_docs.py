@@ -6,11 +6,16 @@ part of its output; "..." stands for anything. `<!-- not run -->` exempts a bloc
 """
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from tests.populations import Gaussians
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(
@@ -70,3 +75,21 @@ def test_examples(page, tmp_path, real_data, absent):
     for (code, expected), printed in zip(blocks, done.stdout.split(END)[1:], strict=False):
         pattern = ".*".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
         assert re.search(pattern, " ".join(printed.split())), f"{code}\nprinted:\n{printed}"
+
+
+def test_the_life_of_a_rule_in_the_readme_runs_on_files_like_those_it_describes(tmp_path):
+    section = (ROOT / "README.md").read_text(encoding="utf-8").partition("## The life of a rule")[2]
+    lines = BLOCK.search(section)["code"].replace("\\\n", " ").splitlines()
+    fraud, risk = Gaussians(0.05).draw(8000, np.random.default_rng(0))
+    rows = pd.DataFrame({"id": range(8000), "day": "2026-01-01", "risk": risk, "fraud": 1 * fraud})
+    rows[:5000].to_csv(tmp_path / "history.csv", index=False)
+    rows[5000:].drop(columns="fraud").to_csv(tmp_path / "today.csv", index=False)
+    for line in (line for line in lines if line.startswith("abstain ")):
+        if line.startswith("abstain monitor"):
+            log = pd.read_csv(tmp_path / "log/today.csv")
+            log["fraud"] = pd.Series(1 * fraud[5000:]).where(log["label_weight"] > 0)
+            log.to_csv(tmp_path / "log/today.csv", index=False)
+        command = [sys.executable, "-m", *shlex.split(line)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode in (0, 4), done.stderr
+    assert (tmp_path / "next.json").exists()

@@ -16,6 +16,7 @@ import numpy as np
 
 from abstain._atomic import check_writable
 from abstain._cli.deciding import Decided, decide, written_lists
+from abstain._cli.help import Sectioned
 from abstain._cli.options import SHARE
 from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.reading import reading_options, require_columns
@@ -38,7 +39,7 @@ from abstain._rules.shortlist import Shortlist
 from abstain._text import counted, percent, printable, table
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("rule_file", metavar="RULE")
 @click.option(
     "-o",
