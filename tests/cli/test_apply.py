@@ -70,6 +70,7 @@ def test_the_summary(folder):
         "missing": 1,
         "blank_rows": 0,
         "neutralised": 1,
+        "unseen": 0,
         "overflow": 0,
         "overflow_remark": None,
         "audited": 0,

@@ -22,6 +22,7 @@ from abstain._labelling.pool import Pool
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD
 from abstain._pickles import Pickled
+from abstain._progress import progress
 from abstain._rows.inputs import gather
 from abstain._rows.labels import as_written, class_indices
 from abstain._rules.rule import Rule
@@ -89,6 +90,7 @@ class Labelling(Pickled):
         state = State(pool, goal, kind, max_labels, labels, read.names["y_score"], untold)
         self._state = state.begun()
 
+    @progress("Choosing rows")
     def ask(self, count: int) -> Ints:
         """Up to `count` rows to label next, as positions in the pool. It is empty when done.
 
@@ -96,6 +98,7 @@ class Labelling(Pickled):
         """
         return self._state.wanted(checks.whole("count", count, 1))
 
+    @progress("Taking the labels")
     def tell(self, rows: Any, labels: Any) -> None:
         """Record the true labels of some rows. For a gate, they say whether the answer was right.
 

@@ -16,6 +16,7 @@ from abstain._fit.segments.together import Fitted, Together, own_weight, plain_r
 from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
+from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.certificate import Certificate
@@ -26,6 +27,7 @@ from abstain._text import counted
 METHODS = ("exact", "smooth", "expected_cost")
 
 
+@progress("Fitting")
 def fit_by(by: Any, kind: Kind, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Rule:
     """`Kind.fit`, for each segment if `by` names any."""
     posed = kind.posed(y_true, y_score, goal, categories={"by": by}, **common)
