@@ -17,7 +17,9 @@ def main() -> None:
     (folder / "rules").mkdir(parents=True, exist_ok=True)
     stored, data = pickled.everything(), examples.rows(150, seed=1)
     rules = stored["rules"]
-    names = sorted({name for rule in rules.values() for name in rule.score_columns} | {"amount"})
+    names = sorted(
+        {name for rule in rules.values() for name in rule.score_columns} | {"amount", "class"}
+    )
     rows = {name: data[name].round(4).tolist() for name in names}
     for row, values in enumerate(rows.values()):
         values[row] = None

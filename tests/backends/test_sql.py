@@ -92,11 +92,11 @@ def test_every_row_gets_the_same_action(engine, kind):
     check()
 
 
-@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative", "ignore:Rows of a new")
 @pytest.mark.parametrize("kind", ["double", "float"])
 def test_every_kind_of_rule(engine, kind):
     rules = [rule for name, rule in examples.fitted().items() if name != "mixture"]
-    names = sorted({name for rule in rules for name in rule.score_columns} | {"amount"})
+    names = sorted({name for rule in rules for name in rule.score_columns} | {"amount", "class"})
     data, rng = examples.rows(400, seed=2), np.random.default_rng(0)
     odd = [None, np.nan, np.inf, -np.inf, 0.0, 1.0, -1.0, 0.5]
     odd += [5e-324, 1e-300, 1e308, -1e308] * (kind == "double")
@@ -186,7 +186,7 @@ def test_what_sql_cannot_say_is_refused(rule, column, dialect, message):
         rule.to_sql(column, dialect=dialect)
 
 
-@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative", "ignore:Rows of a new")
 def test_the_guess_and_the_priority_of_every_kind(engine):
     dialect, select = engine
     rules = [rule for name, rule in examples.fitted().items() if name != "mixture"]
@@ -194,7 +194,7 @@ def test_the_guess_and_the_priority_of_every_kind(engine):
     rules += [Window(*pair)._with(["b"]) for pair in ends]
     data, rng = examples.rows(200, seed=2), np.random.default_rng(0)
     odd = [None, np.nan, np.inf, -np.inf, 0.0, 1.0, 5e-324, 1e-300, 1e308, -1e308]
-    names = sorted({name for rule in rules for name in rule.score_columns} | {"amount"})
+    names = sorted({name for rule in rules for name in rule.score_columns} | {"amount", "class"})
     columns = {name: data[name].tolist() for name in names}
     for values in columns.values():
         for row in rng.choice(150, 50):

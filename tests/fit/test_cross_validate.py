@@ -130,7 +130,7 @@ def test_a_reversed_score_is_warned_of_once():
     [
         ({"cv": 1}, "cv must be"),
         ({"cv": 500}, "only 100 rows"),
-        ({"groups": [0, 1] * 50}, "only 2 groups"),
+        ({"groups": [0] * 100}, "one value"),
         ({"groups": [0, 1]}, r"groups has 2\b"),
         ({"groups": [None, *range(99)]}, "groups is missing at row 0"),
         ({"kind": "gates"}, "Did you mean 'gate'"),

@@ -58,6 +58,12 @@ def fitted():
         "class_gates_margin": classes(MATRIX, gate_on="margin"),
         "class_gates_entropy": classes(Budget(0.2), gate_on="entropy"),
         **{f"ensemble_{name}": ensemble(name) for name in ("best", "sum", "majority", "conquer")},
+        "segments": window(Budget(0.2, costs=COSTS), by="class", method="smooth"),
+        "segments_certified": window(Target(npv=0.7, confidence=0.9), by="class"),
+        "segments_gates": abstain.fit_gate(
+            "cheap_right", "cheap", ONE_PRICE, data=data, by="class"
+        ),
+        "segments_expected_cost": window(BY_ROW, by="class", method="expected_cost"),
         "cascade": abstain.fit_cascade(stages, ONE_PRICE, data=data),
     }
 

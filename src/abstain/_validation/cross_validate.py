@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -27,12 +28,14 @@ from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import percent
-from abstain._validation.folds import Folds, folds_of, times_in
+from abstain._validation.folds import Folds, OutOfTimeError, folds_of, times_in
 from abstain._validation.result import CrossValidation
 
 _COUNTS = ("few_rows", "unknown_class")
 QUICK_CELLS = 200_000
 """Rows times score columns that are cross-validated in about a second."""
+
+QUICK_SEGMENTS = 100
 
 
 @progress("Cross-validating")
@@ -101,11 +104,15 @@ def cross_validate(
 
 
 def cross_validate_problem(
-    problem: Problem, cv: Any = 5, confidence: float = 0.95, notes: list[Note] | None = None
+    problem: Problem,
+    cv: Any = 5,
+    confidence: float = 0.95,
+    notes: list[Note] | None = None,
+    deadline: float = math.inf,
 ) -> CrossValidation:
     """`cross_validate` on rows that have been read. What to warn of is added to `notes`."""
     confidence, notes = checks.level("confidence", confidence), [] if notes is None else notes
-    folds = folds_of(problem.loaded, cv, problem.random_state)
+    folds = replace(folds_of(problem.loaded, cv, problem.random_state), deadline=deadline)
     notes += [*if_few(folds.rows, "cross-validation"), *_if_counts(folds.rows)]
     if problem.kind.rules[0]._takes_other_classes:
         notes += if_unknown(folds.rows)
@@ -138,6 +145,8 @@ def is_quick(problem: Problem) -> bool:
     rows = problem.loaded
     count = len(rows.with_weight())
     effort = {"exact": 1, "smooth": 1, "bagged": 20}.get(problem.method, 2)
+    if (by := rows.cases.categories.get("by")) and len(by.values) > QUICK_SEGMENTS:
+        return False
     return bool(count >= 20 and len(rows) * len(rows.scores) * effort <= QUICK_CELLS)
 
 
@@ -157,7 +166,7 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     for method in rivals:
         try:
             parts = _fitted(replace(problem, method=method), result._folds, [])
-        except (InfeasibleError, InputError):
+        except (InfeasibleError, InputError, OutOfTimeError):
             continue
         rival = HeldOut(result._rows, parts, costs_of(goal), result.confidence, result._groups)
         saving = rival._saving(result, measure, 1 - (1 - result.confidence) / len(rivals))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +22,10 @@ from abstain._types import Ints
 FORWARD_FOLDS = 5
 
 
+class OutOfTimeError(Exception):
+    """Cross-validation that nobody asked for has used up its time."""
+
+
 class Split(NamedTuple):
     """A fold's rows. Without `train`, its rule is fitted on all the others."""
 
@@ -34,15 +40,19 @@ class Folds:
     Attributes:
         groups: Each row's group, numbered from 0.
         scheme: How the folds were made, in words that follow their number.
+        deadline: The reading of `time.process_time` after which no more fits are begun.
     """
 
     rows: MemoryRows
     splits: Sequence[Split]
     groups: Ints | None
     scheme: str
+    deadline: float = math.inf
 
     def training(self, split: Split) -> MemoryRows:
         """The rows to fit on."""
+        if time.process_time() > self.deadline:
+            raise OutOfTimeError
         if split.train is None:
             return self.rows.take(np.delete(np.arange(len(self.rows)), split.test))
         return self.rows.take(split.train)
@@ -123,8 +133,8 @@ def _strata(rows: MemoryRows, by_segment: bool) -> Ints:
 
 def _forward(rows: MemoryRows) -> list[Split]:
     """Blocks of whole periods with about as many rows each. All but the first are tested."""
-    time = rows.cases.categories["time"]
-    rank = np.unique(in_order(time, rows.cases.place).argsort()[time.codes], return_inverse=True)[1]
+    when = rows.cases.categories["time"]
+    rank = np.unique(in_order(when, rows.cases.place).argsort()[when.codes], return_inverse=True)[1]
     ends = np.bincount(rank).cumsum()
     if len(ends) < 2:
         raise InputError("Forward validation needs two or more times, and cv (--cv) has one.")

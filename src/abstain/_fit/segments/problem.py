@@ -25,6 +25,7 @@ from abstain._rules.segments import Segments
 from abstain._text import counted
 
 METHODS = ("exact", "smooth", "expected_cost")
+_SURELY_MEANT = 30
 
 
 @progress("Fitting")
@@ -41,6 +42,12 @@ def by_segment(problem: Problem) -> Problem:
     if not isinstance(rows, MemoryRows) or "by" not in rows.cases.categories:
         return problem
     problem.kind.form(problem)
+    values = rows.cases.categories["by"].values
+    if len(values) > max(len(rows) / 2, _SURELY_MEANT):
+        raise InputError(
+            f"by (--by) has {len(values):,} different values in {len(rows):,} rows, so it looks "
+            "like an id or a measurement. Give a column of categories."
+        )
     if problem.method not in METHODS or (
         problem.method == "expected_cost" and confidence_of(problem.goal)
     ):

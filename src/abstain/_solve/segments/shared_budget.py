@@ -22,8 +22,8 @@ from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
 from abstain._solve.window.total_cost import capped, least_total_cost
 from abstain._types import Floats, Ints
 
-FIRST_WINDOWS, MOST_WINDOWS = 100_000, 4_000_000
-"""How many windows are looked at in a first attempt, and at the most."""
+FIRST_WINDOWS, MOST_WINDOWS, PER_CUT = 100_000, 4_000_000, 2
+"""How many windows are looked at in a first attempt and at the most, and more for each cut."""
 
 
 class Shared(NamedTuple):
@@ -169,7 +169,7 @@ def _closed(
     """The best choice, from one that fits, and the most by which it could be bettered."""
     excess = [segment.end_excess(price) for segment in segments]
     cuts, floor = sum(len(segment.cuts) for segment in segments), bound
-    for most in (FIRST_WINDOWS + cuts, MOST_WINDOWS + 10 * cuts):
+    for most in (FIRST_WINDOWS + PER_CUT * cuts, MOST_WINDOWS + PER_CUT * cuts):
         gap = max(float(_totals(segments, best)[0]) - bound, 0.0)
         while True:
             ends = [[(side <= gap + noise).nonzero()[0] for side in each] for each in excess]
