@@ -4,6 +4,7 @@ Each case also fits without the confidence, and requires that this breaks the ba
 fit that stopped testing its candidates would fail here.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -14,6 +15,7 @@ from scipy.stats import binom
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Stage, Target, evaluate
+from abstain._guarantee.trial import Trial
 from tests.populations import cascade, fitter, limits_of, population
 
 LEVEL, RUNS = 0.97, 20
@@ -181,3 +183,18 @@ def test_a_cascade_keeps_up_with_its_best_gate_and_is_never_called_weak():
         answered.append(shares)
     ours, gate = np.mean(answered, axis=0)
     assert ours > 0.9 * gate > 0.3
+
+
+@pytest.mark.parametrize(("rows", "goal"), [(150, ERROR), (600, ERROR), (600, CHEAPEST)], ids=str)
+def test_the_attempts_of_a_cascade_share_its_risk(monkeypatch, rows, goal):
+    risks, part = [], Trial.part
+
+    def recorded(trial, share):
+        risks.append((own := part(trial, share)).risk)
+        return own
+
+    monkeypatch.setattr(Trial, "part", recorded)
+    with suppress(InfeasibleError):
+        cascade(*population("cascade", rows), replace(goal, confidence=0.9))
+    assert len(risks) > 1
+    assert sum(risks) == pytest.approx(0.1)
