@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from abstain import ClassGates, InputError, Window
-from abstain._backends.ops import ArrayOps
+from abstain._backends.ops import ArrayOps, RowOps
+from abstain._backends.pieces import Line, Pieces
 from abstain._rules.request import plain_cases
 from tests.rules import examples
 
@@ -46,12 +47,13 @@ def test_a_record_without_a_usable_cost_is_warned_of(amount):
 
 
 def test_the_pieces_are_looked_up_as_they_are_tried_in_turn():
-    pieces = examples.fitted()["expected_cost"]._chance
+    pieces = Pieces([0, 0.5, 1], [Line(7), Line(1, 0.5, 3), Line(2, 1, -1), Line(9)])
     scores = np.concatenate([ODD, *(np.nextafter(pieces.ends, s) for s in (-1, pieces.ends, 2))])
     with np.errstate(all="ignore"):
         holds = [*(scores < end for end in pieces.ends), True]
         tried = np.select(holds, [line.at(scores) for line in pieces.lines])
         assert pieces.at(ArrayOps(), scores).tolist() == tried.tolist()
+    assert [pieces.at(RowOps(), score) for score in scores.tolist()] == tried.tolist()
 
 
 @pytest.mark.parametrize("size", [2, 5, 37, 300])
