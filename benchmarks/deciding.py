@@ -1,14 +1,16 @@
 """One request, and rules as SQL: `python -m benchmarks.deciding [request] [classes] [length]`."""
 
 import sys
+from dataclasses import replace
 from functools import partial
+from itertools import starmap
 
 import duckdb
 import numpy as np
 import pandas as pd
 
 import abstain
-from abstain import ClassGates, Costs
+from abstain import Budget, ClassGates, Costs
 from benchmarks.timing import best_time, print_table, workload
 
 DIALECTS = ("duckdb", "postgresql", "spark", "sqlite")
@@ -23,28 +25,44 @@ def expected_cost_rule(scale=1.0):
     return abstain.fit("y", "p", costs, data=data, method="expected_cost")
 
 
-def request(calls=200):
+def request(calls=20):
+    """Each way of passing one row, beside a window that is passed its row in the same way."""
     rng, (y, margin, _) = np.random.default_rng(0), workload(1000)
-    window = abstain.fit("y", "p", abstain.Budget(0.2), data={"y": y, "p": margin})
-    record = {"p": 0.3, "amount": 120.0}
+    window = abstain.fit("y", "p", Budget(0.2), data={"y": y, "p": margin})
     y, proba = rng.integers(0, 1000, 3000), rng.dirichlet(np.full(1000, 0.01), 3000)
     y = np.where(rng.random(len(y)) < proba.max(axis=1) * 3, proba.argmax(axis=1), y)
-    classes = partial(abstain.fit_multiclass, y, proba, abstain.Budget(0.2), classes=range(1000))
-    on_score, on_record = partial(window.decide, [0.3]), partial(window.decide, record)
-    work = {"expected cost": (partial(expected_cost_rule().decide, record), on_record, on_score)}
-    for options in ({}, {"per_class": True}, {"gate_on": "margin"}, {"gate_on": "entropy"}):
-        name = ", ".join(["1,000 classes", *(f"`{k}={v!r}`" for k, v in options.items())])
-        work[name] = (partial(classes(**options).decide, proba[:1]), on_score, on_score)
+    named = pd.DataFrame(proba).add_prefix("p")
+    classes = partial(abstain.fit_multiclass, y, named, Budget(0.2), classes=range(1000))
+    record = {"p": 0.3, "amount": 120.0}
+    ways = {  # for a window or an expected-cost rule, and for classes
+        "array": ({"y_score": np.array([0.3])}, {"y_score": proba[:1]}),
+        "list": ({"y_score": [0.3]}, {"y_score": proba[:1].tolist()}),
+        "record": ({"data": record}, {"data": named.iloc[0].to_dict()}),
+        "pandas frame": ({"data": pd.DataFrame([record])}, {"data": named[:1]}),
+    }
 
-    def row(name):
-        ours, *windows = (
-            best_time(lambda task=task: [task() for _ in range(calls)]) / calls
-            for task in work[name]
-        )
-        return [name, f"{ours * 1e6:.0f} µs", *(f"{ours / time:.1f}x" for time in windows)]
+    def repeated(task):
+        for _ in range(calls):
+            task()
 
-    header = ["`decide` on one row", "time", "over a window, called alike", "over one on a list"]
-    print_table(header, map(row, work))
+    def row(name, rule, way):
+        one, many = ways[way]
+        own = many if isinstance(rule, ClassGates) else one
+        tasks, times = (partial(rule.decide, **own), partial(window.decide, **one)), []
+        for _ in range(15):  # in turns, so that a busy spell slows both
+            times.append([best_time(partial(repeated, task), 1) / calls for task in tasks])
+        ours, theirs = np.min(times, axis=0)
+        return [name, way, f"{ours * 1e6:,.0f} µs", f"{ours / theirs:.1f}x"]
+
+    rule, shared = expected_cost_rule(), classes()
+    work = [("Expected cost", rule, way) for way in ("record", "pandas frame")]
+    work += [("1,000 classes", shared, way) for way in ways]
+    for options in ({"per_class": True}, {"gate_on": "margin"}, {"gate_on": "entropy"}):
+        [(option, value)] = options.items()
+        work.append((f"1,000 classes, `{option}={value!r}`", classes(**options), "array"))
+    matrix = replace(shared, error_costs=rng.uniform(1, 3, (1000, 1000)).tolist())
+    work.append(("1,000 classes, a cost matrix", matrix, "array"))
+    print_table(["Rule", "One row as", "Time", "Over a window"], starmap(row, work))
 
 
 def classes():

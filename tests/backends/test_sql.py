@@ -260,3 +260,8 @@ def test_duckdbs_lists_of_many_classes_decide_as_the_flat_form_does(gate_on, bou
         expected = [decisions.to_list(), decisions.to_list(), decisions.guess.to_list()]
         assert "list_position" in sql[0]
         assert engines.duck()(sql, columns) == expected[: len(forms)]
+    rule = ClassGates(thresholds, labels=labels, gate_on=gate_on)
+    [found] = engines.duck()(
+        [rule.to_sql(list(columns), dialect="duckdb", value="priority")], columns
+    )
+    assert found == pytest.approx(rule.decide(proba).priority.tolist())

@@ -20,18 +20,22 @@ def outcome(decisions):
     return decisions.to_list(), decisions.guess.to_list(), decisions.priority.tolist()
 
 
+def as_columns(row):
+    return {name: [value] for name, value in row.items()}
+
+
 def one_by_one(requests):
     each = [*map(outcome, requests)]
     return tuple([one[part][0] for one in each] for part in range(3))
 
 
 @pytest.mark.parametrize("name", sorted(examples.fitted().keys() - {"mixture"}))
-@pytest.mark.parametrize("wrap", [float, lambda value: [value]])
+@pytest.mark.parametrize("wrap", [dict, as_columns, lambda row: pd.DataFrame([row | {"id": "x"}])])
 def test_a_record_is_decided_as_its_row_of_a_frame_is(name, wrap):
     rule, rng = examples.fitted()[name]._with(scales=()), np.random.default_rng(0)
-    frame = pd.DataFrame(examples.rows(60, seed=3))[[*rule.score_columns, "amount"]]
+    frame = pd.DataFrame(examples.rows(40, seed=3))[[*rule.score_columns, "amount"]]
     frame = frame.mask(rng.random(frame.shape) < 0.15, rng.choice(ODD, frame.shape))
-    records = [{k: wrap(v) for k, v in row.items()} for row in frame.to_dict("records")]
+    records = [wrap(row) for row in frame.to_dict("records")]
     assert plain_cases(rule._finder, None, records[0]) is not None
     requests, batch = [rule.decide(data=record) for record in records], rule.decide(data=frame)
     assert one_by_one(requests) == outcome(batch)

@@ -45,7 +45,21 @@ def _takes_lists(ops: Ops, values: Sequence[Any]) -> TypeGuard[SqlOps]:
     return is_duckdb and len(values) > _FEW
 
 
+class _Scores(list[Sql]):
+    """The elements of the DuckDB list that `read_once` calls `scores`."""
+
+
+def read_once(ops: Ops, scores: Sequence[Any], body: Callable[[Sequence[Any]], Any]) -> Any:
+    """`body(scores)`. DuckDB gathers many scores into one list first, and so plans each once."""
+    if not _takes_lists(ops, scores):
+        return body(scores)
+    result = ops.lift(body(_Scores(Sql(ops, f"scores[{at + 1}]") for at in range(len(scores)))))
+    return Sql(ops, f"list_transform([{_listed(ops, scores)}], lambda scores: {result})[1]")
+
+
 def _listed(ops: SqlOps, values: Sequence[Any]) -> str:
+    if isinstance(values, _Scores):
+        return "scores"
     return f"[{', '.join(str(ops.lift(value)) for value in values)}]"
 
 
@@ -110,6 +124,8 @@ def _(ops: ArrayOps, values: Sequence[Any]) -> Any:
 def _(ops: SqlOps, values: Sequence[Any]) -> Any:
     if len(values) == 1:
         return values[0]
+    if isinstance(values, _Scores):
+        return Sql(ops, "list_max(scores)")
     if len(values) > _MOST_ARGUMENTS:
         starts = range(0, len(values), _MOST_ARGUMENTS)
         return greatest(ops, [greatest(ops, values[at : at + _MOST_ARGUMENTS]) for at in starts])

@@ -27,22 +27,39 @@ def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
         if matrix is None or matrix.shape[1:] != (reads.width,):
             return None
         return Cases(matrix.T)
-    if data is None:
+    if data is None and (type(y_score) is dict or reads.width > 1):
         y_score, data = None, y_score
     elif type(y_score) is str and known in ((), (y_score,)):
         y_score, known = None, (y_score,)
-    if y_score is not None or type(data) is not dict or len(known) != reads.width:
+    if y_score is not None or len(known) != reads.width or not (data := _record(data)):
         return None
     values = [*map(data.get, (*known, *reads.columns))]
     kinds = set(map(type, values))
-    is_one_row = kinds <= _NUMBERS or (kinds <= _COLUMNS and all(map(_has_one_item, values)))
-    row = _numbers(values) if is_one_row else None
+    if kinds == {float}:  # the usual case, in which numpy need not look for a type
+        row = np.fromiter(values, np.float64, len(values))
+    elif kinds <= _NUMBERS or (kinds <= _COLUMNS and all(map(_has_one_item, values))):
+        row = _numbers(values)
+    else:
+        return None
     if row is None or row.ndim > 2:
         return None
     columns = row.reshape(-1, 1)
     return Cases(
         columns[: reads.width], dict(zip(reads.columns, columns[reads.width :], strict=True))
     )
+
+
+def _record(data: Any) -> dict[Any, Any] | None:
+    """A dict as it is, or a pandas frame of one row as a dict."""
+    if type(data) is dict:
+        return data
+    if not (hasattr(data, "iloc") and type(data).__module__.partition(".")[0] == "pandas"):
+        return None
+    if data.ndim != 2 or len(data) != 1 or not data.columns.is_unique:
+        return None
+    row = data.to_numpy()[0]
+    is_plain = row.dtype.kind in "fiuO"
+    return dict(zip(data.columns.tolist(), row.tolist(), strict=True)) if is_plain else None
 
 
 def _has_one_item(column: Any) -> bool:
