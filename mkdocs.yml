@@ -35,8 +35,10 @@ nav:
       - Methods and honest estimates: methods.md
       - Guarantees: guarantees.md
       - Choosing the rows to label: labelling.md
-      - Gates and many classes: gates.md
+      - Gates, many classes and cascades: gates.md
       - Ensembles: ensembles.md
+      - Goals in detail: reference/goals.md
+      - Gates, cascades and ensembles in detail: reference/kinds.md
       - scikit-learn: sklearn.md
       - Ensemble bounds: bounds.md
   - Seeing trade-offs:
