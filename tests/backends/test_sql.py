@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import sys
+from contextlib import closing
 
 import duckdb
 import numpy as np
@@ -231,15 +232,21 @@ def test_columns_may_have_the_names_that_the_sql_gives_its_own_values(engine):
     assert_same(engine, [rule], columns)
 
 
-@pytest.mark.parametrize("connect", [duckdb.connect, lambda: sqlite3.connect(":memory:")])
-def test_flat_sql_can_define_a_generated_column(connect):
-    connection = connect()
-    dialect = "sqlite" if isinstance(connection, sqlite3.Connection) else "duckdb"
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", POSTGRESQL])
+def test_flat_sql_can_define_a_generated_column(dialect, absent):
+    if dialect != "postgresql":
+        connection = (duckdb if dialect == "duckdb" else sqlite3).connect(":memory:")
+    elif address := os.environ.get("ABSTAIN_POSTGRES"):
+        connection = pytest.importorskip("psycopg").connect(address)
+    else:
+        absent("no PostgreSQL server; run scripts/with_postgres.sh make test")
     rule = ExpectedCost([0, 1], [0, 1], Costs(false_negative="n", false_positive=10, abstain=2))
     sql = rule.to_sql("p", dialect=dialect, flat=True)
-    connection.execute(f"CREATE TABLE t (p DOUBLE, n DOUBLE, decision INT AS ({sql}))")
-    connection.execute("INSERT INTO t VALUES (0.1, 5), (0.1, 5000), (0.9, 5000)")
-    assert connection.execute("SELECT decision FROM t").fetchall() == [(0,), (None,), (1,)]
+    column = f"INT GENERATED ALWAYS AS ({sql}) {'STORED' if dialect == 'postgresql' else ''}"
+    with closing(connection):
+        connection.execute(f"CREATE TEMP TABLE t (p FLOAT8, n FLOAT8, decision {column})")
+        connection.execute("INSERT INTO t VALUES (0.1, 5), (0.1, 5000), (0.9, 5000)")
+        assert connection.execute("SELECT decision FROM t").fetchall() == [(0,), (None,), (1,)]
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,8 @@ class SqlOps(Ops):
 
     def _field(self, field: Field) -> Sql:
         sql, steps = identifier(field.column, self.dialect), field.steps
-        if self.dialect == "postgresql":
+        # PostgreSQL allows no test of a column's type in a generated column.
+        if self.dialect == "postgresql" and (steps or not self.flat):
             return self.without_nan(self._postgresql_number(sql, steps))
         if steps and self.dialect == "sqlite":
             if any(isinstance(step, str) and '"' in step for step in steps):

@@ -43,7 +43,7 @@ def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
         return None
     if row is None or row.ndim > 2:
         return None
-    columns = row.reshape(-1, 1)
+    columns: Any = row.reshape(-1, 1)
     return Cases(
         columns[: reads.width], dict(zip(reads.columns, columns[reads.width :], strict=True))
     )
