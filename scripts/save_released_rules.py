@@ -1,6 +1,6 @@
 """Record what users can store with this release: python -m scripts.save_released_rules
 
-Run it once for each release. Later releases must load the rule files and the pickle that it wrote.
+Run it once for each release. Later releases must load the files and the pickle that it wrote.
 """
 
 import json
@@ -17,14 +17,13 @@ def main() -> None:
     (folder / "rules").mkdir(parents=True, exist_ok=True)
     stored, data = pickled.everything(), examples.rows(150, seed=1)
     rules = stored["rules"]
-    names = sorted(
-        {name for rule in rules.values() for name in rule.score_columns} | {"amount", "class"}
-    )
+    names = [*examples.MODELS, *examples.CLASSES, "cheap", "dear", "amount", "class"]
     rows = {name: data[name].round(4).tolist() for name in names}
     for row, values in enumerate(rows.values()):
         values[row] = None
     for name, rule in rules.items():
         rule.save(folder / "rules" / f"{name}.json")
+    stored["plan"].save(folder / "plan.json")
     tables = {
         "rows": rows,
         "decisions": {name: examples.decide(rule, rows) for name, rule in rules.items()},

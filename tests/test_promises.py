@@ -42,7 +42,7 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative", "ignore:Rows of a new")
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
 def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     rule, folder = abstain.load(path), path.parents[1]
@@ -53,12 +53,20 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path):
     assert examples.decide(rule, rows) == decisions
 
 
+@pytest.mark.parametrize(
+    "path", sorted((HERE / "released").glob("*/plan.json")), ids=lambda p: p.parent.name
+)
+def test_a_released_labelling_plan_carries_on_to_the_same_rule(path):
+    rule = pickled.labelling(abstain.Labelling.load(path), rounds=10).rule()
+    assert rule.to_dict()["upper"] == json.loads((path.parent / "answers.json").read_text())["plan"]
+
+
 def rounded(content):
     """The last digits of a fit differ between processors."""
     return json.loads(json.dumps(content), parse_float=lambda digits: f"{float(digits):.9g}")
 
 
-@pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
+@pytest.mark.filterwarnings("ignore:Rows with a missing, negative", "ignore:Rows of a new")
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 def test_released_pickles_open_whole_and_answer_as_they_did(folder):
     stored = pickle.loads((folder / "stored.pickle").read_bytes())
