@@ -300,9 +300,14 @@ def test_a_class_that_first_appears_after_the_fit_counts_as_wrong(source):
     with pytest.warns(UserWarning, match="'out_of_scope'"):
         bound = abstain.certify(rule, **rows, measures="error").bounds["error"]
     assert bound == pytest.approx(beta.ppf(0.95, 2, 3))
-    rows["data"] = source(pd.concat([UNKNOWN] * 40, ignore_index=True))
     with pytest.warns(UserWarning, match="'out_of_scope'"):
-        assert "error" in abstain.monitor(rule, **rows, limits=Target(error=0.05)).alarms
+        assert "out_of_scope" in abstain.report(rule, **rows).html
+    log = pd.concat([UNKNOWN] * 40, ignore_index=True).assign(day=range(200))
+    rows["data"] = source(log.assign(y=log["y"].where(log["day"] < 190)))  # some are pending
+    with pytest.warns(UserWarning, match="'out_of_scope'"):
+        assert (
+            "error" in abstain.monitor(rule, **rows, time="day", limits=Target(error=0.05)).alarms
+        )
     with pytest.raises(InputError, match="but the classes are"):
         abstain.evaluate(rule, [1] * 5, UNKNOWN[[*"abc"]])
 

@@ -118,7 +118,6 @@ def monitor(
         )
         in_place = time is not None and len(rule._members) == 1
         with open_rows(given, queue.in_place_from if in_place else math.inf) as opened_rows:
-            rule = knowing_classes(rule, opened_rows) if labelled else rule
             rows, found = _done(
                 rule, opened_rows, queue, "overflow" in logged, label_weight is not None
             )
@@ -126,6 +125,7 @@ def monitor(
             periods = periods_of(
                 rows.cases.categories.get("time"), rows.log.weight, rows.cases.place
             )
+    rule = knowing_classes(rule, rows)
     counts = counts_of(rows, rule._judging, found, periods.of_row, labelled)
     plan = _Plan(
         rule,

@@ -9,7 +9,7 @@ from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from abstain._assess.evaluate import checked_rule, given_for, warn_of_scale
+from abstain._assess.evaluate import checked_rule, given_for, knowing_classes, warn_of_scale
 from abstain._atomic import write_text
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -101,11 +101,14 @@ def report(
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
     costs = checked_costs(costs) or costs_of(rule.goal)
     categories = {"per": per, "row_id": None if capacity is None else row_id, "by": by}
-    given = given_for(rule, y_true, y_score, data, pos_label, costs, queue, True, **categories)
+    given = given_for(
+        rule, y_true, y_score, data, pos_label, costs, queue, other_classes=True, **categories
+    )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
     # With a column for each class, the confidence is no column that an engine could bin.
     in_place_from = math.inf if rule._reads.classes else queue.in_place_from
     with open_rows(replace(given, prevalence=prevalence, **weights), in_place_from) as rows:
+        rule = knowing_classes(rule, rows)
         warn_of_scale(rule, rows)
         evidence = evidence_for(rule, rows, costs, confidence, queue, class_names)
         absent = why_absent(evidence)
