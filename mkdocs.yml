@@ -27,8 +27,9 @@ nav:
   - Tutorial: index.md
   - Guides:
       - Fraud triage: guides/fraud.md
-      - A certified rule-out: guides/rule-out.md
       - Routing between language models: guides/routing.md
+      - After deployment: guides/after-deployment.md
+      - A clinical rule-out: guides/rule-out.md
       - SQL: guides/sql.md
   - Fitting:
       - Goals: goals.md
@@ -56,7 +57,13 @@ nav:
       - Dependencies: reference/dependencies.md
       - The rule file: rule-format.md
       - Real data for the examples: data.md
+  - Running a rule:
+      - The queue and the audit: queue.md
+      - Monitoring: monitoring.md
+      - The queue and the log: reference/operations.md
+      - The estimators: reference/sklearn.md
   - Evidence:
+      - The queue, logs and alarms: evidence/operations.md
       - The mathematics: mathematics.md
       - Chosen labels: evidence/labelling.md
       - Benchmarks: benchmarks.md

@@ -94,7 +94,7 @@ def queue_excess(chance, miss, rng, rows=20_000):
     price, room = np.quantile(loss.min(axis=0), 0.65), rows // 20
     best = np.sort(loss.min(axis=0))[:-room].sum() + price * room
     costs = Costs(false_negative="miss", false_positive=10, abstain=price)
-    y = rng.random(rows) < old["score"]
+    y = (rng.random(rows) < old["score"]).astype(int)
     expected, window = (
         abstain.fit(y, "score", costs, data=old, method=m) for m in ("expected_cost", "exact")
     )

@@ -1,6 +1,10 @@
-"""Draw the pictures in docs/images from bundled or simulated data. The last one needs Chromium."""
+"""Draw the pictures in docs/images. One needs ABSTAIN_DATA, and the last one Chromium."""
 
+import os
 import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +14,9 @@ from playwright.sync_api import sync_playwright
 
 import abstain
 from abstain import Costs, curves, plot
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.test_docs import PRELUDE, examples
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 COSTS = Costs(false_negative=10, false_positive=3, abstain=1)
@@ -85,6 +92,16 @@ def regions() -> None:
     figure.savefig(IMAGES / "regions.png", dpi=100)
 
 
+def monitoring() -> None:
+    """The figure that the guide itself draws, from the real data in `ABSTAIN_DATA`."""
+    guide = IMAGES.parent / "guides" / "after-deployment.md"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "data").symlink_to(Path(os.environ["ABSTAIN_DATA"]).resolve())
+        script = PRELUDE + "".join(code for code, _ in examples(guide))
+        subprocess.run([sys.executable, "-c", script], cwd=folder, check=True, capture_output=True)
+        shutil.copy(Path(folder, "status.png"), IMAGES / "monitor.png")
+
+
 def first_screen() -> None:
     old, new = ({name: column[half::2] for name, column in DATA.items()} for half in (0, 1))
     rule = abstain.fit("diagnosis", "risk", COSTS, data=old, pos_label="malignant")
@@ -101,4 +118,5 @@ if __name__ == "__main__":
     gallery()
     clinical()
     regions()
+    monitoring()
     first_screen()

@@ -131,7 +131,10 @@ class Evaluation:
         For two classes the rows are the three zones: negative, abstain and positive. Each has its
         counts, its predictive values and its likelihood ratio, and the two answers have a
         sensitivity and a specificity. A column that ends in `_low` or `_high` is an end of an
-        interval. The manual's page on clinical tests defines how abstentions enter each.
+        interval. An abstention counts as a positive test in the negative zone's sensitivity and
+        specificity, and as a negative test in the positive zone's. Predictive values are those
+        of a zone's own rows. Its likelihood ratio is its share of all positives over its share of
+        all negatives.
 
         Short lists have a row for each true class, with its misses, abstentions and coverage.
         """

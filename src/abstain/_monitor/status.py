@@ -234,7 +234,7 @@ class Status:
     def _ticks(self) -> list[str]:
         """What to call each row of the table."""
         ends = self._used[np.append(self._stretches[1:], len(self._used)) - 1]
-        return [self._when(self._periods.ends[at]).removeprefix("row ") for at in ends]
+        return [re.sub("^(row|time) ", "", self._when(self._periods.ends[at])) for at in ends]
 
     def _estimate(self, watch: Watch, periods: slice) -> tuple[float | None, Interval | None]:
         """A figure over some periods. Pending rows are taken to be like the labelled ones."""
@@ -255,7 +255,9 @@ class Status:
     # The words.
 
     def _when(self, value: Any) -> str:
-        return printable(str(_plain(value))) if self._is_timed else f"row {value:,}"
+        if not self._is_timed:
+            return f"row {value:,}"
+        return f"time {value}" if isinstance(value, int | float) else printable(str(_plain(value)))
 
     def _heading(self) -> str:
         verdict, span = "ALARM" if self._first else "No alarm has rung", ""
