@@ -80,11 +80,12 @@ def refit_excess(population, reviewed, method, runs=200):
     return np.mean(costs) / best - 1
 
 
-def queue_excess(chance, miss, rng, rows=20_000):
+def queue_excess(chance, miss, power, rng, rows=20_000):
     """The cost above the best possible queue, with room for 5% of the rows where 35% would pay.
 
     Labels are drawn at the `chance` of each row, so the best queue is known. A missed positive
-    costs `miss`, a false alarm 10. Returns the excess for each of three ways to fill the queue.
+    costs `miss`, a false alarm 10. The rules see the chance raised to a `power`. Returns the
+    excess for each of three ways to fill the queue.
     """
     old, new = (
         {"score": chance[at], "miss": np.broadcast_to(miss, chance.shape)[at]}
@@ -95,6 +96,7 @@ def queue_excess(chance, miss, rng, rows=20_000):
     best = np.sort(loss.min(axis=0))[:-room].sum() + price * room
     costs = Costs(false_negative="miss", false_positive=10, abstain=price)
     y = (rng.random(rows) < old["score"]).astype(int)
+    old, new = (own | {"score": own["score"] ** power} for own in (old, new))
     expected, window = (
         abstain.fit(y, "score", costs, data=old, method=m) for m in ("expected_cost", "exact")
     )
@@ -106,8 +108,13 @@ def queue_excess(chance, miss, rng, rows=20_000):
 
 def queue(populations, runs=20):
     amounts = pd.read_csv(DATA / "scores" / "card_fraud_amounts.csv.gz")["Amount"].to_numpy()
-    settings = {name: (score.clip(0, 1), 50) for name, (_, score) in populations.items()}
-    settings["card fraud, a miss costs its amount + 10"] = settings["card fraud"][0], amounts + 10
+    settings = {name: (score.clip(0, 1), 50, 1) for name, (_, score) in populations.items()}
+    settings["adult, scores cubed"] = settings["adult"][0], 50, 3
+    settings["card fraud, a miss costs its amount + 10"] = (
+        settings["card fraud"][0],
+        amounts + 10,
+        1,
+    )
     rows = (
         (name, *(f"{each.mean():.2%} ({each.max():.2%})" for each in excess.T))
         for name, own in settings.items()

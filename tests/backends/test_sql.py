@@ -56,6 +56,12 @@ def assert_same(engine, rules, columns, kind="double"):
             assert [*map(type, found)] == [*map(type, expected)]
 
 
+def test_the_probability_of_the_predicted_class(engine):
+    rule = Window(0.1, 0.3)._with(["p"], predicted="guess")
+    scores = [*(np.arange(50, 101) / 100).tolist(), None]
+    assert_same(engine, [rule], {"p": scores * 2, "guess": [0.0] * 52 + [1.0] * 52})
+
+
 @pytest.mark.parametrize("kind", ["double", "float", "integer"])
 def test_the_bounds_themselves(engine, kind):
     dialect, select = engine
