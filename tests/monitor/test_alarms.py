@@ -25,6 +25,10 @@ def test_false_alarms_at_the_limit(limits, rates, period):
     assert false_alarms(RUNS, rates, period=period, limits=limits, **AT_THE_LIMIT) <= BAR
 
 
+def test_a_higher_confidence_rings_falsely_less_often():
+    assert false_alarms(400, labels=3000, confidence=0.99) <= binom.isf(0.001, 400, 0.01) / 400
+
+
 def test_the_simulation_catches_capital_that_is_staked_again_and_again(monkeypatch):
     monkeypatch.setattr(alarms, "_stakes", lambda clock, ahead: np.full(len(clock), np.log(0.05)))
     assert false_alarms(40, **AT_THE_LIMIT) > BAR
