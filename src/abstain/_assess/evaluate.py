@@ -10,7 +10,7 @@ import numpy as np
 
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
-from abstain._errors import InputError, listed, shown, warn
+from abstain._errors import InputError, UnknownLabelError, listed, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
@@ -81,23 +81,25 @@ def evaluate(
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
     ids = None if capacity is None else row_id
     given = given_for(
-        rule,
-        y_true,
-        y_score,
-        data,
-        pos_label,
-        costs,
-        queue,
-        other_classes=True,
-        per=per,
-        row_id=ids,
-        by=by,
+        rule, y_true, y_score, data, pos_label, costs, queue, per=per, row_id=ids, by=by
     )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
-    with open_rows(replace(given, prevalence=prevalence, **weights), queue.in_place_from) as rows:
-        rule = knowing_classes(rule, rows)
+    given = replace(given, prevalence=prevalence, **weights)
+
+    def measured(rule: Rule, rows: Rows) -> Evaluation:
         warn_of_scale(rule, rows)
         return measure_by_segment(*replayed(rule, rows, queue), given.costs, confidence)
+
+    try:
+        with open_rows(given, queue.in_place_from) as rows:
+            return measured(rule, rows)
+    except UnknownLabelError:
+        if not rule._takes_other_classes:
+            raise
+    # Looking for other classes first would cost rows in place a second pass every time.
+    given = replace(given, classes=_classes_for(rule, pos_label, others=True))
+    with open_rows(given, queue.in_place_from) as rows:
+        return measured(knowing_classes(rule, rows), rows)
 
 
 def measure(
