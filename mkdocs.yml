@@ -65,6 +65,7 @@ nav:
   - Evidence:
       - The queue, logs and alarms: evidence/operations.md
       - The mathematics: mathematics.md
+      - Gates, classes, cascades and ensembles: evidence/kinds.md
       - Chosen labels: evidence/labelling.md
       - Benchmarks: benchmarks.md
       - Files, large data and curves: evidence/files.md
