@@ -107,7 +107,10 @@ def target_path(
 ) -> Windows:
     """From the window likeliest to pass, the safest one at each greater coverage, or lower cost."""
     counts = expected.counts(windows, ceilings)
-    order = frontier(safety(counts, ceilings, risk), counts.answered if cost is None else -cost)
+    safe = safety(counts, ceilings, risk)
+    if set(ceilings) == {"overall_error"}:  # answering less is safer, whatever is expected
+        safe -= 1e-6 * counts.answered / counts.rows
+    order = frontier(safe, counts.answered if cost is None else -cost)
     return windows[0][order], windows[1][order]
 
 

@@ -118,7 +118,27 @@ class _Fitting:
         last = self._passed(fixed, path, self.ceilings, self.risk) - 1
         if last < 0:
             raise self._shortfall(self.ceilings, self.risk)
-        return self._ends(fixed.thresholds, (path[0][last], path[1][last]))
+        lower, upper = (side[last : last + 2] for side in path)
+        if set(self.ceilings) == {"overall_error"} and not by_cost and len(lower) == 2:
+            return self._towards_the_next(fixed.thresholds, lower, upper)
+        return self._ends(fixed.thresholds, (lower[0], upper[0]))
+
+    def _towards_the_next(
+        self, thresholds: Floats, lower: Ints, upper: Ints
+    ) -> tuple[float, float]:
+        """Few learning rows make long steps, so part of the step that failed is tried.
+
+        If the next window answers all that this one does, the overall error only grows on the way.
+        Such parts of the earlier steps have therefore passed too, and the order is still fixed.
+        """
+        ends = thresholds[[*lower, *upper[::-1]]]
+        if lower[1] < lower[0] or upper[1] > upper[0] or not (np.abs(ends) < 1e300).all():
+            return self._ends(thresholds, (lower[0], upper[0]))
+        parts = np.linspace(ends[::2], ends[1::2], _PARTS).T.ravel()
+        fine, steps = np.concatenate([thresholds[:1], parts, thresholds[-1:]]), np.arange(_PARTS)
+        path = 1 + steps, 2 * _PARTS - steps
+        last = passed(self._counted(fine)[0].counts(path, self.ceilings), self.ceilings, self.risk)
+        return self._ends(fine, (path[0][last - 1], path[1][last - 1]))
 
     def _on_two_paths(self) -> tuple[float, float]:
         """Each side goes as far as it can on half of the risk, whatever stops the other."""
@@ -158,13 +178,17 @@ class _Fitting:
 
     def _cuts(self, cuts: Ints) -> _Cuts:
         thresholds = self._thresholds(self._positive_high(self._smoothed), cuts)
+        expected = CutCounts.of(paths.doubted(self._smoothed), cuts)
+        return _Cuts(thresholds, expected, *self._counted(thresholds))
+
+    def _counted(self, thresholds: Floats) -> tuple[CutCounts, CutCounts]:
+        """The held-out rows, and all the rows, before each threshold."""
         every, learning = (
             rows.below(thresholds) for rows in (self.ranked, Ranked.of(self._learning))
         )
         if self.mirrored:
             every, learning = every[:, :1] - every, learning[:, :1] - learning
-        expected = CutCounts.of(paths.doubted(self._smoothed), cuts)
-        return _Cuts(thresholds, expected, CutCounts(every - learning), CutCounts(every))
+        return CutCounts(every - learning), CutCounts(every)
 
     def _positive_high(self, tally: Tally) -> Tally:
         return tally.positive_high(self.mirrored)
@@ -282,6 +306,7 @@ class _Fitting:
 ONE_SIDE = Note(
     "one_side", "Only one side of the target is certified; the rule never answers on the other."
 )
+_PARTS = 16
 _PURPOSES = (" for ruling out", " for ruling in")
 
 
