@@ -34,6 +34,7 @@ nav:
   - Fitting:
       - Goals: goals.md
       - Methods and honest estimates: methods.md
+      - Segments: segments.md
       - Guarantees: guarantees.md
       - Choosing the rows to label: labelling.md
       - Gates, many classes and cascades: gates.md
@@ -44,6 +45,7 @@ nav:
       - Ensemble bounds: bounds.md
   - Seeing trade-offs:
       - Curves and plots: curves.md
+      - Methods and segments in detail: reference/methods.md
       - Curves in detail: reference/curves.md
       - The report: report.md
   - Data:
@@ -67,6 +69,8 @@ nav:
       - The mathematics: mathematics.md
       - Gates, classes, cascades and ensembles: evidence/kinds.md
       - Chosen labels: evidence/labelling.md
+      - Methods and intervals: evidence/methods.md
+      - Segments measured: evidence/segments.md
       - Benchmarks: benchmarks.md
       - Files, large data and curves: evidence/files.md
       - Other libraries: peers.md

@@ -77,9 +77,11 @@ def main():
     )
     frame = pd.read_csv(DATA / "scores" / "card_fraud_amounts.csv.gz")
     goals = {
-        "A": FRAUD_COSTS,
-        "A, budget 0.1%": Budget(0.001, costs=FRAUD_COSTS),
-        "B": Costs(false_negative="0.15*Amount + 10", false_positive="0.02*Amount + 3", abstain=1),
+        "full loss": FRAUD_COSTS,
+        "full loss, budget 0.1%": Budget(0.001, costs=FRAUD_COSTS),
+        "part loss": Costs(
+            false_negative="0.15*Amount + 10", false_positive="0.02*Amount + 3", abstain=1
+        ),
     }
     print_table(
         ["score", "costs", *METHODS, "against exact", "splits won"],

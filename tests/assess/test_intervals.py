@@ -7,6 +7,7 @@ from scipy.stats import beta
 import abstain
 from abstain import Costs, Window
 from abstain._assess.figures import Figures
+from benchmarks.cross_validation import by_amount
 from benchmarks.intervals import BY_AMOUNT, CONSTANT, card_fraud, held, log_normal
 
 RUNS = 100
@@ -30,6 +31,12 @@ def test_on_card_fraud(fraud, costs, method, weight):
     cost, width, saving = held(fraud, costs, method, 15_000, RUNS, weight)
     assert min(cost, saving) >= 0.9
     assert width <= 6 or method != "exact" or weight > 1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_cross_validation_on_card_fraud(fraud):
+    cost, saving, _ = by_amount(fraud, "exact", 15_000, 30)
+    assert min(cost, saving) >= 0.9
 
 
 @pytest.mark.parametrize("weight", [1, 100])

@@ -154,6 +154,12 @@ def test_under_a_certificate_small_new_and_missing_segments_abstain():
     assert caught.value.reason == "too_few_rows"
 
 
+def test_a_segment_that_is_certified_on_one_side_is_named():
+    rule = fit(Population(2, 0, 0).draw(3_000), Target(npv=0.9, ppv=0.999, confidence=0.9))
+    assert "never gives the other answer, in the segments 0, 1." in str(rule)
+    assert rule.certificate.bounds == {"npv": 0.9}
+
+
 def test_a_certified_budget_is_one_promise_for_all_the_segments():
     population = Population(3, 1, 0)
     rule = fit(population.draw(3_000), Budget(0.1, confidence=0.95))

@@ -12,6 +12,7 @@ import pytest
 
 import abstain
 from abstain import Gate, InputError, Segments, Target, Window
+from abstain._io.files import FileTable
 from benchmarks.segments import COSTS, Population
 from tests.backends import engines
 
@@ -144,6 +145,34 @@ def test_the_monitor_finds_the_segment_that_moved_wherever_the_log_is(table, tmp
     assert [key for key, own in expected.by.items() if "shares" in own.alarms] == ["IT"]
     for log in (pl.from_pandas(table).lazy(), duckdb.read_parquet(str(tmp_path / "log.parquet"))):
         assert abstain.monitor(rule, data=log, time="day").to_dict() == expected.to_dict()
+
+
+def test_a_log_of_text_is_matched_as_apply_matches_it(table, tmp_path, monkeypatch):
+    rule = abstain.fit("y", "score", Target(error=0.05), data=table, by="segment")
+    table["segment"] = table["segment"].replace("IT", "ES")
+    expected = abstain.monitor(rule, data=table, time="day").to_dict()
+    assert f"default rule: {(table['segment'] == 'ES').sum():,}." in str(expected["remarks"])
+    table["segment"] = table["segment"].str.lower() + " "
+    table.to_csv(tmp_path / "log.csv", index=False)
+    monkeypatch.setattr(FileTable, "is_worth_querying", lambda *_: True)
+    found = abstain.monitor(rule, data=tmp_path / "log.csv", time="day").to_dict()
+    assert [*found.pop("by").values()] == [*expected.pop("by").values()]
+    assert found == expected
+
+
+def test_a_comparison_as_the_segment(table):
+    rule = abstain.fit("y", "score", COSTS, data=table, by="day > 9")
+    own, split = (abstain.evaluate(rule, data=table, by=by) for by in (None, "segment"))
+    assert (list(own.by), split.cost, split.unseen) == ([False, True], own.cost, 0)
+    with pytest.raises(InputError, match="Compute it as a column"):
+        rule.to_sql(dialect="duckdb")
+
+
+@pytest.mark.xdist_group("spark")
+def test_spark(spark):
+    rule, rows = made(NAMES), crossed([*NAMES, "ALL", None])
+    frame = spark.createDataFrame([*zip(rows["s"], rows["g"], strict=True)], "s double, g string")
+    assert [row.decision for row in rule.assign(frame).collect()] == by_hand(rule, rows)
 
 
 def test_the_commands(table, run):

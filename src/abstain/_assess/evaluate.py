@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -182,8 +183,9 @@ def given_for(
     labels = label_inputs(checked_rule(rule), y_true, data) if labelled else {}
     by, own = categories.get("by"), rule._reads.by
     if own and by is not None and data is not None and not (isinstance(by, str) and by == own):
-        with opened(data) as table:  # beside the rule's own column, `by` only splits the results
-            categories["segment"] = own if table and table.find(own) else None
+        with opened(data) as table, suppress(InputError):
+            # Beside the rule's own column, `by` only splits the results.
+            categories["segment"] = table and table.resolve(own)
     given = rule._given(y_score, data, queue or Queue(), every=True, **categories)
     segments = {} if by is None or "by" in given.categories else {"by": by}
     return replace(

@@ -144,7 +144,11 @@ class HeldOut(Evaluation):
         columns = {name: column[row] for name, column in self._rows.columns.items()}
         prices = judging.prices(self._costs)
         mine, instead = (prices.of_actions(truth, each, columns) for each in (action, theirs[row]))
-        excess = np.minimum(mine, self._outcomes.costs.likely_dearest[truth, action]) - instead
+        dearest = self._outcomes.costs.likely_dearest[truth, action]
+        # Only a rule that reads the costs keeps the dear rows out of those on which the two differ.
+        is_aware = any(part.rule._reads.columns for side in (self, other) for part in side._parts)
+        is_same_error = judging.wrong[truth, theirs[row]] & (theirs[row] != ABSTAIN)
+        excess = np.where(is_aware | is_same_error, np.minimum(mine, dearest), dearest) - instead
         worst = (excess * self._outcomes.unseen_weight[truth, action]).max(initial=0)
         return float(worst / weight.sum())
 

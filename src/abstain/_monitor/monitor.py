@@ -29,6 +29,7 @@ from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find
 from abstain._rows.opening import open_rows
 from abstain._rules.queue import Queue
+from abstain._rules.reading import unseen_note
 from abstain._rules.rule import Rule
 from abstain._types import Array, Bools, added_up
 
@@ -138,6 +139,9 @@ def monitor(
     )
     status = plan.statuses(counts, rows.cases.categories.get("by"), "segment" not in categories)
     status._remarks += plan.blind_spots(labelled, status)
+    if "by" in rule._reads.categories and "segment" not in categories:
+        unseen = sum(own.rows for key, own in status.by.items() if not rule._in_segment(key))
+        status._remarks += [unseen_note(unseen).text] if unseen else []
     return status
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ from abstain._rows.inputs import column_names, several, spread
 from abstain._rows.predicted import is_read_with_predicted, of_positive_in_sql
 from abstain._rules.judging import Judging
 from abstain._rules.record import Record
+
+_COMPUTED = re.compile(r"^\(.*\)$|[<>]|[=!]=")
+"""How a remembered expression or comparison differs from the name of a column."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +186,7 @@ class ScoreFinder:
         numbers = {name: ops.formula(formula) for name, formula in costs.items()}
         if (column := self.segments(by)) is None:
             return Cases(scores, numbers)
-        if not isinstance(column, str) or (by is None and column[:1] + column[-1:] == "()"):
+        if not isinstance(column, str) or (by is None and _COMPUTED.search(column)):
             raise InputError(
                 f"SQL reads the segments from a column, and {shown(column)} is not the name of "
                 "one. Compute it as a column, and name that with by (--by)."

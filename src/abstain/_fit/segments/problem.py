@@ -103,9 +103,10 @@ class SegmentedProblem(Problem):
         rows, goal, parts = self.loaded.reweighted(), self.goal, self._parts()
         form, keys = self.kind.form(self), [key for key in parts if key is not None]
         together = Together(form, rows, parts, default)
+        one_sided: list[Any] = []
         if trial:
             each = replace(trial.goal, confidence=1 - trial.risk / len(keys))
-            fitted = self._separately(parts, each)
+            fitted = self._separately(parts, each, one_sided)
         elif self.method == "expected_cost":
             fitted = together.expected_cost()
         elif self.method == "smooth":
@@ -113,7 +114,7 @@ class SegmentedProblem(Problem):
         elif isinstance(goal, Budget) and goal.max_abstention:
             fitted = together.exact()
         else:
-            fitted = self._separately(parts, goal)
+            fitted = self._separately(parts, goal, one_sided)
         failed = {key: why for key, why in fitted.items() if isinstance(why, InfeasibleError)}
         if failed and (len(failed) == len(fitted) or budget_of(goal) < 1):
             raise _infeasible(failed, parts, len(fitted))
@@ -127,6 +128,11 @@ class SegmentedProblem(Problem):
             column=rows.category_columns.get("by"),
         )
         notes = [*together.notes, *_on_failures(failed), *_on_gaps(rules, parts, trial)]
+        if one_sided:
+            notes.append(
+                "Only one side of the target is certified, and the rule never gives the other "
+                f"answer, in the segments {listed(one_sided)}."
+            )
         if self.method == "exact" and not trial:
             notes += _on_small(parts)
         return rule._with(
@@ -135,14 +141,19 @@ class SegmentedProblem(Problem):
             certificate=trial and _joint(trial, rules),
         )
 
-    def _separately(self, parts: Mapping[Any, MemoryRows], goal: Goal) -> Fitted:
+    def _separately(
+        self, parts: Mapping[Any, MemoryRows], goal: Goal, one_sided: list[Any]
+    ) -> Fitted:
+        """Each segment's own fit. Those certified on only one side are added to `one_sided`."""
         fitted: Fitted = {}
         for key, own in parts.items():
             if key is not None and own.full_weight().any():  # in a log, it may have no label
+                notes: list[Note] = []
                 try:
-                    fitted[key] = replace(self.pooled, rows=own, goal=goal).learnt([])
+                    fitted[key] = replace(self.pooled, rows=own, goal=goal).learnt(notes)
                 except InfeasibleError as error:
                     fitted[key] = error
+                one_sided += [key for note in notes if note.code == "one_side"]
         return fitted
 
     def _remembered(self, rule: Rule, own: MemoryRows) -> Rule:
