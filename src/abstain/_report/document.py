@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from dataclasses import replace
 from functools import cache
 from html import escape
@@ -128,7 +129,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "warnings": [*context.warnings(evidence)],
         "cards": summary.cards(evidence),
         "sentence": clipped(evidence.names.sentence(rule), 5000),
-        "bounds": tables.bounds(evidence),
+        "bounds": tables.bounds(rule),
         "actions": summary.actions(evidence),
         "notes": [clipped(note, 1000) for note in rule.notes[:10]],
         "prices": [*context.prices(evidence)],
@@ -145,6 +146,13 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     }
 
 
+def _with_whole_dates(text: str) -> Any:
+    """Escaped text, in which no line breaks at the hyphens of a date."""
+    from markupsafe import Markup
+
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="whole">\g<0></span>', escape(text)))
+
+
 @cache
 def template(name: str) -> Template:
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -157,5 +165,6 @@ def template(name: str) -> Template:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = percent
+    environment.filters["with_whole_dates"] = _with_whole_dates
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template(name)

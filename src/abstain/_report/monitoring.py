@@ -11,6 +11,7 @@ from abstain._monitor.status import Series, Status
 from abstain._report.charts import Chart, round_steps
 from abstain._report.document import template
 from abstain._report.names import clipped
+from abstain._report.tables import bounds
 from abstain._rules.rule import Rule
 from abstain._text import percent
 from abstain._types import Floats
@@ -32,6 +33,7 @@ def monitoring_page(rule: Rule, status: Status) -> str:
         heading=status._heading(),
         alarms=status._alarm_texts(),
         sentence=clipped(rule._sentence(), 2000),
+        bounds=bounds(rule),
         charts=charts,
         table=[[*map(clipped, row)] for row in status._table()],
         footnotes=status._footnotes(),

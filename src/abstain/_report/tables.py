@@ -23,6 +23,7 @@ from abstain._report.summary import is_weighted, rival, stated_limits
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.cascade import Cascade
 from abstain._rules.policy import Queued
+from abstain._rules.rule import Rule
 from abstain._rules.segments import Segments
 from abstain._rules.shortlist import Shortlist
 from abstain._text import amount, percent
@@ -61,10 +62,9 @@ def tables(evidence: Evidence) -> Iterator[Table]:
         yield _counts(evidence)
 
 
-def bounds(evidence: Evidence) -> list[list[str]]:
+def bounds(rule: Rule) -> list[list[str]]:
     """What the rule's sentence refers to, without the columns about the fitting rows."""
-    rule = evidence.rule
-    lines = [] if evidence.is_staged else rule._table()[:_MOST_LINES]
+    lines = [] if rule._judging.is_staged else rule._table()[:_MOST_LINES]
     if isinstance(rule, Segments) and rule._record.rows:
         lines = [line[:-2] for line in lines]
     return [[*map(clipped, line)] for line in lines if len(line) > 1]

@@ -123,7 +123,7 @@ class Segments(Rule):
         return self._places.get(str(category), len(self.rules) if loose is None else loose)
 
     def _row_places(self, cases: Cases) -> Ints:
-        by: Coded = _categories(cases)
+        by: Coded = categories_of(cases)
         places = np.full(len(by.values) + 1, len(self.rules), np.min_scalar_type(len(self.rules)))
         present = np.zeros(len(places), dtype=bool)
         present[by.codes] = True
@@ -153,7 +153,7 @@ class Segments(Rule):
         return self._express(ops, cases, "guess")
 
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
-        if not isinstance(by := _categories(cases), Category):
+        if not isinstance(by := categories_of(cases), Category):
             return self._compute(cases, value)
         places = self._places
         if by.labels is not None:
@@ -272,7 +272,7 @@ class Segments(Rule):
         return f"<Segments{column}: {listed(self.rules, 5)}; default {self.default!r}>"
 
 
-def _categories(cases: Cases) -> Any:
+def categories_of(cases: Cases) -> Any:
     """The rule's own categories. They are `segment` where results are split `by` another."""
     return cases.categories.get("segment") or cases.categories["by"]
 

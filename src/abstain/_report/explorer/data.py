@@ -22,8 +22,7 @@ from abstain._report.summary import is_weighted
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.class_gates import ClassGates
 from abstain._rules.gate import Gate
-from abstain._rules.segments import Segments
-from abstain._rules.segments import _categories as segments_of
+from abstain._rules.segments import Segments, categories_of
 from abstain._rules.window import Window
 from abstain._solve.window.exact import solve
 from abstain._text import percent
@@ -42,7 +41,7 @@ def why_absent(evidence: Evidence) -> str | None:
         return "short lists are chosen from every class's score"
     if isinstance(rule, Segments):
         assert isinstance(evidence.rows, MemoryRows)
-        if max(len(rule.rules), len(segments_of(evidence.rows.cases).values)) > MOST_PARTS:
+        if max(len(rule.rules), len(categories_of(evidence.rows.cases).values)) > MOST_PARTS:
             return f"there are more than {MOST_PARTS} segments"
     if costs_on(evidence.view, evidence.costs) != evidence.costs:
         return "costs for each class would change which class is answered"
@@ -123,7 +122,7 @@ def _split(evidence: Evidence) -> dict[Any, MemoryRows] | None:
     assert isinstance(rows, MemoryRows)
     rows = rows.reweighted().with_weight()
     if isinstance(rule, Segments):
-        groups = segments_of(rows.cases).groups()
+        groups = categories_of(rows.cases).groups()
         return {key: rows.take(index) for key, index in groups}
     best = rule._compute(rows.cases, "guess")
     return {k: rows.take((best == k).nonzero()[0]) for k in np.unique(best[best >= 0]).tolist()}
