@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.special import ndtr
 
-from abstain import Costs, Window
+from abstain import Budget, Costs, Window, evaluate, fit
 from abstain._assess.evaluate import given_for
 from abstain._report.evidence import evidence_for
 from abstain._rows.opening import open_rows
+from benchmarks.intervals import BY_AMOUNT, card_fraud, resamples
+from benchmarks.methods import DATA
 from benchmarks.timing import print_table, workload
 
-RUNS = 1000
+RUNS = 500
 SETTINGS = [
     (0.3, 5, 2, 0.6, Window(0.4, 1.8)),
     (0.01, 100, 10, 1, Window(1.0, 4.4)),
@@ -36,16 +38,30 @@ def coverage(setting, rows, runs):
     truth = true_cost(*world, thresholds, thresholds).min()
     truth -= true_cost(*world, rule.lower, rule.upper)
     samples = (workload(rows, prevalence, seed)[:2] for seed in range(runs))
-    low, high = np.transpose([evidence(rule, *sample, costs).interval for sample in samples])
+    return shares(truth, (evidence(rule, *sample, costs) for sample in samples))
+
+
+def on_card_fraud(runs):
+    """The same with the file as the population, and costs that vary with the amount."""
+    data = card_fraud(DATA)
+    rule, single = (fit("y", "s", g, data=data) for g in (BY_AMOUNT, Budget(0, costs=BY_AMOUNT)))
+    truth = evaluate(single, data=data).cost - evaluate(rule, data=data).cost
+    samples = resamples(data, 15_000, runs)
+    return shares(truth, (evidence(rule, "y", "s", BY_AMOUNT, sample) for sample, _ in samples))
+
+
+def shares(truth, results):
+    low, high = np.transpose([result.interval for result in results])
     return np.mean([(low <= truth) & (truth <= high), low > truth, high < truth], axis=1)
 
 
 def measured():
     for setting in SETTINGS:
         for rows in (1000, 10_000):
-            shares = (f"{share:.1%}" for share in coverage(setting, rows, RUNS))
-            yield f"{setting[0]:.0%}", f"{rows:,}", *shares
+            found = (f"{share:.1%}" for share in coverage(setting, rows, RUNS))
+            yield f"Simulated, {setting[0]:.0%} positive", f"{rows:,}", *found
+    yield "Card fraud", "15,000", *(f"{share:.1%}" for share in on_card_fraud(RUNS))
 
 
 if __name__ == "__main__":
-    print_table(["Positives", "Rows", "Holds it", "Overstates it", "Understates it"], measured())
+    print_table(["Population", "Rows", "Holds it", "Overstates it", "Understates it"], measured())
