@@ -48,6 +48,7 @@ nav:
       - Methods and segments in detail: reference/methods.md
       - Curves in detail: reference/curves.md
       - The report: report.md
+      - The report in detail: reference/report.md
   - Data:
       - Reading files: files.md
       - Naming a column: columns.md
@@ -65,6 +66,7 @@ nav:
       - The queue and the log: reference/operations.md
       - The estimators: reference/sklearn.md
   - Evidence:
+      - The report's saving: evidence/report.md
       - The queue, logs and alarms: evidence/operations.md
       - The mathematics: mathematics.md
       - Gates, classes, cascades and ensembles: evidence/kinds.md

@@ -11,7 +11,7 @@ from benchmarks.intervals import BY_AMOUNT, card_fraud, resamples
 from benchmarks.methods import DATA
 from benchmarks.timing import print_table, workload
 
-RUNS = 500
+RUNS = 300
 SETTINGS = [
     (0.3, 5, 2, 0.6, Window(0.4, 1.8)),
     (0.01, 100, 10, 1, Window(1.0, 4.4)),

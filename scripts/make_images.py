@@ -107,7 +107,7 @@ def first_screen() -> None:
     rule = abstain.fit("diagnosis", "risk", COSTS, data=old, pos_label="malignant")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1040, "height": 960})
+        page = browser.new_page(viewport={"width": 1040, "height": 1080})
         page.set_content(abstain.report(rule, data=new, title="Tumour triage").html)
         page.screenshot(path=IMAGES / "report.png")
 

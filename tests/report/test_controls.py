@@ -209,6 +209,10 @@ def test_a_certified_page_starts_from_its_limits_and_gives_no_certificate(dial):
     assert result["rule"].goal == Target(error=0.1)
     assert result["rule"].certificate is None
     assert "seal" not in result["file"]
+    segments = abstain.fit("y", "a", saved.goal, by="shop", data=rows(3000))
+    [result] = dial(abstain.report(segments, data=NEW))
+    assert all(rule.certificate for rule in (segments, *segments.rules.values()))
+    assert not any(rule.certificate for rule in (result["rule"], *result["rule"].rules.values()))
     by_hand = Window(0.2, 1.9)
     by_hand = abstain.certify(by_hand, "y", "a", data=NEW).attach(by_hand)
     [result] = dial(abstain.report(by_hand, "y", "a", data=NEW))

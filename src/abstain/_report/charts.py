@@ -78,7 +78,8 @@ def score_chart(evidence: Evidence, view: ModelScore, scored: Scored) -> Chart:
         left, right = 100 * bars.axis.position(np.array(view.band))
         if lower < upper or math.isfinite(lower):
             chart.band = left, right
-            band = "band", "Review" if len(evidence.models) == 1 else "This model abstains"
+            is_final = len(evidence.models) == 1 and not evidence.is_staged
+            band = "band", "Review" if is_final else "This model abstains"
             chart.legend.append(band if lower < upper else ("threshold", "Threshold"))
     return chart
 

@@ -75,7 +75,8 @@ def part_of(
     hull = block_starts(full.tally)
     own = full.plain.low.searchsorted(np.array(wanted, np.float64))
     own = len(full.tally) - own if lower_is_positive else own
-    some = hull[:: math.ceil(len(hull) / MOST_CUTS)]
+    room = most if expressions else min(4 * most, MOST_CUTS)
+    some = hull[:: math.ceil(len(hull) / room)]
     scored = full.at(np.concatenate([full.spread(most), some, own]))
     tally = scored.tally
     blocks = tally.merged(starts := block_starts(tally))
