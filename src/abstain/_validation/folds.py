@@ -160,12 +160,8 @@ def _from_splitter(cv: Any, rows: MemoryRows) -> Iterator[Split]:
                 f"Split {index} of cv tests on {counted(len(both), 'row')} that it also fits on."
             )
         found += 1
-        yield Split(
-            test,
-            None
-            if len(np.union1d(train, test)) == counts.sum() == len(train) + len(test)
-            else train,
-        )
+        is_the_rest = len(np.union1d(train, test)) == len(train) + len(test) == counts.sum()
+        yield Split(test, None if is_the_rest else train)
     if not found:
         raise InputError("cv gave no splits.")
 
@@ -188,16 +184,18 @@ def _sides(pair: Any, index: int, size: int) -> list[Ints]:
     """The rows to fit on and to test on, from positions or from masks."""
     sides = [np.asarray(side) for side in pair] if isinstance(pair, Iterable) else []
     sides = [s.nonzero()[0] if s.dtype == bool and s.shape == (size,) else s for s in sides]
-    if len(sides) != 2 or not all(
-        side.ndim == 1
-        and (not len(side) or (side.dtype.kind in "iu" and 0 <= side.min() <= side.max() < size))
-        for side in sides
-    ):
+    if len(sides) != 2 or not all(_are_positions(side, size) for side in sides):
         raise InputError(
             f"Split {index} of cv must be the positions to fit on and to test on, from 0 to "
             f"{size - 1:,}, and is {shown(pair)}."
         )
     return [side.astype(np.intp) for side in sides]
+
+
+def _are_positions(side: Ints, size: int) -> bool:
+    if side.ndim != 1 or not len(side):
+        return side.ndim == 1
+    return bool(side.dtype.kind in "iu" and 0 <= side.min() <= side.max() < size)
 
 
 def deal(truth: Ints, groups: Ints | None, folds: int, random_state: int) -> Ints:
