@@ -42,6 +42,7 @@ nav:
       - Goals in detail: reference/goals.md
       - Gates, cascades and ensembles in detail: reference/kinds.md
       - scikit-learn: sklearn.md
+      - Short lists: shortlists.md
       - Ensemble bounds: bounds.md
   - Seeing trade-offs:
       - Curves and plots: curves.md
@@ -75,7 +76,9 @@ nav:
       - Segments measured: evidence/segments.md
       - Benchmarks: benchmarks.md
       - Files, large data and curves: evidence/files.md
-      - Other libraries: peers.md
+      - Short lists: evidence/shortlists.md
+      - Ensemble bounds: evidence/bounds.md
+      - Other libraries: evidence/peers.md
       - Pietraszek 2005: papers/pietraszek.md
       - Friedel 2005: papers/friedel.md
       - What covers each result: papers/coverage.md

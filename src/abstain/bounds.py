@@ -85,6 +85,10 @@ class PacBayes:
             7.12   Z ((fn+fp-2a)/(3+theta) + 2a/(3-theta))
             7.14   Z ((fn-a)/(3+theta) + a/(3-theta) + (fp-a)/(3+sigma) + a/(3-sigma))
 
+        The sharp bound is not in the thesis. Each outcome costs at most that maximum times
+        1 - y*c, whose mean is at most 2 B(delta). It takes a price of abstaining for each class,
+        and is infinite if a unanimous, correct vote would cost anything.
+
         Args:
             window: Thresholds on the mean vote, which runs from -1 to 1.
             costs: Constant prices of the errors and of abstaining.
@@ -233,6 +237,8 @@ def thresholds(costs: Costs, *, theorem: str = "sharp", labels: Any = (0, 1)) ->
         7.9    theta = sigma = g(fn-a, a)                                    (7.11)
         7.12   theta = sigma = min(1, 3 g(fn+fp-2a, 2a))                     (7.16)
         7.14   theta = min(1, 3 g(fn-a, a)), sigma = min(1, 3 g(fp-a, a))    (7.18, 7.19)
+
+    If abstaining costs as much as either error, that one threshold is (fp-fn)/(fp+fn).
 
     A mean vote of exactly -theta is negative, as in the thesis, so `lower` is the next float up.
 

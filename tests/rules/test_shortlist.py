@@ -128,6 +128,7 @@ def test_the_command_from_a_nested_file(run, tmp_path):
         for k, p in zip(data["class"], proba.tolist(), strict=True):
             print(json.dumps({"truth": names[k], "out": {"p": p}}), file=file)
     fit = "fit rows.jsonl --kind shortlist --label truth --score out.p -o rule.json"
+    assert "--max-overall-error" in run(fit, status=2).stderr
     printed = run(
         f"{fit} --error-cost 5 --abstain-cost 1 --extra-cost 0.6 --classes", '"a,1","b""",=é'
     ).stdout

@@ -28,6 +28,11 @@ Say what the rule should achieve, in one of three ways:
   --fn-cost 5 --fp-cost 1 --abstain-cost 0.3    the least total cost
   --budget 5%                                   the fewest errors, reviewing at most 5%
   --max-error 2%  (or --min-npv, --min-ppv...)  the fewest reviews that meet the limits"""
+_NO_LIST_GOAL = """\
+Say what the lists should achieve, in one of two ways:
+
+  --error-cost 1 --extra-cost 0.05 --abstain-cost 0.2    the least total cost
+  --max-overall-error 5%                                 the shortest that miss at most 5%"""
 
 
 @click.command("fit", cls=Sectioned)
@@ -85,7 +90,7 @@ def command(
     with progress("Fitting"), open_table(file) as table, warned() as notes:
         require_columns(table, "fit", label=label, score=score)
         if goal is None:
-            raise InputError(_NO_GOAL)
+            raise InputError(_NO_LIST_GOAL if kind == "shortlist" else _NO_GOAL)
         weight = common.pop("sample_weight", None)
         chosen = chosen_kind(
             kind, label, score, {**common, "lower_is_positive": lower_is_positive, **options}
