@@ -1,6 +1,6 @@
 """What chosen labels certify: python -m benchmarks.few_labels [PART ...]
 
-The parts are tuned, others, limits, false and outlook.
+The parts are tuned, others, limits, false, worst and outlook.
 
 A real file is the population. Each run draws a pool from it, labels it in rounds of a tenth of the
 labels, and judges the rule on the whole file. A run without a certificate answers no rows.
@@ -135,7 +135,8 @@ def print_figures(title, found):
 
 def tuned():
     found = {name: figures(rows) for name, rows in tuned_on().items()}
-    print_figures("Model", found | {"Mean": np.mean([*found.values()], axis=0)})
+    lines = np.array([*found.values()])
+    print_figures("Model", found | {"Together": [*lines[:, :-1].mean(axis=0), lines[:, -1].max()]})
 
 
 def others():
@@ -169,7 +170,7 @@ def limits():
     print_figures("Setting", found)
 
 
-def false(runs=1000, labels=200):
+def false(runs=2000, labels=200):
     """Populations in which every rule errs on 5.01% of its answers, so that any rule is false."""
     scores = {
         "Probabilities": lambda rng: rng.uniform(0.97, 1, POOL),
@@ -178,22 +179,29 @@ def false(runs=1000, labels=200):
         "Margins": lambda rng: rng.normal(size=POOL),
     }
 
-    def share(draw, kind, **limit):
+    def share(draw):
         issued = 0
         for seed in range(runs):
             rng = np.random.default_rng(seed)
-            goal = Target(**limit, confidence=0.95)
-            plan = Labelling(draw(rng), goal, max_labels=labels, kind=kind, random_state=seed)
+            plan = Labelling(draw(rng), GOAL, max_labels=labels, kind="gate", random_state=seed)
             issued += finished(plan, rng.random(POOL) >= 0.0501, labels) is not None
         return f"{issued / runs:.1%}"
 
-    print_table(
-        ["Scores", "Gate, `error` 5%", "Window, `ppv` 95%"],
-        (
-            (name, share(draw, "gate", error=0.05), share(draw, "window", ppv=0.95))
-            for name, draw in scores.items()
-        ),
-    )
+    header = ["Scores", "Runs with a false rule"]
+    print_table(header, ((name, share(draw)) for name, draw in scores.items()))
+
+
+def worst(runs=1000):
+    """The real setting with the most false rules, again with more runs and other seeds."""
+    rows = read("imdb").label.to_numpy(), read("imdb").p1.to_numpy()
+    goal = Target(ppv=0.9, confidence=0.95)
+
+    def share(labels):
+        rules = (chosen(*rows, goal, "window", labels, RUNS + seed) for seed in range(runs))
+        false = sum(rows[0][rows[1] >= rule.upper].mean() < 0.9 for rule in rules if rule)
+        return f"{false / runs:.1%}"
+
+    print_table(["Labels", "Runs with a false rule"], ((each, share(each)) for each in SIZES))
 
 
 def outlook(labels=200, runs=10):
@@ -215,6 +223,6 @@ def outlook(labels=200, runs=10):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in (tuned, others, limits, false, outlook):
+    for part in (tuned, others, limits, false, worst, outlook):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()
