@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain import Budget, Costs, InputError, Window, evaluate, fit
+from abstain import Budget, Cascade, Costs, Gate, InputError, Window, evaluate, fit
 from tests import brute
 
 
@@ -93,3 +93,13 @@ def test_labels_stay_text_in_a_notebook():
     for html in (rule._repr_html_(), evaluate(rule, ["<b>"], [0])._repr_html_()):
         assert "&lt;script&gt;" in html
         assert "<script>" not in html
+
+
+def test_stage_costs_by_row_do_not_put_a_price_on_errors():
+    data = {"right": [1, 0, 1, 1], "p": [0.9, 0.8, 0.7, 0.1], "tokens": [2] * 4}
+    by_row, fixed = (
+        evaluate(Cascade([Gate(0.5)], [cost]), "right", "p", data=data)
+        for cost in ("tokens / 4", 0.5)
+    )
+    assert by_row.spend == fixed.spend == 0.5
+    assert "cost per" not in str(by_row) + str(fixed)

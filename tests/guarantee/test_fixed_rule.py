@@ -135,3 +135,28 @@ def test_the_words():
 )
 def test_printed_bounds_round_towards_the_weaker_claim(share, down, text):
     assert outward(share, down) == text
+
+
+@pytest.mark.parametrize(
+    "keys", [np.array(["2026-01-01", "2026-01-02"], "datetime64[D]"), np.array([1.5, np.inf])]
+)
+def test_a_certificate_by_any_kind_of_category_can_be_saved(keys, tmp_path):
+    certificate = abstain.certify(RULE, Y, SCORE, by=np.tile(keys, 70))
+    certificate.attach(RULE).save(tmp_path / "rule.json")
+    loaded = abstain.load(tmp_path / "rule.json").certificate
+    assert list(loaded.by.values()) == list(certificate.by.values())
+    assert str(loaded) == str(certificate)
+
+
+def test_a_certificate_does_not_attach_to_a_rule_that_reads_its_score_another_way():
+    converting = RULE._with(["p"], predicted="said")
+    data = {"y": Y, "p": np.maximum(SCORE, 1 - SCORE), "said": 1 * (SCORE > 0.5)}
+    certificate = abstain.certify(converting, "y", data=data)
+    assert certificate.attach(converting).certificate == abstain.certify(RULE, Y, SCORE)
+    with pytest.raises(InputError, match="attaches only"):
+        certificate.attach(RULE)
+
+
+def test_a_segments_own_certificate_is_worded_as_the_whole_is():
+    certificate = abstain.certify(RULE, Y, SCORE, by=["a", "b"] * 70)
+    assert "The positive class is 1" in str(certificate.by["a"])

@@ -233,6 +233,29 @@ def test_a_row_without_a_score_counts_as_an_abstention(run, kind):
 
 
 @pytest.mark.parametrize(
+    "options",
+    [
+        "--kind gate --label q --graded --max-error 10%",
+        "--kind gate --label q --graded --max-error 10% --confidence 90%",
+        "--label y --label-weight w --budget 30% --method smooth",
+        "--label y --label-weight w --budget 30%",
+    ],
+)
+def test_rows_without_a_score_are_set_aside_in_logs_and_graded_answers_too(run, options):
+    rng = np.random.default_rng(0)
+    p = rng.random(100)
+    rows = pd.DataFrame({"y": 1 * (rng.random(100) < p), "q": 1 - 0.02 * (1 - p), "p": p})
+    rows["w"], rows.loc[:9, "p"] = [2, 2, 2, 0] * 2 + [2, 0] * 46, np.nan
+    write(rows.to_csv(index=False))
+    done = run(f"fit rows --score p {options} --abstain-unscored --json")
+    result = json.loads(done.stdout)
+    fitted = result["rule"]["fitted"]
+    assert "include 10 rows without a score (10%)" in fitted["notes"][-1]
+    assert result["evaluation"]["abstention"] == pytest.approx(fitted["shares"][-1])
+    assert "have the label" not in done.stderr
+
+
+@pytest.mark.parametrize(
     ("content", "expected"),
     [
         ("False_probability,True_probability,y\n.9,.1,0\n.2,.8,1", "y --score True_probability"),

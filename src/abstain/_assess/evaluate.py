@@ -81,6 +81,7 @@ def evaluate(
     confidence = checks.level("confidence", confidence)
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
     ids = None if capacity is None else row_id
+    costs = checked_costs(costs) or costs_of(rule.goal)
     given = given_for(
         rule, y_true, y_score, data, pos_label, costs, queue, per=per, row_id=ids, by=by
     )
@@ -89,7 +90,7 @@ def evaluate(
 
     def measured(rule: Rule, rows: Rows) -> Evaluation:
         warn_of_scale(rule, rows)
-        return measure_by_segment(*replayed(rule, rows, queue), given.costs, confidence)
+        return measure_by_segment(*replayed(rule, rows, queue), costs, confidence)
 
     try:
         with open_rows(given, queue.in_place_from) as rows:

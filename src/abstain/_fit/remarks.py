@@ -95,10 +95,10 @@ def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
 
 def if_few(rows: MemoryRows, what: str) -> Iterator[Note]:
     """A note if a class is too small for `what`, which resamples the rows."""
-    if rows.truth.ndim > 1:
+    if rows.truth.ndim > 1 or rows.graded:
         return
     counts = np.bincount(rows.with_weight().truth)
-    rarest = int(np.where(counts, counts, len(rows)).argmin())
+    rarest = int(np.where(counts, counts, len(rows) + 1).argmin())
     if (count := counts[rarest]) < TOO_FEW:
         yield Note(
             "few_rows",

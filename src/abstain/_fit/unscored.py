@@ -8,6 +8,8 @@ part of those that cannot err.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any, cast
 
@@ -15,6 +17,7 @@ import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note
 from abstain._fit.problem import Kind, Problem
+from abstain._fit.segments.together import own_weight
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, confidence_of
 from abstain._rows.given import Given
@@ -40,41 +43,49 @@ def counting_unscored(kind: Kind) -> Kind:
         def in_place_from(self, goal: Goal, method: str) -> float:
             return math.inf
 
-        def learn(self, problem: Problem, notes: list[Note]) -> Rule:
-            return _learn(replace(problem, kind=kind), notes)
+        @contextmanager
+        def posed(self, *args: Any, **common: Any) -> Iterator[Problem]:
+            with super().posed(*args, **common) as problem:
+                yield _WithUnscored(**vars(problem))
 
     return cast(Kind, Unscored(**{each.name: getattr(kind, each.name) for each in fields(kind)}))
 
 
-def _learn(problem: Problem, notes: list[Note]) -> Rule:
-    rows = problem.loaded
-    absent = np.isnan(rows.scores[0])
-    if not absent.any():
-        return problem.kind.learn(problem, notes)
-    weight = rows.full_weight()
-    whole, scored = (
-        cast(Floats, np.bincount(rows.truth, w, 2)) for w in (weight, np.where(absent, 0, weight))
-    )
-    if not scored.any():
-        raise InputError("No row has a score.")
-    goal, kept = _left_of(problem.goal, whole, scored), float(scored.sum() / whole.sum())
-    rule = problem.kind.learn(replace(problem, rows=rows.only(0), goal=goal), notes)
-    *answers, abstained = (share * kept for share in rule._record.shares)
-    note = (
-        f"The abstentions include {counted(absent.sum(), 'row')} without a score "
-        f"({percent(1 - kept)})."
-    )
-    shares = tuple(round(share, 12) for share in (*answers, abstained + 1 - kept))
-    return rule._with(shares=shares, notes=(*rule.notes, note))
+@dataclass(frozen=True)
+class _WithUnscored(Problem):
+    """Sets the unscored rows aside first, so that logs, grades and certificates never see them."""
+
+    def learnt(self, notes: list[Note]) -> Rule:
+        rows, plain = self.loaded.reweighted(), Problem(**vars(self))
+        absent = np.isnan(rows.scores[0])
+        if not absent.any():
+            return plain.learnt(notes)
+        weight, own = rows.full_weight(), own_weight(rows)
+        whole, scored = (
+            cast(Floats, np.bincount(rows.truth, w, 2))
+            for w in (weight, np.where(absent, 0, weight))
+        )
+        if not scored.any():
+            raise InputError(f"No {'labelled ' if rows.log else ''}row has a score.")
+        kept = float(own[~absent].sum() / own.sum())
+        goal = _left_of(self.goal, kept, whole, scored)
+        rule = replace(plain, rows=rows.take((~absent).nonzero()[0]), goal=goal).learnt(notes)
+        *answers, abstained = (share * kept for share in rule._record.shares)
+        note = (
+            f"The abstentions include {counted(absent.sum(), 'row')} without a score "
+            f"({percent(1 - kept)})."
+        )
+        shares = tuple(round(share, 12) for share in (*answers, abstained + 1 - kept))
+        return rule._with(shares=shares, notes=(*rule.notes, note))
 
 
-def _left_of(goal: Goal, whole: Floats, scored: Floats) -> Goal:
-    """The goal for the rows that have a score, given each class's weight with and without all."""
+def _left_of(goal: Goal, kept: float, whole: Floats, scored: Floats) -> Goal:
+    """The goal for the share `kept` with a score, given each class's whole and scored weight."""
     if isinstance(goal, Costs) or confidence_of(goal):  # a certificate keeps the stricter limits
         return goal
     changes: dict[str, Any] = {}
     if budget := goal.max_abstention:  # 0 is the single threshold, for the rows that it can decide
-        unscored = float(1 - scored.sum() / whole.sum())
+        unscored = 1 - kept
         if budget < unscored - 1e-12:
             raise InfeasibleError(
                 f"The rows without a score, {percent(unscored)} of all, already pass the budget "

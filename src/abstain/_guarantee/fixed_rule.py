@@ -105,7 +105,7 @@ def certify(
                 confidence,
                 _bounds(rule, part, measure([rule], part, None)[0], names, risk / len(segments)),
                 len(part),
-            )
+            )._naming(rule.labels, rule._judging.is_listing)
             for key, part in segments.items()
         }
     for advice in audit_advice(rule.goal, risk, bounds) if label_weight is not None else ():

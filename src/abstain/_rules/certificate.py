@@ -14,7 +14,7 @@ from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, SIDED
 from abstain._pickles import Pickled
-from abstain._rules.fields import Fields, each, record, text
+from abstain._rules.fields import Fields, category, each, record, text
 from abstain._text import printable, table
 
 R = TypeVar("R")
@@ -76,13 +76,14 @@ class Certificate(Pickled):
 
     def attach(self, rule: R) -> R:
         """A copy of the rule given to `certify`, which prints and saves with this certificate."""
-        if self._rule is None or self._rule != rule:
+        own = self._rule
+        if own is None or own != rule or _converts(own) != _converts(rule):
             raise InputError("A certificate attaches only to the rule that certify made it for.")
         return rule._with(certificate=self._but(_rule=None), sealed=True)  # type: ignore[attr-defined, no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         """The certificate as JSON values."""
-        segments = [{"segment": key, **own.to_dict()} for key, own in self.by.items()]
+        segments = [{"segment": category(key), **own.to_dict()} for key, own in self.by.items()]
         return (
             {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
             | ({"each": self.each} if self.each else {})
@@ -178,6 +179,11 @@ def seal_of(content: Mapping[str, Any]) -> str:
     converts = content["fitted"]["predicted"] is not None
     written = json.dumps([deciding(content), converts], sort_keys=True)
     return hashlib.sha256(written.encode()).hexdigest()[:16]
+
+
+def _converts(rule: Any) -> bool:
+    """Whether a rule reads the probability of a predicted class. Equal rules may differ in it."""
+    return rule._record.predicted is not None
 
 
 def _bounds(fields: Fields) -> dict[str, float]:

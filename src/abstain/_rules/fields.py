@@ -14,6 +14,12 @@ Reader = Callable[[str, Any], T]
 """Checks a JSON value, given its path for messages. The functions of `checks` are readers."""
 
 
+def category(key: Any) -> Any:
+    """A category as JSON. One of another type, such as a date, is matched by its text anyway."""
+    is_plain = type(key) in (str, bool, int) or (type(key) is float and math.isfinite(key))
+    return key if is_plain or key is None else str(key)
+
+
 class Fields:
     """A JSON object whose every key must be read exactly once."""
 

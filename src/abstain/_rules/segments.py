@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
@@ -241,7 +240,8 @@ class Segments(Rule):
         return {
             "column": self.column,
             "segments": [
-                {"segment": _saved(key), "rule": rule.to_dict()} for key, rule in self.rules.items()
+                {"segment": json_fields.category(key), "rule": rule.to_dict()}
+                for key, rule in self.rules.items()
             ],
             "default": self.default.to_dict(),
         }
@@ -298,9 +298,3 @@ def _other_texts(key: Any) -> list[str]:
         return [str(key).lower(), str(int(key))]
     whole = str(key).removesuffix(".0")
     return [whole, f"{whole}.0"] if whole.removeprefix("-").isdecimal() else []
-
-
-def _saved(key: Any) -> Any:
-    """A category as JSON. One of another type, such as a date, is matched by its text anyway."""
-    is_plain = type(key) in (str, bool, int) or (type(key) is float and math.isfinite(key))
-    return key if is_plain else str(key)
