@@ -151,10 +151,16 @@ def false_certificates(segments, rows, runs, limit=0.1, confidence=0.9):
 
 def certificates():
     print_table(
-        ["Segments", "Rows", "Runs with a false certificate", "Rows answered"],
+        ["Segments", "Rows", "Runs", "Runs with a false certificate", "Rows answered"],
         (
-            [segments, f"{rows:,}", *(f"{x:.1%}" for x in false_certificates(segments, rows, 200))]
+            [
+                segments,
+                f"{rows:,}",
+                runs,
+                *(f"{x:.1%}" for x in false_certificates(segments, rows, runs)),
+            ]
             for segments, rows in ((1, 3_000), (5, 3_000), (20, 3_000), (20, 30_000))
+            for runs in [200 if segments < 20 else 100]
         ),
     )
 
@@ -180,7 +186,7 @@ def speed():
         fit()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        gaps = [n.partition("costs over ")[2].split()[0] for n in rules[0].notes if "proven" in n]
+        gaps = [n.split()[-1][:-1] for n in rules[0].notes if "proven" in n]
         sort = best_time(lambda: np.sort(data["score"]))
         return f"{seconds:.1f}", f"{seconds / sort:,.0f}", f"{peak / 2**20:.0f}", *(gaps or [0])
 

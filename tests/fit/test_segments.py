@@ -103,7 +103,7 @@ def test_a_search_that_is_cut_short_states_a_true_gap(monkeypatch):
     for seed in range(4):
         data = Population(3, 1, seed).draw(2_000)
         rule = fit(data, Budget(0.07, costs=COSTS))
-        stated = [float(n.split("costs over ")[1].split()[0]) for n in rule.notes if "proven" in n]
+        stated = [float(n.split()[-1][:-1]) for n in rule.notes if "proven" in n]
         result = abstain.evaluate(rule, data=data)
         gaps.append(result.cost - least_by_counts(data, 140) / 2_000)
         assert result.abstention <= 0.07
