@@ -321,8 +321,8 @@ class Evaluation:
         if self._few_rows_decide:
             unseen = max(self._figures.unseen("cost")) / float(self._outcomes.sums[0].sum())
             notes.append(
-                "A few rows decide the cost: one more error as dear as the dearest that could have "
-                f"been made would add {amount(unseen, 2)} to the cost per row. Go by the interval."
+                "A few rows decide the cost: one more error, of the most expensive kind possible, "
+                f"would add {amount(unseen, 2)} to the cost per row. Go by the interval."
             )
         if self.class_coverage:
             notes.append(by_class.worst_class(self._figures))

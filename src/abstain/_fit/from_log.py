@@ -8,10 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from abstain._errors import Note
+from abstain._goals.limits import Goal, budget_of, confidence_of
 from abstain._goals.prices import prices_of
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.logs import Log
+from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate
+from abstain._text import percent
 from abstain._types import Floats
 
 _MOST_CHANGES = 4
@@ -35,6 +38,18 @@ def if_unaudited(log: Log) -> Iterator[Note]:
             f"The label weights stand for {log.drawn.sum():,.0f} of the {len(log.drawn):,} rows, "
             "so the fit is biased towards the rows that were reviewed. Audit a share of every "
             "answer.",
+        )
+
+
+def if_over_budget(rule: Rule, log: MemoryRows, goal: Goal, method: str) -> Iterator[str]:
+    """A note if the rule kept to the budget on the labelled rows, but does not on all of them."""
+    share, budget = rule._record.shares[-1], budget_of(goal)
+    if budget and share > budget + 1e-6 and not confidence_of(goal):
+        can_smooth = method in ("exact", "bagged") and len(log.scores) == log.truth.ndim == 1
+        yield (
+            f"The rule abstains on {percent(share)} of the log, which is over the budget of "
+            f"{percent(budget)}, because the fit estimated that share from the labelled rows."
+            + (' With method="smooth" (--method smooth) it counts every row.' if can_smooth else "")
         )
 
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from abstain._errors import InputError, Note, unknown, warned
-from abstain._fit.from_log import expected_rows, if_unaudited
+from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
 from abstain._fit.segments.form import Form
 from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
@@ -187,6 +187,9 @@ class Problem:
     def solve(self, notes: list[Note] | None = None) -> Rule:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
         rows, rule = self.rows, self.learnt([] if notes is None else notes)
+        if rows.log:
+            over = if_over_budget(rule, self.loaded, self.goal, self.method)
+            rule = rule._with(notes=(*rule.notes, *over))
         return rule._with(
             rows.score_columns,
             goal=self.goal,
