@@ -29,7 +29,9 @@ def one_by_one(requests):
     return tuple([one[part][0] for one in each] for part in range(3))
 
 
-@pytest.mark.parametrize("name", sorted(examples.fitted().keys() - {"mixture"}))
+@pytest.mark.parametrize(
+    "name", [name for name, rule in examples.fitted().items() if not rule._reads.categories]
+)
 @pytest.mark.parametrize("wrap", [dict, as_columns, lambda row: pd.DataFrame([row | {"id": "x"}])])
 def test_a_record_is_decided_as_its_row_of_a_frame_is(name, wrap):
     rule, rng = examples.fitted()[name]._with(scales=()), np.random.default_rng(0)
