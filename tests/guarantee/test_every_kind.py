@@ -74,13 +74,17 @@ def test_certificates_hold(name, goal):
     check(fit, lambda rows, seed: population(kind, rows, seed), goal, 600)
 
 
-@pytest.mark.parametrize("goal", [{}, {"minimize": "cost", "costs": PRICES}], ids=str)
+@pytest.mark.parametrize(
+    "goal",
+    [Target(error=0.06), Target(error=0.06, minimize="cost", costs=PRICES), CHEAPEST],
+    ids=str,
+)
 def test_a_cascade_from_few_rows_holds(goal):
     def draw(rows, seed):
         right, scores = population("cascade", rows, seed)
         return right, expit(scores)
 
-    check(cascade, draw, Target(error=0.06, **goal), 330)
+    check(cascade, draw, goal, 330)
 
 
 def judged(rows, seed):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
-from abstain._fit.certified_cascade import Certifying, plain
+from abstain._fit.certified_cascade import Certifying, if_beaten, plain
 from abstain._fit.gate import graded_option, verdicts
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.tuning import Tuning
@@ -239,6 +239,8 @@ class CascadeKind(Kind):
                 error.args = (f"{error} (With over two stages, the search is not exhaustive.)",)
             raise
         *stages, whole = tuning.lines(rule)
-        rule = rule._summarised(Summary(tuple(stages), whole, tuple(each_alone())))
+        rule = rule._summarised(Summary(tuple(stages), whole, alone := tuple(each_alone())))
+        if trial:
+            rule = rule._with(notes=(*rule.notes, *if_beaten(goal, whole, alone)))
         method = "pairwise" if problem.method == "exact" and not is_exact else problem.method
         return rule._with(method=method)._judged_by(rows.classes)

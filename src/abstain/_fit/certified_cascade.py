@@ -6,7 +6,7 @@ which keeps a cascade from certifying much less than that stage's own gate would
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -22,11 +22,14 @@ from abstain._guarantee.trial import Trial
 from abstain._guarantee.walk import can_walk, walked_gate
 from abstain._rows.base import Cases
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.cascade import Cascade
+from abstain._rules.cascade import Cascade, Line
 from abstain._rules.gate import Gate
 from abstain._types import LARGEST, Floats
 
 Attempt = Callable[[Trial], Cascade]
+
+_FEW = 40
+"""Rows that allow fewer errors in all than this are too few to tune a cascade on a fifth."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,18 @@ class Certifying:
             yield 1 - 2 * rest, alone
             yield rest, self._behind_sure_stages
             yield from ((rest / last, partial(self._alone, stage)) for stage in range(last))
+        elif can_walk(trial) and seeks_total_cost(trial.goal) and self._allowed_errors < _FEW:
+            yield 0.25, alone
+            yield 0.5, self._behind_sure_stages
+            yield 0.25, self._tuned
         else:
             share = 0.3 if seeks_total_cost(trial.goal) else 0.6
             yield share, alone
             yield 1 - share, self._tuned
+
+    @property
+    def _allowed_errors(self) -> float:
+        return len(self.trial.rows) * self.trial.ceilings["overall_error"]
 
     def _tuned(self, trial: Trial, only: int | None = None) -> Cascade:
         learning = Tuning(self.blank, plain(trial.learning), trial.goal, "smooth")
@@ -94,15 +105,16 @@ class Certifying:
         return self._with({stage: gate}, gate)
 
     def _behind_sure_stages(self, trial: Trial) -> Cascade:
-        """The earlier stages keep what they state to be wrong at half the limit or less.
+        """The earlier stages keep only answers whose stated chance of error is well within the limit.
 
         That needs no label, so only the last gate is walked. It helps if the scores are
         probabilities, and is as sound if they are not.
         """
         rows, last = trial.rows, len(self.blank.gates) - 1
-        half, lower = trial.ceilings["error"] / 2, self.blank.gates[last].lower_is_positive
+        chance = trial.ceilings.get("overall_error") or trial.ceilings["error"] / 2
+        lower = self.blank.gates[last].lower_is_positive
         gates = {
-            stage: replace(shut, threshold=half if shut.lower_is_positive else 1 - half)
+            stage: replace(shut, threshold=chance if shut.lower_is_positive else 1 - chance)
             for stage, shut in enumerate(self.blank.gates[:last])
         }
         earlier = self._cascade(gates)._actions(rows.cases)
@@ -130,6 +142,20 @@ class Certifying:
         shares = rows.shares(rule._actions(rows.cases), len(rule.labels))
         return rule._with(
             shares=shares, digits=tested._record.digits, certificate=tested.certificate
+        )
+
+
+def if_beaten(goal: Goal, whole: Line, alone: Sequence[Line | None]) -> Iterator[str]:
+    """Explain a table in which one stage alone does better than the certified cascade."""
+    by_cost = seeks_total_cost(goal)
+    if isinstance(goal, Target) and any(
+        line.cost < whole.cost if by_cost else line.answered > whole.answered
+        for line in alone
+        if line
+    ):
+        yield (
+            "One stage alone does better below, because it was tested with the whole risk, which "
+            "the cascade has to share among its options. Choosing it now would take the risk twice."
         )
 
 

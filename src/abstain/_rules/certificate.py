@@ -110,6 +110,8 @@ class Certificate(Pickled):
         words = CLAIMS | (_BY_CLASS if self.each == "class" else {})
         if self._of_lists:
             words |= _OF_LISTS_BY_CLASS if self.each == "class" else _OF_LISTS
+        if self.bounds.get("abstention") == 0:
+            words |= {"abstention": "the rule answers every row that has a score"}
         claims = [words[name].format(outward(x, name in FLOORS)) for name, x in self.bounds.items()]
         scope = " in each segment" if self.each == "segment" else ""
         together = " in all of these together" if len(claims) > 1 else ""

@@ -29,7 +29,7 @@ from abstain.sklearn._splits import Split, inner_splits
 
 
 class CascadeClassifier(Several):
-    """A cheap classifier, then dearer ones, then abstention, with the gates tuned together.
+    """A cheap classifier, then costlier ones, then abstention, with the gates tuned together.
 
     A later classifier is called only on the rows that reach it, and a skipped one never.
     Parameters that are not listed here are those of `AbstainingClassifier`.
