@@ -24,63 +24,70 @@ validation:
   omitted_files: warn
   unrecognized_links: warn
 nav:
-  - Tutorial: index.md
-  - Guides:
+  - Start:
+      - Tutorial: index.md
+      - Glossary: glossary.md
+  - Examples:
       - Fraud triage: guides/fraud.md
+      - A clinical rule-out: guides/rule-out.md
       - Routing between language models: guides/routing.md
       - After deployment: guides/after-deployment.md
-      - A clinical rule-out: guides/rule-out.md
-      - SQL: guides/sql.md
-  - Fitting:
+  - Choose a rule:
       - Goals: goals.md
-      - Methods and honest estimates: methods.md
-      - Segments: segments.md
-      - Guarantees: guarantees.md
-      - Choosing the rows to label: labelling.md
       - Gates, many classes and cascades: gates.md
-      - Ensembles: ensembles.md
-      - Goals in detail: reference/goals.md
-      - Gates, cascades and ensembles in detail: reference/kinds.md
-      - scikit-learn: sklearn.md
+      - Segments: segments.md
       - Short lists: shortlists.md
-      - Ensemble bounds: bounds.md
-  - Seeing trade-offs:
+      - Ensembles: ensembles.md
+      - scikit-learn: sklearn.md
       - Curves and plots: curves.md
-      - Methods and segments in detail: reference/methods.md
-      - Curves in detail: reference/curves.md
-      - The report: report.md
-      - The report in detail: reference/report.md
-  - Data:
       - Reading files: files.md
       - Naming a column: columns.md
-      - Applying a rule to a file: apply.md
-      - Serving a rule: serving.md
       - Large data: large-data.md
-      - File formats: reference/formats.md
-      - Large data in detail: reference/large-data.md
-      - Dependencies: reference/dependencies.md
-      - The rule file: rule-format.md
-      - Real data for the examples: data.md
-  - Running a rule:
+  - Prove it:
+      - Methods and honest estimates: methods.md
+      - Certificates: guarantees.md
+      - Choosing the rows to label: labelling.md
+      - The report: report.md
+      - Bounds for ensembles: bounds.md
+  - Ship it:
+      - Serving a rule: serving.md
+      - SQL: guides/sql.md
+      - Applying a rule to a file: apply.md
+  - Run it:
       - The queue and the audit: queue.md
       - Monitoring: monitoring.md
+      - Upgrading: upgrading.md
+  - Reference:
+      - Python: reference.md
+      - Goals: reference/goals.md
+      - Kinds of rule: reference/kinds.md
+      - Methods and segments: reference/methods.md
+      - Certificates: reference/certificates.md
       - The queue and the log: reference/operations.md
       - The estimators: reference/sklearn.md
+      - Curves: reference/curves.md
+      - The report: reference/report.md
+      - File formats: reference/formats.md
+      - Large data: reference/large-data.md
+      - The rule file: rule-format.md
+      - Dependencies: reference/dependencies.md
+      - Architecture: architecture.md
   - Evidence:
-      - The report's saving: evidence/report.md
-      - The queue, logs and alarms: evidence/operations.md
-      - The mathematics: mathematics.md
-      - Gates, classes, cascades and ensembles: evidence/kinds.md
-      - Chosen labels: evidence/labelling.md
-      - Methods and intervals: evidence/methods.md
-      - Segments measured: evidence/segments.md
-      - Benchmarks: benchmarks.md
-      - Files, large data and curves: evidence/files.md
-      - Short lists: evidence/shortlists.md
-      - Ensemble bounds: evidence/bounds.md
+      - Speed of a fit: benchmarks.md
       - Other libraries: evidence/peers.md
+      - Methods and intervals: evidence/methods.md
+      - Certificates: evidence/certificates.md
+      - Why the certificates hold: evidence/proofs.md
+      - Chosen labels: evidence/labelling.md
+      - The queue, logs and alarms: evidence/operations.md
+      - Gates, classes, cascades and ensembles: evidence/kinds.md
+      - Segments: evidence/segments.md
+      - Short lists: evidence/shortlists.md
+      - Bounds for ensembles: evidence/bounds.md
+      - The report's saving: evidence/report.md
+      - Files, large data and curves: evidence/files.md
+      - The mathematics: mathematics.md
       - Pietraszek 2005: papers/pietraszek.md
       - Friedel 2005: papers/friedel.md
       - What covers each result: papers/coverage.md
-  - Reference: reference.md
-  - Architecture: architecture.md
+      - The real data: data.md
