@@ -105,7 +105,7 @@ class Certifying:
         return self._with({stage: gate}, gate)
 
     def _behind_sure_stages(self, trial: Trial) -> Cascade:
-        """The earlier stages keep only answers whose stated chance of error is well within the limit.
+        """The earlier stages keep an answer only if its stated chance of error is within the limit.
 
         That needs no label, so only the last gate is walked. It helps if the scores are
         probabilities, and is as sound if they are not.
