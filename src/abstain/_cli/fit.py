@@ -13,7 +13,7 @@ from abstain._cli.options import echo_json, goal_options, json_option, row_optio
 from abstain._cli.outputs import refuse_overwriting
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
-from abstain._errors import InputError, NoScoreError, UnknownLabelError, warned
+from abstain._errors import InputError, NoScoreError, warned
 from abstain._fit.segments.problem import by_segment
 from abstain._goals.limits import Goal, confidence_of
 from abstain._io.files import open_table
@@ -88,7 +88,8 @@ def command(
     """
     refuse_overwriting(output, file.path)
     with progress("Fitting"), open_table(file) as table, warned() as notes:
-        require_columns(table, "fit", label=label, score=score)
+        line = "fit" if kind == "window" else f"fit --kind {kind}"
+        require_columns(table, line, label=label, score=score)
         if goal is None:
             raise InputError(_NO_LIST_GOAL if kind == "shortlist" else _NO_GOAL)
         weight = common.pop("sample_weight", None)
@@ -119,9 +120,6 @@ def command(
                 summary = FitSummary.of(
                     by_segment(problem), 5 if cv is None and groups else folds, notes
                 )
-        except UnknownLabelError as error:
-            hint = " Name the class of each --score with --classes."
-            raise error if options["classes"] else InputError(f"{error}{hint}") from None
         except NoScoreError as error:
             hint = " To count them as abstentions instead, give --abstain-unscored."
             raise error if chosen.several_scores else InputError(f"{error}{hint}") from None

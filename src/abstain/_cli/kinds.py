@@ -12,6 +12,7 @@ from abstain._cli.options import Command
 from abstain._errors import InputError
 from abstain._fit.problem import Kind
 from abstain._fit.unscored import counting_unscored
+from abstain._io.several import as_labels
 from abstain._kinds import KINDS
 
 _OWN = {each.name: each for kind in KINDS.values() for each in fields(kind) if each.metadata}
@@ -85,8 +86,4 @@ def _classes(text: str | None, scores: Sequence[str]) -> list[Any]:
     import csv
 
     names = list(scores) if text is None else next(csv.reader([text], skipinitialspace=True), [])
-    try:
-        numbers = [int(name) for name in names]
-    except ValueError:
-        return names
-    return numbers if [str(number) for number in numbers] == names else names
+    return as_labels(names)

@@ -128,7 +128,8 @@ def _suggested(
     samples: dict[str, list[Any]], given: dict[str, Any], command: str
 ) -> dict[str, list[str]]:
     """The values of each flag: the user's, or else a guess."""
-    from abstain._cli.suggesting import likely_label, likely_positive, likely_score
+    from abstain._cli.suggesting import likely_label, likely_positive, likely_score, likely_scores
+    from abstain._kinds import KINDS
 
     chosen = {name: [v] if isinstance(v, str) else [*(v or ())] for name, v in given.items()}
 
@@ -139,7 +140,10 @@ def _suggested(
     for name in chosen.keys() - {"score"}:
         chosen[name] = chosen[name] or [likely_label(free()) if name == "label" else "COLUMN"]
     labels = samples.get(chosen["label"][0], []) if "label" in chosen else []
-    if "score" in chosen:
+    kind = KINDS.get(command.partition("fit --kind ")[2])
+    if kind and kind.several_scores and not kind.several_labels:
+        chosen["score"] = chosen["score"] or likely_scores(free())
+    elif "score" in chosen:
         chosen["score"] = chosen["score"] or [likely_score(free(), labels)]
         positive = likely_positive(samples.get(chosen["score"][0], []), labels)
         if positive and command in ("fit", "compare"):  # a saved rule knows its own

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from statistics import fmean
@@ -20,6 +21,7 @@ _PREDICTION = re.compile(r"pred|guess|y_?hat|decision|forecast|estimat|prob|scor
 _SCORE = re.compile(r"score|prob|risk|conf|pred|logit|(^|\.)p($|[\W\d_])")
 _NEGATIVE = re.compile(r"(?<![a-z])(false|no|not|neg\w*)(?![a-z])|(?<!\d)(0|-1)(\.0)?(?![\d.])")
 _POSITIVE = re.compile(r"(?<![a-z])(true|yes|pos\w*)(?![a-z])|(?<![\d-])1(\.0)?(?![\d.])")
+_END = re.compile(r"(?<=[._])[^._\[\]]+$|\d+(?=]?$)")
 _MOST_COLUMNS = 40
 _USUAL = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
 
@@ -87,6 +89,14 @@ def likely_score(samples: Samples, labels: Sequence[Any]) -> str:
 
     names = [name for name, cells in samples.items() if any(x is not None for x in _numbers(cells))]
     return max(names, key=merit, default="COLUMN")
+
+
+def likely_scores(samples: Samples) -> list[str]:
+    """A pattern for the most columns of fractions that differ only in their ends, or else each."""
+    names = [name for name, cells in samples.items() if _is_continuous(cells)]
+    patterns = Counter(_END.sub("*", name) for name in names if _END.search(name))
+    best = [pattern for pattern, count in patterns.most_common(1) if count > 1]
+    return best or names[:_MOST_COLUMNS] or ["COLUMN"]
 
 
 def _with_its_class(name: str, samples: Samples) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -18,10 +18,14 @@ from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
+from abstain._io.frames import opened
+from abstain._io.several import as_labels, scores_named
+from abstain._io.table import Table
 from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
+from abstain._rows.inputs import column_names
 from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
 from abstain._rules.scale import scales_of
@@ -104,16 +108,33 @@ class Kind(ABC):
         if not self.spends:
             refuse_spend(goal)
         seed = checks.whole("random_state", random_state)
-        given = replace(
-            self.given(y_true, y_score, checked_goal(goal)),
-            data=data,
-            sample_weight=sample_weight,
-            label_weight=label_weight,
-            costs=costs_of(goal),
-            categories={k: v for k, v in (categories or {}).items() if v is not None},
-        )
-        with open_rows(given, math.inf if load else self.in_place_from(goal, method)) as rows:
-            yield Problem(rows, goal, self, method, seed)
+        with ExitStack() as stack:
+            kind, names = self, column_names(y_score) if data is not None else []
+            is_spread = len(names) == 1 or any("*" in name for name in names)
+            if is_spread and self.several_scores and not self.several_labels:
+                data = stack.enter_context(opened(data))
+                kind, y_score = self._written_out(names, data)
+            given = replace(
+                kind.given(y_true, y_score, checked_goal(goal)),
+                data=data,
+                sample_weight=sample_weight,
+                label_weight=label_weight,
+                costs=costs_of(goal),
+                categories={k: v for k, v in (categories or {}).items() if v is not None},
+            )
+            with open_rows(given, math.inf if load else kind.in_place_from(goal, method)) as rows:
+                yield Problem(rows, goal, kind, method, seed)
+
+    def _written_out(self, names: list[str], table: Table) -> tuple[Kind, list[str]]:
+        """The scores that a pattern or a column of lists stands for, and the kind with the classes
+        that they are named for, unless it has its own."""
+        found = [
+            item for name in names for item in scores_named(name, table, len(names) == 1).items()
+        ]
+        named: dict[str, Any] = {}
+        if getattr(self, "classes", ...) is None and len(found) > 1:
+            named["classes"] = as_labels([stem for _, stem in found])
+        return replace(self, **named), [name for name, _ in found]
 
     def pose(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Problem:
         """The problem, with its rows in memory."""

@@ -29,6 +29,15 @@ def scores_named(name: str, table: Table, alone: bool) -> dict[str, str]:
     return {Formula.of(_below(field, step)).name: str(step) for step in steps}
 
 
+def as_labels(names: Sequence[Any]) -> list[Any]:
+    """The names, as integers if they all are, which is how a file's own labels are read."""
+    try:
+        numbers = [int(str(name)) for name in names]
+    except ValueError:
+        return list(names)
+    return numbers if [*map(str, numbers)] == list(names) else list(names)
+
+
 def _matching(pattern: str, table: Table) -> dict[str, str]:
     glob = pattern.replace("[", "[[]").replace("?", "[?]")
     start, end = pattern.partition("*")[0], pattern.rpartition("*")[2]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from abstain._errors import InputError, Note, listed, shown
 from abstain._io.arrays import Place, name_of
+from abstain._io.several import as_labels
 from abstain._io.table import Coded, position
 from abstain._rows.given import Classes
 from abstain._rows.in_memory import MemoryRows
@@ -39,14 +41,18 @@ def with_unknown(labels: tuple[Any, ...], from_names: bool) -> Classes:
 
     def classes(column: Coded, what: str, place: Place) -> Sequence[Any]:
         others = [value for value in column.values if find(value, labels, column.from_text) is None]
-        if len(others) < len(column.values):
+        if len(others) < len(column.values) or not others:
             return (*labels, *others)
         if from_names:
             raise InputError(
                 f"{what} has the labels {listed(others)}, and none is the name of a score column "
                 f"({listed(labels)}). So the fit needs classes=: the class of each, in order."
             )
-        return labels
+        raise InputError(
+            f"{what} has the label {shown(others[0])} at {place(int((column.codes == 0).argmax()))}"
+            f", but the classes are {listed(labels)}. Name the class of each score, in order, "
+            "with classes (--classes)."
+        )
 
     return classes
 
@@ -74,7 +80,13 @@ def if_worse_than_guessing(rows: MemoryRows, right: Bools) -> Iterator[Note]:
     """A note if the top class is so seldom right that the classes may be out of order."""
     size = len(rows.scores)
     known = np.count_nonzero(rows.truth < size)
-    if known >= 30 * size and right.sum() < 0.9 * known / size:
+    if size > 2 and known >= 30 and all((a >= b).all() for a, b in pairwise(rows.scores)):
+        yield Note(
+            "ranked_scores",
+            "In every row the scores fall from the first column to the last, as in a model's top "
+            "few answers. Each column must hold the score of one class, so sort them by class.",
+        )
+    elif known >= 30 * size and right.sum() < 0.9 * known / size:
         yield Note(
             "worse_than_guessing",
             "The most probable class is right less often than a guess would be. Check that "
@@ -128,8 +140,4 @@ def _named(scores: Mapping[str, Any]) -> list[Any]:
             "The score columns have no names, so the fit needs classes=: the class of each "
             "column, in order."
         )
-    try:
-        numbers = [int(str(name)) for name in names]
-    except ValueError:
-        return names
-    return numbers if [*map(str, numbers)] == names else names
+    return as_labels(names)
