@@ -62,3 +62,10 @@ def test_round_trip(run, rows, tmp_path, kind):
 )
 def test_refusals(run, rows, flags, message):
     assert message in run(f"fit rows.csv {flags} {GOAL}", status=2).stderr
+
+
+def test_a_gate_given_the_true_answers_asks_for_a_comparison(run, rows):
+    run(f"fit rows.csv {KINDS['gate']} {GOAL} -o rule.json")
+    fit = f"fit rows.csv --kind gate --score sure {GOAL}"
+    for line in (fit, "evaluate rule.json rows.csv"):
+        assert "'truth == prediction'" in run(f"{line} --label truth", status=2).stderr

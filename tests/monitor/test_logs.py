@@ -182,3 +182,37 @@ def test_a_rare_class_needs_a_larger_audit():
     weight = np.where(score == 5, 1, 10 * (np.arange(10_000) % 10 == 0))
     status = monitor(Window(2, 8), truth, score, label_weight=weight, limits=Target(fnr=0.05))
     assert "too few labels to judge FNR: 1,000. Even without an error it takes 5,900" in str(status)
+
+
+def test_an_alarm_within_one_segment_is_in_the_table_and_the_plot():
+    plot = pytest.importorskip("abstain.plot")
+    by = np.where(np.arange(2000) % 20, "large", "small")
+    wrong = (by == "small") & (np.arange(2000) % 40 == 0)
+    status = monitor(Window(0.2, 0.8), wrong, np.zeros(2000), by=by, limits=LIMIT)
+    assert [key for key, own in status.by.items() if own.alarms] == ["small"]
+    (line,) = (x for x in str(status).splitlines() if x.startswith("error among answered in small"))
+    assert line.endswith(f"row {status.alarms['error']:,}")
+    ax = plot.monitor(status)
+    assert ax.get_ylabel() == "Error among answered in small"
+    assert "Alarm" in [line.get_label() for line in ax.lines]
+
+
+def test_a_log_with_a_file_yet_to_be_labelled_asks_for_its_weights(run, tmp_path):
+    (tmp_path / "log").mkdir()
+    (tmp_path / "log/1.csv").write_text("p,label_weight,y\n0.1,1,0\n0.9,1,1\n")
+    (tmp_path / "log/2.csv").write_text("p,label_weight\n0.2,1\n")
+    line = "fit log --label y --score p --budget 0 --cv 0"
+    assert "(--label-weight)" in run(line, status=2).stderr
+    run(f"{line} --label-weight label_weight")
+
+
+def test_a_segment_without_a_labelled_positive_is_cross_validated():
+    rng = np.random.default_rng(0)
+    score = np.r_[rng.normal(size=380), [-3] * 19, 9]
+    y = np.r_[rng.logistic(size=380) < 3 * score[:380], [0] * 19, np.nan]
+    by, weight = ["old"] * 380 + ["new"] * 20, [1] * 380 + [1] * 10 + [2] * 4 + [0] * 6
+    goal = abstain.Costs(error=4, abstain=1)
+    result = abstain.cross_validate(y, score, goal, by=by, label_weight=weight, method="smooth")
+    with np.errstate(invalid="raise"):
+        low, high = result.by["new"].intervals["fnr"]
+    assert low == 0 < high <= 1

@@ -25,6 +25,7 @@ from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
 from abstain._rows.opening import open_rows
+from abstain._rules.gate import RIGHT_OR_WRONG, ByVerdict
 from abstain._rules.policy import OVERFLOW, Policy, Queued
 from abstain._rules.queue import Queue
 from abstain._rules.rule import Rule
@@ -95,7 +96,9 @@ def evaluate(
     try:
         with open_rows(given, queue.in_place_from) as rows:
             return measured(rule, rows)
-    except UnknownLabelError:
+    except UnknownLabelError as error:
+        if isinstance(rule._judging, ByVerdict) and not rule._takes_other_classes:
+            error.args = (f"{error} {RIGHT_OR_WRONG}",)
         if not rule._takes_other_classes:
             raise
     # Looking for other classes first would cost rows in place a second pass every time.

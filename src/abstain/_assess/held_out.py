@@ -191,7 +191,7 @@ class HeldOut(Evaluation):
         else:
             hits, others = self._figures.cells[measure]
             top, bottom = hits[truth, action], (hits | others)[truth, action]
-        moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom)
+        moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom or 1.0)
         return np.bincount(row, moves, len(self._rows)).astype(np.float64)
 
     @cached_property

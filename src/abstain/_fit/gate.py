@@ -44,7 +44,7 @@ from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
-from abstain._rules.gate import Gate, gate_prices
+from abstain._rules.gate import RIGHT_OR_WRONG, Gate, gate_prices
 from abstain._rules.rule import Rule
 from abstain._rules.segments import Segments
 from abstain._rules.window import Window
@@ -147,6 +147,8 @@ def verdicts(pos_label: Any, are_all_graded: bool) -> Classes:
             if all(isinstance(v, Real) and 0 <= float(v) <= 1 for v in column.values):
                 hint = "If these are qualities from 0 to 1, pass graded=True (--graded)."
                 error.args = (f"{error} {hint}",)
+            elif pos_label is None:
+                error.args = (f"{error} {RIGHT_OR_WRONG}",)
             raise
 
     return classes

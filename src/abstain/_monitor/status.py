@@ -267,15 +267,19 @@ class Status:
         rows, labels = counted(self.rows, "row"), counted(self.labelled, "label")
         return f"{verdict}. The log has {rows}{span}, with {labels}."
 
-    def _alarm_texts(self) -> list[str]:
+    def _rung(self) -> list[tuple[str, Reading]]:
+        """The readings whose alarm rang, each after the words that name its segment, if any."""
         named = [("", self), *((f" in {segment_name(key)}", own) for key, own in self.by.items())]
-        rung = [
+        return [
             (where, each)
             for where, own in named
             if own._first
             for each in own._readings
             if each.rang is not None
         ]
+
+    def _alarm_texts(self) -> list[str]:
+        rung = self._rung()
         texts = [
             f"The alarm on {each.subject}{where} rang at {self._when(each.rang)}. Since about "
             f"{self._when(each.since)} the figure has been {_with_interval(each)}, and it should "
@@ -317,11 +321,14 @@ class Status:
             ends = " to ".join(map(percent, shown_one.interval or ()))
             rang = "" if shown_one.rang is None else self._when(shown_one.rang)
             rows.append([subject, wanted, percent(shown_one.recent), ends, rang])
+        for where, each in [(where, each) for where, each in self._rung() if where][:10]:
+            ends, rang = " to ".join(map(percent, each.interval or ())), self._when(each.rang)
+            rows.append([each.subject + where, _bound(each), percent(each.recent), ends, rang])
         return rows
 
     def _too_few(self) -> Iterator[str]:
         for (watch, risk), own in zip(self._watches, self._readings, strict=True):
-            if watch.name == "shares" or own.rang is not None:
+            if watch.name == "shares" or watch.name in self._first:
                 continue
             fewest = fewest_trials(watch.limit, risk) if 0 < watch.limit < 1 else 1
             trials, weight = watch.tallies[[2, 5]].sum(axis=1).tolist()

@@ -10,6 +10,7 @@ import numpy as np
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError
 from abstain._goals.costs import plain
+from abstain._text import counted
 from abstain._types import Array, Bools, Floats, Ints
 
 _NONE: Ints = np.empty(0, np.intp)
@@ -129,7 +130,7 @@ class Decisions:
             parts.append(f"of a new or missing segment: {self._unseen:,}")
         if len(self._overflow):
             parts.append(f"guessed for want of room: {len(self._overflow):,}")
-        return f"<Decisions on {len(self):,} rows; {', '.join(parts)}>"
+        return f"<Decisions on {counted(len(self), 'row')}; {', '.join(parts)}>"
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(

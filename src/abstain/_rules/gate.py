@@ -24,6 +24,11 @@ from abstain._types import Bools
 ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})
 """The costs that need to know no more than whether an answer is right."""
 
+RIGHT_OR_WRONG = (
+    "Here a label says whether the model's answer was right. If you have the true answers, compare "
+    "two columns, as in 'truth == prediction'."
+)
+
 
 @dataclass(frozen=True)
 class ByVerdict(Judging):

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from abstain._assess.by_segment import segment_name
 from abstain._errors import InputError, shown, unknown
 from abstain._monitor.status import Series, Status
 from abstain._text import percent
@@ -18,12 +19,17 @@ def monitor(status: Status, value: str | None = None, *, ax: Axes | None = None)
     """A figure that `abstain.monitor` watched, over time, with its limit and its alarm.
 
     `value` names a column of `status.to_table()`, such as `"error"` or `"shares: abstain"`. By
-    default it is the first figure whose alarm rang, or else the first that is watched. For one
-    segment, pass `status.by[name]`.
+    default it is the first figure whose alarm rang, or else the first that is watched. If alarms
+    rang only within segments, the default is from the first of those segments. For any one segment,
+    pass `status.by[name]`.
     """
     if not isinstance(status, Status):
         raise InputError(f"This draws what abstain.monitor returns, not {shown(status)}.")
-    series = _chosen(status, value)
+    series, where = _chosen(status, value), ""
+    rung = [(key, own) for key, own in status.by.items() if own.alarms]
+    if value is None and series.rang is None and rung:
+        key, status = rung[0]
+        series, where = _chosen(status, None), f" in {segment_name(key)}"
     ticks = [re.sub(r"[T ](\d\d:\d\d):00(\.0+)?$", r" \1", tick) for tick in status._ticks]
     ax = axes(ax)
     x, known = np.arange(len(ticks)), ~np.isnan(series.value)
@@ -50,7 +56,7 @@ def monitor(status: Status, value: str | None = None, *, ax: Axes | None = None)
     ax.set_ylim(max(low, -0.02 * high), min(high, 1.01))
     ax.yaxis.set_major_formatter(percentages())
     legend_above(ax, columns=4)
-    title = literal(series.title[0].upper() + series.title[1:])
+    title = literal(series.title[0].upper() + series.title[1:] + where)
     return finish(ax, "Time" if status._is_timed else "Row", title, legend=None)
 
 

@@ -108,10 +108,12 @@ class Folder(Source):
         heading = self.headings[index]
         for (source, constants), own in zip(self._parts, self._positions, strict=True):
             if own[index] is None and heading not in constants and not self.typed:
+                log = " If it is a label that has yet to come, give label_weight (--label-weight)."
                 raise InputError(
                     f"{source.name} has no column {shown(self.columns[index])}, as other files of "
                     f"{self.name} have; it has {listed(source.columns)}. Add the column, or leave "
                     "the file out with a pattern such as '2025-*.csv'."
+                    + (log if "label_weight" in source.columns else "")
                 )
 
     def estimate_rows(self) -> int:
