@@ -55,13 +55,17 @@ def test_round_trip(run, rows, tmp_path, kind):
         ("--kind gate --label truth --predicted guess --score sure", "== guess"),
         ("--kind gate --label 'truth == gess' --score sure", "Did you mean 'guess'"),
         ("--kind ensemble --label is_a --score a --score b", "--combine"),
-        ("--kind multiclass --label truth --score a --score b", "label 'c'"),
         ("--kind multiclass --label truth --score a --score b --classes a,b,c", "3 classes"),
         ("--kind cascade --label right --score other", "--stage-cost"),
     ],
 )
 def test_refusals(run, rows, flags, message):
     assert message in run(f"fit rows.csv {flags} {GOAL}", status=2).stderr
+
+
+def test_a_label_without_a_score_column_is_warned_of(run, rows):
+    result = run(f"fit rows.csv --kind multiclass --label truth --score a --score b {GOAL}")
+    assert "none of the model's classes: 'c'" in result.stderr
 
 
 def test_a_gate_given_the_true_answers_asks_for_a_comparison(run, rows):

@@ -80,7 +80,7 @@ def if_worse_than_guessing(rows: MemoryRows, right: Bools) -> Iterator[Note]:
     """A note if the top class is so seldom right that the classes may be out of order."""
     size = len(rows.scores)
     known = np.count_nonzero(rows.truth < size)
-    if size > 2 and known >= 30 and all((a >= b).all() for a, b in pairwise(rows.scores)):
+    if size > 2 and known >= 30 and _are_ranked(rows.scores):
         yield Note(
             "ranked_scores",
             "In every row the scores fall from the first column to the last, as in a model's top "
@@ -92,6 +92,12 @@ def if_worse_than_guessing(rows: MemoryRows, right: Bools) -> Iterator[Note]:
             "The most probable class is right less often than a guess would be. Check that "
             "classes is in the order of the score columns.",
         )
+
+
+def _are_ranked(scores: Sequence[Floats]) -> bool:
+    """Whether scores that differ from row to row fall from column to column in every row."""
+    falling = all((a >= b).all() for a, b in pairwise(scores))
+    return falling and bool((scores[0] != scores[0][0]).any())
 
 
 def check_probabilities(part: Floats, start: int, user: str) -> None:
