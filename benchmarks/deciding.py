@@ -91,12 +91,14 @@ def classes():
 
 
 def length():
-    def row(scale):
+    def row(scale, compact):
         rule = expected_cost_rule(scale)
-        sizes = (len(rule.to_sql(dialect=dialect).encode()) for dialect in DIALECTS)
-        return [f"0 to {scale:g}", len(rule.scores), *(f"{size / 1000:.1f} KB" for size in sizes)]
+        texts = (rule.to_sql(dialect=dialect, compact=compact) for dialect in DIALECTS)
+        sizes = (f"{len(text.encode()) / 1000:.1f} KB" for text in texts)
+        return ["Compact" if compact else "Usual", f"0 to {scale:g}", *sizes]
 
-    print_table(["Scores", "Points", *DIALECTS], map(row, (1, 1000, 1e-6)))
+    rows = [row(1, False), *(row(scale, True) for scale in (1, 1000, 1e-6))]
+    print_table(["Form", "Range of the scores", *DIALECTS], rows)
 
 
 if __name__ == "__main__":

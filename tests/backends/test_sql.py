@@ -216,13 +216,13 @@ def test_the_guess_and_the_priority_of_every_kind(engine):
 
 
 @pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
-def test_an_expected_cost_rule_is_short_and_decides_as_its_flat_form_does(engine):
+def test_an_expected_cost_rule_has_a_short_form_that_decides_alike(engine):
     dialect, select = engine
     rule, rng = expected_cost_rule()._with(scales=()), np.random.default_rng(0)
     scores = np.concatenate([np.nextafter(rule.scores, side) for side in (-1, rule.scores, 2)])
     amounts = [None, -1.0, *rng.lognormal(3, 3, len(scores) - 2).tolist()]
     columns = {"p": scores.tolist(), "amount": amounts}
-    short, flat = (rule.to_sql(dialect=dialect, flat=flat) for flat in (False, True))
+    short, flat = (rule.to_sql(dialect=dialect, compact=compact) for compact in (True, False))
     assert len(rule.scores) == 40
     assert len(short) < 10_000
     assert select([short, flat], columns) == [rule.decide(data=columns).to_list()] * 2
@@ -235,11 +235,13 @@ def test_columns_may_have_the_names_that_the_sql_gives_its_own_values(engine):
     rule = ExpectedCost([0, 0.5, 1], [0, 0.3, 1], costs)._with(["given"])
     columns = dict(zip(names, values.tolist(), strict=True))
     assert set(rule.decide(data=columns).to_list()) == {0, 1, None}
-    assert_same(engine, [rule], columns)
+    dialect, select = engine
+    forms = [rule.to_sql(dialect=dialect, compact=compact) for compact in (False, True)]
+    assert select(forms, columns) == [rule.decide(data=columns).to_list()] * 2
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite", POSTGRESQL])
-def test_flat_sql_can_define_a_generated_column(dialect, absent):
+def test_the_usual_sql_can_define_a_generated_column(dialect, absent):
     if dialect != "postgresql":
         connection = (duckdb if dialect == "duckdb" else sqlite3).connect(":memory:")
     elif address := os.environ.get("ABSTAIN_POSTGRES"):
@@ -247,18 +249,27 @@ def test_flat_sql_can_define_a_generated_column(dialect, absent):
     else:
         absent("no PostgreSQL server; run scripts/with_postgres.sh make test")
     rule = ExpectedCost([0, 1], [0, 1], Costs(false_negative="n", false_positive=10, abstain=2))
-    sql = rule.to_sql("p", dialect=dialect, flat=True)
+    sql = rule.to_sql("p", dialect=dialect)
     column = f"INT GENERATED ALWAYS AS ({sql}) {'STORED' if dialect == 'postgresql' else ''}"
     with closing(connection):
         connection.execute(f"CREATE TEMP TABLE t (p FLOAT8, n FLOAT8, decision {column})")
         connection.execute("INSERT INTO t VALUES (0.1, 5), (0.1, 5000), (0.9, 5000)")
+        names = [f"p{k}" for k in range(13)]
+        many = ClassGates([0.5] * 13, labels=range(13), gate_on="margin").to_sql(
+            names, dialect=dialect
+        )
+        connection.execute(
+            f"CREATE TEMP TABLE u ({' FLOAT8, '.join(names)} FLOAT8, d {column.replace(sql, many)})"
+        )
+        connection.execute(f"INSERT INTO u VALUES ({'0, ' * 12}1)")
+        assert connection.execute("SELECT d FROM u").fetchall() == [(12,)]
         assert connection.execute("SELECT decision FROM t").fetchall() == [(0,), (None,), (1,)]
 
 
 @pytest.mark.parametrize(
     ("gate_on", "bounds"), [("probability", (3, 7)), ("margin", (0, 3)), ("entropy", (11, 17))]
 )
-def test_duckdbs_lists_of_many_classes_decide_as_the_flat_form_does(gate_on, bounds):
+def test_duckdbs_lists_of_many_classes_decide_as_python_does(gate_on, bounds):
     rng, size = np.random.default_rng(0), 13
     proba = rng.multinomial(8, rng.dirichlet([0.3] * size, 80)) / 8  # so that classes tie
     proba[rng.integers(0, 80, 8), rng.integers(0, size, 8)] = [np.nan, np.inf, -0.0, -1] * 2
@@ -268,9 +279,9 @@ def test_duckdbs_lists_of_many_classes_decide_as_the_flat_form_does(gate_on, bou
         labels = list("abcdefghijklm")
         rule = ClassGates(thresholds, labels=labels, gate_on=gate_on, error_costs=costs)
         decisions = rule.decide(proba)
-        forms = [{}, {"flat": True}, {"value": "guess"}] if costs is None else [{}]
+        forms = [{}, {"value": "guess"}] if costs is None else [{}]
         sql = [rule.to_sql(list(columns), dialect="duckdb", **form) for form in forms]
-        expected = [decisions.to_list(), decisions.to_list(), decisions.guess.to_list()]
+        expected = [decisions.to_list(), decisions.guess.to_list()]
         assert "list_position" in sql[0]
         assert engines.duck()(sql, columns) == expected[: len(forms)]
     rule = ClassGates(thresholds, labels=labels, gate_on=gate_on)

@@ -8,7 +8,7 @@ whole, since a call for each class would cost more than the arithmetic.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial, singledispatch
 from typing import Any, TypeGuard, cast
 
@@ -41,30 +41,12 @@ def _is_wide(values: Any) -> bool:
 
 def _takes_lists(ops: Ops, values: Sequence[Any]) -> TypeGuard[SqlOps]:
     """DuckDB takes quadratic time to plan the general forms of many values."""
-    is_duckdb = isinstance(ops, SqlOps) and ops.dialect == "duckdb" and not ops.flat
+    is_duckdb = isinstance(ops, SqlOps) and ops.dialect == "duckdb"
     return is_duckdb and len(values) > _FEW
 
 
-class _Scores(list[Sql]):
-    """The elements of the DuckDB list that `read_once` calls `scores`."""
-
-
-def read_once(ops: Ops, scores: Sequence[Any], body: Callable[[Sequence[Any]], Any]) -> Any:
-    """`body(scores)`. DuckDB gathers many scores into one list first, and so plans each once."""
-    if not _takes_lists(ops, scores):
-        return body(scores)
-    result = ops.lift(body(_Scores(Sql(ops, f"scores[{at + 1}]") for at in range(len(scores)))))
-    return Sql(ops, f"list_transform([{_listed(ops, scores)}], lambda scores: {result})[1]")
-
-
-def _listed(ops: SqlOps, values: Sequence[Any]) -> str:
-    if isinstance(values, _Scores):
-        return "scores"
+def _listed(ops: SqlOps, values: Iterable[Any]) -> str:
     return f"[{', '.join(str(ops.lift(value)) for value in values)}]"
-
-
-def _mapped(ops: SqlOps, function: Callable[[Any], Any], values: Sequence[Any]) -> str:
-    return f"list_transform({_listed(ops, values)}, lambda score: {function(Sql(ops, 'score'))})"
 
 
 def any_of(ops: Ops, test: Callable[[Any], Any], values: Any) -> Any:
@@ -72,15 +54,12 @@ def any_of(ops: Ops, test: Callable[[Any], Any], values: Any) -> Any:
     if _is_wide(values):
         return test(values).any(axis=0)
     if _takes_lists(ops, values):
-        return Sql(ops, f"list_contains({_mapped(ops, test, values)}, TRUE)")
+        return Sql(ops, f"list_contains({_listed(ops, map(test, values))}, TRUE)")
     return folded(operator.or_, [test(value) for value in values])
 
 
 def sum_of(ops: Ops, term: Callable[[Any], Any], values: Any) -> Any:
     """The sum of a term for each value, always added in the order of `folded`."""
-    if _takes_lists(ops, values):
-        total = folded(operator.add, [Sql(ops, f"term[{at + 1}]") for at in range(len(values))])
-        return Sql(ops, f"list_transform([{_mapped(ops, term, values)}], lambda term: {total})[1]")
     if not _is_wide(values):
         return folded(operator.add, [term(value) for value in values])
     places = _leaves(len(values))
@@ -124,8 +103,8 @@ def _(ops: ArrayOps, values: Sequence[Any]) -> Any:
 def _(ops: SqlOps, values: Sequence[Any]) -> Any:
     if len(values) == 1:
         return values[0]
-    if isinstance(values, _Scores):
-        return Sql(ops, "list_max(scores)")
+    if _takes_lists(ops, values):
+        return Sql(ops, f"list_max({_listed(ops, values)})")
     if len(values) > _MOST_ARGUMENTS:
         starts = range(0, len(values), _MOST_ARGUMENTS)
         return greatest(ops, [greatest(ops, values[at : at + _MOST_ARGUMENTS]) for at in starts])

@@ -68,12 +68,12 @@ class Sql:
 
 
 class SqlOps(Ops):
-    """Writes a rule in one dialect. If `flat`, it uses no subquery and no lambda."""
+    """Writes a rule in one dialect. Unless it is `compact`, it can define a generated column."""
 
-    def __init__(self, dialect: str, labels: Sequence[Any], flat: bool = False) -> None:
+    def __init__(self, dialect: str, labels: Sequence[Any], compact: bool = False) -> None:
         if dialect not in DIALECTS:
             raise unknown("SQL dialect", dialect, DIALECTS)
-        self.dialect, self.flat = dialect, flat
+        self.dialect, self.compact = dialect, compact
         self.labels = [checks.label("A label", label) for label in labels]
         kinds = {float if type(label) is int else type(label) for label in labels}
         if len(kinds) > 1 and dialect != "sqlite":
@@ -90,6 +90,16 @@ class SqlOps(Ops):
             return total
         return self.without_nan(total.text)
 
+    def cost(self, name: str) -> Sql:
+        """Like `column`, but a boolean counts as 1 or 0.
+
+        A generated column in PostgreSQL cannot test a type, so a float of four bytes is there
+        read by its digits, which moves it by less than its own precision.
+        """
+        if self.dialect != "postgresql" or self.compact:
+            return self.formula(Formula.of(Field(name)))
+        return self.without_nan(self._from_text(f"CAST({identifier(name, self.dialect)} AS TEXT)"))
+
     def is_among(self, name: str, words: Sequence[str]) -> Sql:
         """Whether a column of any type spells one of the words, in any case of letters."""
         kind = "STRING" if self.dialect == "spark" else "TEXT"
@@ -100,8 +110,7 @@ class SqlOps(Ops):
 
     def _field(self, field: Field) -> Sql:
         sql, steps = identifier(field.column, self.dialect), field.steps
-        # PostgreSQL allows no test of a column's type in a generated column.
-        if self.dialect == "postgresql" and (steps or not self.flat):
+        if self.dialect == "postgresql":
             return self.without_nan(self._postgresql_number(sql, steps))
         if steps and self.dialect == "sqlite":
             if any(isinstance(step, str) and '"' in step for step in steps):
@@ -132,10 +141,13 @@ class SqlOps(Ops):
             text = " -> ".join([whole, *keys[:-1]]) + f" ->> {keys[-1]}"
         else:
             text = f"CAST({column} AS TEXT)"
-        double = self._double(f"replace(replace({text}, 'true', '1'), 'false', '0')")
+        double = self._from_text(text)
         # The digits of a float of four bytes give another double than its bits do.
         real = f"CASE WHEN pg_typeof({column}) = pg_typeof(CAST(0 AS REAL)) THEN {text} END"
         return double if steps else f"COALESCE({self._double(f'CAST({real} AS REAL)')}, {double})"
+
+    def _from_text(self, text: str) -> str:
+        return self._double(f"replace(replace({text}, 'true', '1'), 'false', '0')")
 
     def _number(self, sql: str) -> Sql:
         if self.dialect == "sqlite":  # a cast alone would turn an empty cell or a word into 0
@@ -172,7 +184,7 @@ class SqlOps(Ops):
     def let(
         self, name: str, values: Mapping[str, Any], body: Callable[[Mapping[str, Any]], Any]
     ) -> Sql:
-        if self.flat:
+        if not self.compact:  # a generated column allows no subquery and no lambda
             return self.lift(body(values))
         texts = {key: self.lift(value).text for key, value in values.items()}
         if self.dialect == "duckdb":

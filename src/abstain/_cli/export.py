@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import click
 
 from abstain._cli.outputs import refuse_overwriting, write_output
+from abstain._errors import warn
 from abstain._kinds import load
+
+_READABLE = 10_000
 
 
 @click.command("export")
@@ -27,7 +32,11 @@ from abstain._kinds import load
     default="decision",
     help="The decision, the guess if nobody can review, or what a review is worth.",
 )
-@click.option("--flat", is_flag=True, help="Use no subquery or lambda, for a generated column.")
+@click.option(
+    "--compact",
+    is_flag=True,
+    help="Shorten an expected-cost rule. A generated column cannot use that form.",
+)
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 def command(
     rule_file: str,
@@ -35,11 +44,16 @@ def command(
     score: tuple[str, ...],
     by: str | None,
     value: str,
-    flat: bool,
+    compact: bool,
     output: str | None,
 ) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
 
     refuse_overwriting(output, rule_file)
-    sql = load(rule_file).to_sql(score, dialect=dialect, value=value, by=by, flat=flat) + "\n"
-    write_output(output or "-", sql)
+    written = partial(load(rule_file).to_sql, score, dialect=dialect, value=value, by=by)
+    write_output(output or "-", (sql := written(compact=compact)) + "\n")
+    if len(sql) > _READABLE and 2 * len(short := written(compact=True)) < len(sql):
+        warn(
+            f"This SQL has {len(sql):,} characters. With --compact it has {len(short):,} and "
+            "decides alike, but cannot define a generated column."
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +17,6 @@ from abstain._backends.choosing import (
     cheapest,
     greatest,
     picker,
-    read_once,
     runner_up,
     sum_of,
 )
@@ -204,16 +203,7 @@ class ClassGates(Rule):
         return own, pick
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
-        return read_once(ops, cases.scores, partial(self._gated, ops))
-
-    def _guess(self, ops: Ops, cases: Cases) -> Any:
-        return read_once(ops, cases.scores, partial(self._ungated, ops))
-
-    def _priority(self, ops: Ops, cases: Cases) -> Any:
-        return read_once(ops, cases.scores, partial(self._shortfall, ops))
-
-    def _gated(self, ops: Ops, scores: Sequence[Any]) -> Any:
-        confidence, pick = self._confidence(ops, scores)
+        confidence, pick = self._confidence(ops, cases.scores)
         if self._is_shared:
             kept = self._shared_gate._keeps(ops, confidence)
         else:
@@ -221,21 +211,21 @@ class ClassGates(Rule):
             kept = confidence < bound if self.gate_on == "entropy" else confidence >= bound
         if kept is False:
             return ops.answer(ABSTAIN)
-        lacking, abstain = self._unusable(ops, scores), ops.answer(ABSTAIN)
+        lacking, abstain = self._unusable(ops, cases.scores), ops.answer(ABSTAIN)
         answer = pick(answers(ops, self._gated_actions))
         return ops.case([(lacking, abstain), (kept, answer)], abstain)
 
-    def _ungated(self, ops: Ops, scores: Sequence[Any]) -> Any:
-        _, pick = self._confidence(ops, scores)
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        _, pick = self._confidence(ops, cases.scores)
         answer = pick(answers(ops, np.arange(len(self.labels), dtype=np.int32)))
-        return ops.case([(self._unusable(ops, scores), ops.answer(ABSTAIN))], answer)
+        return ops.case([(self._unusable(ops, cases.scores), ops.answer(ABSTAIN))], answer)
 
-    def _shortfall(self, ops: Ops, scores: Sequence[Any]) -> Any:
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
         """How far the confidence is from its threshold. One that is infinite counts as 0 or 1."""
-        confidence, pick = self._confidence(ops, scores)
+        confidence, pick = self._confidence(ops, cases.scores)
         bounds = [t if math.isfinite(t) else float(t > 0) for t in self.thresholds]
         short = (bounds[0] if self._is_shared else pick(bounds)) - ops.past(confidence, 0.0)
-        unusable = self._unusable(ops, scores)
+        unusable = self._unusable(ops, cases.scores)
         return ops.case([(unusable, math.inf)], -short if self.gate_on == "entropy" else short)
 
     def _unusable(self, ops: Ops, scores: Sequence[Any]) -> Any:

@@ -15,7 +15,7 @@ import numpy as np
 from abstain._backends.categories import Category
 from abstain._backends.sql import SqlOps, identifier
 from abstain._errors import InputError, Note, listed, shown, warn
-from abstain._goals.expression import Exact, Field, Formula, as_formula, bracketed, remembered
+from abstain._goals.expression import Exact, Field, as_formula, bracketed, remembered
 from abstain._io.arrays import name_of
 from abstain._io.frames import is_records
 from abstain._io.nested import dig, opened, steps_into
@@ -182,8 +182,10 @@ class ScoreFinder:
         ]
         if column := self.predicted_for(names):
             scores = [of_positive_in_sql(ops, s, column, self.judging.classes) for s in scores]
-        costs = {name: bracketed(name) or Formula.of(Field(name)) for name in self.reads.columns}
-        numbers = {name: ops.formula(formula) for name, formula in costs.items()}
+        numbers = {
+            name: ops.formula(formula) if (formula := bracketed(name)) else ops.cost(name)
+            for name in self.reads.columns
+        }
         if (column := self.segments(by)) is None:
             return Cases(scores, numbers)
         if not isinstance(column, str) or (by is None and _COMPUTED.search(column)):

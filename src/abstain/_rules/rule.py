@@ -219,7 +219,7 @@ class Rule(Policy, Pickled):
         dialect: str,
         value: str = "decision",
         by: str | None = None,
-        flat: bool = False,
+        compact: bool = False,
     ) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
 
@@ -228,12 +228,12 @@ class Rule(Policy, Pickled):
             dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
             value: `"decision"`, or the `"guess"` or the `"priority"` of `Decisions`.
             by: For `Segments`, the column of categories, if it has another name.
-            flat: Use no subquery and no lambda, as a generated column requires. Only the SQL of
-                an expected-cost rule, and DuckDB's for more than 12 classes, has them otherwise.
+            compact: Write an expected-cost rule in a far shorter form that a person can review.
+                It decides alike, but has a subquery or a lambda, which a generated column forbids.
         """
         if value not in get_args(Value):
             raise unknown("value", value, get_args(Value))
-        ops = SqlOps(dialect, self.labels, checks.flag("flat", flat))
+        ops = SqlOps(dialect, self.labels, checks.flag("compact", compact))
         return str(self._express(ops, self._finder.in_sql(ops, columns, by), cast(Value, value)))
 
     def to_dict(self) -> dict[str, Any]:
