@@ -211,3 +211,11 @@ def test_warns_as_fit_does_when_one_side_is_not_certified():
         with pytest.warns(UserWarning, match="Only one side") as caught:
             function(*rows, goal)
         assert len(caught) == 1
+
+
+def test_a_cascade_with_one_score_can_be_validated_with_whole_weights():
+    score = np.linspace(0, 1, 40)
+    stages = [abstain.Stage(score > 0.5, score, 0), abstain.Stage(score >= 0, None, 0.5)]
+    costs = abstain.Costs(error=5, abstain=1)
+    result = abstain.cross_validate(stages, costs, cv=2, sample_weight=[1, 2] * 20)
+    assert result.abstention == 0

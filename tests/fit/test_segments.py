@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Target
 from abstain._solve.segments import shared_budget
+from abstain._solve.segments.offsets import shrunk_ratios
 from benchmarks.segments import COSTS, WAYS, Population, excesses, false_certificates
 from tests import brute
 
@@ -246,3 +247,14 @@ def test_refusals():
         abstain.cross_validate(
             "y", ["score"] * 2, COSTS, data=data, kind="ensemble", combine="best", by="segment"
         )
+
+
+def test_the_ratios_of_segments_costs_do_not_depend_on_their_unit():
+    segment = np.arange(60) % 3
+    actual = (1 + segment) * np.random.default_rng(0).uniform(0.5, 1.5, 60)
+    small, huge = (
+        shrunk_ratios(unit * actual, np.full(60, 2 * unit), np.ones(60), segment, 3)
+        for unit in (1.0, 1e200)
+    )
+    assert huge == pytest.approx(small)
+    assert small[0] < 1 < small[2]

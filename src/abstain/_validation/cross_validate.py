@@ -129,10 +129,9 @@ def cross_validate_problem(
 
 
 def _if_counts(rows: MemoryRows) -> Iterator[Note]:
-    one_score = (
-        rows.has_weights and not rows.log and len(rows.scores) == 1 and len(rows.classes) == 2
-    )
-    if one_score and is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
+    is_binary = len(rows.scores) == rows.truth.ndim == 1 and len(rows.classes) == 2
+    is_weighted = rows.has_weights and not rows.log
+    if is_binary and is_weighted and is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
         yield Note(
             "table_of_counts",
             "The rows look like a table of counts by score and label. A fold takes whole rows, "

@@ -56,6 +56,8 @@ def shrunk_ratios(
     def total(values: Floats) -> Floats:
         return np.bincount(segment, values, segments).astype(np.float64)
 
+    unit = usual.max(initial=0) or 1.0  # squaring a gate's prohibitive price would overflow
+    actual, usual = actual / unit, usual / unit
     base = total(weight * usual)
     if (seen := base > 0).sum() < 2:
         return np.ones(segments)
