@@ -160,3 +160,10 @@ def test_a_certificate_does_not_attach_to_a_rule_that_reads_its_score_another_wa
 def test_a_segments_own_certificate_is_worded_as_the_whole_is():
     certificate = abstain.certify(RULE, Y, SCORE, by=["a", "b"] * 70)
     assert "The positive class is 1" in str(certificate.by["a"])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_gate_is_certified_on_scores_that_are_all_infinite():
+    score = np.repeat([np.inf, -np.inf], [120, 30])
+    rule = abstain.fit_gate(score > 0, score, abstain.Target(error=0.1, confidence=0.9))
+    assert rule.shares[None] == 0.2

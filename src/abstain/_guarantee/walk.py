@@ -51,7 +51,8 @@ def walked_gate(trial: Trial, cases: Cases, loss: Floats, lower: bool, prices: P
     shuffled = np.random.default_rng(trial.random_state).permutation(rows)
     order = shuffled[(score if lower else -score)[shuffled].argsort(kind="stable")]
     score = score[order]
-    sizes = np.append(np.diff(score).nonzero()[0] + 1, rows)  # a threshold cannot part a tie
+    steps = (score[1:] != score[:-1]).nonzero()[0]  # a threshold cannot part a tie
+    sizes = np.append(steps + 1, rows)
     sound = sizes[np.isin(sizes, _sound_sizes(trial, loss[order]))]
     if not len(sound):
         [name] = trial.ceilings
