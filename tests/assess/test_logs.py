@@ -149,3 +149,16 @@ def test_a_replayed_queue():
 def test_label_weights_under_one_are_refused():
     with pytest.raises(InputError, match="0.05 at row 1 .* write 20"):
         evaluate(RULE, [0, 1], [0.1, 0.9], label_weight=[1, 0.05])
+
+
+@pytest.mark.parametrize("by", [None, ["a", "b"] * 50])
+def test_a_certified_budget_needs_labels_among_the_rows_that_choose_the_rule(by):
+    log = [0, 1] + [None] * 98, np.linspace(0, 1, 100)
+    with pytest.raises(abstain.InfeasibleError, match="labels are too few"):
+        abstain.fit(
+            *log,
+            Budget(0.2, confidence=0.9),
+            label_weight=[50] * 2 + [0] * 98,
+            by=by,
+            random_state=1,
+        )

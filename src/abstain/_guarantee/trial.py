@@ -10,7 +10,7 @@ import numpy as np
 
 from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InputError, shown
+from abstain._errors import InfeasibleError, InputError, shown
 from abstain._goals.costs import Costs
 from abstain._goals.limits import FLOORS, Budget, Goal, Target
 from abstain._guarantee.sequence import (
@@ -59,7 +59,14 @@ class Trial:
 
     @cached_property
     def learning(self) -> MemoryRows:
-        return self.rows.take(np.sort(self.learning_index))
+        rows = self.rows.take(np.sort(self.learning_index))
+        if rows.log and not rows.log.labelled_weight.any():
+            raise InfeasibleError(
+                "No certificate, because the labels are too few: the fifth of the log that is "
+                "drawn to choose the rule has none. Label more rows, or leave out confidence.",
+                reason="too_few_rows",
+            )
+        return rows
 
     @cached_property
     def held_out(self) -> MemoryRows:
