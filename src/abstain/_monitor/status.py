@@ -84,10 +84,10 @@ class Status:
         self.confidence, self.rows = confidence, round(counts.rows.sum())
         self.pending = round(counts.pending.sum())
         self.labelled = round(counts.chosen.sum()) - self.pending
-        self.overflow = round(counts.rows @ (counts.done != counts.wanted))
-        self.missing = round(float(counts.rows @ counts.lacks))
+        self.overflow = round(counts.rows[counts.done != counts.wanted].sum())
+        self.missing = round(float((counts.rows * counts.lacks).sum()))
         self._sizes = added_up(counts.period, counts.rows)
-        self._answered = round(counts.rows @ (counts.done != ABSTAIN))
+        self._answered = round(counts.rows.sum(where=counts.done != ABSTAIN))
         self._rang = [watch.rang(risk) for watch, risk in watches]
         self._first: dict[str, int] = {}
         self._remarks: list[str] = []
