@@ -66,6 +66,8 @@ def undecided(tally: Tally, goal: Goal, at_once: bool = False) -> Bools:
     is_bin = tally.low < tally.high
     if not is_bin.any():
         return is_bin
+    if isinstance(goal, Budget) and not goal.max_abstention:
+        return is_bin & _for_one_threshold(tally)
     places = _Places(tally, is_bin)
     if isinstance(goal, Target):
         return _for_target(tally, goal, places, at_once)
@@ -84,6 +86,13 @@ def undecided(tally: Tally, goal: Goal, at_once: bool = False) -> Bools:
         a, b = Answers.of(costs, weight).hopeful().halves(ratio)
         alone = a + b + ratio * weight
     return places.reaching(a, b, alone, budget_of(goal) * float(weight.sum()))
+
+
+def _for_one_threshold(tally: Tally) -> Bools:
+    """Every fit also needs the best single threshold, which takes no search over pairs."""
+    negative, positive = below(tally.costs[0]), above(tally.costs[1])
+    hopeful: Bools = negative[:-1] + positive[1:] <= (negative + positive).min() * _SLACK
+    return hopeful
 
 
 def _for_target(tally: Tally, target: Target, places: _Places, at_once: bool) -> Bools:

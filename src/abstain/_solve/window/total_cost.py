@@ -19,11 +19,14 @@ def least_total_cost(costs: Floats, weight: Floats, max_abstention: float = 1.0)
     """The cheapest window; among equals the one that abstains least, then the lowest."""
     by_cut = below(costs[0]) + above(costs[1])
     known = float(by_cut.min())
+    if not max_abstention:
+        threshold = int((by_cut <= known * (1 + TOLERANCE)).argmax())
+        return threshold, threshold
     weight_below = below(weight)
     first = None
     if max_abstention < 1:
         first = earliest(weight_below, max_abstention * weight_below[-1])
-    cap = np.inf if known and max_abstention else 0.0
+    cap = np.inf if known else 0.0
     while known < cap / 1000:  # a cap far above the optimum leaves a + b imprecise
         cap = known
         negative, positive, abstain = capped(costs, cap)
