@@ -28,16 +28,22 @@ class Footers:
     def __init__(self, paths: Sequence[str], workspace: Workspace) -> None:
         self._paths, self._workspace = paths, workspace
 
-    def _select(self, columns: str, function: str) -> list[Any]:
+    def _select(self, columns: str, function: str, rest: str = "") -> list[Any]:
         paths = ", ".join(map(exact_path, self._paths))
         return self._workspace.connection.sql(
-            f"SELECT {columns} FROM {function}([{paths}])"
+            f"SELECT {columns} FROM {function}([{paths}]) {rest}"
         ).fetchall()
 
     def row_counts(self) -> list[int]:
         """How many rows each file has."""
         counts = dict(self._select("file_name, num_rows", "parquet_file_metadata"))
         return [counts.get(os.path.abspath(path), 0) for path in self._paths]
+
+    def longer_than(self, size: int) -> set[str]:
+        """The columns whose cells take more bytes than that, on average, in some row group."""
+        mean = "max(total_uncompressed_size / greatest(row_group_num_rows, 1))"
+        sizes = self._select(f"path_in_schema, {mean}", "parquet_metadata", "GROUP BY ALL")
+        return {name for name, each in sizes if each > size}
 
     @cached_property
     def schemas(self) -> list[list[Stored]]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +22,17 @@ from abstain._io.files import limits, queries
 from abstain._io.files.cells import Numeral
 from abstain._io.files.footers import Footers
 from abstain._io.files.options import File
-from abstain._io.files.source import SAMPLE_ROWS, Record, Slot, Source
+from abstain._io.files.source import SAMPLE_CHARACTERS, SAMPLE_ROWS, Record, Slot, Source
 from abstain._io.files.workspace import Workspace, exact_path, literal
+from abstain._io.table import LOOK_AT
 
 _INTEGERS = frozenset(
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
 )
 _FLOATS = frozenset({"float", "double"})
 _NATIVE = _INTEGERS | _FLOATS | {"boolean", "varchar", "date"}
+_PLAIN = _NATIVE | {"decimal", "timestamp", "timestamp with time zone"}
+_LONG_CELL = 8192
 _PATH = "abstain_file_path"
 _NESTED = frozenset({"list", "array", "struct", "map"})
 
@@ -75,6 +80,11 @@ class Parquet(Source):
         aliases = ", ".join(f"f{index}" for index in range(len(self.headings)))
         self.sql = f"{reader}) AS t({aliases})"
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every column holds numbers, text or times, of types that all readers know."""
+        return set(self.kinds) <= _PLAIN and "JSON" not in map(str, self._types)
+
     def _refuse_half_stored(self, keys: Sequence[str]) -> None:
         """A stored column wins over a folder's name, which would leave the other files blank."""
         for key in keys:
@@ -101,7 +111,25 @@ class Parquet(Source):
 
     @cached_property
     def sample(self) -> list[Sequence[Any]]:  # type: ignore[override]
-        return [cells for _, cells in self._fetch(f"LIMIT {SAMPLE_ROWS}")]
+        rows, start = [], self.characters
+        for _, cells in self._fetch(SAMPLE_ROWS):
+            rows.append(cells)
+            if len(rows) >= LOOK_AT and self.characters - start > SAMPLE_CHARACTERS:
+                break
+        return rows
+
+    @cached_property
+    def long_columns(self) -> list[str]:
+        """The columns of text that is so long that Arrow reads it, where that is installed."""
+        if find_spec("pyarrow") is None:
+            return []
+        with self.reading():
+            long = self.footers.longer_than(_LONG_CELL)
+        if not (names := [name for name in self.headings if name in long]):
+            return []
+        from abstain._io.files.long_text import text_in_all
+
+        return text_in_all(self.paths, names)
 
     @cached_property
     def _counts(self) -> list[int]:
@@ -167,16 +195,33 @@ class Parquet(Source):
         return f"({queries.select(chosen, [*map(self.sql_of, labels)], self.sql)})"
 
     def records(self) -> Iterator[Record]:
-        return self._fetch("")
+        return self._fetch(None)
 
-    def _fetch(self, limit: str) -> Iterator[Record]:
-        chosen = ", ".join(map(self.cell_sql, range(len(self.kinds))))
+    def _fetch(self, most: int | None) -> Iterator[Record]:
+        if not self.long_columns:
+            yield from self._from_duckdb(most, [])
+            return
+        from abstain._io.files.long_text import rows
+
+        places = [*map(self.headings.index, self.long_columns)]
+        texts = islice(rows(self.paths, self.long_columns, self.name), most)
+        for (line, others), long in zip(self._from_duckdb(most, places), texts, strict=True):
+            cells = list(others)
+            for at, text in zip(places, long, strict=True):
+                cells[at] = text
+                self.characters += len(text or "")
+            yield line, cells
+
+    def _from_duckdb(self, most: int | None, left_out: Sequence[int]) -> Iterator[Record]:
+        chosen = ", ".join(
+            "NULL" if at in left_out else self.cell_sql(at) for at in range(len(self.kinds))
+        )
         decoded = {
             index: _decimal if kind == "decimal" else partial(json.loads, parse_float=Numeral)
             for index, kind in enumerate(self.kinds)
             if kind == "decimal" or kind in _NESTED
         }
-        line = 1
+        line, limit = 1, "" if most is None else f"LIMIT {most}"
         with self.reading():
             cursor = self._workspace.stack.enter_context(self._workspace.connection.cursor())
             cursor.execute(f"SELECT {chosen} FROM {self.sql} {limit}")

@@ -137,7 +137,9 @@ def _write_text(extended: Extended, path: str | None, kind: str, *, packed: bool
 
 def _scan(extended: Extended) -> str | None:
     parquet = extended.table.parquet
-    return parquet.sql if parquet else text_scan(extended)
+    if parquet is None:
+        return text_scan(extended)
+    return None if parquet.long_columns else parquet.sql
 
 
 @contextmanager

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from abstain._errors import InputError
 from abstain._io.files.cells import json_of, text_of
+from abstain._io.files.long_text import batches
 from abstain._io.files.parquet import Parquet
 from abstain._io.files.writers.extended import Extended, changed
 from abstain._io.files.writers.kinds import common_type, stored_as, type_of
@@ -124,7 +125,7 @@ def durations(parquet: Parquet) -> set[str]:
 def _groups(parquet: Parquet) -> Iterator[Any]:
     """Tables of a bounded size, however wide the rows are."""
     held, rows, size = [], 0, 0
-    for batch in _batches(parquet):
+    for batch in batches(parquet.paths):
         held.append(batch)
         rows, size = rows + len(batch), size + batch.get_total_buffer_size()
         if rows >= _ROWS or size >= _BYTES:
@@ -132,14 +133,3 @@ def _groups(parquet: Parquet) -> Iterator[Any]:
             held, rows, size = [], 0, 0
     if held:
         yield pa.Table.from_batches(held)
-
-
-def _batches(parquet: Parquet) -> Iterator[Any]:
-    """A few rows at a time, since a long text that a file stores once may be in each of them."""
-    for path in parquet.paths:
-        with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-            for index in range(file.num_row_groups):
-                group = file.metadata.row_group(index)
-                fitting = _BYTES * group.num_rows // max(group.total_byte_size, 1)
-                size = max(1, min(_AT_A_TIME, fitting))
-                yield from filter(len, file.iter_batches(size, [index], use_threads=False))

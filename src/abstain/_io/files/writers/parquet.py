@@ -41,10 +41,15 @@ def write_parquet(extended: Extended, path: str) -> None:
 
 
 def _suits_arrow(parquet: Parquet) -> bool:
-    """Arrow would read an old INT96 time as nanoseconds, which overflow after the year 2262."""
+    """Arrow copies its own files, and others with long text if it keeps all their types.
+
+    It would read an old INT96 time as nanoseconds, which overflow after the year 2262.
+    """
     with parquet.reading():
         footers = parquet.footers
-        return footers.by_arrow and all("INT96" not in each for each in footers.physical.values())
+        if any("INT96" in each for each in footers.physical.values()):
+            return False
+        return footers.by_arrow or (parquet.is_plain and bool(parquet.long_columns))
 
 
 def _from_parquet(extended: Extended, parquet: Parquet, names: Sequence[str], path: str) -> bool:
