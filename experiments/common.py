@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
-from rich.console import Console
-from rich.progress import track
 
 
 def parser(paper, description):
@@ -50,8 +48,6 @@ def prepare(options, args, files):
 def run_all(title, function, calls, jobs):
     """The results of `function(*call)` for each call, in order, with progress on standard error."""
     results = Parallel(jobs, return_as="generator")(delayed(function)(*call) for call in calls)
-    if sys.stderr.isatty():
-        return list(track(results, title, total=len(calls), console=Console(stderr=True)))
     done = []
     for result in results:
         done.append(result)

@@ -1,8 +1,10 @@
 """Each layer imports only from those above it, and the plain path stays light."""
 
 import ast
+import re
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -98,3 +100,28 @@ def test_nothing_heavy_is_loaded(code, also_unwanted):
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert not set(done.stdout.splitlines()[-1].split()) & (HEAVY | also_unwanted)
+
+
+def test_every_imported_library_is_declared():
+    checkout = Path(__file__).parents[1]
+    project = tomllib.loads((checkout / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    peers = (checkout / "benchmarks/peers/requirements.txt").read_text(encoding="utf-8")
+    lists = [project["dependencies"], *project["optional-dependencies"].values(), peers.split()]
+    declared = {re.match(r"[\w-]*", line)[0].replace("-", "_") for each in lists for line in each}
+    brought_by = {
+        "distributed": "dask",
+        "markupsafe": "jinja2",
+        "optimal_cutoffs": "optimal_classification_cutoffs",
+        "skfb": "scikit_fallback",
+        "sklearn": "scikit_learn",
+    }
+    folders = {"benchmarks", "experiments", "scripts", "src", "tests"}
+    imported = set()
+    for path in (path for folder in folders for path in (checkout / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module.partition(".")[0])
+    libraries = {brought_by.get(name, name) for name in imported - sys.stdlib_module_names}
+    assert libraries - folders - declared == set()
