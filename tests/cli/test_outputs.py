@@ -140,6 +140,20 @@ def test_appending_to_another_file_keeps_what_it_held():
     assert Path("all.csv").read_text() == "before\ny,p,decision\n0,0.1,0\n1,0.9,1\n"
 
 
+@posix
+@pytest.mark.parametrize(
+    "line", [FIT, "demo", "report rule.json in.csv --label y", "monitor rule.json in.csv --label y"]
+)
+def test_standard_output_by_its_path_is_the_same_as_a_dash(line):
+    abstain.fit("y", "p", abstain.Target(error=0.1), data="in.csv").save("rule.json")
+    printed, told = start(f"{line} -o -").communicate()
+    assert printed, told
+    Path("all.txt").write_text("before\n")
+    with open("all.txt", "a") as output:
+        assert start(f"{line} -o /dev/stdout", stdout=output).communicate()[1] == told
+    assert Path("all.txt").read_text() == f"before\n{printed}"
+
+
 LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
 
 

@@ -8,7 +8,7 @@ import shlex
 import click
 
 from abstain._cli import fit
-from abstain._cli.outputs import write_output
+from abstain._cli.outputs import is_printed, write_output
 from abstain._errors import InputError
 
 _FLAGS = (
@@ -32,8 +32,8 @@ def command(ctx: click.Context, output: str | None) -> None:
         if os.path.splitext(output)[1].lower() not in ("", ".csv", ".txt"):
             raise InputError(f"The demo's scores are CSV, so end the name with .csv: {output}")
         write_output(output, _BREAST_CANCER.read_text())
-    if output == "-":
-        return
+        if is_printed(output):
+            return
     click.echo(f"{_STORY}\n$ abstain fit {shlex.quote(output or 'scores.csv')} {_FLAGS}\n")
     arguments = [output or str(_BREAST_CANCER), *_FLAGS.split()]
     with fit.command.make_context("fit", arguments, parent=ctx) as context:

@@ -10,7 +10,7 @@ from abstain._cli.help import Sectioned
 from abstain._cli.judging import label_weight_option
 from abstain._cli.kinds import chosen_kind, kind_options
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
-from abstain._cli.outputs import refuse_overwriting
+from abstain._cli.outputs import is_printed, refuse_overwriting
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
 from abstain._errors import InputError, NoScoreError, warned
@@ -123,7 +123,7 @@ def command(
         except NoScoreError as error:
             hint = " To count them as abstentions instead, give --abstain-unscored."
             raise error if chosen.several_scores else InputError(f"{error}{hint}") from None
-    if output == "-":
+    if output is not None and is_printed(output):
         echo_json(summary.rule.to_dict())
         return
     if output is not None:

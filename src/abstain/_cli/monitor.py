@@ -11,7 +11,7 @@ from abstain._assess.figures import MEASURES
 from abstain._cli.help import Sectioned
 from abstain._cli.judging import log_options
 from abstain._cli.options import SHARE, Command, echo_json, synonym_options
-from abstain._cli.outputs import refuse_overwriting, write_output
+from abstain._cli.outputs import is_printed, refuse_overwriting, write_output
 from abstain._cli.reading import reading_options, require_columns
 from abstain._goals.limits import Target
 from abstain._io.files import open_table
@@ -84,7 +84,7 @@ def command(
         write_output(output, monitoring_page(rule, status))
     if as_json:
         echo_json(status.to_dict())
-    elif output != "-":
+    elif output is None or not is_printed(output):
         click.echo(str(status))
     if status.alarms:
         click.get_current_context().exit(ALARM)

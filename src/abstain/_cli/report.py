@@ -10,7 +10,7 @@ import click
 
 from abstain._cli.help import Sectioned
 from abstain._cli.judging import arguments, judging_options
-from abstain._cli.outputs import refuse_overwriting, write_output
+from abstain._cli.outputs import is_printed, refuse_overwriting, write_output
 from abstain._io.files import File, open_table
 from abstain._kinds import load
 from abstain._progress import progress
@@ -45,5 +45,5 @@ def command(
         given = arguments(rule, table, f"report {rule_file}", options)
         page = report(rule, title=title, class_names=names, **given)
     write_output(output, page.html)
-    if output != "-":
+    if not is_printed(output):
         click.echo(f"Wrote {printable(output)}.", err=True)
