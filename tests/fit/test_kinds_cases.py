@@ -277,6 +277,16 @@ def test_the_command_fits_rows_of_an_unknown_class(run):
     assert "truly out_of_scope" in result.stdout
 
 
+def test_an_unknown_class_is_printed_among_many():
+    rule = abstain.ClassGates([0.5] * 8, labels=[*range(8)])
+    scores = np.vstack([np.eye(8), np.eye(8)[0], np.full((2, 8), 1 / 8)])
+    with pytest.warns(UserWarning, match="none of the model's classes"):
+        result = abstain.evaluate(rule, [*range(8), 99, 99, 99], scores)
+    lines = [line.split() for line in str(result).splitlines()]
+    assert ["truly", "0", "1", "0", "0", "50%"] in lines
+    assert ["truly", "99", "0", "1", "2", "n/a"] in lines
+
+
 def test_classes_default_to_names_that_the_labels_have():
     known = UNKNOWN[:3]
     assert abstain.fit_multiclass(known["y"], known[[*"abc"]], COSTS).labels == (*"abc",)

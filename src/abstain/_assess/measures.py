@@ -245,11 +245,13 @@ class Evaluation:
 
     def _class_table(self) -> list[list[str]]:
         """A line for each class, when a column for each answer would be too wide to read."""
-        right, abstained = self.counts.diagonal(), self.counts[:, -1]
-        wrong = (self.counts[:, :-1] * self._rule._judging.wrong).sum(axis=1)
+        answers, abstained = self.counts[:, :-1], self.counts[:, -1]
+        others = answers.shape[0] - answers.shape[1]  # classes that the rule never answers
+        right = np.pad(answers.diagonal(), (0, others))
+        wrong = (answers * self._rule._judging.wrong).sum(axis=1)
         lines = zip(
             self._rule._judging.class_names(),
-            self._precisions(),
+            self._precisions() + [None] * others,
             right,
             wrong,
             abstained,
