@@ -101,3 +101,11 @@ def test_weights_count_as_repeats_in_any_unit(scale):
     )
     assert (curve.aurc, curve.augrc) == pytest.approx((repeated.aurc, repeated.augrc))
     assert curve.risk == pytest.approx(repeated.risk)
+
+
+@pytest.mark.parametrize(
+    ("scores", "threshold"), [([-np.inf, -np.inf, -2, -1], -4), ([1, 2, np.inf, np.inf], 4)]
+)
+def test_a_threshold_beside_an_infinite_score_is_that_of_the_rule(scores, threshold):
+    curve = curves.trade_off([0, 0, 1, 1], scores)
+    assert curve.lower[0] == curve.upper[0] == curve.rules[0].lower == threshold

@@ -22,7 +22,7 @@ from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
 from abstain._rules.window import Window
 from abstain._solve.sample import Sample
-from abstain._solve.tally import Cuts, Tally, above, below
+from abstain._solve.tally import Cuts, Tally, above, below, between
 from abstain._solve.window.hull import hull_of
 from abstain._types import Floats, Ints
 from abstain.curves._result import rate
@@ -86,6 +86,8 @@ class Scored:
         a, b = self.plain.high[:-1], self.plain.low[1:]
         middle = a / 2 + b / 2
         inner = np.where((a < middle) & (middle <= b), middle, b)
+        for at in (0, -1) if len(inner) else ():  # only these can lie beside an infinite score
+            inner[at] = between(float(a[at]), float(b[at]))
         return np.concatenate([[-np.inf], inner, [np.inf]])[:: -1 if self.lower_is_positive else 1]
 
     def hull(self) -> Scored:
