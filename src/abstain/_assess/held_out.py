@@ -29,7 +29,7 @@ from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.policy import Policy
-from abstain._types import Floats, Ints
+from abstain._types import Floats, Ints, added_up
 
 MOST_COMPARED = 10
 """How many folds' rules are run on all the rows, to see how much they differ."""
@@ -118,7 +118,8 @@ class HeldOut(Evaluation):
         variance = (
             OVERLAP * unit**2 * (squares.sum() + (squares @ squares) / (squares.sum() or 1.0))
         )
-        variance += _variance(other._by_rule(measure) - self._by_rule(measure))
+        if len(self._parts) > 1:  # one rule has no spread, so spare the passes over all rows
+            variance += _variance(other._by_rule(measure) - self._by_rule(measure))
         reach = _quantile(len(change), confidence) * math.sqrt(variance)
         saving = theirs - mine
         # Either rule may have escaped an error that is dearer than any that set them apart.
@@ -179,7 +180,7 @@ class HeldOut(Evaluation):
     def _by_unit(self, influence: Floats) -> Floats:
         if self._groups is None:
             return influence
-        return np.bincount(self._groups, influence).astype(np.float64)
+        return added_up(self._groups, influence)
 
     def _influence(self, measure: str) -> Floats:
         row, weight, truth, action, cost, spend = self._by_row
@@ -192,7 +193,7 @@ class HeldOut(Evaluation):
             hits, others = self._figures.cells[measure]
             top, bottom = hits[truth, action], (hits | others)[truth, action]
         moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom or 1.0)
-        return np.bincount(row, moves, len(self._rows)).astype(np.float64)
+        return added_up(row, moves, len(self._rows))
 
     @cached_property
     def _by_row(self) -> list[Any]:

@@ -84,11 +84,12 @@ def decide(rule: Rule, pieces: Pieces, queue: Queue, advance: Callable[[float], 
         advance(len(cases))
     _refuse_repeats(marks, pieces, queue)
     notes, wanted = _doubts(rule, pieces, actions, unpriced, unseen), _counts(actions, abstention)
+    counts, audited = wanted, 0
     if queue.capacity is not None:
         waiting = (actions == ABSTAIN).nonzero()[0]
         over = waiting[beyond(queue.capacity, columns["priority"][waiting], np.concatenate(groups))]
         actions[over], columns["overflow"][over] = guesses[over], True
-    counts, audited = _counts(actions, abstention), 0
+        counts = _counts(actions, abstention)
     if queue.rates is not None:
         columns["label_weight"][actions == ABSTAIN] = 1
         audited = int(np.count_nonzero(columns["label_weight"])) - counts[-1]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
-from abstain._fit.certified_cascade import Certifying, if_beaten, plain
+from abstain._fit.certified_cascade import Certifying, if_beaten
 from abstain._fit.gate import graded_option, verdicts
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.tuning import Tuning
@@ -215,7 +215,7 @@ class CascadeKind(Kind):
         return super().certified(problem, trial) if trial.rows.log else self.learn(problem, [])
 
     def learn(self, problem: Problem, notes: list[Note]) -> Cascade:
-        rows, goal, trial = plain(problem.loaded), problem.goal, problem.trial
+        rows, goal, trial = problem.loaded.plain(), problem.goal, problem.trial
         blank, is_exact = self._blank(len(rows.scores)), len(rows.scores) <= 2
         tuning = Tuning(blank, rows, goal, problem.method)
         notes.extend(tuning.reversed())

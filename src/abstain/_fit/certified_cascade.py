@@ -83,12 +83,12 @@ class Certifying:
         return len(self.trial.rows) * self.trial.ceilings["overall_error"]
 
     def _tuned(self, trial: Trial, only: int | None = None) -> Cascade:
-        learning = Tuning(self.blank, plain(trial.learning), trial.goal, "smooth")
+        learning = Tuning(self.blank, trial.learning.plain(), trial.goal, "smooth")
 
         def learn(rows: MemoryRows, goal: Goal) -> Cascade:
             if rows is trial.learning:
                 return learning.toward(goal).best(only)
-            return Tuning(self.blank, plain(rows), goal, "exact").best(only)
+            return Tuning(self.blank, rows.plain(), goal, "exact").best(only)
 
         return certified(trial, learn, can_spend_less=only is None)
 
@@ -157,8 +157,3 @@ def if_beaten(goal: Goal, whole: Line, alone: Sequence[Line | None]) -> Iterator
             "One stage alone does better below, because it was tested with the whole risk, which "
             "the cascade has to share among its options. Choosing it now would take the risk twice."
         )
-
-
-def plain(rows: MemoryRows) -> MemoryRows:
-    """Rows that all have weight, and whose answers are plainly right or wrong."""
-    return rows.in_pieces(rows.pieces()) if rows.graded else rows.with_weight()

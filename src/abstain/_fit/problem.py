@@ -218,7 +218,7 @@ class Problem:
             label_columns=rows.label_columns,
             predicted=rows.predicted,
             rows=len(rows),
-            weighted=bool((rows.log.weight != 1).any()) if rows.log else rows.has_weights,
+            weighted=rows.has_own_weights,
             graded=rows.graded,
             prevalence=rows.prevalence,
             scales=scales_of(rows.score_ranges()),

@@ -17,7 +17,6 @@ import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note
 from abstain._fit.problem import Kind, Problem
-from abstain._fit.segments.together import own_weight
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, confidence_of
 from abstain._rows.given import Given
@@ -60,7 +59,7 @@ class _WithUnscored(Problem):
         absent = np.isnan(rows.scores[0])
         if not absent.any():
             return plain.learnt(notes)
-        weight, own = rows.full_weight(), own_weight(rows)
+        weight, own = rows.full_weight(), rows.own_weight()
         whole, scored = (
             cast(Floats, np.bincount(rows.truth, w, 2))
             for w in (weight, np.where(absent, 0, weight))

@@ -53,8 +53,9 @@ class State:
         """With its candidates or its pilot. Refuses a plan that no labels could complete."""
         self._refuse_too_few_rows()
         chance = stated_chance(self.pool)
-        if chance is not None and any(own.is_promising for own in self._rankings(chance)):
-            begun = self._walking(chance)
+        rankings = [] if chance is None else self._rankings(chance)
+        if any(own.is_promising for own in rankings):
+            begun = self._walking(rankings)
         else:
             begun = replace(self, pilot=pilot_rows(self.pool, self.max_labels))
         begun._refuse_too_few_labels()
@@ -75,7 +76,8 @@ class State:
         if state.walks or (state.classes[self.pilot] == UNTOLD).any():
             return state
         known = self.pilot[state.classes[self.pilot] >= 0]
-        return state._walking(learnt_chance(self.pool, known, state.classes[known]))
+        chance = learnt_chance(self.pool, known, state.classes[known])
+        return state._walking(state._rankings(chance))
 
     def certified(self) -> Bounds | None:
         """The widest rule that has passed so far."""
@@ -85,8 +87,8 @@ class State:
         labels = max((self.max_labels - len(self.pilot)) // len(self.limits), 1)
         return [Ranking(self.pool, chance, limit, labels) for limit in self.limits]
 
-    def _walking(self, chance: Floats) -> State:
-        found = (own.candidates(from_pilot=len(self.pilot) > 0) for own in self._rankings(chance))
+    def _walking(self, rankings: list[Ranking]) -> State:
+        found = (own.candidates(from_pilot=len(self.pilot) > 0) for own in rankings)
         walks = (Walk(self.pool, *pair) for pair in zip(self.limits, found, strict=True))
         return replace(self, walks=tuple(walks))
 

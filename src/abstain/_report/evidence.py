@@ -14,7 +14,7 @@ from abstain._assess.held_out import saving_between
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._errors import InputError
-from abstain._goals.costs import Costs, given
+from abstain._goals.costs import Costs
 from abstain._goals.limits import (
     Budget,
     Goal,
@@ -28,7 +28,7 @@ from abstain._report.names import Names
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.cascade import Cascade
-from abstain._rules.gate import ONE_PRICE
+from abstain._rules.gate import beyond_one_price
 from abstain._rules.queue import Queue
 from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.shortlist import Shortlist
@@ -168,7 +168,7 @@ def objective(goal: Goal) -> str:
 
 def costs_on(view: ModelScore, costs: Costs | None) -> Costs | None:
     """The costs, unless they need more than this view knows: whether an answer is right."""
-    if costs and view.ungated is not None and (costs._matrix or set(given(costs)) - ONE_PRICE):
+    if view.ungated is not None and beyond_one_price(costs):
         return None
     return costs
 
@@ -197,7 +197,7 @@ def _was_fitted_on(rule: Rule, result: Evaluation, rows: Rows) -> bool | None:
     record, weights = rule._record, result._outcomes.sums[0]
     if record.rows != result.rows:
         return False
-    weighted = bool((rows.log.weight != 1).any()) if rows.log else rows.has_weights
+    weighted = rows.has_own_weights
     if len(record.shares) != weights.shape[1] or weighted != record.weighted:
         return None
     if rows.prevalence != record.prevalence:  # weigh the classes as the fit did

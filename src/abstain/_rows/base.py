@@ -140,6 +140,11 @@ class Rows(ABC):
         return self.has_weights or self.prevalence is not None
 
     @property
+    def has_own_weights(self) -> bool:
+        """Whether the rows have sample weights. The label weights of a log do not count."""
+        return bool((self.log.weight != 1).any()) if self.log else self.has_weights
+
+    @property
     def lightest(self) -> float:
         """The weight of the lightest row that has any, or 0 if that is not known."""
         return 0.0 if self.weighted else 1.0

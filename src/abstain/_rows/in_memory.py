@@ -158,7 +158,7 @@ class MemoryRows(Rows):
         whole, by = self.reweighted(), self.cases.categories.get("by")
         for key, index in by.groups() if by else ():
             own = whole.take(index)
-            if (own.log.weight if own.log else own.full_weight()).any():
+            if own.own_weight().any():
                 yield key, own
 
     def only(self, model: int) -> MemoryRows:
@@ -189,6 +189,14 @@ class MemoryRows(Rows):
         return (
             weight if self.prevalence is None else weight * np.take(self.class_weight, self.truth)
         )
+
+    def own_weight(self) -> Floats:
+        """Each row's weight in a share of all rows. In a log, unlabelled rows have one too."""
+        return self.log.weight if self.log else self.full_weight()
+
+    def plain(self) -> MemoryRows:
+        """A log or graded answers as plain rows, all with weight."""
+        return self.in_pieces(self.pieces()) if self.graded else self.reweighted().with_weight()
 
     def shares(self, actions: Ints, labels: int) -> tuple[float, ...]:
         """The weighted share of each label and then of abstention, as a `Record` holds them."""

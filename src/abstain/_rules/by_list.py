@@ -10,11 +10,11 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError
-from abstain._goals.costs import Costs, given
+from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases
-from abstain._rules.gate import ONE_PRICE, gate_prices
+from abstain._rules.gate import beyond_one_price, gate_prices
 from abstain._rules.judging import Judging
 from abstain._rules.policy import Policy
 from abstain._rules.reading import Reads
@@ -125,8 +125,8 @@ class _ByClass(Judging):
 
 def refuse_costs_by_class(costs: Costs | None) -> None:
     """With a price for each class, the best list would no longer be the likeliest classes."""
-    if costs and (names := ["a cost matrix"] if costs._matrix else set(given(costs)) - ONE_PRICE):
+    if names := beyond_one_price(costs):
         raise InputError(
-            f"Short lists cannot be priced by {' or '.join(sorted(names))}. Give error "
+            f"Short lists cannot be priced by {' or '.join(names)}. Give error "
             "(--error-cost), which is the one price of a list that lacks the true class."
         )

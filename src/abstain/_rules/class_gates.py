@@ -23,12 +23,12 @@ from abstain._backends.choosing import (
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._errors import InputError, listed, shown, unknown
 from abstain._goals import checks
-from abstain._goals.costs import Costs, given
+from abstain._goals.costs import Costs
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules import fields as json_fields
-from abstain._rules.gate import ONE_PRICE, Gate, gate_prices
+from abstain._rules.gate import Gate, beyond_one_price, gate_prices
 from abstain._rules.judging import Judging
 from abstain._rules.policy import Value
 from abstain._rules.reading import Reads
@@ -60,7 +60,7 @@ class BeyondAnswers(Judging):
         return ~np.eye(len(self.classes), self.answers, dtype=bool)
 
     def prices(self, costs: Costs | None) -> Prices:
-        if costs and (costs._matrix or set(given(costs)) - ONE_PRICE):
+        if beyond_one_price(costs):
             raise costs_lack(self.classes[self.answers :])
         (error, review), _ = gate_prices(costs).cells
         others = ((error,) * self.answers + (review,),) * (len(self.classes) - self.answers)
@@ -184,14 +184,17 @@ class ClassGates(Rule):
     def _gate(self, index: int) -> Gate:
         return Gate(self.thresholds[index], lower_is_positive=self.gate_on == "entropy")
 
-    def _confidence(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
-        """Each row's confidence, and how to choose by its best class."""
+    def _best(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
+        """The score of each row's best class, and how to choose by that class."""
         if self.error_costs is None:
             own = greatest(ops, scores)
-            pick = picker(ops, scores, own)
-        else:
-            pick = cheapest(ops, scores, self._error_costs)
-            own = pick(scores)
+            return own, picker(ops, scores, own)
+        pick = cheapest(ops, scores, self._error_costs)
+        return pick(scores), pick
+
+    def _confidence(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
+        """Each row's confidence, and how to choose by its best class."""
+        own, pick = self._best(ops, scores)
         if self.gate_on == "entropy":
             return -sum_of(ops, lambda p: ops.case([(p > 0.0, p * ops.log(p))], 0.0), scores), pick
         if self.gate_on == "margin":
@@ -216,7 +219,7 @@ class ClassGates(Rule):
         return ops.case([(lacking, abstain), (kept, answer)], abstain)
 
     def _guess(self, ops: Ops, cases: Cases) -> Any:
-        _, pick = self._confidence(ops, cases.scores)
+        _, pick = self._best(ops, cases.scores)
         answer = pick(answers(ops, np.arange(len(self.labels), dtype=np.int32)))
         return ops.case([(self._unusable(ops, cases.scores), ops.answer(ABSTAIN))], answer)
 

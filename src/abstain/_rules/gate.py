@@ -21,8 +21,7 @@ from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import checked_labels
 from abstain._types import Bools
 
-ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})
-"""The costs that need to know no more than whether an answer is right."""
+_ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})
 
 RIGHT_OR_WRONG = (
     "Here a label says whether the model's answer was right. If you have the true answers, compare "
@@ -182,11 +181,18 @@ class Gate(Gated):
         return f"Gate(threshold={self.threshold!r}{flag})"
 
 
+def beyond_one_price(costs: Costs | None) -> list[str]:
+    """The names of the costs that need to know more than whether an answer is right."""
+    if costs is None:
+        return []
+    return ["a cost matrix"] if costs._matrix else sorted(set(given(costs)) - _ONE_PRICE)
+
+
 def gate_prices(costs: Costs | None) -> Prices:
     """(wrong, right) x (keep, abstain)."""
-    if costs and (others := ["a cost matrix"] if costs._matrix else set(given(costs)) - ONE_PRICE):
+    if others := beyond_one_price(costs):
         raise InputError(
-            f"A gate or a cascade cannot take {' or '.join(sorted(others))}: it knows only "
+            f"A gate or a cascade cannot take {' or '.join(others)}: it knows only "
             "whether an answer is right. Price a wrong one with error (--error-cost)."
         )
     return Prices(tuple(row[1:] for row in prices_of(costs, (0, 1)).cells))

@@ -303,12 +303,6 @@ def _stems(names: Sequence[str]) -> list[str]:
     return stems
 
 
-def warn_of_unpriced(rows: int) -> None:
-    """Tell of abstentions that would otherwise fill a review queue unexplained."""
-    if rows:
-        warn(f"Rows with a missing, negative or infinite cost, which abstain: {rows:,}.")
-
-
 def unseen_note(rows: int) -> Note:
     """Tells of rows that have no rule of their own."""
     return Note(

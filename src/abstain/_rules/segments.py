@@ -24,6 +24,7 @@ from abstain._rules.file_format import rule_from
 from abstain._rules.gate import Gate
 from abstain._rules.judging import Judging
 from abstain._rules.policy import Value
+from abstain._rules.queue import unpriced_note
 from abstain._rules.reading import Reads, unseen_note
 from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.window import Window
@@ -188,7 +189,8 @@ class Segments(Rule):
 
     def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
         yield from super()._doubts(cases, actions)
-        yield from (n for n in self.default._doubts(cases, actions) if n.code == "unpriced")
+        if rows := self._unpriced(cases):
+            yield unpriced_note(rows)
         if rows := self._unseen(cases):
             yield unseen_note(rows)
 

@@ -13,7 +13,7 @@ from abstain._errors import InputError, shown
 from abstain._rows.given import Given, binary
 from abstain._rows.loading import load_rows
 from abstain._rules.decisions import Decisions
-from abstain._types import Array, Floats, Ints
+from abstain._types import Array, Floats, Ints, added_up
 from abstain.curves._result import Curve
 
 
@@ -103,7 +103,7 @@ def overlap(
     return Overlap(
         models=tuple(decisions),
         abstaining=abstaining,
-        share=np.bincount(abstaining, weight, len(alone) + 1).astype(np.float64),
+        share=added_up(abstaining, weight, len(alone) + 1),
         share_by_chance=reduce(np.convolve, np.column_stack([1 - alone, alone])),
         pairs=pairs,
         pairs_by_chance=by_chance,

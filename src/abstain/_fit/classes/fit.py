@@ -28,7 +28,6 @@ from abstain._fit.classes.reading import (
 from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_prices
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
-from abstain._goals.costs import given
 from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal, Target, costs_of, refuse_limits
 from abstain._goals.prices import Prices, prices_for
@@ -37,7 +36,7 @@ from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rules.class_gates import CONFIDENCES, ClassGates, costs_lack, in_parts
-from abstain._rules.gate import ONE_PRICE
+from abstain._rules.gate import beyond_one_price
 from abstain._rules.reading import check_order
 from abstain._rules.rule import Rule
 from abstain._solve.sample import Sample
@@ -182,8 +181,7 @@ def _is_finite(matrix: Floats) -> bool:
 
 def _class_prices(goal: Goal, classes: Sequence[Any], others: Sequence[Any]) -> Prices | None:
     """The table of costs, unless one price serves for every error."""
-    costs = costs_of(goal)
-    if costs is None or (not costs._matrix and set(given(costs)) <= ONE_PRICE):
+    if not beyond_one_price(costs_of(goal)):
         return None
     if others:
         raise costs_lack(others)

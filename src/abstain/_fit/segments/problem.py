@@ -12,7 +12,7 @@ from abstain._errors import InfeasibleError, InputError, Note, listed, shown, wa
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.remarks import TOO_FEW
 from abstain._fit.segments.form import Form
-from abstain._fit.segments.together import Fitted, Together, own_weight, plain_rows
+from abstain._fit.segments.together import Fitted, Together
 from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
@@ -165,14 +165,14 @@ class SegmentedProblem(Problem):
             label_columns=own.label_columns,
             predicted=own.predicted,
             rows=len(own),
-            weighted=bool(np.ptp(own_weight(own))),
+            weighted=bool(np.ptp(own.own_weight())),
             graded=own.graded,
             shares=own.shares(rule._actions(own.cases), len(rule.labels)),
         )
 
 
 def _abstaining(form: Form, rows: MemoryRows) -> Rule:
-    return form.abstaining(plain_rows(rows).sample(form.prices).tally())
+    return form.abstaining(rows.plain().sample(form.prices).tally())
 
 
 def _joint(trial: Trial, rules: Mapping[Any, Rule]) -> Certificate:

@@ -23,20 +23,10 @@ from abstain._solve.families.linear import Found
 from abstain._solve.segments.curves import Curves, at_one_price
 from abstain._solve.segments.shared_budget import least_per_answer, least_total
 from abstain._solve.tally import TOLERANCE
-from abstain._types import Floats
+from abstain._types import Floats, added_up
 
 Fitted = dict[Any, Rule | InfeasibleError]
 """Each segment's rule, or why it has none."""
-
-
-def plain_rows(rows: MemoryRows) -> MemoryRows:
-    """A log or graded answers as plain rows, all with weight."""
-    return rows.in_pieces(rows.pieces()) if rows.graded else rows.reweighted().with_weight()
-
-
-def own_weight(rows: MemoryRows) -> Floats:
-    """Each row's weight in a share of all rows. In a log, those without a label have one too."""
-    return rows.log.weight if rows.log else rows.full_weight()
 
 
 class Together:
@@ -53,7 +43,7 @@ class Together:
         """The optimum under a shared budget."""
         form, tallies = self.form, {}
         for key, own in self.parts.items():
-            if len(plain := plain_rows(own)):
+            if len(plain := own.plain()):
                 tallies[key] = plain.sample(form.prices).tally()
         whole = sum(tally.weight.sum() for tally in tallies.values())
         room, besides = budget_of(self.goal) * whole * (1 + TOLERANCE), (0.0, 0.0)
@@ -85,14 +75,14 @@ class Together:
                 except InfeasibleError as error:
                     fitted[key] = error
             return fitted
-        whole = float(own_weight(self.rows).sum())
+        whole = float(self.rows.own_weight().sum())
         room = budget_of(self.goal) * whole * (1 + TOLERANCE)
         costs = np.stack([form.rising(tally).costs for tally in tallies], axis=1)
         weight = np.array([form.rising(tally).weight for tally in tallies])
         if not seeks_total_cost(self.goal):  # a cost per answered row needs one to be answered
             costs[2], room = 0, min(room, whole * (1 - TOLERANCE))
         if (rest := self.parts.get(None)) is not None:
-            room -= own_weight(rest)[self.default._actions(rest.cases) == ABSTAIN].sum()
+            room -= rest.own_weight()[self.default._actions(rest.cases) == ABSTAIN].sum()
         if budget_of(self.goal):
             counted = counted[:, :: -1 if form.lower_is_positive else 1]
             cuts = at_one_price(costs, weight, counted, max(room, 0.0))
@@ -111,7 +101,7 @@ class Together:
         if budget_of(self.goal) < 1 or not seeks_total_cost(self.goal):
             parts = self.parts.items()
             gain = [rules.get(key, pooled)._compute(own.cases, "priority") for key, own in parts]
-            weight = np.concatenate([own_weight(own) for _, own in parts])
+            weight = np.concatenate([own.own_weight() for _, own in parts])
             answering = not seeks_total_cost(self.goal)
             price = surcharge(np.concatenate(gain), weight, budget_of(self.goal), answering)
         self.default = replace(pooled, surcharge=price)._remembering(None, pooled._record)
@@ -119,7 +109,7 @@ class Together:
 
     @cached_property
     def _curves(self) -> Curves:
-        plain = plain_rows(self.rows)
+        plain = self.rows.plain()
         by, places = plain.cases.categories["by"], {key: at for at, key in enumerate(self.keys)}
         segment = np.array([places.get(value, len(places)) for value in (*by.values, None)])
         return Curves(plain.sample(self.form.prices), segment[by.codes], len(places) + 1)
@@ -127,4 +117,4 @@ class Together:
     def _by_bin(self) -> Iterator[Floats]:
         for own in map(self.parts.__getitem__, self.keys):
             bins = self._curves.bin_of(own.scores[0])
-            yield np.bincount(bins, own_weight(own), len(self._curves.grid)).astype(np.float64)
+            yield added_up(bins, own.own_weight(), len(self._curves.grid))

@@ -27,7 +27,7 @@ from abstain._fit.window.from_cuts import (
     window_at,
 )
 from abstain._goals import checks
-from abstain._goals.limits import Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import Goal, Target, budget_of, confidence_of, costs_of
 from abstain._goals.prices import cost_columns, prices_for, single_goal
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.windows import certified_window
@@ -39,7 +39,7 @@ from abstain._rules.window import Window
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.bagging import bagged
-from abstain._solve.window.exact import budget_of, solve
+from abstain._solve.window.exact import solve
 from abstain._solve.window.limited import meets
 
 ON_BINS_FROM = 10_000_000

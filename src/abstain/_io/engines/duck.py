@@ -161,15 +161,22 @@ def _interruptibly(frame: Any) -> dict[str, Any]:
     interrupt = getattr(getattr(frame, "_con", None), "interrupt", None)
     if interrupt is None:
         return dict(frame.fetchnumpy())
+    return dict(run_beside(frame.fetchnumpy, interrupt))
+
+
+def run_beside(
+    run: Callable[[], Any], interrupt: Callable[[], None], watch: Callable[[], None] = lambda: None
+) -> Any:
+    """Run a query in another thread, so that this one can take signals and call `watch`."""
     with ThreadPoolExecutor(1) as pool:
-        query = pool.submit(frame.fetchnumpy)
+        query = pool.submit(run)
         try:
             while not wait([query], timeout=0.1).done:
-                pass
+                watch()
         finally:
             while not wait([query], timeout=0.05).done:
                 interrupt()
-    return dict(query.result())
+    return query.result()
 
 
 def _named(expressions: Mapping[str, Any]) -> str:

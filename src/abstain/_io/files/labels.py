@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from abstain._errors import shown, warn
+from abstain._io.comparing import TRUTHS
 from abstain._io.files.cells import MISSING, narrow, number_in, text_of
 from abstain._io.printed import unwrapped
 from abstain._io.table import spelling
 
 _PADDED = re.compile(r"[-+]?0\d")
-_TRUTH = {"true": True, "false": False}
 
 
 def text_labels(
@@ -51,8 +51,8 @@ def _style(text: str) -> int:
 
 
 def _typed(names: dict[str, str]) -> dict[str, Any] | None:
-    if names.keys() <= _TRUTH.keys():
-        return {key: _TRUTH[key] for key in names}
+    if names.keys() <= TRUTHS.keys():
+        return {key: TRUTHS[key] for key in names}
     wholes = {key: _whole(text) for key, text in names.items()}
     return None if None in wholes.values() else wholes
 

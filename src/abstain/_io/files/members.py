@@ -21,11 +21,11 @@ def files_of(source: str | os.PathLike[str]) -> Iterator[str]:
 
 def watching(source: str | os.PathLike[str]) -> Callable[[], bool]:
     """A function that says whether any of the present files has changed since this call."""
-    stamps = {} if source == "-" else {path: _stamp(path) for path in files_of(source)}
-    return lambda: any(_stamp(path) != stamp for path, stamp in stamps.items())
+    stamps = {} if source == "-" else {path: stamp_of(path) for path in files_of(source)}
+    return lambda: any(stamp_of(path) != stamp for path, stamp in stamps.items())
 
 
-def _stamp(path: str) -> tuple[int, int, int] | None:
+def stamp_of(path: str) -> tuple[int, int, int] | None:
     try:
         status = os.stat(path)
     except OSError:

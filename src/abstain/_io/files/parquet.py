@@ -34,7 +34,7 @@ _NATIVE = _INTEGERS | _FLOATS | {"boolean", "varchar", "date"}
 _PLAIN = _NATIVE | {"decimal", "timestamp", "timestamp with time zone"}
 _LONG_CELL = 8192
 _PATH = "abstain_file_path"
-_NESTED = frozenset({"list", "array", "struct", "map"})
+NESTED = frozenset({"list", "array", "struct", "map"})
 
 
 class Parquet(Source):
@@ -219,7 +219,7 @@ class Parquet(Source):
         decoded = {
             index: _decimal if kind == "decimal" else partial(json.loads, parse_float=Numeral)
             for index, kind in enumerate(self.kinds)
-            if kind == "decimal" or kind in _NESTED
+            if kind == "decimal" or kind in NESTED
         }
         line, limit = 1, "" if most is None else f"LIMIT {most}"
         with self.reading():
@@ -235,7 +235,7 @@ class Parquet(Source):
 def _lossless(sql: str, kind: str) -> str:
     if kind in _NATIVE:
         return sql
-    return f"CAST({f'to_json({sql})' if kind in _NESTED else sql} AS VARCHAR)"
+    return f"CAST({f'to_json({sql})' if kind in NESTED else sql} AS VARCHAR)"
 
 
 def _partition(key: str, root: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +14,7 @@ from abstain._goals.expression import Field
 from abstain._io.arrays import as_integers
 from abstain._io.files.cells import Numeral, is_blank, text_of
 from abstain._io.files.labels import text_labels
+from abstain._io.files.members import stamp_of
 from abstain._io.files.names import position_of, unknown_column
 from abstain._io.files.numbers import NumberColumn
 from abstain._io.files.options import option
@@ -142,9 +142,8 @@ class FileTable(QueryTable):
             return self.source.place(line)
         return f"row {row + 1} of {self.name}"
 
-    def batches(self, numbers: Sequence[int | Slot]) -> Iterator[tuple[Batch, list[Floats]]]:
+    def batches(self, slots: Sequence[Slot]) -> Iterator[tuple[Batch, list[Floats]]]:
         """Stream every cell, with the columns at these positions parsed as numbers."""
-        slots = [Slot(each) if isinstance(each, int) else each for each in numbers]
         self._check(slots)
         parsers = [NumberColumn(self.source, slot) for slot in slots]
         total, terms = 0.0, 0
@@ -205,12 +204,6 @@ class FileTable(QueryTable):
         for cell in dict.fromkeys(cells):
             known.setdefault(cell, len(known))
         return np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
-
-    def coded(self, batch: Batch, index: int) -> Coded:
-        """One batch of a column, as labels."""
-        known: dict[Any, int] = {}
-        codes = self._codes(batch, Slot(index), known)
-        return self._coded(Slot(index), codes, list(known))
 
     def _read_fast(self, numbers: Sequence[Slot], labels: Sequence[Slot]) -> Fetched | None:
         if self.parquet and (query := self.parquet.query(numbers, labels)):
@@ -319,7 +312,7 @@ class FileTable(QueryTable):
 
     def version(self) -> object:
         """Text is read only once, so it has nothing to compare."""
-        return [*map(_stamp, self.parquet.paths)] if self.parquet else []
+        return [*map(stamp_of, self.parquet.paths)] if self.parquet else []
 
     def relation(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> DuckDBPyRelation:
         """A relation of `n0, n1, ...` (DOUBLE, NULL if missing) and raw labels `l0, l1, ...`.
@@ -360,7 +353,7 @@ class FileTable(QueryTable):
         )
         return store_batches(batches, len(numbers), types, self.workspace)
 
-    def explain(self, error: Exception, numbers: Sequence[str] = ()) -> InputError:
+    def explain(self, error: Exception) -> InputError:
         """The error to raise when running a `relation` fails.
 
         Cells were checked when the relation was made, so what is left is a damaged file.
@@ -368,11 +361,3 @@ class FileTable(QueryTable):
         if self.parquet:
             return self.parquet.damaged(error)
         return InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}")
-
-
-def _stamp(path: str) -> tuple[int, int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns

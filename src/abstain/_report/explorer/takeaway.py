@@ -50,7 +50,7 @@ def rule_file(evidence: Evidence, parts: Sequence[Part]) -> str | None:
     record = Record(
         label_columns=rows.label_columns,
         rows=len(rows),
-        weighted=bool((rows.log.weight != 1).any()) if rows.log else rows.has_weights,
+        weighted=rows.has_own_weights,
         prevalence=rows.prevalence,
         notes=(_NOTE,),
         predicted=rows.predicted,

@@ -135,9 +135,7 @@ class Queries:
             self.labels.refuse_many(MOST_GROUPS, self.prevalence)
             columns = self._run(query)
         first = self._first is None
-        if first:
-            self._check(query, columns)
-        groups = self._groups(query, columns)
+        groups = self._check(query, columns) if first else self._groups(query, columns)
         if int(groups.count.sum()) != self.rows:
             raise self.changed()
         if self.has_weights and first:
@@ -228,7 +226,8 @@ class Queries:
         truth, kept = self.labels.truth(columns, self.changed)
         return Groups(truth, *self._numbers(query, columns)).take(kept)
 
-    def _check(self, query: Query, columns: list[Any]) -> None:
+    def _check(self, query: Query, columns: list[Any]) -> Groups:
+        """The first pass's groups, once its labels are learnt and its rows found sound."""
         count, keys = self._numbers(query, columns)
         self.classes = self.labels.learn(columns, count, self.prevalence)
         if self.labels.dropped:  # the first key is the bin of the score, or a rule's action
@@ -252,6 +251,7 @@ class Queries:
             values = {name: row[key] for name, key in self.given.cost_keys.items()}
             faults.check_costs(self.given.costs, values, lambda _: place)
             raise self.changed()
+        return groups
 
     def _first_row(self, where: Any) -> tuple[str, dict[str, Floats]]:
         """The place and the numbers of the first labelled row that meets a condition."""

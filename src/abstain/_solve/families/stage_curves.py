@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from abstain._solve.curve.estimate import smoother
-from abstain._types import Floats
+from abstain._types import Floats, added_up
 
 _PENALTY = 4.0  # as if each coefficient were known beforehand to within about a half
 
@@ -31,7 +31,7 @@ def chances_wrong(scores: Sequence[Floats], wrong: Floats, weight: Floats) -> Fl
             continue
         curves = []
         for values, group in groups[: stage + 1]:
-            right, errors = (np.bincount(group, weight * x).astype(float) for x in (1 - own, own))
+            right, errors = (added_up(group, weight * x) for x in (1 - own, own))
             curves.append(smoother(values, right, errors)(values)[group])
         if len(curves) == 1:
             chances[stage] = curves[0]

@@ -28,7 +28,7 @@ from abstain._solve.families.linear import (
 from abstain._solve.families.listed import Listed
 from abstain._solve.families.two_gates import Standard, better_cuts
 from abstain._solve.tally import above, below
-from abstain._types import Floats, Ints
+from abstain._types import Floats, Ints, added_up
 
 Plan = tuple[int | None, ...]
 """For each stage, the lowest rank whose answer is kept, or `None` if the stage is skipped."""
@@ -135,7 +135,7 @@ class Stages:
             return kept @ self._amounts.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
         totals = np.zeros((TOTALS, self._shut[stage] + 1))
         for at in np.flatnonzero(kept.any(axis=0) | passed.any(axis=0)):
-            by_rank = np.bincount(self.ranks[stage], self._amounts[at]).astype(float, copy=False)
+            by_rank = added_up(self.ranks[stage], self._amounts[at])
             for summed, charged in ((above, kept[:, at]), (below, passed[:, at])):
                 if charged.any():
                     totals[charged.nonzero()] += summed(by_rank)

@@ -20,7 +20,7 @@ from functools import cache
 import numpy as np
 
 from abstain._solve.tally import Cuts, above, below
-from abstain._types import Bools, Floats, Ints
+from abstain._types import Bools, Floats, Ints, added_up
 
 EVERY_PAIR_UP_TO = 40_000
 """The pairs of cuts that are quicker to sum than to bound."""
@@ -147,7 +147,7 @@ class _Grid:
     def _parts(self, quantity: int) -> tuple[Floats, Floats, Floats]:
         """Outcome 0 summed from each band up, and in each band 1 from each column up and 2 down."""
         own, next_, neither = self.box.outcomes[:, quantity]
-        kept = above(np.bincount(self.row, own, self.shape[0]).astype(np.float64, copy=False))
+        kept = above(added_up(self.row, own, self.shape[0]))
         sums = above(self._histogram(next_)), below(self._histogram(neither))
         return kept + self.box.settled[quantity], *sums
 

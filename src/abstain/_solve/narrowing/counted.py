@@ -56,7 +56,7 @@ class CountedTally:
         return CountedTally(self.tally.merged(starts), np.add.reduceat(self.counts, starts, axis=1))
 
     def mirrored(self) -> CountedTally:
-        """The counted of the negated scores."""
+        """The counted tally of the negated scores."""
         return CountedTally(self.tally.mirrored(), self.counts[:, ::-1])
 
     def spans(self, runs: Sequence[tuple[int, int]]) -> CountedTally:

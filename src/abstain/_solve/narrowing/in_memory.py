@@ -1,4 +1,4 @@
-"""Narrowing (see `narrow`) for rows in memory, a cache-sized chunk at a time."""
+"""Narrowing (see `undecided`) for rows in memory, a cache-sized chunk at a time."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Narrowing (see `narrow`) in bounded memory, for rows that stay in a `Store`.
+"""Narrowing (see `undecided`) in bounded memory, for rows that stay in a `Store`.
 
 Undecided bins are split for as long as that closes most of them. Where it does not, the objective
 is flat, and `sweep` examines them a block at a time.
@@ -27,7 +27,7 @@ MOST_STALLS = 2
 def settled(
     counted: CountedTally, goals: Sequence[Goal], store: Store, lower_is_positive: bool = False
 ) -> CountedTally:
-    """A counted on which each of the goals has the same best window as after a full sort."""
+    """A counted tally on which each of the goals has the same best window as after a full sort."""
     before, stalls = np.inf, 0
     while (opened := to_open(counted.tally, goals, lower_is_positive)).any():
         spans = counted.spans(covering(opened, counted.rows, MOST_SPANS))

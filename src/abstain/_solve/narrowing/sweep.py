@@ -39,7 +39,7 @@ BLOCK = 300_000
 
 
 def swept(counted: CountedTally, opened: Bools, goal: Goal, store: Store) -> CountedTally:
-    """The counted with the winner's cuts added. No opened bin may have more than `BLOCK` rows."""
+    """The tally with the winner's cuts added. No opened bin may have more than `BLOCK` rows."""
     if not opened.any():
         return counted
     sweep = _Sweep(counted, opened, goal, store)

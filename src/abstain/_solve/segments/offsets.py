@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from abstain._types import Floats, Ints
+from abstain._types import Floats, Ints, added_up
 
 SPREADS = 0.1 * 2 ** (np.arange(13) / 2)
 RIDGE = np.array([0.04, 1.0])
@@ -31,7 +31,7 @@ def offsets(
     level -= level.min()
     keys, cell = np.unique(segment * (level.max() + 1) + level, return_inverse=True)
     f = np.bincount(cell, count * log_odds)
-    count, hits = (np.bincount(cell, each).astype(np.float64) for each in (count, hits))
+    count, hits = (added_up(cell, each) for each in (count, hits))
     model = _Model(f / count, keys // (level.max() + 1), count, hits, segments)
     shared, own = np.zeros(2), np.zeros(segments)
     best = model.fit(shared, own, 1e-6)[2], shared, own
@@ -54,7 +54,7 @@ def shrunk_ratios(
     """
 
     def total(values: Floats) -> Floats:
-        return np.bincount(segment, values, segments).astype(np.float64)
+        return added_up(segment, values, segments)
 
     unit = usual.max(initial=0) or 1.0  # squaring a gate's prohibitive price would overflow
     actual, usual = actual / unit, usual / unit
@@ -116,4 +116,4 @@ class _Model:
         return eta, float(np.logaddexp(0, eta) @ self.count - eta @ self.hits + penalty / 2)
 
     def _by_segment(self, values: Floats) -> Floats:
-        return np.bincount(self.segment, values, self.segments).astype(np.float64)
+        return added_up(self.segment, values, self.segments)

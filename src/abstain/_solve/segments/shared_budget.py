@@ -19,6 +19,7 @@ import numpy as np
 
 from abstain._solve.families.packing import front, pack
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
+from abstain._solve.window.pairs import least_pair
 from abstain._solve.window.total_cost import capped, least_total_cost
 from abstain._types import Floats, Ints
 
@@ -88,9 +89,7 @@ class _Segment:
         return self.a - price * self.weight, self.b + price * self.weight
 
     def best(self, price: float) -> Cuts:
-        a, b = self.priced(price)
-        j = int((np.minimum.accumulate(a) + b).argmin())
-        return int(a[: j + 1].argmin()), j
+        return least_pair(*self.priced(price))
 
     def totals(self, i: Ints | int, j: Ints | int) -> Floats:
         """The cost and the abstention of windows."""

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from abstain._goals.limits import Goal, Target, seeks_total_cost
-from abstain._goals.limits import budget_of as budget_of
+from abstain._goals.limits import Goal, Target, budget_of, seeks_total_cost
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.limited import best_within, out_of_limits
 from abstain._solve.window.per_answer import Answers, least_cost_per_answer

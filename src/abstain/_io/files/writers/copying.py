@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from abstain._atomic import reason_in
 from abstain._errors import raise_if_interrupted
+from abstain._io.engines.duck import run_beside
 from abstain._io.files.cells import text_of
 from abstain._io.files.workspace import Workspace, identifier, literal
 from abstain._io.files.writers.extended import Added, Extended
@@ -58,16 +58,11 @@ def copy(
     connection = workspace.connection
     bound_memory(workspace)
     statement = f"COPY ({query}) TO {literal(os.path.abspath(path))} ({options})"
-    with ThreadPoolExecutor(1) as pool:  # the main thread stays free to take signals
-        running = pool.submit(lambda: connection.execute(statement).fetchall())
-        try:
-            while not wait([running], timeout=0.1).done:
-                watch()
-        finally:
-            while not wait([running], timeout=0.05).done:
-                connection.interrupt()
     try:
-        return int(running.result()[0][0])
+        rows = run_beside(
+            lambda: connection.execute(statement).fetchall(), connection.interrupt, watch
+        )
+        return int(rows[0][0])
     except duckdb.IOException as error:
         if os.path.basename(path) in str(error):
             raise OSError(reason_in(error)) from error

@@ -8,7 +8,7 @@ import numpy as np
 
 from abstain._io.engines.duck import NUMBERS
 from abstain._io.files.cells import text_of
-from abstain._io.files.parquet import Parquet
+from abstain._io.files.parquet import NESTED, Parquet
 from abstain._io.files.workspace import literal
 from abstain._io.files.writers.copying import Counter, added_sql, attempt, copy_extended
 from abstain._io.files.writers.extended import Extended
@@ -16,7 +16,6 @@ from abstain._io.files.writers.formulas import neutralised_sql, runs_in_a_spread
 from abstain._io.files.writers.scanning import present
 from abstain._io.files.writers.text import Fields
 
-_NESTED = ("list", "array", "struct", "map")
 _HARMLESS = NUMBERS | {"decimal", "boolean", "timestamp"}
 """The types whose values are never empty, and never look like a formula."""
 
@@ -70,7 +69,7 @@ def _cell(parquet: Parquet, index: int) -> str:
         return _float(f"CAST({cell} AS DOUBLE)")
     if kind == "decimal":
         return rf"regexp_replace({cell}, '^(-?)\.', '\10.')"
-    if kind in _NESTED:
+    if kind in NESTED:
         odd = literal(r"[\[:,](NaN|-?Infinity)|\\u")
         return (
             f"CASE WHEN regexp_matches({cell}, {odd}) THEN error('not strict JSON') ELSE {cell} END"
