@@ -125,7 +125,11 @@ def test_text_stays_text(run, pool):
     assert [*sheet.columns] == ["row_key", "id", "text", "p", "your_label"]
     assert {*sheet["text"]} == {"'" + x if x[0] in "=@-" else x for x in TEXTS}
     run(f"{LINE} --folder books --xlsx")
-    _, *rows = CalamineWorkbook.from_path("books/round-1.xlsx").get_sheet_by_index(0).to_python()
+    _, *rows = (
+        CalamineWorkbook.from_path("books/round-1.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert [row[1:4] for row in rows] == pool[pool["id"].isin(sheet["id"])].to_numpy().tolist()
     assert "Waiting for 30 labels" in run(f"{LINE} --folder books").stdout
 

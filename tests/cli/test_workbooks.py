@@ -50,7 +50,9 @@ def through(run, cells, status=0):
 
 def second_column(path):
     with CalamineWorkbook.from_path(path) as book:
-        return [row[1] for row in book.get_sheet_by_index(0).to_python()[1:]]
+        return [
+            row[1] for row in book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:]
+        ]
 
 
 def test_text_and_numbers_come_back_as_they_were(run):

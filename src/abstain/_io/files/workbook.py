@@ -92,18 +92,18 @@ class Workbook(Source):
         wanted = self.file.sheet
         if wanted is not None:
             if wanted in names:
-                return book.get_sheet_by_name(str(wanted))
+                return _load(book, str(wanted))
             folded = {name.strip().casefold(): name for name in names}
             if isinstance(wanted, str) and wanted.strip().casefold() in folded:
-                return book.get_sheet_by_name(folded[wanted.strip().casefold()])
+                return _load(book, folded[wanted.strip().casefold()])
             if str(wanted) in (str(number) for number in range(1, len(names) + 1)):
-                return book.get_sheet_by_name(names[int(wanted) - 1])
+                return _load(book, names[int(wanted) - 1])
             raise unknown("sheet", wanted, names, self.name)
         hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
         names = [name for name in names if name not in hidden]
         if len(names) == 1:
-            return book.get_sheet_by_name(names[0])
-        counts = {name: _most_numbers(book.get_sheet_by_name(name)) for name in names}
+            return _load(book, names[0])
+        counts = {name: _most_numbers(_load(book, name)) for name in names}
         tables = [name for name in names if counts[name] > 0]
         tables = tables or [name for name in names if counts[name] == 0]
         if not tables:
@@ -113,7 +113,7 @@ class Workbook(Source):
                 f"{self.name} has several sheets with data: {listed(tables)}. "
                 f"Choose one, such as {option('sheet', tables[0])}."
             )
-        return book.get_sheet_by_name(tables[0])
+        return _load(book, tables[0])
 
     def _rows(self) -> Iterator[Record]:
         left = self._sheet.start[1] if self._sheet.start else 0
@@ -136,6 +136,10 @@ class Workbook(Source):
                     yield line, [cells[index] for index in self._kept]
                 else:
                     self.blank_rows += 1
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Record]:

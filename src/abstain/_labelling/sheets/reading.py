@@ -47,7 +47,8 @@ def _tables(path: Path) -> Iterator[File]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            tabs = [name for name in book.sheet_names if book.get_sheet_by_name(name).start]
+            sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+            tabs = [sheet.name for sheet in sheets if sheet.start]
     except CalamineError:
         content = path.read_bytes()
         has_keys = SHAPE.search(content.replace(b"\0", b"").decode("latin-1").lower())
