@@ -68,6 +68,7 @@ nav:
       - Curves: reference/curves.md
       - The report: reference/report.md
       - File formats: reference/formats.md
+      - Writing files: reference/writing.md
       - Large data: reference/large-data.md
       - The rule file: rule-format.md
       - Dependencies: reference/dependencies.md

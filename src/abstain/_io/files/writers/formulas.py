@@ -57,3 +57,38 @@ def neutralised_sql(cell: str, counter: str) -> str:
         f"WHEN regexp_full_match({cell}, {literal(_NUMBER.pattern)}) THEN {cell} "
         f"WHEN {cell} IS NULL THEN NULL WHEN nextval('{counter}') > 0 THEN '''' || {cell} END"
     )
+
+
+def runs_sql(cell: str) -> str:
+    """SQL for whether a spreadsheet would take a text for a formula."""
+    formula = f"regexp_matches({cell}, {literal(_FORMULA.pattern)})"
+    number = f"regexp_full_match({cell}, {literal(_NUMBER.pattern)})"
+    return f"({formula} AND NOT {number})"
+
+
+def guarded_sql(cell: str) -> str:
+    """SQL for a text as CSV holds it: a formula gets an apostrophe.
+
+    So does a formula behind apostrophes of its own, or `unguarded_sql` would take one away.
+    """
+    bare = f"ltrim({cell}, '''')"
+    return f"CASE WHEN {runs_sql(bare)} THEN '''' || {cell} ELSE {cell} END"
+
+
+def unguarded_sql(cell: str) -> str:
+    """SQL for the text that a cell of CSV stands for. It undoes `guarded_sql`."""
+    bare = f"ltrim({cell}, '''')"
+    return (
+        f"CASE WHEN NOT starts_with({cell}, '''') THEN {cell} "
+        f"WHEN {runs_sql(bare)} THEN {cell}[2:] ELSE {cell} END"
+    )
+
+
+def unguarded(text: str) -> str:
+    """`unguarded_sql`, for a heading or a distinct label.
+
+    >>> [*map(unguarded, ("'+ve", "''+ve", "'tis", "'-5"))]
+    ['+ve', "'+ve", "'tis", "'-5"]
+    """
+    is_guarded = text.startswith("'") and runs_in_a_spreadsheet(text.lstrip("'"))
+    return text[1:] if is_guarded else text
