@@ -29,7 +29,7 @@ def read(path, score="p", label="y", **options):
 
 def through_relation(path, score="p", label="y", **options):
     with open_table(File(path, **options)) as table:
-        rows = table.relation([score], [label]).fetchall()
+        rows = table.view([score], [label]).frame.fetchall()
         raw = list({each for _, each in rows})
         values = dict(zip(raw, table.label_values(label, raw), strict=True))
-        return [x for x, _ in rows], [values[each] for _, each in rows]
+        return [x if x == x else None for x, _ in rows], [values[each] for _, each in rows]

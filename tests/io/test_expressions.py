@@ -156,7 +156,7 @@ def test_a_wrong_part_is_refused_with_those_that_are_there(data):
 def test_a_relation_has_null_where_a_sum_has_no_value(tmp_path):
     (tmp_path / "a.csv").write_text("a,b,g\ninf,inf,Yes\n3,1, yes\n1,,no\n2,2,NA\n0,1,maybe\n")
     with opened(tmp_path / "a.csv") as table:
-        rows = table.relation(["a - b"], ["g == 'yes'"]).fetchall()
+        rows = table.view(["a - b"], ["g == 'yes'"]).frame.fetchall()
     assert rows == [(None, 1), (2, 1), (None, 0), (0, None), (-1, 0)]
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InputError, raise_if_interrupted, shown, warn
 from abstain._goals.expression import Field
 from abstain._io.arrays import as_integers
-from abstain._io.files.cells import Numeral, is_blank, text_of
+from abstain._io.files.cells import Numeral, is_blank, json_of, text_of
 from abstain._io.files.labels import text_labels
 from abstain._io.files.members import stamp_of
 from abstain._io.files.names import position_of, unknown_column
@@ -20,15 +22,15 @@ from abstain._io.files.numbers import NumberColumn
 from abstain._io.files.options import option
 from abstain._io.files.queries import Fetched, fetch, part_from_text, select
 from abstain._io.files.source import Batch, Scan, Slot, Source
-from abstain._io.files.workspace import Workspace
+from abstain._io.files.workspace import Workspace, literal
 from abstain._io.naming import Meaning, meaning_of
-from abstain._io.nested import check_reachable, parts_of
+from abstain._io.nested import check_reachable, dig, parts_of
 from abstain._io.table import LOOK_AT, Coded, QueryTable
 from abstain._progress import progress
 from abstain._types import Floats, Ints
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyRelation
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
     from abstain._io.engines.view import View
     from abstain._io.files.parquet import Parquet
@@ -314,15 +316,120 @@ class FileTable(QueryTable):
         """Text is read only once, so it has nothing to compare."""
         return [*map(stamp_of, self.parquet.paths)] if self.parquet else []
 
-    def relation(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> DuckDBPyRelation:
-        """A relation of `n0, n1, ...` (DOUBLE, NULL if missing) and raw labels `l0, l1, ...`.
+    @property
+    def connection(self) -> DuckDBPyConnection:
+        return self.workspace.connection
 
-        Parquet is read in place. Any other file is checked and parsed by this call, once and in
-        bounded memory, into a scratch file, so a fault in it is raised here with its line.
-        """
-        plan = self.plan(numbers, labels)
-        view = plan.viewed(self._checked(plan.numbers, plan.labels), self)
-        return cast("DuckDBPyRelation", view.frame)
+    @property
+    def headings(self) -> list[str]:
+        """The column names as written; blank where a column has none."""
+        self.source.find_all_columns()
+        return self.source.headings
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the format leaves the types of its cells open."""
+        return not self.source.typed
+
+    @property
+    def text_columns(self) -> frozenset[int]:
+        """In a text format, the columns that the file declares as text."""
+        return self.source.text_columns
+
+    @property
+    def decimal_commas(self) -> bool:
+        """Whether the user or the first rows say that the file has decimal commas."""
+        return self.file.decimal == "," or "," in self.source.decimal_marks
+
+    @property
+    def encoding(self) -> str | None:
+        """The encoding that was guessed; `None` for UTF-8 or one that was stated."""
+        stated = getattr(getattr(self.source, "_text", None), "_stated", None)
+        return "cp1252" if stated == "cp1252" and not self.file.encoding else None
+
+    @property
+    def blank_rows(self) -> int:
+        """How many rows of empty cells were left out."""
+        return self.source.blank_rows
+
+    @property
+    def parquet_paths(self) -> list[str]:
+        """The Parquet files that hold the rows, if any do."""
+        return self.parquet.paths if self.parquet else []
+
+    @property
+    def relation(self) -> DuckDBPyRelation:
+        """Every row in the file's order, with the columns `c0`, `c1`, ..."""
+        return self.connection.sql(f"FROM {self.sql}")
+
+    @cached_property
+    def sql(self) -> str:
+        """`relation`, as what follows FROM."""
+        from abstain._io.files.engine import save_texts
+
+        places = range(len(self.headings))
+        if self.parquet:
+            return (
+                f"(SELECT {', '.join(f'f{at} AS c{at}' for at in places)} FROM {self.parquet.sql})"
+            )
+        batches = [batch.cells for batch in self.source.batches()]
+        if self.is_text:
+            return save_texts(batches, len(places), self.workspace)
+        times = {"date": "DATE", "date datetime": "TIMESTAMP", "datetime": "TIMESTAMP"}
+        times |= {"time": "TIME", "timedelta": "INTERVAL"}
+        kinds = []
+        for at in places:
+            found = {type(cell).__name__ for cells in batches for cell in cells[at]}
+            kinds.append(times.get(" ".join(sorted(found - {"NoneType"})), "JSON"))
+        texts = [
+            [
+                [json_of(cell) if kind == "JSON" and cell is not None else cell for cell in column]
+                for kind, column in zip(kinds, cells, strict=True)
+            ]
+            for cells in batches
+        ]
+        chosen = ", ".join(f"CAST(c{at} AS {kinds[at]}) AS c{at}" for at in places)
+        return f"(SELECT {chosen} FROM {save_texts(texts, len(places), self.workspace)})"
+
+    def number_sql(self, field: Field) -> str:
+        """SQL over `relation` for a field as DOUBLE, which is NULL where it is missing."""
+        [values], _ = self.read_fields([field], [])
+        cells = self.connection.sql(f"SELECT {self._whole_sql(field)} FROM {self.sql}").fetchall()
+        pairs = {cell: value for (cell,), value in zip(cells, values.tolist(), strict=True)}
+        return self._looked_up(field, {c: repr(v) for c, v in pairs.items() if v == v}, "DOUBLE")
+
+    def label_sql(self, field: Field) -> str:
+        """SQL over `relation` for a field as a raw label, which `field_labels` gives a meaning."""
+        slot = self._slot(field)
+        if self.parquet and self.parquet.kind_of(slot):
+            return re.sub(rf"\bf{slot.at}\b", f"c{slot.at}", self.parquet.sql_of(slot))
+        if not slot.steps:
+            return f"c{slot.at}" if self.is_text else self._whole_sql(field)
+        cells = self.connection.sql(f"SELECT {self._whole_sql(field)} FROM {self.sql}").fetchall()
+        parts = {cell: text_of(dig(cell, slot.steps)) for (cell,) in cells}
+        return self._looked_up(field, parts, "VARCHAR")
+
+    def _whole_sql(self, field: Field) -> str:
+        column = f"c{self._slot(field).at}"
+        return column if self.is_text else f"(to_json({column}) ->> '$')"
+
+    def _looked_up(self, field: Field, values: dict[Any, str], kind: str) -> str:
+        pairs = (f"{literal(c)}: {literal(v)}" for c, v in values.items() if c is not None)
+        known = f"CAST(MAP {{{', '.join(pairs)}}} AS MAP(VARCHAR, VARCHAR))"
+        return f"CAST({known}[{self._whole_sql(field)}] AS {kind})"
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn DuckDB's complaints about the file into errors that say where the fault is."""
+        import duckdb
+
+        try:
+            yield
+        except duckdb.Error as error:
+            raise_if_interrupted(error)
+            if isinstance(error, duckdb.IOException):
+                raise
+            raise self.explain(error) from error
 
     def _checked(self, numbers: Sequence[Field], labels: Sequence[Field]) -> View:
         from abstain._io.engines.duck import DuckView
