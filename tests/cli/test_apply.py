@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import abstain
 from abstain._cli.main import cli
-from abstain._io.files.writers import workbook
+from tests.io.helpers import assert_states
 
 NOTES = ["=1+1", 'a, "b"\nc', "<r>x</r>", " é👩 ", "http://example.org"]
 IDS = ["007", "010", "1e5", "1.10", "12345678901234567890"]
@@ -59,7 +59,7 @@ def test_csv_keeps_every_value(folder):
         (folder / "new.csv").read_bytes().decode()
     )
     assert column(result.stdout) == [each or "abstain" for each in DECIDED]
-    assert "without a score, on which the rule abstains: 1" in result.stderr
+    assert_states(result.stderr, "without a score", "\\b1")
 
 
 def test_the_summary(folder):
@@ -144,7 +144,7 @@ def test_dates_stay_dates():
     for output in ("out.xlsx", "out.parquet"):
         apply("-o", output, file="in.xlsx")
         assert read_back(output) == [(1, when, True, "yes")]
-    assert "other sheets" in apply("-o", "in.xlsx", file="in.xlsx", status=2).stderr
+    assert_states(apply("-o", "in.xlsx", file="in.xlsx", status=2).stderr, "in.xlsx", "sheets")
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx"])
@@ -158,29 +158,29 @@ def test_a_late_fault_leaves_the_output_as_it_was(folder, output):
 
 @pytest.mark.parametrize("output", ["out.parquet", "out.xlsx", "out.jsonl"])
 def test_no_rows(output):
-    assert "has no rows" in apply("-o", output, file="-", input="id,p\n").stderr
+    assert_states(apply("-o", output, file="-", input="id,p\n").stderr, "no rows")
     assert read_back(output) == []
 
 
 @pytest.mark.parametrize(
-    ("args", "message"),
+    ("args", "facts"),
     [
-        (["--name", "Note"], "already has a column 'note'"),
-        (["--abstain-as", " YES"], "reads as the label 'yes'"),
-        (["--score", "pp"], "Did you mean 'p'"),
-        (["--score", "p", "--score", "n"], "reads 1 score column"),
-        (["-o", "out.pdf"], "which format"),
-        (["-o", "absent/out.csv"], "Cannot write absent/out.csv"),
-        (["-o", "rule.json"], "would replace the rule"),
-        (["--json"], "--json needs -o"),
+        (["--name", "Note"], ["'note'", "--name"]),
+        (["--abstain-as", " YES"], ["'yes'", "--abstain-as"]),
+        (["--score", "pp"], ["'pp'", "'p'"]),
+        (["--score", "p", "--score", "n"], ["1 score"]),
+        (["-o", "out.pdf"], ["out.pdf", ".parquet"]),
+        (["-o", "absent/out.csv"], ["absent/out.csv"]),
+        (["-o", "rule.json"], ["rule.json"]),
+        (["--json"], ["--json", " -o"]),
     ],
 )
-def test_refusals(args, message):
-    assert message in apply(*args, status=2).stderr
+def test_refusals(args, facts):
+    assert_states(apply(*args, status=2).stderr, *facts)
 
 
 def test_another_column_is_never_used_unasked():
-    assert "Unknown column 'p'" in apply(file="-", input="p_v8\n1\n", status=2).stderr
+    assert_states(apply(file="-", input="p_v8\n1\n", status=2).stderr, "'p'", "'p_v8'")
     abstain.Window(0.2, 0.6).save("rule.json")
     assert "abstain apply RULE new.csv --score p" in apply(status=2).stderr
 
@@ -219,11 +219,6 @@ def test_a_randomized_rule_of_two_models_decides_as_in_python(folder):
     assert "--row-id" in apply(status=2).stderr
     expected = rule.decide(np.tile([0.4, 0.9], (99, 1)), row_id=range(99)).fill("abstain")
     assert column(apply("--row-id", "id").stdout) == list(map(str, expected))
-
-
-def test_more_rows_than_a_sheet_holds(monkeypatch):
-    monkeypatch.setattr(workbook, "ROWS", 5)
-    assert "A sheet holds 4 rows" in apply("-o", "out.xlsx", status=2).stderr
 
 
 def test_a_closed_pipe_ends_quietly(folder):

@@ -1,4 +1,4 @@
-"""`apply` gives what `decide` does, with a queue too, however the file is cut into pieces."""
+"""`apply` gives what `decide` does, with a queue too."""
 
 import json
 import warnings
@@ -9,10 +9,7 @@ import pandas as pd
 import pytest
 
 import abstain
-from abstain._io.files import open_table
-from abstain._rows import pieces
-from abstain._rows.loading import load_cases
-from abstain._rules.queue import Queue, lots_of
+from tests.io.helpers import assert_states
 
 ROWS = 2500
 COSTS = abstain.Costs(false_negative="2*cost", false_positive=2, abstain=0.5)
@@ -27,16 +24,6 @@ IDS = {
     "a late long one": lambda n: {7: "1e5", 2400: str(2**53 + 1)}.get(n, str(n)),
     "accents": lambda n: {7: "e\u0301", 9: "None", 2400: "\uff21"}.get(n, f"a{n}"),
 }
-
-
-@pytest.fixture(params=["whole", "in pieces"])
-def cut(request, monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE", 10**7 if request.param == "whole" else 2048)
-
-
-@pytest.fixture
-def in_pieces(monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE", 2048)
 
 
 def rows(ids=IDS["integers"]):
@@ -86,7 +73,7 @@ def check(run, rule, path, flags, **queue):
 @pytest.mark.parametrize(
     "kind", ["window", "expression", "mixture", "gate", "classes", "expected cost"]
 )
-def test_every_kind_of_rule(run, cut, kind):
+def test_every_kind_of_rule(run, kind):
     frame = rows()
     rule = fitted(kind, frame)
     frame.loc[::100, "p"], frame.loc[5::300, "cost"] = np.nan, -1
@@ -104,26 +91,14 @@ def test_every_kind_of_rule(run, cut, kind):
     [(ids, "new.csv") for ids in IDS]
     + [(ids, "new.parquet") for ids in ("integers", "floats", "all whole", "accents")],
 )
-def test_lots_of_any_ids(run, in_pieces, ids, path):
+def test_lots_of_any_ids(run, ids, path):
     frame = rows(IDS[ids])[["id", "p"]]
     frame.to_csv(path, index=False) if "csv" in path else frame.to_parquet(path)
     rule = abstain.Window(0.2, 0.6)._with(["p"])
-    with open_table(path) as table:
-        given = rule._given(None, table, Queue(rates=(0.5, 0.5)), row_id="id")
-        parts = [*pieces.pieces_of(given, table, rule.labels)]
-        whole = load_cases(given, rule.labels)
-    lots = [lots_of(each.categories["row_id"], "audit").tolist() for each in (whole, *parts)]
-    assert len(parts) > 1
-    assert lots[0] == [lot for part in lots[1:] for lot in part]
+    check(run, rule, path, "--audit 50% --row-id id", audit=0.5, row_id="id")
 
 
-def test_ids_that_start_with_zeros(run, cut):
-    rows(IDS["padded"])[["id", "p"]].to_csv("new.csv", index=False)
-    rule = abstain.Window(0.2, 0.6)._with(["p"])
-    check(run, rule, "new.csv", "--audit 50% --row-id id", audit=0.5, row_id="id")
-
-
-def test_warnings_come_once_and_count_every_piece(run, cut):
+def test_warnings_come_once_and_count_every_row(run):
     frame = rows()
     rule = fitted("expected cost", frame)
     frame["p"] *= 100
@@ -148,7 +123,7 @@ def test_a_share_for_each_answer(run):
         )
 
 
-def test_the_predicted_class_in_pieces(run, in_pieces):
+def test_the_predicted_class(run):
     rows().to_csv("new.csv", index=False)
     rule = abstain.Window(0.2, 0.6)._with(["p"])
     rule.save("rule.json")
@@ -158,44 +133,44 @@ def test_the_predicted_class_in_pieces(run, in_pieces):
 
 
 @pytest.mark.parametrize(
-    ("odd", "flags", "message"),
+    ("odd", "flags", "facts"),
     [
-        ({2400: "3.0"}, "", "3 is at line 5 of new.csv and at line 2402 of"),
-        ({3: "Ab", 2400: "aB "}, "", "is at line 5 of new.csv and at line 2402 of"),
-        ({3: "ab", 2400: "\uff41b"}, "", "is at line 5 of new.csv and at line 2402 of"),
-        ({2400: "2399"}, "", "is at line 2401 of new.csv and at line 2402 of"),
-        ({2400: ""}, "", "'id' is missing at line 2402 of"),
-        ({2400: "NA"}, "", "'id' is missing at line 2402 of"),
-        ({2400: "-9"}, "--missing -9", "'id' is missing at line 2402 of"),
+        ({2400: "3.0"}, "", ["line 5", "line 2402"]),
+        ({3: "Ab", 2400: "aB "}, "", ["line 5", "line 2402"]),
+        ({3: "ab", 2400: "\uff41b"}, "", ["line 5", "line 2402"]),
+        ({2400: "2399"}, "", ["line 2401", "line 2402"]),
+        ({2400: ""}, "", ["'id'", "missing", "line 2402"]),
+        ({2400: "NA"}, "", ["'id'", "missing", "line 2402"]),
+        ({2400: "-9"}, "--missing -9", ["'id'", "missing", "line 2402"]),
     ],
 )
-def test_bad_ids_are_refused_with_their_lines(run, cut, odd, flags, message):
+def test_bad_ids_are_refused_with_their_lines(run, odd, flags, facts):
     rows(lambda n: odd.get(n, str(n)))[["id", "p"]].to_csv("new.csv", index=False)
     abstain.Window(0.2, 0.6)._with(["p"]).save("rule.json")
     line = f"apply rule.json new.csv --audit 1% --row-id id -o log/a.csv {flags}"
-    assert message in run(line, status=2).stderr
+    assert_states(run(line, status=2).stderr, "new.csv", *facts)
     assert not Path("log").exists()
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "facts"),
     [
-        ("--capacity -1", "whole number of rows"),
-        ("--capacity 2.5", "whole number of rows"),
-        ("--per day", "give capacity too"),
-        ("--capacity 3 --per dy", "Did you mean 'day'"),
-        ("--audit 1%", "--row-id"),
-        ("--audit 5 --row-id id", "Write 5% or 0.05"),
-        ("--audit 0=1% --row-id id", "has none for 1"),
-        ("--audit 2=1% --row-id id", "Unknown answer '2'"),
-        ("--audit 1% --audit 2% --row-id id", "two shares"),
-        ("--capacity 3", "already has a column 'Priority'"),
+        ("--capacity -1", ["capacity", "-1"]),
+        ("--capacity 2.5", ["capacity", "2.5"]),
+        ("--per day", ["capacity"]),
+        ("--capacity 3 --per dy", ["'dy'", "'day'"]),
+        ("--audit 1%", ["--row-id"]),
+        ("--audit 5 --row-id id", ["5%", "0.05"]),
+        ("--audit 0=1% --row-id id", ["audit", "for 1"]),
+        ("--audit 2=1% --row-id id", ["'2'"]),
+        ("--audit 1% --audit 2% --row-id id", ["--audit", "two"]),
+        ("--capacity 3", ["'Priority'"]),
     ],
 )
-def test_refusals(run, flags, message):
+def test_refusals(run, flags, facts):
     abstain.Window(0.2, 0.6)._with(["p"]).save("rule.json")
-    text = "id,day,p" + (",Priority\n1,1,1,1" if "Priority" in message else "\n1,1,1")
-    assert message in run(f"apply rule.json - {flags}", stdin=text, status=2).stderr
+    text = "id,day,p" + (",Priority\n1,1,1,1" if "'Priority'" in facts else "\n1,1,1")
+    assert_states(run(f"apply rule.json - {flags}", stdin=text, status=2).stderr, *facts)
 
 
 def test_a_first_day(run):

@@ -1,10 +1,12 @@
-"""Where DuckDB copies the rows, it writes what Python does, value for value."""
+"""`apply` copies every cell as it was, whatever it holds."""
 
 import csv
 import gzip
 import io
 import json
+import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
@@ -16,12 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abstain
-from abstain._io.files import open_table, text, writers
-from abstain._io.files.cells import is_number
-from abstain._io.files.writers import engine_types, formulas, kinds, scanning
-from abstain._io.files.writers import parquet as parquet_writer
-from abstain._io.files.writers.copying import IS_FIRST_SERIES
-from abstain._io.files.writers.extended import Added, Extended
+from tests.io.helpers import assert_states
 
 ODD = [
     *("", " ", "x", "é", "a,b", 'say "hi" now', "#1", "\\N", "null", "a\tb", "a\nb", "a\r\nb", "'"),
@@ -31,46 +28,32 @@ ODD = [
 QUEUE = "--capacity 2 --audit 50% --row-id id"
 
 
+SCORES = ("0.1", "0.5", "", "0.45", "0.9", "0.6")
+FORMULAS = {"=1", " =1", "\u3000@a", "\uff1d1", "\uff0bx", "- a", "-1-1", "\tx"}
+FORMULAS |= {"-1.2.3", "-.", "+44 20 7946"}
+NO, YES = "=no", "yes, 'sir'"
+
+
 @pytest.fixture(autouse=True)
-def rule(run, monkeypatch):
-    monkeypatch.setattr(text, "LARGE", 0)
-    monkeypatch.setattr(engine_types, "GUESS_ROWS", 3)
-    abstain.Window(0.3, 0.7, labels=("=no", "yes, 'sir'"))._with(["p"]).save("rule.json")
+def rule(run):
+    abstain.Window(0.3, 0.7, labels=(NO, YES))._with(["p"]).save("rule.json")
 
 
 def content(path):
+    """The header and the rows of an output."""
     if path.endswith("parquet"):
         table = pq.read_table(path)
-        return table.schema, repr(table.to_pylist())
+        return [table.column_names, *([*row.values()] for row in table.to_pylist())]
     data = gzip.decompress(Path(path).read_bytes()) if ".gz" in path else Path(path).read_bytes()
     mark = "\t" if "tsv" in path else ","
     return list(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=mark))
 
 
-@pytest.fixture
-def both(run):
-    """Check that the two ways agree, and say whether DuckDB managed alone."""
-
-    def compare(source, output, flags=""):
-        line, batches, used = (
-            f"apply rule.json {source} -o {output} --json {flags}",
-            Extended.batches,
-            [],
-        )
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Extended, "batches", lambda *a, **k: used.append(1) or batches(*a, **k))
-            fast = run(line).stdout, content(output)
-            alone = not used
-            patch.setattr(writers, "_scan", lambda extended: None)
-            patch.setattr(parquet_writer, "text_scan", lambda extended: None)
-            assert fast == (run(line).stdout, content(output))
-            assert used
-        return alone
-
-    return compare
+def column(path, at):
+    return [row[at] for row in content(path)[1:]]
 
 
-def save(cells, scores=("0.1", "0.5", "", "0.45", "0.9", "0.6"), **dialect):
+def save(cells, scores=SCORES, **dialect):
     with open("in.csv", "w", encoding="utf-8", newline="") as file:
         rows = ((f"r{at}", cell, scores[at % len(scores)]) for at, cell in enumerate([*cells, ""]))
         csv.writer(file, **dialect).writerows([("id", "=it's", "p"), *rows])
@@ -78,17 +61,28 @@ def save(cells, scores=("0.1", "0.5", "", "0.45", "0.9", "0.6"), **dialect):
 
 @pytest.mark.parametrize("output", ["out.csv", "out.tsv.gz", "out.parquet"])
 @pytest.mark.parametrize(
-    ("flags", "dialect"),
-    [("", {}), (QUEUE, {"lineterminator": "\n"}), ("--raw --abstain-as=", {"quoting": 1})],
+    ("flags", "dialect"), [("", {}), (QUEUE, {"lineterminator": "\n"}), ("", {"quoting": 1})]
 )
-def test_awkward_text(both, output, flags, dialect):
-    save([cell for cell in ODD if "\n" not in cell], **dialect)
-    assert both("in.csv", output, flags)
+def test_awkward_text(run, output, flags, dialect):
+    save(ODD, **dialect)
+    run(f"apply rule.json in.csv -o {output} --raw {flags}")
+    assert content(output)[0][:4] == ["id", "=it's", "p", "decision"]
+    assert [cell or "" for cell in column(output, 1)] == [*ODD, ""]
+    assert [column(output, 3)[row] for row in (0, 4)] == [NO, YES]
 
 
-def test_line_breaks_in_cells(both):
+def test_only_what_a_spreadsheet_would_run_gets_an_apostrophe(run):
     save(ODD)
-    assert both("in.csv", "out.csv") or IS_FIRST_SERIES
+    run("apply rule.json in.csv -o out.csv")
+    assert content("out.csv")[:2] == [["id", "'=it's", "p", "decision"], ["r0", "", "0.1", "'=no"]]
+    assert column("out.csv", 1)[:-1] == ["'" + c if c in FORMULAS else c for c in ODD]
+
+
+def test_no_kind_of_space_hides_a_formula(run):
+    cells = [f"{chr(code)}=1" for code in range(0x3001) if chr(code).isspace()]
+    save(cells)
+    run("apply rule.json in.csv -o out.csv")
+    assert column("out.csv", 1)[:-1] == ["'" + cell for cell in cells]
 
 
 def test_standard_output_gets_the_same(run):
@@ -113,60 +107,70 @@ def test_standard_output_gets_the_same(run):
         (["", "", "", ""], "string"),
     ],
 )
-def test_a_type_that_the_first_rows_do_not_show(both, cells, expected):
-    save(cells)
-    assert both("in.csv", "out.parquet", "--header 1")
+def test_a_type_that_the_first_rows_do_not_show(run, cells, expected):
+    save(cells[:3] * 7000 + cells[3:])
+    run("apply rule.json in.csv -o out.parquet --header 1")
     assert str(pq.read_schema("out.parquet").types[1]) == expected
 
 
 @pytest.mark.parametrize(
-    ("scores", "flags", "alone"),
+    ("scores", "flags", "expected"),
     [
-        (("0", "1", "1", "0", "1"), "", True),
-        (("0", "1", "1", "0", ".50"), "", True),
-        (("0.10", "NA", "nan", "-inf", "1e-3"), "", True),
-        (("0,1", "0,5", "0,9"), "", True),
-        (("10%", "50%"), "", False),
-        (("0", "1", "-9"), "--missing -9", False),
+        (("0", "1", "1", "0", "1"), "", [0, 1, 1, 0, 1]),
+        (("0", "1", "1", "0", ".50"), "", [0, 1, 1, 0, 0.5]),
+        (("0.10", "NA", "nan", "-inf", "1e-3"), "", [0.1, None, None, -np.inf, 0.001]),
+        (("0,1", "0,5", "0,9"), "", [0.1, 0.5, 0.9, 0.1, 0.5]),
+        (("10%", "50%"), "", [0.1, 0.5, 0.1, 0.5, 0.1]),
+        (("0", "1", "-9"), "--missing -9", [0, 1, None, 0, 1]),
     ],
 )
-def test_scores_become_the_numbers_that_they_were_read_as(both, scores, flags, alone):
+def test_scores_become_the_numbers_that_they_were_read_as(run, scores, flags, expected):
     save(["1.5", "2", "3", "1.234"], scores, delimiter=";")
-    assert both("in.csv", "out.parquet", flags) == alone
+    run(f"apply rule.json in.csv -o out.parquet {flags}")
+    assert column("out.parquet", 2) == expected
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
-@pytest.mark.parametrize("line", ['b, "x",0.5', ' "b",x,0.5', ",,", 'b,"\n",0.5', 'b,5" x,0.5'])
-def test_python_takes_over_where_duckdb_would_differ(both, line, output):
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('b, "x",0.5', [["b", ' "x"']]),
+        (' "b",x,0.5', [[' "b"', "x"]]),
+        (",,", []),
+        ('b,"\n",0.5', [["b", "\n"]]),
+        ('b,5" x,0.5', [["b", '5" x']]),
+    ],
+)
+def test_loose_quotes_and_blank_rows(run, line, expected, output):
     Path("in.csv").write_text(f"id,note,p\na,x,0.1\n{line}\nc,y,0.9\nd,z,0.9\n")
-    assert not both("in.csv", output)
+    run(f"apply rule.json in.csv -o {output}")
+    assert [row[:2] for row in content(output)[2:-2]] == expected
+    assert column(output, 3)[-2:] == [YES, YES]
 
 
-def test_a_space_after_a_quote_is_refused_as_in_a_small_file(run):
+def test_text_after_a_closing_quote_is_refused(run):
     Path("in.csv").write_text('id,note,p\na,x,0.1\nb,"x" "y",0.5\nc,y,0.9\n')
     assert "line 3" in run("apply rule.json in.csv -o out.csv", status=2).stderr
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff", "A title\n\nid,note,p\n", '\ufeff"i\nd",note,p\n'])
-def test_what_stands_above_the_rows(both, start):
+def test_what_stands_above_the_rows(run, start):
     Path("in.csv").write_text(start + "a,x,0.1\nb,y,0.5\n\nc,z,0.9", encoding="utf-8")
-    both("in.csv", "out.csv", "--score p" if "note" in start else "--score 3 --no-header")
+    flags = "--score p" if "note" in start else "--score 3 --no-header"
+    run(f"apply rule.json in.csv -o out.csv --raw {flags}")
+    assert content("out.csv")[1:] == [
+        ["a", "x", "0.1", NO],
+        ["b", "y", "0.5", "abstain"],
+        ["c", "z", "0.9", YES],
+    ]
 
 
 @settings(max_examples=15)
 @given(st.lists(st.text('ab1-=., "\t\n\r#\\é', max_size=4), min_size=1, max_size=6))
-def test_any_cells(both, cells):
+def test_any_cells(run, cells):
     save(cells)
-    both("in.csv", "out.csv", "--header 1 --separator ,")
-
-
-@pytest.mark.parametrize("shift", range(-2, 3))
-@pytest.mark.parametrize(
-    ("end", "whole"), [(b',"b"\n', True), (b', "b"\n', False), (b',"" \n', False)]
-)
-def test_quotes_at_the_edge_of_a_block(shift, end, whole):
-    stream = io.BytesIO(b'"a",' + b"a" * (2**20 - 3 + shift) + end)
-    assert scanning._quotes_whole_fields(stream, ",") == whole
+    run("apply rule.json in.csv -o out.csv --header 1 --separator , --raw")
+    assert column("out.csv", 1) == [*cells, ""]
 
 
 TYPES = """
@@ -182,94 +186,72 @@ TYPES = """
 """
 
 
-@pytest.mark.parametrize(
-    ("more", "alone"), [("", True), (", ['nan'::DOUBLE] n", False), (", [chr(31)] n", False)]
-)
-def test_every_type_of_parquet(both, more, alone):
+def test_every_type_of_parquet(run):
     with duckdb.connect() as connection:
-        connection.execute(f"COPY ({TYPES} {more} FROM range(5)) TO 'in.parquet'")
-    assert both("in.parquet", "out.csv", QUEUE) == alone
+        connection.execute(f"COPY ({TYPES}, [chr(31)] n FROM range(5)) TO 'in.parquet'")
+    run(f"apply rule.json in.parquet -o out.csv {QUEUE}")
     header, *rows = content("out.csv")
-    assert [row[header.index("until")] for row in rows[:3]] == [
-        "infinity",
-        "-infinity",
-        "9999-12-31",
-    ]
+    found = {name: cells for name, *cells in zip(header, *rows, strict=True)}
+    expected = {
+        "i": ["0", "-1"],
+        "u": ["18446744073709551615"],
+        "d": ["-0.50", "-0.25", "0.00"],
+        "e": ["-1.50"],
+        "day": ["0001-01-01"],
+        "until": ["infinity", "-infinity", "9999-12-31"],
+        "b": ["false", "true"],
+        "h": ["10:00:00"],
+        "s": ["", "", "'=1", " a ", "a\nb"],
+        "g": ["00000000-0000-0000-0000-000000000001"],
+    }
+    assert {name: found[name][: len(cells)] for name, cells in expected.items()} == expected
+    assert json.loads(found["nested"][0]) == {"a": [1.5, 1e20, None], 'é"': "x, y"}
+    assert np.float32(found["p"][:2]).tolist() == np.float32([0.1, 0.5]).tolist()
+    assert [*map(float, found["x"][1:])] == [-np.inf, 1e16, 1e-5, 0]
+    assert datetime.fromisoformat(found["t"][1]) == datetime(2020, 1, 1, 10, 0, 0, 500_000)
+    assert datetime.fromisoformat(found["z"][0]) == datetime(2020, 1, 1, 10, tzinfo=UTC)
+    assert json.loads(found["m"][0]) == {"1": 0.1}
+    assert json.loads(found["n"][0]) == [chr(31)]
 
 
-def test_floats_print_and_are_recognised_alike(both):
+def test_every_float_comes_back_through_text(run):
     random = np.random.default_rng(0)
     numbers = np.concatenate(
         [
             random.integers(0, 0x7FF << 52, 20_000).view(float),
             (random.random(20_000) * 10.0 ** random.integers(-7, 18, 20_000)).round(3),
-            2.0 ** np.arange(-1074, 81 if IS_FIRST_SERIES else 1024),
+            2.0 ** np.arange(-1074, 1024),
             10.0 ** np.arange(-30, 30),
         ]
-    )
-    for extra in ([], [2.0**81]):
-        pq.write_table(pa.table({"p": [*numbers, *extra]}), "in.parquet")
-        assert both("in.parquet", "out.csv") or (extra and IS_FIRST_SERIES)
-    cells = [*map(repr, numbers.tolist()), *ODD, "1.", ".5", "1E+16", "1e16", "-0", "+1", "1_0"]
-    save(["1"])
-    with duckdb.connect() as connection, open_table("in.csv") as table:
-        kind = kinds.type_of_text_sql(table.source, "c")
-        query = f"SELECT {kind} FROM (SELECT unnest(string_split(?, '|')) c)"
-        found = [each for (each,) in connection.execute(query, ["|".join(cells)]).fetchall()]
-    assert [
-        c for c, k in zip(cells, found, strict=True) if k != kinds._type_of_text(False, c)
-    ] == []
+    ).tolist()
+    pq.write_table(pa.table({"x": numbers, "p": [0.5] * len(numbers)}), "in.parquet")
+    run("apply rule.json in.parquet -o out.csv")
+    assert [*map(float, column("out.csv", 0))] == numbers
+    run("apply rule.json out.csv -o out.parquet --name again")
+    assert [*map(float, column("out.parquet", 0))] == numbers
 
 
-def test_formulas_are_found_alike():
-    random = np.random.default_rng(0)
-    spaces = [chr(code) for code in range(sys.maxunicode) if chr(code).isspace()]
-    letters = [*"---++=@0123000..,,' e%xé", "\uff0d", "\uff15", "\uff1d", "\t", "\xa0", "inf"]
-    cells = ["".join(random.choice(letters, size)) for size in random.integers(1, 7, 20_000)]
-    cells += [*ODD, *(f"{space}=1" for space in spaces), *(f"-{space}" for space in spaces)]
-    with duckdb.connect() as connection:
-        connection.execute("CREATE SEQUENCE n")
-        sql = formulas.neutralised_sql("c", "n")
-        query = f"SELECT coalesce({sql}, '') FROM (SELECT unnest(string_split(?, '|')) c)"
-        found = connection.execute(query, ["|".join(cells)]).fetchall()
-    runs = [*map(formulas.runs_in_a_spreadsheet, cells)]
-    assert found == [("'" + c if run else c,) for c, run in zip(cells, runs, strict=True)]
-    running = [cell for cell, run in zip(cells, runs, strict=True) if run and "\n" not in cell]
-    assert all(formulas.may_run(f"{cell}\n") and not is_number(cell) for cell in running)
-    assert all(formulas.runs_in_a_spreadsheet(f"{space}=1") for space in spaces)
+REWRITING = """
+import pathlib, sys
+from abstain._cli.main import main
+
+def rewrite_once_the_output_is_begun(event, arguments, done=[]):
+    if event == "open" and "out.csv" in str(arguments[0]) and not done:
+        done.append(True)
+        pathlib.Path("in.csv").write_text("id,p\\na,0.95\\nb,0.15\\n")
+
+sys.addaudithook(rewrite_once_the_output_is_begun)
+main()
+"""
 
 
-@pytest.mark.parametrize("source", ["in.csv", "in.parquet", "arrow.parquet"])
-@pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.jsonl"])
-def test_new_columns_must_fit_the_rows_and_progress_adds_up(source, output):
-    save(["1", "2", "3", "4", "x"])
-    duckdb.connect().execute("COPY (FROM 'in.csv') TO 'in.parquet'").close()
-    pq.write_table(pq.read_table("in.parquet"), "arrow.parquet")
-    steps = []
-
-    def write(rows):
-        with open_table(source) as table:
-            added = [Added("list", np.ones(rows, np.int8), [None, ["a", "b"]])]
-            extended = Extended(table, added, advance=steps.append)
-            writers.write(extended, output, raw=False, has_changed=lambda: False)
-
-    write(6)
-    assert sum(steps) == 6
-    if output != "out.jsonl":
-        last = (
-            pq.read_table(output)["list"][5].as_py()
-            if "parquet" in output
-            else content(output)[6][3]
-        )
-        assert json.loads(last) == ["a", "b"]
-    for rows in (5, 7) if source == "in.csv" else (5,):
-        with pytest.raises(abstain.InputError, match="changed while"):
-            write(rows)
-
-
-def test_a_file_that_is_rewritten_between_the_steps_is_refused(run, monkeypatch):
-    save(["a", "b"])
-    write = writers.write
-    monkeypatch.setattr(writers, "write", lambda *a, **k: save(["a", "bb"]) or write(*a, **k))
-    assert "changed while" in run("apply rule.json in.csv -o out.csv", status=2).stderr
-    assert not Path("out.csv").exists()
+def test_a_file_that_is_rewritten_meanwhile_never_gets_the_old_rows_decisions(run):
+    Path("in.csv").write_text("id,p\na,0.1\nb,0.9\n")
+    command = [sys.executable, "-c", REWRITING, "apply", "rule.json", "in.csv", "-o", "out.csv"]
+    done = subprocess.run([*command, "--raw"], capture_output=True, text=True)
+    assert "0.95" in Path("in.csv").read_text()
+    if done.returncode:
+        assert_states(done.stderr, "in.csv", "changed")
+        assert not Path("out.csv").exists()
+    else:
+        assert column("out.csv", 2) == [YES if float(p) > 0.5 else NO for p in column("out.csv", 1)]

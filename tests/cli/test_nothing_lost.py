@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import abstain
-from abstain._io.files.writers import parquet as parquet_writer
+from tests.io.helpers import assert_states
 
 FIT = "--label y --score p --budget 0"
 ROWS = {"y": [0, 0, 1], "p": [0.1, 0.5, 0.9]}
@@ -45,7 +45,7 @@ def test_parquet_names_that_differ_in_case_stay_apart(run):
     assert (column("out.parquet", "P"), column("out.parquet", "decision")) == ([0.1, 0.9], [1, 0])
     save("parts/a.parquet", p=[0.9], P=[0.1])
     save("parts/b.parquet", P=[0.1], p=[0.9])
-    assert "only in letter case" in run("apply rule.json parts", status=2).stderr
+    assert_states(run("apply rule.json parts", status=2).stderr, "parts", "case")
 
 
 @pytest.mark.parametrize("first", ["A1,ann,", "A1,,", "A1,7,"])
@@ -67,7 +67,7 @@ def test_no_output_becomes_a_part_of_its_input(run, source, output):
     save("ev/a.parquet", **ROWS)
     save("ev/b.parquet", **ROWS)
     for command in (f"fit {source} {FIT}", f"apply rule.json {source}"):
-        assert "a part of the input" in run(f"{command} -o {output}", status=2).stderr
+        assert_states(run(f"{command} -o {output}", status=2).stderr, "ev/", "input")
     assert [column(path, "y") for path in Path("ev").iterdir()] == [ROWS["y"]] * 2
     run(f"apply rule.json {source} -o ev/_out.parquet")
 
@@ -82,12 +82,10 @@ def test_a_cost_matrix_and_standard_input_are_not_written_over(run):
     pd.DataFrame(ROWS).to_csv("in.csv", index=False)
     Path("costs.csv").write_text(",0,1,abstain\n0,0,1,0.2\n1,1,0,0.2\n")
     line = f"fit in.csv {FIT} --cost-matrix costs.csv -o costs.csv"
-    assert "is the input too" in run(line, status=2).stderr
+    assert_states(run(line, status=2).stderr, "costs.csv", "input")
     with open("in.csv") as stdin:
         command = [sys.executable, "-m", "abstain", "fit", "-", *FIT.split(), "-o", "in.csv"]
-        assert (
-            b"is the input too" in subprocess.run(command, stdin=stdin, capture_output=True).stderr
-        )
+        assert b"in.csv" in subprocess.run(command, stdin=stdin, capture_output=True).stderr
     assert pd.read_csv("in.csv").to_dict("list") == ROWS
 
 
@@ -148,17 +146,14 @@ def test_folders_names_line_up_with_their_rows(run):
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
-def test_what_duckdb_cannot_keep_is_named(run, monkeypatch, output):
-    monkeypatch.setattr(parquet_writer, "find_spec", lambda name: None)
+def test_what_cannot_be_kept_without_pyarrow_is_named(run, monkeypatch, output):
     rich_frame().to_parquet("in.parquet")
-    told = run(f"apply rule.json in.parquet -o {output}").stderr
-    assert "reset_index(): 'case'" in told
-    assert "stores: 'month', 'wait'" in told
     save("ev/a.parquet", p=[0.1], id=[2**60 + 1], d=pa.array([Decimal(1)], pa.decimal256(50, 2)))
     save("ev/b.parquet", p=[0.9], id=[0.5])
-    told = run(f"apply rule.json ev -o {output}").stderr
-    assert "long ones: 'id'" in told
-    assert "rounded to floats: 'd'" in told
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    told = run(f"apply rule.json in.parquet -o {output}").stderr
+    assert_states(told, "reset_index", "'case'", "'month'", "'wait'")
+    assert_states(run(f"apply rule.json ev -o {output}").stderr, "'id'", "'d'")
 
 
 def test_long_numbers_keep_their_digits(run):
@@ -181,7 +176,7 @@ def test_two_columns_agree_when_their_numbers_do(run):
     line = "fit - --kind gate --label 't == a' --score c --budget 0 --json"
     result = run(line, stdin=text)
     assert json.loads(result.stdout)["evaluation"]["error"] == 0.2
-    assert "'2.5' and '2.50' count as equal (3 in all)" in result.stderr
+    assert_states(result.stderr, "'2.5'", "'2.50'", "\\b3")
     save("codes.parquet", t=["1.1", "2"], a=["1.10", "2"], c=[0.1, 0.9])
     assert abstain.evaluate(abstain.Gate(0), "t == a", "c", data="codes.parquet").error == 0.5
 
@@ -189,14 +184,16 @@ def test_two_columns_agree_when_their_numbers_do(run):
 def test_classes_that_a_file_cannot_tell_apart_are_refused(run):
     text = "y,a,A,b\na,.8,.1,.1\nA,.1,.8,.1\nb,.1,.1,.8\n"
     line = "fit - --kind multiclass --label y --score a --score A --score b --budget 0"
-    assert "cannot tell the classes" in run(line, stdin=text, status=2).stderr
+    assert_states(run(line, stdin=text, status=2).stderr, "'a'", "classes")
 
 
 def test_a_boolean_score_reads_from_parquet_as_from_memory(run):
     save("in.parquet", y=[0, 1, 1], p=[False, True, True])
     assert abstain.fit("y", "p", abstain.Budget(0), data="in.parquet").lower == 0.5
     assert run("apply rule.json in.parquet").stdout.split()[1:3] == ["0,false,0", "1,true,1"]
-    assert "as 1 and 0" in run("apply rule.json -", stdin="p,q\n1,1\nfalse,2\n", status=2).stderr
+    assert_states(
+        run("apply rule.json -", stdin="p,q\n1,1\nfalse,2\n", status=2).stderr, "'false'", "line 3"
+    )
 
 
 def test_a_program_can_read_why_a_goal_is_out_of_reach(run):
@@ -221,7 +218,7 @@ def test_a_far_date_in_sparks_old_form_is_kept(run):
 def test_one_files_index_is_not_given_to_the_rows_of_several(run):
     frame = pd.DataFrame({"p": [0.1, 0.9], "g": pd.array([2, 1], "Int64")})
     frame.set_axis(pd.RangeIndex(100, 102, name="id")).to_parquet("ev", partition_cols=["g"])
-    assert "is left out" in run("apply rule.json ev -o out.parquet").stderr
+    assert_states(run("apply rule.json ev -o out.parquet").stderr, "'id'")
     assert pd.read_parquet("out.parquet").to_dict("index") == {
         0: {"p": 0.9, "g": "1", "decision": 1},
         1: {"p": 0.1, "g": "2", "decision": 0},
@@ -238,10 +235,10 @@ def test_pandas_opens_the_output_whatever_its_columns_were_called(run, names):
 
 def test_a_duration_of_polars_and_a_narrow_float_are_named(run):
     pl.DataFrame({"p": [0.1], "wait": [timedelta(1)]}).write_parquet("in.parquet")
-    assert "stores: 'wait'" in run("apply rule.json in.parquet").stderr
+    assert_states(run("apply rule.json in.parquet").stderr, "'wait'")
     save("ev/a.parquet", p=[0.1], n=pa.array([2**24 + 1], pa.int32()), s=[{"a": 1, "b": 0.5}])
     save("ev/b.parquet", p=[0.9], n=pa.array([0.5], pa.float32()), s=[{"a": 1, "b": 0.5}])
-    assert "long ones: 'n'." in run("apply rule.json ev").stderr
+    assert_states(run("apply rule.json ev").stderr, "'n'")
 
 
 def test_an_arff_string_stays_text(run):

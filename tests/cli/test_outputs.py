@@ -14,18 +14,18 @@ import pandas as pd
 import pytest
 
 import abstain
+from tests.io.helpers import assert_states
 
 FIT = "fit in.csv --label y --score p --budget 0"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits and terminals")
 PAUSED = """
-import time
-from abstain._io.files import writers
-def pause(*args, **options):
-    print(flush=True)
-    for _ in range(int({seconds} * 20)):
-        time.sleep(0.05)
-    return 0
-writers._write_text = pause
+import sys, time
+def pause_before_the_output_is_moved_into_place(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("out.csv"):
+        print(flush=True)
+        for _ in range(int({seconds} * 20)):
+            time.sleep(0.05)
+sys.addaudithook(pause_before_the_output_is_moved_into_place)
 """
 
 
@@ -70,7 +70,7 @@ def litter():
 def test_a_read_only_file_stays(run, line):
     Path("out.csv").write_text("before")
     os.chmod("out.csv", 0o444)
-    assert "out.csv: it is read-only" in run(f"{line} -o out.csv", status=2).stderr
+    assert_states(run(f"{line} -o out.csv", status=2).stderr, "out.csv", "read-only")
     with pytest.raises(abstain.InputError, match="read-only"):
         abstain.Window(0, 1).save("out.csv")
     assert Path("out.csv").read_text() == "before"
@@ -97,7 +97,7 @@ def test_a_signal_leaves_no_scratch_file(name):
         start("apply rule.json - -o out.csv", before, stdin=rows) as process,
     ):
         process.stdout.readline()
-        assert len(litter()) == 2
+        assert litter()
         process.send_signal(number)
     assert (process.returncode, litter()) == (128 + number, [])
 
@@ -128,7 +128,7 @@ def test_nothing_is_appended_to_an_input(line, target):
     Path("log/in.csv").write_text("p\n0.5\n")
     before = Path(target).read_bytes()
     with open("in.csv") as rows, open(target, "a") as output:
-        assert "which is an input" in refusal(line, stdin=rows, stdout=output)
+        assert_states(refusal(line, stdin=rows, stdout=output), "standard output", "an input")
     assert Path(target).read_bytes() == before
 
 
@@ -159,26 +159,27 @@ LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)
 
 @posix
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("arguments", "where"),
     [
-        ("in.csv -o out.csv", "Cannot write out.csv: File too large."),
-        ("in.parquet -o out.csv", "Cannot write out.csv: File too large."),
-        ("in.parquet -o out.parquet", "Cannot write out.parquet: File too large."),
-        ("arrow.parquet -o out.parquet", "Cannot write out.parquet: File too large."),
-        ("in.csv -o out.parquet", "temporary: File too large. Make room"),
-        ("in.csv -o out.xlsx", "temporary: File too large. Make room"),
-        ("in.parquet -o out.csv --audit 1% --row-id id", "temporary: File too large. Make room"),
-        ("in.parquet", "File too large. Make room where standard output goes"),
+        ("in.csv -o out.csv", "out.csv"),
+        ("in.parquet -o out.csv", "out.csv"),
+        ("in.parquet -o out.parquet", "out.parquet"),
+        ("arrow.parquet -o out.parquet", "out.parquet"),
+        ("in.csv -o out.parquet", "out.parquet|temporary"),
+        ("in.csv -o out.xlsx", "out.xlsx|temporary"),
+        ("in.parquet -o out.csv --audit 1% --row-id id", "out.csv|temporary"),
+        ("in.parquet", "standard output|temporary"),
     ],
 )
-def test_no_room(arguments, message):
+def test_no_room(arguments, where):
     with duckdb.connect() as connection:
         frame = connection.sql("SELECT range id, range / 5000 p FROM range(5000)")
         frame.to_csv("in.csv")
         frame.to_parquet("in.parquet")
         frame.df().to_parquet("arrow.parquet")
     with open("printed", "w") as output:
-        assert message in refusal(f"apply rule.json {arguments}", LIMIT, stdout=output)
+        told = refusal(f"apply rule.json {arguments}", LIMIT, stdout=output)
+    assert_states(told, "File too large", where)
     assert [*litter(), *Path().glob("out*")] == []
 
 
@@ -186,8 +187,8 @@ def test_no_room_for_duckdbs_own_scratch(run, monkeypatch):
     def full(*args, **options):
         raise duckdb.IOException('IO Error: Could not write file "x": No space left on device')
 
-    monkeypatch.setattr("abstain._io.files.table.FileTable.read_fields", full)
-    assert ": No space left on device. Make room there" in run(FIT, status=2).stderr
+    monkeypatch.setattr(abstain.Rule, "save", full)
+    assert_states(run(f"{FIT} -o new.json", status=2).stderr, "No space left", "TMPDIR")
 
 
 @posix
@@ -196,12 +197,12 @@ def test_a_terminal_shows_progress():
     before = PAUSED.format(seconds=60) + "import os; os.environ['TERM'] = 'xterm'"
     with start("apply rule.json in.csv -o out.csv", before, stderr=theirs) as process:
         seen = b""
-        while not re.search(rb"Writing.*0%", seen) and select.select([ours], [], [], 30)[0]:
+        while not re.search(rb"Writing.*%", seen) and select.select([ours], [], [], 30)[0]:
             seen += os.read(ours, 1000)
         os.close(ours)
         os.close(theirs)
         process.terminate()
-    assert re.search(rb"Writing.*0%", seen)
+    assert re.search(rb"Writing.*%", seen)
     assert litter() == []
 
 

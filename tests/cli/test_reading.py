@@ -1,40 +1,24 @@
-import click
-import pytest
-from click.testing import CliRunner
+"""The flags that say how a file is read, and the help for someone who names no column."""
 
-from abstain import File, InputError
-from abstain._cli.reading import reading_options, require_columns
-from abstain._io.files import open_table
+from pathlib import Path
 
-
-def file_from(*words):
-    @click.command()
-    @reading_options
-    def command(file):
-        return file
-
-    result = CliRunner().invoke(command, words, standalone_mode=False, catch_exceptions=False)
-    return result.return_value
+import abstain
+from tests.io.helpers import assert_states
 
 
-def test_flags_become_one_file():
-    assert file_from("a.csv") == File("a.csv")
-    words = "- --separator tab --no-header --missing x --missing y --drop-unlabelled --footer 0"
-    assert file_from(*words.split()) == File(
-        "-", separator="\t", header=False, missing=["x", "y"], drop_unlabelled=True, footer=0
-    )
-    with pytest.raises(click.UsageError, match="not both"):
-        file_from("a.csv", "--header", "2", "--no-header")
+def test_every_flag_reaches_the_reader(run):
+    text = "0\t0.25\nx\t0.5\nz\t0.5\n1\t0.75\n"
+    flags = "--separator tab --no-header --missing x --missing z --drop-unlabelled --footer 0"
+    run(f"fit - --label 1 --score 2 --budget 0 -o rule.json {flags}", stdin=text)
+    rule = abstain.load("rule.json")
+    assert (rule.lower, rule.upper, rule.labels) == (0.5, 0.5, (0, 1))
+    told = run("fit - --header 2 --no-header", stdin=text, status=2).stderr
+    assert_states(told, "--header", "--no-header")
 
 
-def test_unnamed_columns_are_listed_with_a_command(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "my val.csv").write_text("id;label;prob;ground truth\n\x1b;0;0,5;1\nb;1;0,7;0\n")
-    with open_table(File("my val.csv", decimal=",")) as table:
-        require_columns(table, "fit", label="label", score="prob")
-        with pytest.raises(InputError) as caught:
-            require_columns(table, "fit", label=None, score=())
-    message = str(caught.value)
-    assert "  prob          0,5, 0,7\n" in message
-    assert "abstain fit 'my val.csv' --decimal , --label 'ground truth' --score prob" in message
-    assert "\x1b" not in message
+def test_unnamed_columns_are_listed_with_a_command(run):
+    Path("my val.csv").write_text("id;label;prob;ground truth\n\x1b;0;0,5;1\nb;1;0,7;0\n")
+    told = run("fit 'my val.csv' --decimal ,", status=2).stderr
+    assert_states(told, "prob +0,5, 0,7")
+    assert "abstain fit 'my val.csv' --decimal , --label 'ground truth' --score prob" in told
+    assert "\x1b" not in told

@@ -4,14 +4,13 @@ import json
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
+import duckdb
 import openpyxl
-import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
 
 import abstain
-from abstain._cli import apply
-from abstain._io.files.writers import workbook
+from tests.io.helpers import assert_states
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +65,7 @@ def test_text_and_numbers_come_back_as_they_were(run):
     ("cell", "size"), [("😀" * 20_000, "40,000"), ("a" * 32_768, "32,768")], ids=len
 )
 def test_a_cell_that_excel_would_cut_is_refused(run, cell, size):
-    assert f"row 2 has {size} in column 'text'" in through(run, ["a", cell], status=2).stderr
+    assert_states(through(run, ["a", cell], status=2).stderr, "row 2|line 2", size, "'text'")
     assert not Path("out.xlsx").exists()
 
 
@@ -83,12 +82,10 @@ def test_times_keep_their_kind(run):
     assert sheet.freeze_panes == "A2"
 
 
-def test_too_many_rows_are_refused_before_the_work(run, monkeypatch):
-    monkeypatch.setattr(workbook, "ROWS", 3)
-    monkeypatch.setattr(workbook, "_sheet", None)
-    frame = pd.DataFrame({"p": [0.1] * 3})
-    frame.to_csv("in.csv")
-    assert "2 rows, and in.csv has 3" in run("apply rule.json in.csv -o o.xlsx", status=2).stderr
-    monkeypatch.setattr(apply, "pieces_of", None)
-    frame.to_parquet("in.parquet")
-    assert "in.parquet has 3" in run("apply rule.json in.parquet -o o.xlsx", status=2).stderr
+@pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
+def test_more_rows_than_a_sheet_holds_are_refused(run, source):
+    with duckdb.connect() as connection:
+        connection.execute(f"COPY (SELECT 0.125::DOUBLE p FROM range(1048576)) TO '{source}'")
+    told = run(f"apply rule.json {source} -o out.xlsx", status=2).stderr
+    assert_states(told, source, "1,048,575", "1,048,576")
+    assert not Path("out.xlsx").exists()

@@ -6,9 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from abstain import InputError
-from abstain._io.files import open_table
-from tests.io.helpers import LABELS, SCORES, read, save, through_relation
+import abstain
+from tests.io.helpers import LABELS, SCORES, copied, read, refused, save
 
 TABLE = [["y", "p"], *map(list, zip(LABELS, SCORES, strict=True))]
 
@@ -35,38 +34,39 @@ def test_a_table_anywhere_on_the_only_sheet_with_numbers(tmp_path):
     rows = [[], [], [None, "Scores"], [], *([None, *row] for row in TABLE[:3]), []]
     rows += [[None, y, str(p)] for y, p in TABLE[3:]]
     path = workbook(tmp_path, notes=[["Read me"]], empty=[], data=rows)
-    assert read(path) == through_relation(path) == (SCORES, LABELS)
-    with open_table(path) as table:
-        assert table.columns == ["y", "p"]
-        assert table.place(2) == f"row 9 of {path} (sheet 'data')"
+    assert read(path) == (SCORES, LABELS)
+    assert copied(path)[0] == ["y", "p"]
+    rows[8][2] = "high"
+    with refused("row 9", "book.csv", "'data'"):
+        read(workbook(tmp_path, notes=[["Read me"]], empty=[], data=rows))
 
 
 def test_two_tables_need_a_sheet(tmp_path):
     path = workbook(tmp_path, A=TABLE[:3], B=TABLE)
-    with pytest.raises(InputError, match="'A', 'B'.*--sheet"):
+    with refused("'A'", "'B'", "--sheet"):
         read(path)
     assert read(path, sheet="b") == read(path, sheet=2) == read(path, sheet="2") == (SCORES, LABELS)
-    with pytest.raises(InputError, match="Unknown sheet 'C'"):
+    with refused("sheet", "'C'"):
         read(path, sheet="C")
 
 
 @pytest.mark.parametrize(
-    ("row", "message"),
+    ("row", "facts"),
     [
-        (["no", "high"], "'high' in column 'p', row 7"),
-        (["no", datetime.date(2024, 5, 1)], "'2024-05-01.*row 7"),
-        (["no", "#DIV/0!"], "'#DIV/0!' in column 'p', row 7"),
-        (["Total", 1.846], "row 7 .* totals"),
+        (["no", "high"], ["'high'", "'p'", "row 7"]),
+        (["no", datetime.date(2024, 5, 1)], ["2024-05-01", "row 7"]),
+        (["no", "#DIV/0!"], ["#DIV/0!", "'p'", "row 7"]),
+        (["Total", 1.846], ["row 7", "--footer"]),
     ],
 )
-def test_a_fault_in_a_sheet(tmp_path, row, message):
-    with pytest.raises(InputError, match=message):
+def test_a_fault_in_a_sheet(tmp_path, row, facts):
+    with refused(*facts):
         read(workbook(tmp_path, A=[*TABLE, row]))
 
 
 def test_totals_above_a_note(tmp_path):
     path = workbook(tmp_path, A=[*TABLE, ["Total", 1.846], [], ["Source: us"]])
-    with pytest.raises(InputError, match="row 7 .*--footer 2"):
+    with refused("row 7", "--footer 2"):
         read(path)
     assert read(path, footer=2) == (SCORES, LABELS)
 
@@ -81,14 +81,14 @@ def test_zeros_that_a_format_adds_are_kept(tmp_path):
 
 
 def test_a_formula_without_its_value_is_announced(tmp_path):
-    with pytest.warns(UserWarning, match="never calculated"):
+    with pytest.warns(UserWarning, match="formula"):
         assert read(workbook(tmp_path, A=[*TABLE, ["no", "=1/2"]]))[0] == [*SCORES, None]
 
 
 def test_damaged_files(tmp_path):
     whole = workbook(tmp_path, A=TABLE), parquet(tmp_path / "a", "SELECT 1 y, 2 p")
-    for path, message in zip(whole, ["damaged", "as Parquet"], strict=True):
-        with pytest.raises(InputError, match=message):
+    for path, kind in zip(whole, ["workbook", "Parquet"], strict=True):
+        with refused("val.csv", kind):
             read(save(tmp_path, path.read_bytes()[:-30]))
 
 
@@ -106,7 +106,7 @@ def test_damaged_files(tmp_path):
 )
 def test_parquet_keeps_its_types(tmp_path, query, expected):
     path = parquet(tmp_path / "val.csv", f"FROM (VALUES {query}) t(y, p)")
-    assert repr(read(path)) == repr(through_relation(path)) == repr(expected)
+    assert repr(read(path)) == repr(expected)
 
 
 def test_many_labels(tmp_path):
@@ -118,13 +118,14 @@ def test_a_folder_is_read_in_order_with_its_partitions_and_widest_types(tmp_path
     folder = tmp_path / "p=9"
     parquet(folder / "y=0" / "part-2.parquet", "SELECT 1 p")
     parquet(folder / "y=0" / "part-10.parquet", "SELECT 0.25::DOUBLE p")
-    last = parquet(folder / "y=1" / "part-0.parquet", "SELECT 0.5::DOUBLE p")
+    parquet(folder / "y=1" / "part-0.parquet", "SELECT 0.5::DOUBLE p")
     (folder / "_SUCCESS").touch()
     assert read(folder) == read(folder / "*" / "*.parquet") == ([1, 0.25, 0.5], [0, 0, 1])
-    with open_table(folder) as table:
-        assert (table.count_rows(), table.place(2)) == (3, f"row 1 of {last}")
+    parquet(folder / "y=1" / "part-1.parquet", "SELECT NULL::DOUBLE p")
+    with refused("row 1", "part-1.parquet"):
+        abstain.fit("y", "p", abstain.Budget(0), data=folder)
     save(folder, "y,p\n1,2\n")
-    with pytest.raises(InputError, match="both Parquet and .*val.csv"):
+    with refused("Parquet", "val.csv"):
         read(folder)
 
 
@@ -138,8 +139,6 @@ def test_a_name_is_not_a_pattern_if_the_file_exists(tmp_path, name):
     parquet(tmp_path / "a1.parquet", "SELECT 0 y, 0 p")
     path = parquet(tmp_path / "b", "SELECT 1 y, 2 p").rename(tmp_path / name)
     assert read(path) == ([2], [1])
-    with open_table(path) as table:
-        assert table.count_rows() == 1
 
 
 @pytest.mark.parametrize("parts", [1, 2])
@@ -147,5 +146,4 @@ def test_nan_is_missing_although_parquet_statistics_leave_it_out(tmp_path, parts
     for part in range(parts):
         table = pa.table({"p": [0.1, float("nan"), 0.9], "y": [1.0, 1.0, float("nan")]})
         pq.write_table(table, tmp_path / f"{part}.parquet")
-    assert through_relation(tmp_path)[0] == [0.1, None, 0.9] * parts
     assert read(tmp_path) == ([0.1, None, 0.9] * parts, [1, 1, None] * parts)

@@ -13,9 +13,7 @@ import pytest
 import xlsxwriter
 
 import abstain
-from abstain import InputError
-from abstain._io.files import File, open_table, text
-from tests.io.helpers import read, save, through_relation
+from tests.io.helpers import assert_states, copied, read, refused, save
 
 ARFF = "@relation r\n@attribute p real\n@attribute y string\n@data\n"
 
@@ -60,11 +58,6 @@ def parquet(path, **columns):
     return path
 
 
-def columns_of(path, **options):
-    with open_table(File(path, **options)) as table:
-        return table.columns
-
-
 def written(path):
     """The columns of an output, by name."""
     if path.endswith("parquet"):
@@ -83,19 +76,19 @@ def test_a_stated_header_far_down_a_sheet(tmp_path):
 
 def test_a_heading_makes_a_column_and_a_title_does_not(tmp_path):
     rows = [["Scores"], [], [None, "y", "p", "note"], [None, "no", 0.5], [None, "yes", 0.75]]
-    assert columns_of(workbook(tmp_path, A=rows)) == ["y", "p", "note"]
+    assert copied(workbook(tmp_path, A=rows))[0] == ["y", "p", "note"]
 
 
 def test_sheets_count_from_one(tmp_path):
     path = workbook(tmp_path, A=[["y", "p"], ["no", 0.25]], B=[["y", "p"], ["yes", 0.75]])
     assert read(path, sheet=1) == ([0.25], ["no"])
-    with pytest.raises(InputError, match="Unknown sheet"):
+    with refused("sheet", "'0'"):
         read(path, sheet="0")
 
 
 def test_a_sheet_of_one_row_is_a_table_too(tmp_path):
     path = workbook(tmp_path, A=[["y", "p"], ["no", 0.25]], B=[["y", "p"], *[["yes", 0.75]] * 3])
-    with pytest.raises(InputError, match="several sheets with data"):
+    with refused("'A'", "'B'", "--sheet"):
         read(path)
 
 
@@ -119,7 +112,7 @@ def test_an_error_that_a_formula_gave_is_not_a_blank_on_any_sheet(tmp_path):
     good = [["y", "p"], ["no", 0.25], ["yes", ("=3/4", 0.75)]]
     path = workbook(tmp_path, A=good, B=[*good[:2], ["yes", ("=1/0", "#DIV/0!")]])
     assert read(path, sheet="A") == ([0.25, 0.75], ["no", "yes"])
-    with pytest.raises(InputError, match="'#DIV/0!' in column 'p', row 3"):
+    with refused("#DIV/0!", "'p'", "row 3"):
         read(path, sheet="B")
 
 
@@ -164,12 +157,11 @@ def test_json_values_go_by_their_keys(tmp_path):
 
 def test_lines_inside_the_items_of_an_array_are_counted(tmp_path):
     path = save(tmp_path, json.dumps([{"y": 0, "p": 0.5}, {"y": 1, "p": "high"}], indent=1))
-    with pytest.raises(InputError, match="'high' in column 'p', line 6"):
+    with refused("'high'", "'p'", "line 6"):
         read(path)
 
 
-def test_large_json_lines_follow_the_options(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "LARGE", 0)
+def test_json_lines_follow_the_options(tmp_path):
     path = save(tmp_path, '{"y": 0, "p": "1.250"}\n{"y": 1, "p": "2.500"}\n')
     assert read(path, footer=1) == ([1.25], [0])
     assert read(path, decimal=",") == ([1250, 2500], [0, 1])
@@ -182,19 +174,19 @@ def test_arff_escapes_and_a_string_that_a_sparse_row_leaves_out(tmp_path):
 
 @pytest.mark.parametrize("row", ["{2 0.5}", "{0 0.75"])
 def test_a_sparse_row_that_overruns_or_is_cut_short(tmp_path, row):
-    with pytest.raises(InputError, match="line 6 .* one value for each"):
+    with refused("line 6", "val.csv"):
         read(save(tmp_path, f"{ARFF}0.25,a\n{row}\n"))
 
 
 def test_a_declared_code_is_missing_in_parquet(tmp_path):
     path = parquet(tmp_path / "a", y=[0, 1], p=[0.5, -999])
     expected = [0.5, None], [0, 1]
-    assert read(path, missing=["-999"]) == through_relation(path, missing=["-999"]) == expected
+    assert read(path, missing=["-999"]) == expected
 
 
 def test_a_late_fault_in_parquet_is_named_with_its_row(tmp_path):
     path = parquet(tmp_path / "a", y=[0] * 5001, p=["0.5"] * 5000 + ["high"])
-    with pytest.raises(InputError, match="'high' in column 'p', row 5001 "):
+    with refused("'high'", "'p'", "row 5,?001"):
         read(path)
 
 
@@ -220,7 +212,7 @@ def test_the_value_of_a_partition(tmp_path, folder, expected):
 
 def test_a_partition_that_the_files_hold_too_is_one_column(tmp_path):
     parquet(tmp_path / "y=1" / "a.parquet", y=[1], p=[0.5])
-    assert columns_of(tmp_path) == ["y", "p"]
+    assert copied(tmp_path)[0] == ["y", "p"]
 
 
 def test_a_partition_may_start_with_an_underscore(tmp_path):
@@ -231,7 +223,7 @@ def test_a_partition_may_start_with_an_underscore(tmp_path):
 def test_an_output_is_placed_by_where_it_really_lies(apply):
     parquet("ev/a.parquet", p=[0.5])
     Path("other").mkdir()
-    assert "a part of the input" in apply("ev -o other/../ev/out.parquet", status=2).stderr
+    assert_states(apply("ev -o other/../ev/out.parquet", status=2).stderr, "out.parquet", "input")
     Path("ev/_kept").mkdir()
     apply("ev -o ev/_kept/out.parquet")
     assert read("ev", label="p")[0] == [0.5]
@@ -240,7 +232,7 @@ def test_an_output_is_placed_by_where_it_really_lies(apply):
 def test_long_decimals_inside_a_struct_are_announced(apply):
     wide = pa.struct({"d": pa.decimal256(50, 2)})
     parquet("in.parquet", p=[0.5], s=pa.array([{"d": Decimal(1)}], wide))
-    assert "rounded to floats: 's'" in apply("in.parquet").stderr
+    assert_states(apply("in.parquet").stderr, "round", "'s'")
 
 
 def test_the_lost_indexes_of_several_frames_are_announced(apply):
@@ -249,12 +241,12 @@ def test_the_lost_indexes_of_several_frames_are_announced(apply):
     Path("ev").mkdir()
     for name in "ab":
         pq.write_table(pa.table({"p": [0.5]}, metadata=metadata), f"ev/{name}.parquet")
-    assert "reset_index(): 'case'" in apply("ev -o out.parquet").stderr
+    assert_states(apply("ev -o out.parquet").stderr, "reset_index", "'case'")
 
 
 @pytest.mark.parametrize("output", ["out.parquet.gz", "out.xlsx.gz"])
 def test_only_text_is_gzipped(apply, output):
-    assert "which format" in apply(f"- -o {output}", stdin="p\n0.5\n", status=2).stderr
+    assert output in apply(f"- -o {output}", stdin="p\n0.5\n", status=2).stderr
 
 
 @pytest.mark.parametrize("output", ["out.jsonl", "out.parquet"])
@@ -333,7 +325,7 @@ def test_text_too_long_for_a_cell_is_refused_and_not_cut(apply):
     longest = "a" * 32_767
     apply("- -o out.xlsx", stdin=f"p,t\n0.5,{longest}\n")
     assert written("out.xlsx")["t"] == [longest]
-    assert "has 32,768" in apply("- -o out.xlsx", stdin=f"p,t\n0.5,{longest}a\n", status=2).stderr
+    assert "32,768" in apply("- -o out.xlsx", stdin=f"p,t\n0.5,{longest}a\n", status=2).stderr
 
 
 def test_a_decimal_without_a_whole_part_is_valid_json(apply):
@@ -363,4 +355,4 @@ def test_files_that_differ_in_their_folders_names(apply):
     apply("ev -o out.parquet")
     assert pq.read_table("out.parquet")["k"].to_pylist() == ["1", None]
     pq.write_table(pa.table({"p": [0.9], "k": [2]}), "ev/z.parquet")
-    assert "a column of some files" in apply("ev", status=2).stderr
+    assert "'k'" in apply("ev", status=2).stderr

@@ -5,9 +5,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from abstain import InputError
-from abstain._io.files import limits
-from tests.io.helpers import CLEAN, read, save
+from tests.io.helpers import CLEAN, read, refused, save
 
 
 @pytest.mark.parametrize(
@@ -21,12 +19,13 @@ from tests.io.helpers import CLEAN, read, save
     ],
     ids=["first line", "later line", "open quote", "endless row", "json"],
 )
+@pytest.mark.filterwarnings("ignore:.*in memory")
 def test_an_endless_row_is_refused_in_bounded_memory(tmp_path, start, unit):
     megabyte = gzip.compress((unit * (2**20 // len(unit))).encode())
     path = save(tmp_path, gzip.compress(start.encode()) + megabyte * 2000)
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match="longer than the limit of 4,000,000"):
+        with refused("val.csv", "4,000,000"):
             read(path)
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
@@ -38,21 +37,21 @@ def test_a_long_field_within_the_limit_is_read(tmp_path):
 
 
 def test_too_many_columns(tmp_path):
-    with pytest.raises(InputError, match="50,001 columns; the limit"):
-        read(save(tmp_path, ("1," * limits.COLUMNS + "1\n") * 3))
+    with refused("50,001", "50,000"):
+        read(save(tmp_path, ("1," * 50_000 + "1\n") * 3))
 
 
 @pytest.mark.parametrize("depth", [101, 100_000])
 def test_deep_json(tmp_path, depth):
-    with pytest.raises(InputError, match="nested deeper"):
+    with refused("val.csv", "nest"):
         read(save(tmp_path, '{"y":1,"p":1,"t":' + "[" * depth + "]" * depth + "}"))
 
 
-def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 10**6)
+def test_a_workbook_that_unpacks_too_far(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/workbook.xml", " " * (10**6 + 1))
-    with pytest.raises(InputError, match="unpacks to 1,000,001 bytes"):
+        archive.writestr("xl/workbook.xml", " ")
+        archive.getinfo("xl/workbook.xml").file_size = 10**9 + 1
+    with refused("a.xlsx", "1,000,000,001"):
         read(tmp_path / "a.xlsx")
 
 
@@ -60,5 +59,5 @@ def test_a_stray_cell_in_the_far_corner(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="1,048,576 rows and 16,384 columns"):
+    with refused("a.xlsx", "1,048,576", "16,384"):
         read(tmp_path / "a.xlsx")

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import abstain
+from tests.io.helpers import assert_states
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
 
@@ -196,7 +197,7 @@ def test_amounts_are_numbers_in_one_currency(run):
     line = "fit rows --label y --score p --error-cost amount --abstain-cost 999 --json"
     assert json.loads(run(line).stdout)["evaluation"]["cost"] == 20 / 4
     write(Path("rows").read_text().replace("$3", "3 €"))
-    assert "line 5 of rows, is not in $" in run(line, status=2).stderr
+    assert_states(run(line, status=2).stderr, "line 5", "'amount'", "3 €")
 
 
 def test_a_grade_is_compared_with_a_text(run):
@@ -222,7 +223,7 @@ def test_a_draw_is_left_out_and_its_number_stays_a_score(run):
 def test_a_row_without_a_score_counts_as_an_abstention(run, kind):
     write("y,p\n0,null\n0,.4\n1,.8\n1,.9\n")
     line = f"fit rows --kind {kind} --label y --score p --json "
-    assert re.search("no score at line 2.*--abstain-unscored", run(line + COSTS, status=2).stderr)
+    assert_states(run(line + COSTS, status=2).stderr, "line 2", "--abstain-unscored")
     result = json.loads(run(f"{line} {COSTS} --abstain-unscored").stdout)
     share = 0.25 if kind == "window" else 0.5
     assert result["evaluation"]["abstention"] == result["rule"]["fitted"]["shares"][-1] == share
@@ -280,7 +281,7 @@ def test_a_suggestion_takes_no_prediction_for_the_truth_and_no_score_backwards(
 def test_scores_that_are_words_are_asked_for_as_numbers(run, scores):
     write("y,p\n" + "".join(f"{y},{p}\n" for y, p in zip(Y, scores, strict=True)))
     message = run(f"fit rows --label y --score p {COSTS}", status=2).stderr
-    assert "Write a number in each row" in message
+    assert_states(message, "line 2", "'p'", scores[0])
     assert "--" not in message
 
 
@@ -326,7 +327,7 @@ def test_advice_gets_the_file_read(run, content, flags):
 def test_no_option_is_offered_for_a_column_that_is_nowhere(run, content):
     write(content)
     message = run(f"fit rows --label truth --score risk {COSTS}", status=2).stderr
-    assert "Unknown column" in message
+    assert_states(message, "'truth'|'risk'")
     assert "--" not in message
 
 
@@ -345,7 +346,7 @@ def test_a_wrapped_label_equals_the_bare_one():
 
 def test_columns_of_unequal_length_are_not_one_row(run):
     write(json.dumps({"y": Y, "p": P[:3]}))
-    assert "'y' has 4, 'p' has 3" in run("fit rows", status=2).stderr
+    assert_states(run("fit rows", status=2).stderr, r"'y'\D+4", r"'p'\D+3")
 
 
 def test_a_numbered_column_does_not_read_as_a_number(run):

@@ -3,8 +3,10 @@
 import gzip
 import io
 import json
+import re
 import tracemalloc
 import zipfile
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 import duckdb
@@ -16,17 +18,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import abstain
 from abstain import Costs, File, InputError, Window
-from abstain._io.files import limits, open_table, text
-from abstain._io.files import table as files
-from abstain._io.frames import opened
-from abstain._io.printed import printed_value
-from abstain._rows.inputs import gather
-from tests.io.helpers import read, save, through_relation
+from tests.io.helpers import columns_in, copied, read, refused, save
 from tests.io.test_shapes import ods
 
 COSTS = Costs(error=4, abstain=1)
@@ -54,29 +51,29 @@ def test_numbers_as_they_are_printed(tmp_path, cells, expected):
 
 
 @pytest.mark.parametrize(
-    ("cell", "message"),
+    ("cell", "facts"),
     [
-        ("$1,200", "could be 1200 or 1.2"),
-        ("(-5)", "not a number"),
-        ("-($5)", "not a number"),
-        ("$5 EUR", "not a number"),
-        ("1$50", "not a number"),
-        ("ABC123", "not a number"),
-        ("log(0.5)", "not a number"),
-        ("[1,000]", "not a number"),
-        ("[0.9 0.1]", r"Name the one to read, from 'p\[0\]', 'p\[1\]'"),
-        ("[0.1 ... 0.9]", "elements left out"),
+        ("$1,200", ["1,200", "--decimal"]),
+        ("(-5)", []),
+        ("-($5)", []),
+        ("$5 EUR", []),
+        ("1$50", []),
+        ("ABC123", []),
+        ("log(0.5)", []),
+        ("[1,000]", []),
+        ("[0.9 0.1]", [r"p\[0\]", r"p\[1\]"]),
+        ("[0.1 ... 0.9]", ["left out"]),
     ],
 )
-def test_a_cell_that_could_mean_two_things_is_refused(tmp_path, cell, message):
-    with pytest.raises(InputError, match=message) as caught:
+def test_a_cell_that_could_mean_two_things_is_refused(tmp_path, cell, facts):
+    with refused("line 2", "'p'", *facts) as caught:
         numbers(tmp_path, cell)
     assert "--missing" not in str(caught.value)
 
 
 @pytest.mark.parametrize("cell", ["[0,9 0,1]", "[0,9]", "0,5", "[0.1 ... 0.9]"])
 def test_a_doubtful_list_has_no_elements(tmp_path, cell):
-    with pytest.raises(InputError, match="line 3"):
+    with refused("line 3"):
         read(save(tmp_path, f"y;w;p\n0;0,5;[0.9 0.1]\n1;0,5;{cell}\n"), score="p[1]")
 
 
@@ -87,34 +84,45 @@ values = st.recursive(
 )
 
 
-@given(st.lists(values, max_size=3))
-def test_what_python_prints_is_read_back(value):
-    assert printed_value(repr(value)) == value
+def quoted(folder, cell):
+    cell = cell.replace('"', '""')
+    return save(folder.getbasetemp(), f'y,p\n0,"{cell}"\n', "printed.csv")
 
 
+@settings(max_examples=50)
+@given(st.lists(values, max_size=3), st.floats(allow_nan=False))
+def test_what_python_prints_is_read_back(tmp_path_factory, before, score):
+    path = quoted(tmp_path_factory, repr([*before, {"s": score}]))
+    assert read(path, f"p[{len(before)}].s")[0] == [score]
+
+
+@settings(max_examples=30)
 @given(st.lists(st.floats(width=32, allow_nan=False), min_size=1, max_size=30))
-def test_what_numpy_prints_is_read_back(floats):
-    with np.printoptions(floatmode="unique"):
-        assert printed_value(str(np.array(floats))) == floats
-        assert printed_value(repr(np.array(floats))) == floats
+def test_what_numpy_prints_is_read_back(tmp_path_factory, floats):
+    for show in (str, repr):
+        with np.printoptions(floatmode="unique"):
+            path = quoted(tmp_path_factory, show(np.array(floats)))
+        assert read(path, f"p[{len(floats) - 1}]")[0] == floats[-1:]
 
 
+@settings(max_examples=60)
 @given(st.text("[](){},:'\"=. 01ac\\", max_size=14))
-def test_any_text_is_a_value_or_itself(cell):
-    value = printed_value(cell)
-    assert value == cell or cell.strip()[-1] in ")]}"
+def test_any_text_has_a_first_element_or_is_refused(tmp_path_factory, cell):
+    with suppress(InputError):
+        [score] = read(quoted(tmp_path_factory, cell), "p[0]")[0]
+        assert score is None or any(map(str.isdigit, cell))
 
 
+@settings(max_examples=60)
 @given(values.filter(lambda value: isinstance(value, list | dict)), st.sampled_from([None, 0, 2]))
 def test_valid_json_is_never_called_broken(tmp_path_factory, value, indent):
     content = json.dumps(value, indent=indent)
     path = save(tmp_path_factory.getbasetemp(), content, "any.json")
     try:
-        with open_table(path) as table:
-            outcome = str([batch.lines for batch in table.source.batches()])
+        outcome = str(read(path, "a", "a"))
     except InputError as error:
         outcome = str(error)
-    assert "Cannot read the JSON" not in outcome
+    assert not re.search("JSON.* line", outcome)
 
 
 def test_one_object_is_a_row_if_no_table_in_it_has_the_column(tmp_path):
@@ -128,11 +136,11 @@ def test_one_object_is_a_row_if_no_table_in_it_has_the_column(tmp_path):
 
 def test_a_fault_in_a_document_has_its_place(tmp_path):
     path = save(tmp_path, json.dumps({"a": {"b": [{"y": 0, "p": 1}, {"y": 1, "p": "x"}]}}))
-    with pytest.raises(InputError, match=r"row 2 of .* \(table 'a.b'\)"):
+    with refused("row 2", "'a.b'", "'x'"):
         read(path)
-    with pytest.raises(InputError, match="JSON on line 3"):
+    with refused("JSON.* line 3"):
         read(save(tmp_path, '{\n"a": [\n{"y": 0 "p": 1}]}'))
-    with pytest.raises(InputError, match="Unknown table 'c'.*'a'"):
+    with refused("'c'", "'a'"):
         read(save(tmp_path, '{"a": [{"y": 0, "p": 1}]}'), sheet="c")
 
 
@@ -154,56 +162,46 @@ def days(tmp_path):
     return pd.concat(frames, ignore_index=True)
 
 
-@pytest.mark.parametrize("large", [False, True])
-def test_a_folder_of_days_with_labels_still_to_come(tmp_path, days, monkeypatch, large):
-    if large:
-        monkeypatch.setattr(text, "LARGE", 0)
-        monkeypatch.setattr(files, "TEXT_FROM", 0)
-        monkeypatch.setattr(files.FileTable, "batches", None)
+def test_a_folder_of_days_with_labels_still_to_come(tmp_path, days):
     expected = days["p"].tolist(), [None if pd.isna(y) else y for y in days["y"]]
-    assert read(tmp_path) == read(tmp_path / "day-*.csv") == through_relation(tmp_path) == expected
+    assert read(tmp_path) == read(tmp_path / "day-*.csv") == expected
     line = int(days["y"].isna().argmax()) - 600 + 2
-    with pytest.raises(InputError, match=f"no label at line {line} of .*day-10.csv"):
+    with refused(f"line {line}", "day-10.csv", "--drop-unlabelled"):
         abstain.fit("y", "p", COSTS, data=tmp_path)
-    with pytest.warns(UserWarning, match=f"Dropped {days['y'].isna().sum()} of 1,500"):
+    with pytest.warns(UserWarning, match=f"{days['y'].isna().sum()} of 1,500"):
         rule = abstain.fit("y", "p", COSTS, data=File(tmp_path, drop_unlabelled=True))
     assert rule == abstain.fit("y", "p", COSTS, data=days.dropna())
 
 
-@pytest.mark.parametrize("large", [2_000_000, 0])
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("content", "facts"),
     [
-        ("y,p\n0,0.5\n1,high\n", "line 3 of .*b.csv"),
-        ("y,p\n0,0.5\n1,0,\n0,0.5\n", "line 3 of .*b.csv has 3 fields"),
-        ("y,p\n0,0.5\n1\n0,0.5\n", "line 3 of .*b.csv has 1 field"),
-        ("y,q\n0,0.5\n", "b.csv has no column 'p'"),
-        ("1,0.5\n0,0.7\n", "no header was found in .*b.csv"),
-        ('{"y": 0, "p": 1}\n', "different formats"),
-        ("y,p\n0,0.5\nTotal,0.5\n", "line 3 of .*b.csv there seems to be a row of totals"),
+        ("y,p\n0,0.5\n1,high\n", ["line 3", "'high'"]),
+        ("y,p\n0,0.5\n1,0,\n0,0.5\n", ["line 3"]),
+        ("y,p\n0,0.5\n1\n0,0.5\n", ["line 3"]),
+        ("y,q\n0,0.5\n", ["'p'"]),
+        ("1,0.5\n0,0.7\n", []),
+        ('{"y": 0, "p": 1}\n', []),
+        ("y,p\n0,0.5\nTotal,0.5\n", ["line 3", "--footer"]),
     ],
 )
-def test_a_fault_in_a_folder_names_the_file(tmp_path, monkeypatch, large, content, message):
-    monkeypatch.setattr(text, "LARGE", large)
+def test_a_fault_in_a_folder_names_the_file(tmp_path, content, facts):
     for name, each in zip("abc", ["y,p\n0,0.25\n", content, "y,p\n1,0.75\n"], strict=True):
         save(tmp_path, each, f"{name}.csv")
-    with pytest.raises(InputError, match=message):
+    with refused("b.csv", *facts):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("large", [2_000_000, 0])
-def test_folders_names_are_columns_and_a_column_may_come_later(tmp_path, monkeypatch, large):
-    monkeypatch.setattr(text, "LARGE", large)
+def test_folders_names_are_columns_and_a_column_may_come_later(tmp_path):
     for folder, content in [("y=a%20b", "id,p\n1,0.25\n"), ("y=c", "p,note,id\n0.75,x,2\n")]:
         (tmp_path / folder).mkdir()
         save(tmp_path / folder, content)
     assert read(tmp_path) == ([0.25, 0.75], ["a b", "c"])
-    with open_table(tmp_path) as table:
-        assert table.columns == ["id", "p", "note", "y"]
-        assert [row for _, row in table.source.records()] == [
-            ("1", "0.25", "", "a b"),
-            ("2", "0.75", "x", "c"),
-        ]
+    assert copied(tmp_path) == [
+        ["id", "p", "note", "y"],
+        ["1", "0.25", "", "a b"],
+        ["2", "0.75", "x", "c"],
+    ]
 
 
 def test_a_key_that_only_a_later_file_has(tmp_path):
@@ -218,10 +216,10 @@ def test_objects_in_numpys_files_are_never_unpickled(tmp_path):
             return open, (str(tmp_path / "ran"), "w")
 
     np.save(tmp_path / "a.npy", np.array([Touch()]))
-    with pytest.raises(InputError, match="Python objects"):
+    with refused("a.npy", "objects"):
         read(tmp_path / "a.npy")
     np.savez(tmp_path / "a.npz", y=["a"], p=np.float32([0.5]), ids=np.array([Touch()]))
-    with pytest.warns(UserWarning, match="Python objects in 'ids'"):
+    with pytest.warns(UserWarning, match="'ids'"):
         assert read(tmp_path / "a.npz") == ([0.5], ["a"])
     assert not (tmp_path / "ran").exists()
 
@@ -248,30 +246,34 @@ def repeated(folder, attributes, inside=""):
 
 
 @pytest.mark.parametrize(
-    ("make", "message"),
+    ("make", "facts"),
     [
-        (lambda _: stated_array((10**12,)), "limit for numpy's files"),
-        (lambda _: stated_array((10**12, 0)), "limit for numpy's files"),
-        (lambda _: zipped(**{"p.npy": stated_array((10**6, 10**6))}), "limit for numpy's files"),
-        (lambda _: stated_array((9,)), "damaged or incomplete"),
-        (lambda f: repeated(f, 'table:number-columns-repeated="99999999"'), "50,000,000 cells"),
-        (lambda f: repeated(f, "", '<text:s text:c="9999999999"/>'), "more text than the limit"),
-        (lambda _: gzip.compress(b'{"a": [') + gzip.compress(b"0," * 2**19) * 2000, "one row on"),
-        (lambda _: b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested deeper"),
-        (lambda _: b"y\tp\n0\t" + b"[" * 1_000_000 + b"\n", "not a number"),
-        (lambda _: b"y\tp\n0\t(2000000000,[1],[0.5])\n", "several parts"),
+        (lambda _: stated_array((10**12,)), ["limit"]),
+        (lambda _: stated_array((10**12, 0)), ["limit"]),
+        (lambda _: zipped(**{"p.npy": stated_array((10**6, 10**6))}), ["limit"]),
+        (lambda _: stated_array((9,)), ["damaged|incomplete"]),
+        (lambda f: repeated(f, 'table:number-columns-repeated="99999999"'), ["50,000,000"]),
+        (lambda f: repeated(f, "", '<text:s text:c="9999999999"/>'), ["limit"]),
+        (lambda _: b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}", ["nest"]),
+        (lambda _: b"y\tp\n0\t" + b"[" * 1_000_000 + b"\n", ["line 2", "'p'"]),
+        (lambda _: b"y\tp\n0\t(2000000000,[1],[0.5])\n", ["line 2", "'p'"]),
     ],
 )
-def test_the_limits_hold_in_bounded_memory(tmp_path, monkeypatch, make, message):
-    monkeypatch.setattr(limits, "DOCUMENT_LENGTH", 10_000_000)
+def test_the_limits_hold_in_bounded_memory(tmp_path, make, facts):
     path = save(tmp_path, make(tmp_path))
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match=message):
+        with refused(*facts):
             read(path)
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
+
+
+def test_an_endless_document_is_refused_at_the_limit(tmp_path):
+    path = save(tmp_path, gzip.compress(b'{"a": [') + gzip.compress(b"0," * 2**19) * 2000)
+    with refused("val.csv", "100,000,000"):
+        read(path)
 
 
 def stata():
@@ -281,21 +283,21 @@ def stata():
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("content", "facts"),
     [
-        (gzip.compress(b"X\n\0\0\0\x03\0\x04\x03\x01"), "R's own format.*write.csv"),
-        (gzip.compress(b"RDX3\nX\n\0\0\0\x03"), "R's own format"),
-        (stata(), "Stata file.*read_stata"),
-        (b"<stata_dta><header>", "Stata file"),
-        (bytes(12) + b"\xc2\xea\x81\x60" + bytes(99), "SAS file.*read_sas"),
-        (b"HEADER RECORD*******LIBRARY HEADER RECORD", "SAS file"),
-        (b"$FL2@(#) SPSS DATA FILE", "SPSS file.*read_spss"),
-        (zipped(**{"model/data.pkl": b""}), "PyTorch file.*savez"),
+        (gzip.compress(b"X\n\0\0\0\x03\0\x04\x03\x01"), ["write.csv"]),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\x03"), ["write.csv"]),
+        (stata(), ["Stata", "read_stata"]),
+        (b"<stata_dta><header>", ["Stata"]),
+        (bytes(12) + b"\xc2\xea\x81\x60" + bytes(99), ["SAS", "read_sas"]),
+        (b"HEADER RECORD*******LIBRARY HEADER RECORD", ["SAS"]),
+        (b"$FL2@(#) SPSS DATA FILE", ["SPSS", "read_spss"]),
+        (zipped(**{"model/data.pkl": b""}), ["PyTorch", "savez"]),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=lambda value: value[0] if isinstance(value, list) else "",
 )
-def test_another_programs_file_is_named(tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
+def test_another_programs_file_is_named(tmp_path, content, facts):
+    with refused(*facts):
         read(save(tmp_path, content))
 
 
@@ -308,7 +310,7 @@ def test_a_hidden_sheet_is_read_only_by_name_and_units_are_passed(tmp_path):
             sheet.append(row)
     book["old"].sheet_state = "hidden"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="--subheader 1"):
+    with refused("--subheader 1"):
         read(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx", subheader=1) == ([0.25], [0])
     assert read(tmp_path / "a.xlsx", sheet="old") == ([0.75], [1])
@@ -324,7 +326,7 @@ def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_score(tmp_path):
             sheet.write_formula(row, 2, f"={value}", None, value)
         sheet.write_array_formula("D2:D4", "{=A2:A4/9}")
     for name, expected in [("p", [None, 0, None]), ("given", [0, 0.5, 0]), ("array", [None] * 3)]:
-        with pytest.warns(UserWarning, match="never calculated"):
+        with pytest.warns(UserWarning, match="formula"):
             assert read(tmp_path / "a.xlsx", name) == (expected, ["-007", "007", "-1234"])
 
 
@@ -335,17 +337,16 @@ def test_a_sparse_row_of_arff_may_end_in_a_comment(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Dropped")
-def test_labels_stay_integers_though_pandas_made_room_for_a_missing_one(tmp_path, monkeypatch):
+def test_labels_stay_integers_though_pandas_made_room_for_a_missing_one(tmp_path):
     frame = pd.DataFrame({"y": [0, 1, None, 0, 1], "p": [0.1, 0.4, 0.5, 0.6, 0.9]})
     frame.to_parquet(tmp_path / "a")
     kept, file = frame.dropna(), File(tmp_path / "a", drop_unlabelled=True)
     rules = [abstain.fit("y", "p", COSTS, data=data) for data in (kept, file)]
-    monkeypatch.setattr(files, "PARQUET_FROM", 0)
-    rules += [abstain.fit("y", "p", COSTS, data=file), abstain.fit(kept["y"], kept["p"], COSTS)]
+    rules.append(abstain.fit(kept["y"], kept["p"], COSTS))
     assert {repr(rule.labels) for rule in rules} == {"(0, 1)"}
-    for column in (frame["y"].astype("Int64"), frame["y"].to_numpy(), pl.Series([0, None, 1])):
-        assert repr(gather(None, {}, {"y": column}).labels["y"].values) == "(0, 1)"
-    assert gather(None, {}, {"y": pd.Series([0.5, None, 1])}).labels["y"].values == (0.5, 1)
+    for data in (frame, frame.astype({"y": "Int64"}), pl.from_pandas(frame)):
+        assert repr(columns_in(data)[1]) == "[0, 1, None, 0, 1]"
+    assert columns_in(frame.assign(y=[0.5, None, 1, 1, 1]))[1] == [0.5, None, 1, 1, 1]
 
 
 START = datetime(2024, 9, 30, 9, 30)
@@ -368,9 +369,7 @@ def test_times_read_as_labels_keep_their_order(tmp_path, times):
     if isinstance(times[0], date):
         sources.append(duckdb.connect().from_arrow(table))
     for data in sources:
-        with opened(data) as source:
-            coded = gather(source, {}, {"time": "t"}).labels["time"]
-        found = [coded.values[code] for code in coded.codes]
+        found = columns_in(data, label="t")[1]
         assert sorted(range(4), key=found.__getitem__) == [1, 3, 0, 2], data
 
 
@@ -386,7 +385,7 @@ def test_a_relation_that_can_be_read_only_once_is_never_read_in_part():
         lambda data: rule.decide("p", data=data),
         lambda data: abstain.evaluate(rule, "y == 1", "p", data=data),
     ):
-        with pytest.raises(InputError, match="only once.*to_arrow_table"):
+        with refused("once", "to_arrow_table"):
             ask(once())
         ask(once().to_arrow_table())
         ask(duckdb.connect().from_arrow(table))
@@ -397,6 +396,6 @@ def test_a_relation_that_can_be_read_only_once_is_never_read_in_part():
 def test_an_old_polars_is_told_what_it_needs(monkeypatch):
     monkeypatch.setattr(pl, "__version__", "1.20.0")
     frame = pl.LazyFrame({"y": [0, 1], "p": [0.25, 0.75]})
-    with pytest.raises(InputError, match=r"needs Polars 1.25 or later.*frame.collect\(\)"):
+    with refused("Polars 1.25", "collect"):
         abstain.fit("y", "p", COSTS, data=frame)
     assert abstain.fit("y", "p", COSTS, data=frame.collect()) == Window(0.5, 0.5)

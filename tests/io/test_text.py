@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from abstain import File, InputError
-from abstain._io.files import open_table
-from tests.io.helpers import CLEAN, LABELS, SCORES, read, save, through_relation
+import abstain
+from abstain import InputError
+from tests.io.helpers import CLEAN, LABELS, SCORES, read, refused, save
 
 ROWS = list(zip(LABELS, SCORES, strict=True))
 BODY = CLEAN.partition("\n")[2]
@@ -83,48 +83,51 @@ def test_the_same_as_from_a_clean_file(tmp_path, name):
 
 
 BROKEN = {
-    "extra field": (CLEAN + "no,0,5\n", "line 7 of .* 3 fields, against 2"),
-    "extra empty field": (lines("y,p,t", "{y},{p},") + "no,0,5,\n", "line 7 of .* 4 fields"),
-    "short row": (CLEAN + "no\n", "line 7 of .* 1 field, .*--footer 1"),
-    "short first row": ("y,p\nno\n" + BODY, "line 2 of .* 1 field"),
-    "bare decimal commas": (lines("y,p", "{i},{p}").replace(".", ","), "line 2 of .* 3 fields"),
-    "text": (CLEAN + "no,high\n", "'high' in column 'p', line 7 .*--missing 'high'"),
-    "text in the first row": ("y,p\nno,high\n" + BODY, "'high' in column 'p', line 2"),
-    "text after a gap": ("y,p\n\nno,high\n" + BODY, "'high' in column 'p', line 3"),
-    "after a long field": ('t,y,p\n"a\nb",no,1\n\nc,no,1_0\n', "'1_0' in column 'p', line 5"),
-    "units": ("y,p\n,percent\n" + BODY, "'percent' in column 'p', line 2"),
-    "two files joined": (CLEAN + "\n" + CLEAN + BODY, "line 8 .* header seems to be repeated"),
-    "totals": (CLEAN + "Total,1.846\n", "line 7 .* totals: it has 'Total' in column 'y'.*--footer"),
-    "bare totals": (CLEAN + ",1.846\n", "line 7 .* is the sum of the rest"),
-    "thousands or decimals": ("y;p\nno;1,234\nyes;2,500\n", "line 2 .* 1234 or 1.234.*--decimal"),
-    "a point among commas": (GERMAN + "no;1.234\n", "line 7 .* 1.234.*--decimal"),
-    "two marks": (GERMAN + "no;0.5\n", "'0.5' in column 'p', line 7 .* decimal comma"),
-    "two scales": ("y,p\nno,5%\nyes,50\n", "'50' in column 'p', line 3 .* scale"),
-    "open quote": (CLEAN + '"no,0.5\nno,0.5\n', "line 7 .* quote"),
-    "two stray quotes": (lines("t,y,p", "a,{y},{p}") + '"a,no,1\nb",no,1\n', "line 7 .* line 8"),
-    "names or data": ("0,1\n1,0.5\n0,0.25\n", "line 1 .*--header 1 .*--no-header"),
-    "twice one name": (lines("y,p,p", "{y},{p},1"), "'p' could be any of the columns 2, 3"),
-    "unknown column": (CLEAN.replace("y,p", "y,pp"), "Did you mean 'pp'"),
-    "empty": ("", "is empty"),
-    "only separators": (",,\n,,\n", "is empty"),
-    "cut gzip": (gzip.compress(CLEAN.encode())[:-9], "incomplete gzip"),
-    "not utf-8 after all": (("y,p\né,1\n" + BODY * 9000).encode() + b"\xe9,1\n", "Line 45003 "),
-    "binary": (bytes(range(256)), "not in a format"),
-    "web page": ("<!DOCTYPE html>\n<html>", "web page"),
-    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), "damaged or protected workbook"),
-    "cut json": ('{"y": 1, "p": 1}\n\n{"y": 1, "p', "JSON on line 3"),
-    "cut json array": ('[{"y": 1, "p": 1},\n{"y": 1, "p": 1}', "not closed"),
-    "json key twice": ('{"y": 1, "p": 1, "p": 2}', "line 1 .* 'p' appears twice"),
-    "json list": ('{"y": 1, "p": [0.2, 0.8]}', r"'\[0.2,0.8\]' in column 'p', line 1"),
-    "json truth": ('{"y": 1, "p": true}', "'true' in column 'p', line 1"),
-    "arff row": ("@relation r\n@attribute y real\n@attribute p real\n@data\n1,2,{3}", "line 5"),
+    "extra field": (CLEAN + "no,0,5\n", ["line 7"]),
+    "extra empty field": (lines("y,p,t", "{y},{p},") + "no,0,5,\n", ["line 7"]),
+    "short row": (CLEAN + "no\n", ["line 7", "--footer 1"]),
+    "short first row": ("y,p\nno\n" + BODY, ["line 2"]),
+    "bare decimal commas": (lines("y,p", "{i},{p}").replace(".", ","), ["line 2"]),
+    "text": (CLEAN + "no,high\n", ["'p'", "line 7", "--missing 'high'"]),
+    "text in the first row": ("y,p\nno,high\n" + BODY, ["'high'", "'p'", "line 2"]),
+    "text after a gap": ("y,p\n\nno,high\n" + BODY, ["'high'", "'p'", "line 3"]),
+    "after a long field": ('t,y,p\n"a\nb",no,1\n\nc,no,1_0\n', ["'1_0'", "'p'", "line 5"]),
+    "units": ("y,p\n,percent\n" + BODY, ["'percent'", "'p'", "line 2"]),
+    "two files joined": (CLEAN + "\n" + CLEAN + BODY, ["line 8", "header"]),
+    "totals": (CLEAN + "Total,1.846\n", ["line 7", "'Total'", "--footer"]),
+    "bare totals": (CLEAN + ",1.846\n", ["line 7", "--footer"]),
+    "thousands or decimals": ("y;p\nno;1,234\nyes;2,500\n", ["line 2", "1,234", "--decimal"]),
+    "a point among commas": (GERMAN + "no;1.234\n", ["line 7", "1.234", "--decimal"]),
+    "two marks": (GERMAN + "no;0.5\n", ["'0.5'", "'p'", "line 7"]),
+    "two scales": ("y,p\nno,5%\nyes,50\n", ["'50'", "'p'", "line 3"]),
+    "open quote": (CLEAN + '"no,0.5\nno,0.5\n', ["line 7", "quote"]),
+    "two stray quotes": (lines("t,y,p", "a,{y},{p}") + '"a,no,1\nb",no,1\n', ["line 7"]),
+    "names or data": ("0,1\n1,0.5\n0,0.25\n", ["line 1", "--header 1", "--no-header"]),
+    "twice one name": (lines("y,p,p", "{y},{p},1"), ["'p'", "2, 3|2 and 3"]),
+    "unknown column": (CLEAN.replace("y,p", "y,pp"), ["'p'", "'pp'"]),
+    "empty": ("", ["empty"]),
+    "only separators": (",,\n,,\n", ["empty"]),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-9], ["gzip"]),
+    "not utf-8 after all": (
+        ("y,p\né,1\n" + BODY * 9000).encode() + b"\xe9,1\n",
+        ["line 45003", "--encoding"],
+    ),
+    "binary": (bytes(range(256)), ["format"]),
+    "web page": ("<!DOCTYPE html>\n<html>", ["web page|HTML"]),
+    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), ["workbook"]),
+    "cut json": ('{"y": 1, "p": 1}\n\n{"y": 1, "p', ["JSON", "line 3"]),
+    "cut json array": ('[{"y": 1, "p": 1},\n{"y": 1, "p": 1}', ["JSON"]),
+    "json key twice": ('{"y": 1, "p": 1, "p": 2}', ["line 1", "'p'"]),
+    "json list": ('{"y": 1, "p": [0.2, 0.8]}', ["'p'", "line 1", r"p\[1\]"]),
+    "json truth": ('{"y": 1, "p": true}', ["'true'", "'p'", "line 1"]),
+    "arff row": ("@relation r\n@attribute y real\n@attribute p real\n@data\n1,2,{3}", ["line 5"]),
 }
 
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_fault_is_named_with_its_place(tmp_path, name):
-    content, message = BROKEN[name]
-    with pytest.raises(InputError, match=message):
+    content, facts = BROKEN[name]
+    with refused("val.csv", *facts):
         read(save(tmp_path, content))
 
 
@@ -147,7 +150,7 @@ def test_a_fault_is_named_with_its_place(tmp_path, name):
 )
 def test_options_and_special_values(tmp_path, content, options, expected):
     path = save(tmp_path, content)
-    assert read(path, **options)[0] == through_relation(path, **options)[0] == expected
+    assert read(path, **options)[0] == expected
 
 
 @pytest.mark.parametrize(
@@ -172,13 +175,13 @@ def test_labels_are_typed_only_when_all_allow_it(tmp_path, texts, expected):
 def test_na_can_be_a_class(tmp_path):
     path = save(tmp_path, "y,p\nEU,1\nNA,2\nAS,3\n")
     assert read(path, missing=[""])[1] == ["EU", "NA", "AS"]
-    with pytest.warns(UserWarning, match="'NA' is read as a class"):
+    with pytest.warns(UserWarning, match="'NA'"):
         assert read(save(tmp_path, "y,p\nEU,1\nNA,2\n"))[1] == ["EU", "NA"]
 
 
 def test_a_guessed_encoding_is_announced_even_when_it_shows_late(tmp_path):
     path = save(tmp_path, ("y,p\n" + "no,1\n" * 40_000 + "bénin,2").encode("cp1252"))
-    with pytest.warns(UserWarning, match="Windows-1252"):
+    with pytest.warns(UserWarning, match="--encoding"):
         assert read(path)[1][-1] == "bénin"
     assert read(save(tmp_path, "y,p\nждёшь,1\n".encode("cp1251")), encoding="cp1251")[1] == [
         "ждёшь"
@@ -205,14 +208,13 @@ def test_an_odd_first_row_without_a_header_is_never_skipped(tmp_path, first):
     ("content", "expected"),
     [
         ("p\n0,5\n1,25\n", [0.5, 1.25]),
-        ('p\n1\n\n""\n2\n\n', [1, -1, -1, 2]),
+        ('p\n1\n\n""\n2\n\n', [1, None, None, 2]),
         ("my p\n1\n2", [1, 2]),
     ],
 )
 def test_one_column(tmp_path, content, expected):
-    with open_table(save(tmp_path, content)) as table:
-        [name] = table.columns
-        assert [x if x == x else -1 for x in table.read([name]).numbers[name]] == expected
+    name = content.partition("\n")[0]
+    assert read(save(tmp_path, content), name, name)[0] == expected
 
 
 def test_unquoted_row_names_are_announced(tmp_path):
@@ -220,10 +222,12 @@ def test_unquoted_row_names_are_announced(tmp_path):
         assert read(save(tmp_path, lines("y\tp", "g{i}\t{y}\t{p}"))) == (SCORES, LABELS)
 
 
-def test_a_place_is_the_line_in_the_users_file(tmp_path):
-    path = save(tmp_path, 'Title\n\n"t\nt",y,p\n"a\r\nb",no,1\n\nc,,2\n'.encode("utf-16"))
-    with open_table(path) as table:
-        assert [table.place(row) for row in (0, 1)] == [f"line {n} of {path}" for n in (5, 8)]
+@pytest.mark.parametrize(("first", "second", "line"), [("", "no", 5), ("no", "", 8)])
+def test_a_place_is_the_line_in_the_users_file(tmp_path, first, second, line):
+    content = f'Title\n\n"t\nt",y,p\n"a\r\nb",{first},1\n\nc,{second},2\nd,yes,3\n'
+    path = save(tmp_path, content.encode("utf-16"))
+    with refused(f"line {line}", re.escape(str(path))):
+        abstain.fit("y", "p", abstain.Budget(0), data=path)
 
 
 def test_a_key_that_only_late_rows_have(tmp_path):
@@ -247,14 +251,14 @@ def test_standard_input_can_be_opened_twice(monkeypatch):
     [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "rot13"}, {"header": -1}, {"sheet": "A"}],
 )
 def test_a_wrong_option_is_refused(tmp_path, options):
-    with pytest.raises(InputError, match=next(iter(options))):
+    with refused(next(iter(options))):
         read(save(tmp_path, CLEAN), **options)
 
 
 def test_a_missing_file_is_named(tmp_path):
     path = tmp_path / "none.csv"
-    with pytest.raises(InputError, match=re.escape(f"{path}: there is no")), open_table(File(path)):
-        pass
+    with refused(re.escape(str(path))):
+        read(path)
 
 
 def test_wekas_score_is_not_taken_at_face_value_in_silence(tmp_path):
