@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abstain import InputError
-from abstain._goals.expression import Exact, Field, Formula, as_formula, parse, remembered
+from abstain._backends.formulas import as_formula, remembered, remembered_name
+from abstain._goals.expression import Exact, Field, Formula
+from abstain._goals.parsing import parse
 from abstain._io.frames import FrameTable
 
 names = st.text(min_size=1, max_size=6) | st.sampled_from(["a", "a.b", "inf", "1", "(a - b)", "`"])
@@ -21,8 +23,8 @@ formulas = st.builds(
 @given(formulas)
 def test_a_formula_reads_back_from_its_text(formula):
     assert as_formula(formula.written) == formula
-    plain = formula.field is not None and formula.name == formula.field.column
-    assert remembered(formula.name) == (None if plain else formula)
+    plain = formula.field is not None and remembered_name(formula) == formula.field.column
+    assert remembered(remembered_name(formula)) == (None if plain else formula)
 
 
 @given(names)
@@ -84,7 +86,17 @@ def test_a_cost_names_parts_and_a_quoted_column_is_only_a_column():
     ("name", "message"),
     [
         ("a - c", "Unknown column 'c'"),
-        ("a * b", "not linear"),
+        ("a ** 2", "character 3: expected"),
+        ("sqrt(a)", "'sqrt' is an unknown function. The functions are log, exp"),
+        ("0 < a < 1", "unknown form"),
+        ("log(a, b)", "log takes one value"),
+        ("lower(g)", "on a side of =="),
+        ("lower(g) > 1", "text can only be compared"),
+        ("g == very good", "write it as 'very good'"),
+        ("g == 007", "as a text, '007'"),
+        ("log(" * 40 + "a" + ")" * 40, "nest too deep"),
+        ("a*" * 900 + "a", "nest too deep"),
+        ("-+" * 900 + "a", "nests more than"),
         ("a = 1", "write =="),
         ("g == Correct", "write it as 'Correct'"),
         ('g == "Correct"', "write it as 'Correct'"),
@@ -95,7 +107,6 @@ def test_a_cost_names_parts_and_a_quoted_column_is_only_a_column():
         ("a.x", "no part 'a.x'. It holds 1"),
         ("q", r"Choose from .*'v\[1\]', 'r.x'"),
         ("v", r"Name a part: 'v\[0\]', 'v\[1\]'"),
-        ("a > 0", "can be a label but not a score"),
         ("2 - 1", "backticks"),
         ("a+" * 2000 + "a", "Unknown column"),
         ("(" * 500 + "a", "nests more than"),

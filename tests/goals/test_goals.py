@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abstain import Budget, Costs, InfeasibleError, InputError, Target
-from abstain._goals.expression import MAX_LENGTH, parse
+from abstain._goals.parsing import MAX_LENGTH, parse
 from abstain._rules.goal_format import goal_to_dict, read_goal
 
 

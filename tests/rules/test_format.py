@@ -73,7 +73,7 @@ GOOD = json.dumps(Window(0.25, 0.75).to_dict())
         (GOOD[:-9], "not valid JSON .*line 1, column"),
         ("[]", "must be a JSON object"),
         (b"\x80\x04\x95pickle", "not valid JSON"),
-        (GOOD.replace('"format": 1', '"format": 3, "new": 0'), "format 3.*Upgrade"),
+        (GOOD.replace('"format": 1', '"format": 4, "new": 0'), "format 4.*Upgrade"),
         (GOOD.replace('"window"', '"windo"'), "Did you mean 'window'"),
         (GOOD.replace('"upper"', '"uper"'), "'upper' is missing.*'uper'"),
         (GOOD.replace('"fitted"', '"fited"'), "Unknown key 'fited'"),

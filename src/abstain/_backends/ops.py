@@ -39,6 +39,14 @@ class Ops(ABC):
     def log(self, value: Any) -> Any:
         """The natural logarithm. Guard it with `case`: SQL fails at zero."""
 
+    def exp(self, value: Any) -> Any:
+        """The exponential. Guard it with `case`: SQL fails where it overflows."""
+        return value.exp()
+
+    def defined(self, value: Any) -> Any:
+        """A number or the result of arithmetic, which is missing where that gave NaN."""
+        return self.case([(self.missing(value), math.nan)], value)
+
     @abstractmethod
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any: ...
 
@@ -90,6 +98,12 @@ class ArrayOps(Ops):
 
     def log(self, value: Any) -> Any:
         return np.log(value)
+
+    def exp(self, value: Any) -> Any:
+        return np.exp(value)
+
+    def defined(self, value: Any) -> Any:
+        return np.asarray(value)
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
         for condition, value in reversed(branches):

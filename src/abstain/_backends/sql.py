@@ -16,7 +16,7 @@ from typing import Any
 from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
-from abstain._goals.expression import Field, Formula, Step
+from abstain._goals.expression import Field
 
 DIALECTS = ("duckdb", "sqlite", "postgresql", "spark")
 
@@ -83,13 +83,6 @@ class SqlOps(Ops):
         """A column as a double that is NULL where it is missing."""
         return self._number(identifier(name, self.dialect))
 
-    def formula(self, formula: Formula) -> Sql:
-        """Like `column`, for sums of columns and of their parts. A boolean counts as 1 or 0."""
-        total: Sql = formula.value(self._field)
-        if formula.field or self.dialect == "sqlite":  # which has no NaN for inf - inf to give
-            return total
-        return self.without_nan(total.text)
-
     def cost(self, name: str) -> Sql:
         """Like `column`, but a boolean counts as 1 or 0.
 
@@ -97,26 +90,49 @@ class SqlOps(Ops):
         read by its digits, which moves it by less than its own precision.
         """
         if self.dialect != "postgresql" or self.compact:
-            return self.formula(Formula.of(Field(name)))
+            return self.field(Field(name))
         return self.without_nan(self._from_text(f"CAST({identifier(name, self.dialect)} AS TEXT)"))
+
+    def text(self, value: Any) -> Sql:
+        """A text, or a label of any type, as text."""
+        if isinstance(value, str):
+            return Sql(self, self._string(value))
+        return Sql(self, f"CAST({value} AS {'STRING' if self.dialect == 'spark' else 'TEXT'})")
+
+    def lower(self, text: Sql) -> Sql:
+        """A text in lower case."""
+        if self.dialect == "sqlite":
+            raise InputError("SQLite lowers only ASCII letters. Store the columns in lower case.")
+        return Sql(self, f"LOWER({text})")
 
     def is_among(self, name: str, words: Sequence[str]) -> Sql:
         """Whether a column of any type spells one of the words, in any case of letters."""
-        kind = "STRING" if self.dialect == "spark" else "TEXT"
-        text = f"LOWER(TRIM(CAST({identifier(name, self.dialect)} AS {kind})))"
+        text = f"LOWER(TRIM({self.text(self.label(Field(name)))}))"
         # SQLite lowers only ASCII letters, as bytes do.
         forms = {f for w in words for f in (w.strip().lower(), w.strip().encode().lower().decode())}
         return Sql(self, f"{text} IN ({', '.join(map(self._string, sorted(forms)))})", _COMPARE)
 
-    def _field(self, field: Field) -> Sql:
-        sql, steps = identifier(field.column, self.dialect), field.steps
+    def field(self, field: Field) -> Sql:
+        """Like `column`, for a part of one too. A boolean counts as 1 or 0."""
         if self.dialect == "postgresql":
-            return self.without_nan(self._postgresql_number(sql, steps))
+            return self.without_nan(self._postgresql_number(field))
+        return self._number(self._part(field))
+
+    def label(self, field: Field) -> Sql:
+        """A column in its own type."""
+        if field.steps:
+            raise InputError(
+                f"SQL compares labels in whole columns. Store {shown(field.name)} as a column."
+            )
+        return Sql(self, identifier(field.column, self.dialect))
+
+    def _part(self, field: Field) -> str:
+        sql, steps = identifier(field.column, self.dialect), field.steps
         if steps and self.dialect == "sqlite":
             if any(isinstance(step, str) and '"' in step for step in steps):
                 raise InputError(f"No sqlite query can name {shown(field.name)}. Rename the field.")
             path = "".join(f"[{s}]" if isinstance(s, int) else f'."{s}"' for s in steps)
-            return self._number(f"json_extract(NULLIF({sql}, ''), {self._string('$' + path)})")
+            return f"json_extract(NULLIF({sql}, ''), {self._string('$' + path)})"
         for at, step in enumerate(steps):
             if self.dialect == "spark":
                 is_key = isinstance(step, str)
@@ -131,10 +147,11 @@ class SqlOps(Ops):
                 is_numeric = all(isinstance(later, int) for later in steps[at:])
                 kind = "DOUBLE" + "[]" * (len(steps) - at) if is_numeric else "JSON[]"
                 sql = f"CAST({sql} AS {kind})[{step + 1}]"
-        return self._number(sql)
+        return sql
 
-    def _postgresql_number(self, column: str, steps: Sequence[Step]) -> str:
+    def _postgresql_number(self, field: Field) -> str:
         """It has no cast from a boolean to a double, nor one way into arrays, rows and JSON."""
+        column, steps = identifier(field.column, self.dialect), field.steps
         if steps:
             keys = [str(step) if isinstance(step, int) else self._string(step) for step in steps]
             whole = f"CAST(NULLIF(to_jsonb({column}) #>> '{{}}', '') AS JSONB)"
@@ -218,6 +235,13 @@ class SqlOps(Ops):
 
     def log(self, value: Any) -> Sql:
         return Sql(self, f"LN({self.lift(value)})")
+
+    def exp(self, value: Any) -> Sql:
+        return Sql(self, f"EXP({self.lift(value)})")
+
+    def defined(self, value: Any) -> Sql:
+        has_nan = isinstance(value, Sql) and self.dialect != "sqlite"
+        return self.without_nan(value.text) if has_nan else self.lift(value)
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Sql:
         outcomes = [*(then for _, then in branches), otherwise]

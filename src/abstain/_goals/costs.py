@@ -9,7 +9,7 @@ from typing import Any
 
 from abstain._errors import InputError, listed
 from abstain._goals import checks
-from abstain._goals.expression import parse
+from abstain._goals.parsing import parse
 from abstain._pickles import Pickled
 
 Cost = float | str

@@ -11,8 +11,9 @@ import numpy as np
 
 from abstain._errors import InputError, listed
 from abstain._goals.costs import Cost, Costs, given
-from abstain._goals.expression import Linear, parse
+from abstain._goals.expression import Linear
 from abstain._goals.limits import Budget, Goal, Target, costs_of, ignores_costs, seeks_total_cost
+from abstain._goals.parsing import parse
 from abstain._types import Floats, Ints
 
 UNIT_COSTS = Costs(error=1)

@@ -1,136 +1,96 @@
-"""A comparison as a label: `truth == guess`, `grade == 'Correct'` or `stars >= 4`."""
+"""Whether two labels are the same, as in `truth == guess` or `grade == 'Correct'`."""
 
 from __future__ import annotations
 
-import operator
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, listed, shown, warn
-from abstain._goals.expression import Field, Formula
+from abstain._errors import listed, shown, warn
+from abstain._goals.expression import TEXT_FUNCTIONS, TRUTHS, Call, Constant, Field, Formula
+from abstain._goals.parsing import NUMBER
 from abstain._io.columns import Coded, spelling
-from abstain._types import Bools, Ints
+from abstain._types import Bools, Floats, Ints
 
-NUMBER = re.compile(r"[-+]?(?!0\d)(\d{1,300}(\.\d*)?|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.I)
-TEXT = re.compile(r"'(?:[^']|'')*'")
-TRUTHS = {"true": True, "false": False}
-SIGNS: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+__all__ = ["TRUTHS", "comparison_name", "matches"]
 
 
-class Constant(NamedTuple):
-    """A text, a number or a truth value, and how the user wrote it."""
+def comparison_name(formula: Formula) -> str:
+    """What a comparison is called as a label, where a whole column needs no quotes."""
+    assert formula.comparison
+    sides = formula.comparison.arguments
+    if any(isinstance(side, Formula) and not side.is_linear for side in sides):
+        return formula.written
+    left, right = (s.field.name if isinstance(s, Formula) and s.field else s.written for s in sides)
+    return f"{left} {formula.comparison.function} {right}"
 
-    value: Any
-    written: str
 
+def matches(
+    match: Call, read: Callable[[Field], Coded], is_text: Callable[[Field], bool], as_written: bool
+) -> Floats:
+    """1, 0 or NaN for each row, given each field's labels and whether it is stated as text.
 
-@dataclass(frozen=True)
-class Comparison:
-    """True or false for each row, and missing where either side is."""
-
-    left: Formula | Constant
-    sign: str
-    right: Formula | Constant
-    field = None
-
-    def __post_init__(self) -> None:
-        if not self.fields:
-            raise InputError(f"{shown(self.name)} compares no column.")
-        texts = (isinstance(side, Constant) and isinstance(side.value, str) for side in self.sides)
-        if self.is_of_numbers and any(texts):
-            raise InputError(
-                f"Cannot read {shown(self.name)}: a text can only be compared with a column, by "
-                "== or !=."
-            )
-
-    @property
-    def sides(self) -> tuple[Formula | Constant, Formula | Constant]:
-        return self.left, self.right
-
-    @property
-    def fields(self) -> list[Field]:
-        return [field for side in self.sides if isinstance(side, Formula) for field in side.fields]
-
-    @property
-    def is_of_numbers(self) -> bool:
-        """Whether the sides are read as numbers, and not as labels."""
-        computed = (isinstance(side, Formula) and side.field is None for side in self.sides)
-        return self.sign not in ("==", "!=") or any(computed)
-
-    @property
-    def name(self) -> str:
-        left, right = (
-            side.field.name if isinstance(side, Formula) and side.field else side.written
-            for side in self.sides
+    Unless they are taken `as_written`, the spellings of one label in a file are the same.
+    """
+    rows = len(read(match.fields[0]).codes)
+    left, right = (
+        Coded(np.zeros(rows, np.int8), (side.value,))
+        if isinstance(side, Constant)
+        else read(side.fields[0])
+        for side in match.arguments
+    )
+    known = (left.codes >= 0) & (right.codes >= 0)
+    if not known.any():
+        return np.full(rows, np.nan)
+    from_text, name = left.from_text or right.from_text, comparison_name(Formula.of(match))
+    functions = [s.text_function if isinstance(s, Formula) else None for s in match.arguments]
+    by_value = from_text and not all(map(is_text, match.fields))
+    spell: Callable[[Any], Any] = str if as_written else spelling
+    keys: list[Callable[[Any], Any]]
+    if any(functions):
+        first, second = (TEXT_FUNCTIONS[each or "exact"] for each in functions)
+        keys = [lambda label: first(str(label)), lambda label: second(str(label))]
+    elif by_value:
+        keys = [lambda label: _value(spell(label))] * 2
+    else:
+        keys = [spell if from_text else lambda label: label] * 2
+    ours, theirs = _numbered(left, right, keys)
+    same = ours[left.codes] == theirs[right.codes]
+    if not as_written and not np.isin(ours, theirs).any():
+        warn(
+            f"The two sides of {shown(name)} have no label in common, so they "
+            f"differ in every row: {listed(left.values, 4)} against {listed(right.values, 4)}."
         )
-        return f"{left} {self.sign} {right}"
+    if not as_written and by_value and len(match.fields) == 2:
+        _warn_of_codes(name, left, right, known & same)
+    return np.where(known, same == (match.function == "=="), np.nan)
 
-    def of_labels(self, read: Callable[[Field], Coded], is_text: Callable[[Field], bool]) -> Coded:
-        """The outcome in each row, given each field's labels and whether it is stated as text."""
-        rows = len(read(self.fields[0]).codes)
-        left, right = (
-            read(side.fields[0])
-            if isinstance(side, Formula)
-            else Coded(np.zeros(rows, np.int8), (side.value,))
-            for side in self.sides
+
+def _numbered(left: Coded, right: Coded, keys: list[Callable[[Any], Any]]) -> list[Ints]:
+    """For each side's labels, numbers that are equal where their keys are."""
+    index: dict[Any, int] = {}
+    return [
+        np.array([index.setdefault(key(label), len(index)) for label in column.values])
+        for column, key in zip((left, right), keys, strict=True)
+    ]
+
+
+def _warn_of_codes(name: str, left: Coded, right: Coded, same: Bools) -> None:
+    ours, theirs = _numbered(left, right, [spelling, spelling])
+    unlike = same & (ours[left.codes] != theirs[right.codes])
+    if unlike.any():
+        a, b = (column.values[column.codes[unlike.argmax()]] for column in (left, right))
+        count = unlike.sum() if left.counts is None else left.counts[unlike].sum()
+        warn(
+            f"In {shown(name)}, numbers such as {shown(a)} and {shown(b)} count "
+            f"as equal ({count:,} in all). If they are codes, compare exact(...) of each."
         )
-        known = (left.codes >= 0) & (right.codes >= 0)
-        if not known.any():
-            return truths(known, known)
-        same = self._agreement(left, right, known, not all(map(is_text, self.fields)))
-        return truths(same if self.sign == "==" else ~same, known)
-
-    def _agreement(self, left: Coded, right: Coded, known: Bools, by_value: bool) -> Bools:
-        loosely = left.from_text or right.from_text
-
-        def codes(key: Callable[[Any], Any]) -> list[Ints]:
-            index: dict[Any, int] = {}
-            return [
-                np.array([index.setdefault(key(value), len(index)) for value in column.values])
-                for column in (left, right)
-            ]
-
-        written = codes(spelling if loosely else lambda value: value)
-        by_value = by_value and loosely
-        ours, theirs = codes(_key) if by_value else written
-        if not np.isin(ours, theirs).any():
-            warn(
-                f"The two sides of {shown(self.name)} have no label in common, so they differ in "
-                f"every row: {listed(left.values, 4)} against {listed(right.values, 4)}."
-            )
-        same: Bools = ours[left.codes] == theirs[right.codes]
-        if by_value and len(self.fields) == 2:
-            unlike = known & same & (written[0][left.codes] != written[1][right.codes])
-            if unlike.any():
-                a, b = (column.values[column.codes[unlike.argmax()]] for column in (left, right))
-                count = unlike.sum() if left.counts is None else left.counts[unlike].sum()
-                warn(
-                    f"In {shown(self.name)}, numbers such as {shown(a)} and {shown(b)} count as "
-                    f"equal ({count:,} in all). If they are codes, give a column of right and "
-                    "wrong."
-                )
-        return same
 
 
-def truths(holds: Bools, known: Bools) -> Coded:
-    """Outcomes as labels."""
-    values = np.unique(holds[known])
-    return Coded(np.where(known, values.searchsorted(holds), -1), tuple(values.tolist()))
-
-
-def _key(label: Any) -> str | Decimal:
-    """Equal for two spellings of a word or of a number. `007` is a word."""
-    text = spelling(label)
-    return Decimal(text) if NUMBER.fullmatch(text) else text
+def _value(text: str) -> str | Decimal:
+    """Equal for two ways of writing a number or a truth value. `007` is a word."""
+    if NUMBER.fullmatch(text):
+        return Decimal(text)
+    return text.lower() if text.lower() in TRUTHS else text

@@ -1,4 +1,4 @@
-"""What a name means in a table: a column, a part of one, linear arithmetic, or a comparison.
+"""What a name means among the columns of a table or of a record.
 
 A column of exactly that name always wins, for the whole text and for each side of a comparison.
 """
@@ -7,25 +7,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Protocol
 
+from abstain._backends.formulas import as_formula, parse_name, remembered
 from abstain._errors import InputError, shown, warn
-from abstain._goals.expression import (
-    MAX_LENGTH,
-    Exact,
-    Field,
-    Formula,
-    formula_of,
-    parse_references,
-    readings,
-    remembered,
-)
-from abstain._io.comparing import NUMBER, TEXT, TRUTHS, Comparison, Constant
+from abstain._goals.expression import Exact, Field, Formula, quoted
+from abstain._goals.parsing import MAX_LENGTH, NUMBER, UnreadableError, readings
 
-Meaning = Formula | Comparison
+Meaning = Formula
 
 _SIGN = re.compile(r"[=!<>]=|[<>]")
-_ARITHMETIC = re.compile(r"[*/+\[(`]")
 
 
 class Names(Protocol):
@@ -47,7 +39,7 @@ class _AbsentError(Exception):
         self.column, self.advice = column, advice
 
 
-def meaning_of(name: str, table: Names) -> Meaning:
+def meaning_of(name: str, table: Names) -> Formula:
     """What `name` stands for; `InputError` if it is nothing in the table."""
     try:
         return _meaning(name if isinstance(name, str) else str(name), table)
@@ -57,97 +49,69 @@ def meaning_of(name: str, table: Names) -> Meaning:
         raise InputError(f"{table.unknown(absent.column)} {absent.advice}".rstrip()) from None
 
 
-def _meaning(name: str, table: Names) -> Meaning:
+def _meaning(name: str, table: Names) -> Formula:
     if (column := table.find(name)) is not None:
         return Formula.of(Field(column))
     if isinstance(name, Exact) or len(name) > MAX_LENGTH:
         raise _AbsentError(name)
     failures: list[Exception] = []
-    for left, sign, right in _splits(name):
+    for text in (*_with_sides_quoted(name, table), name):
         try:
-            return _comparison(left, sign, right, table)
+            return _parsed(text, name, table)
         except (_AbsentError, InputError) as failure:
             failures.append(failure)
-    try:
-        return _formula(name, table)
-    except _AbsentError as absent:
-        if remembered(name) and (column := table.find(name[1:-1])) is not None:
-            return Formula.of(Field(column))  # somebody has computed it already
-        raise [*failures, absent][0] from None
-
-
-def _splits(text: str) -> Iterator[tuple[str, str, str]]:
-    """Each way to see two sides, since a name or a text may hold a sign too."""
-    for sign in _SIGN.finditer(text):
-        yield text[: sign.start()].strip(), sign[0], text[sign.end() :].strip()
-
-
-def _comparison(left: str, sign: str, right: str, table: Names) -> Comparison:
-    first = _side(left, table)
-    try:
-        second = _side(right, table)
-    except _AbsentError as absent:
-        if absent.advice or not absent.column:
-            raise
-        quoted = shown(absent.column.strip('"'))
-        raise _AbsentError(absent.column, f"If it is a text, write it as {quoted}.") from None
-    if isinstance(second, Formula) and NUMBER.fullmatch(right) and not NUMBER.fullmatch(left):
-        warn(
-            f"In {shown(f'{left} {sign} {right}')}, {right} is the column of that name. For the "
-            f"number, write {float(right):+g}."
-        )
-    return Comparison(first, sign, second)
-
-
-def _side(text: str, table: Names) -> Formula | Constant:
-    if (column := table.find(text)) is not None:
-        return Formula.of(Field(column))
-    if TEXT.fullmatch(text):
-        return Constant(text[1:-1].replace("''", "'"), text)
-    if NUMBER.fullmatch(text):
-        return Constant(int(text) if text.lstrip("+-").isdecimal() else float(text), text)
-    if text.lower() in TRUTHS:
-        return Constant(TRUTHS[text.lower()], text)
-    return _formula(text, table)
-
-
-def _formula(text: str, table: Names) -> Formula:
-    try:
-        references = parse_references(text)
-    except InputError as error:
-        advice = str(error) if _ARITHMETIC.search(text) else ""
-        raise _AbsentError(text, "To compare, write ==." if "=" in text else advice) from None
-    # A remembered name has its columns quoted, so its dots are steps wherever they can be.
-    order = 1 if remembered(text) else -1
-    options = {
-        reference: [
-            Field(column, field.steps)
-            for field in [*readings(reference)][::order]
-            if (column := table.find(field.column)) is not None
-        ]
-        for reference, _ in references.terms
-    }
-    if len(options) > 1 and not any(options.values()) and " " not in text:
-        raise _AbsentError(text)  # more likely a misspelt name with a hyphen than a difference
-
-    def find(reference: str) -> Field:
-        if not options[reference]:
-            raise _AbsentError([*readings(reference)][-1].name)
-        return _first_reachable(options[reference], table)
-
-    if formula := formula_of(references, find):
-        return formula
-    numbered = "In an expression, a column that goes by its number needs `backticks`."
-    raise _AbsentError(text, "" if options or text.isdecimal() else numbered)
-
-
-def _first_reachable(fields: list[Field], table: Names) -> Field:
-    failures = []
-    for field in fields:
-        try:
-            if field.steps:
-                table.check(field)
-            return field
-        except InputError as failure:
-            failures.append(failure)
+    if remembered(name) and (column := table.find(name[1:-1])) is not None:
+        return Formula.of(Field(column))  # somebody has computed it already
     raise failures[0]
+
+
+def _with_sides_quoted(name: str, table: Names) -> Iterator[str]:
+    """Each way to see a column beside a comparison's sign, since a name may hold a sign too."""
+    for sign in _SIGN.finditer(name):
+        sides = name[: sign.start()].strip(), name[sign.end() :].strip()
+        left, right = (
+            quoted(side) if table.find(side) or re.fullmatch(r"\w+( +\w+)+", side) else side
+            for side in sides
+        )
+        if right != sides[1] and NUMBER.fullmatch(sides[1]) and not NUMBER.fullmatch(sides[0]):
+            warn(
+                f"In {shown(name)}, {sides[1]} is the column of that name. For the number, write "
+                f"{float(sides[1]):+g}."
+            )
+        if (left, right) != sides:
+            yield f"{left} {sign[0]} {right}"
+
+
+def _parsed(text: str, name: str, table: Names) -> Formula:
+    try:
+        formula = parse_name(text, partial(_field, table, bool(remembered(text))))
+    except UnreadableError as error:
+        if re.search(r"(?<![=!<>])=(?!=)", name):
+            raise _AbsentError(name, "To compare, write ==.") from None
+        raise _AbsentError(name, str(error) if re.search(r"[*/+\[(`<>=^]", name) else "") from None
+    except _AbsentError as absent:
+        *before, last = (side.strip(' "') for side in _SIGN.split(name))
+        if before and absent.column == last:
+            absent.advice = f"If it is a text, write it as {shown(last)}."
+        words = as_formula(name) if re.fullmatch(r"[\w-]+", name) else None
+        if words and not any(table.find(field.column) for field in words.fields):
+            absent.column = name  # more likely a misspelt name with a hyphen than a difference
+        raise
+    if not formula.fields:
+        numbered = "In an expression, a column that goes by its number needs `backticks`."
+        raise _AbsentError(name, "" if name.isdecimal() else numbered)
+    return formula
+
+
+def _field(table: Names, is_remembered: bool, reference: str) -> Field:
+    """A remembered name has its columns quoted, so its dots are steps wherever they can be."""
+    options, failures = [*readings(reference)], []
+    for written, steps in options if is_remembered else reversed(options):
+        if (column := table.find(written)) is not None:
+            try:
+                if steps:
+                    table.check(Field(column, steps))
+                return Field(column, steps)
+            except InputError as failure:
+                failures.append(failure)
+    raise failures[0] if failures else _AbsentError(options[-1].name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import or_
 from typing import Any, Protocol
@@ -12,14 +12,15 @@ import numpy as np
 
 from abstain._backends.choosing import folded
 from abstain._backends.engines import ops_for
+from abstain._backends.formulas import computed
+from abstain._backends.ops import ArrayOps
 from abstain._backends.queries import QueryOps
 from abstain._errors import InputError, shown
-from abstain._goals.expression import Field, Formula
+from abstain._goals.expression import Call, Field, Formula
 from abstain._io.arrays import as_integers, as_labels, as_numbers
 from abstain._io.columns import Coded, Columns
-from abstain._io.comparing import SIGNS, Comparison, truths
+from abstain._io.comparing import comparison_name, matches
 from abstain._io.engines.view import View
-from abstain._io.naming import Meaning
 from abstain._types import Floats
 
 MOST_PAIRS = 100_000
@@ -31,14 +32,20 @@ class TooManyLabelsError(InputError):
     """A comparison has too many different labels for a query, so its rows must be loaded."""
 
 
-class Labels(Protocol):
+class Cells(Protocol):
+    """How a `Table` spells its labels."""
+
+    def written(self, field: Field, labels: Coded) -> Coded: ...
+
+    def states_text(self, field: Field) -> bool: ...
+
+
+class Labels(Cells, Protocol):
     """How a `QueryTable` understands raw labels."""
 
     def field_labels(self, field: Field, raw: Sequence[Any]) -> list[Any]: ...
 
     def is_from_text(self, field: Field) -> bool: ...
-
-    def states_text(self, field: Field) -> bool: ...
 
 
 class Plan:
@@ -50,103 +57,107 @@ class Plan:
     """
 
     def __init__(
-        self, numbers: Sequence[tuple[str, Meaning]], labels: Sequence[tuple[str, Meaning]]
+        self, numbers: Sequence[tuple[str, Formula]], labels: Sequence[tuple[str, Formula]]
     ) -> None:
-        self._formulas = [(name, as_number(meaning)) for name, meaning in numbers]
-        self._meanings = labels
-        self.numbers = [field for _, formula in self._formulas for field in formula.fields]
-        self.labels: list[Field] = []
-        for _, meaning in labels:
-            (self.numbers if _reads_numbers(meaning) else self.labels).extend(meaning.fields)
-        self._is_plain = all(meaning.field for _, meaning in (*numbers, *labels))
+        self._numbers, self._labels = numbers, labels
+        sums = [formula for _, formula in numbers] + [f for _, f in labels if not f.field]
+        leaves = [leaf for formula in sums for leaf in formula.leaves()]
+        self.numbers = [leaf for leaf in leaves if isinstance(leaf, Field)]
+        self.labels = [formula.field for _, formula in labels if formula.field]
+        self.labels += [field for leaf in leaves if isinstance(leaf, Call) for field in leaf.fields]
+        self._is_plain = all(formula.field for formula in sums)
         if not self._is_plain:
             self.numbers, self.labels = ([*dict.fromkeys(f)] for f in (self.numbers, self.labels))
 
-    def computed(
-        self, numbers: Sequence[Floats], labels: Sequence[Coded], is_text: Callable[[Field], bool]
-    ) -> Columns:
+    def computed(self, numbers: Sequence[Floats], labels: Sequence[Coded], table: Cells) -> Columns:
         """The columns, given the fields in memory."""
-        number = dict(zip(self.numbers, numbers, strict=True)).__getitem__
-        label = dict(zip(self.labels, labels, strict=True)).__getitem__
+        number = dict(zip(self.numbers, numbers, strict=True))
+        label = dict(zip(self.labels, labels, strict=True))
 
-        def coded(meaning: Meaning) -> Coded:
-            if isinstance(meaning, Formula):
-                field = meaning.field
-                if field is None:
-                    sums = as_labels(meaning.value(number), meaning.name)
-                    return replace(sums, values=tuple(as_integers(sums.values)))
-                return replace(label(field), name=field.name)
-            if not meaning.is_of_numbers:
-                return meaning.of_labels(label, is_text)
-            a, b = (s.value(number) if isinstance(s, Formula) else s.value for s in meaning.sides)
-            return truths(SIGNS[meaning.sign](a, b), ~(np.isnan(a) | np.isnan(b)))
+        def written(field: Field) -> Coded:
+            return table.written(field, label[field])
+
+        def leaf(node: Field | Call) -> Floats:
+            if isinstance(node, Field):
+                return number[node]
+            return matches(node, written, table.states_text, as_written=True)
+
+        def coded(name: str, formula: Formula) -> Coded:
+            if field := formula.field:
+                return replace(label[field], name=field.name)
+            if match := _loose_match(formula):
+                values = matches(match, label.__getitem__, table.states_text, as_written=False)
+            else:
+                values = computed(formula, ArrayOps(), leaf)
+            if formula.comparison:
+                return _truths(values)
+            sums = as_labels(values, name)
+            return replace(sums, values=tuple(as_integers(sums.values)))
 
         with np.errstate(all="ignore"):
             return Columns(
-                {name: formula.value(number) for name, formula in self._formulas},
-                {name: coded(meaning) for name, meaning in self._meanings},
+                {name: computed(formula, ArrayOps(), leaf) for name, formula in self._numbers},
+                {name: coded(name, formula) for name, formula in self._labels},
             )
 
     def viewed(self, view: View, table: Labels) -> View:
         """The columns, given a view of the fields. A comparison's raw labels are 1 and 0."""
         if self._is_plain:
             return view
-        ops = ops_for(view.engine)
-        formulas = {formula: 0 for _, formula in self._formulas}
-        for _, meaning in self._meanings:
-            sides = meaning.sides if isinstance(meaning, Comparison) else [meaning]
-            formulas |= {s: 0 for s in sides if isinstance(s, Formula) and _reads_numbers(meaning)}
-        slots = {formula: f"sum{at}" for at, formula in enumerate(formulas)}
-        sums = {
-            slot: formula.value(lambda field: ops.bare(f"n{self.numbers.index(field)}"))
-            for formula, slot in slots.items()
-        }
+        ops, sums = ops_for(view.engine), dict[str, Any]()
 
         def number(formula: Formula) -> Any:
-            slot = slots[formula]
+            column = ops.bare if formula.is_linear else ops.column
+
+            def leaf(node: Field | Call) -> Any:
+                if isinstance(node, Field):
+                    return column(f"n{self.numbers.index(node)}")
+                return self._matched(node, view, ops, table, is_loose=False)
+
+            slot = f"sum{len(sums)}"
+            sums[slot] = computed(formula, ops, leaf)
             return ops.case([(ops.absent(slot), math.nan)], ops.bare(slot))
 
-        def label(meaning: Meaning) -> Any:
-            if isinstance(meaning, Formula):
-                return ops.bare(self._slot(meaning.field)) if meaning.field else number(meaning)
-            if not meaning.is_of_numbers:
-                return self._matched(meaning, view, ops, table)
-            a, b = (
-                number(s) if isinstance(s, Formula) else ops.lift(s.value) for s in meaning.sides
-            )
-            holds = (a < b) | (a > b) if meaning.sign == "!=" else SIGNS[meaning.sign](a, b)
-            return ops.case([(ops.missing(a) | ops.missing(b), math.nan), (holds, 1.0)], 0.0)
+        def label(formula: Formula) -> Any:
+            if match := _loose_match(formula):
+                return self._matched(match, view, ops, table, is_loose=True)
+            return ops.bare(self._slot(formula.field)) if formula.field else number(formula)
 
-        chosen = {f"n{at}": number(formula) for at, (_, formula) in enumerate(self._formulas)}
-        chosen |= {f"l{at}": label(meaning) for at, (_, meaning) in enumerate(self._meanings)}
+        chosen = {f"n{at}": number(formula) for at, (_, formula) in enumerate(self._numbers)}
+        chosen |= {f"l{at}": label(formula) for at, (_, formula) in enumerate(self._labels)}
         return view.derived(sums, chosen, ops.bare)
 
     def _slot(self, field: Field) -> str:
         return f"l{self.labels.index(field)}"
 
-    def _matched(self, comparison: Comparison, view: View, ops: QueryOps, table: Labels) -> Any:
+    def _matched(
+        self, match: Call, view: View, ops: QueryOps, table: Labels, is_loose: bool
+    ) -> Any:
         """Compare each pair of labels that occurs as in memory, and list the outcomes."""
-        fields = [*dict.fromkeys(comparison.fields)]
+        name = comparison_name(Formula.of(match))
+        fields = [*dict.fromkeys(match.fields)]
         slots = [*map(self._slot, fields)]
         *columns, count = view.groups({}, slots, most=MOST_PAIRS)
         counts = as_numbers(count, "A count").astype(np.int64)
-        raws = [as_labels(column, comparison.name) for column in columns]
+        raws = [as_labels(column, name) for column in columns]
         meant, unlabelled = {}, []
         for field, slot, raw in zip(fields, slots, raws, strict=True):
             labels = table.field_labels(field, raw.values)
-            coded = as_labels(np.array([*labels, None], dtype=object), comparison.name)
+            coded = as_labels(np.array([*labels, None], dtype=object), name)
             meant[field] = Coded(
                 coded.codes[raw.codes], coded.values, table.is_from_text(field), counts
             )
+            if not is_loose and table.is_from_text(field):
+                meant[field] = as_written(raw, meant[field])
             blanks = [v for v, label in zip(raw.values, labels, strict=True) if label is None]
             nan = [math.nan] if any(isinstance(value, float) for value in raw.values) else []
             unlabelled.append(ops.among(slot, [None, *nan, *blanks]) if raw.values else True)
-        outcome = comparison.of_labels(meant.__getitem__, table.states_text)
-        equal = comparison.sign == "=="
-        same = [g for g, at in enumerate(outcome.codes) if at >= 0 and outcome.values[at] == equal]
+        outcomes = matches(match, meant.__getitem__, table.states_text, as_written=not is_loose)
+        equal = match.function == "=="
+        same = np.flatnonzero(outcomes == equal).tolist()
         if len(counts) >= MOST_PAIRS or len(same) > MOST_LISTED:
             raise TooManyLabelsError(
-                f"{shown(comparison.name)} has too many different labels to compare in a query. "
+                f"{shown(name)} has too many different labels to compare in a query. "
                 "Give a column of right and wrong."
             )
         if any(test is True for test in unlabelled):
@@ -166,15 +177,27 @@ def _is(ops: QueryOps, slots: Sequence[str], raws: Sequence[Coded], group: int) 
     return first & other[0] if other else first
 
 
-def _reads_numbers(meaning: Meaning) -> bool:
-    return meaning.is_of_numbers if isinstance(meaning, Comparison) else meaning.field is None
+def _truths(outcomes: Floats) -> Coded:
+    codes = np.nan_to_num(outcomes, nan=-1).astype(np.intp)
+    return Coded(codes, (False, True)).compacted()
 
 
-def as_number(meaning: Meaning) -> Formula:
-    """A meaning, if it can be a number."""
-    if isinstance(meaning, Comparison):
-        raise InputError(
-            f"{shown(meaning.name)} is a comparison, which can be a label but not a score, a cost "
-            "or a weight."
-        )
+def _loose_match(formula: Formula) -> Call | None:
+    """A label such as `truth == guess`, whose sides are read as any column of labels is."""
+    match = formula.comparison
+    if not (match and match.is_match):
+        return None
+    has_function = any(isinstance(side, Formula) and side.is_text for side in match.arguments)
+    return None if has_function else match
+
+
+def as_written(raw: Coded, labels: Coded) -> Coded:
+    """A file's own cells, in the rows where they stand for a label."""
+    return replace(labels, codes=np.where(labels.codes < 0, -1, raw.codes), values=raw.values)
+
+
+def as_number(meaning: Formula) -> Formula:
+    """A meaning, if it is a sum."""
+    if not meaning.is_linear:
+        raise InputError(f"Collect the frame to compute {shown(meaning.written)}.")
     return meaning

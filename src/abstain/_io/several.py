@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
 
+from abstain._backends.formulas import as_formula, remembered_name
 from abstain._errors import InputError, listed, shown
-from abstain._goals.expression import Field, Formula, Step, as_formula
+from abstain._goals.expression import Field, Formula, Step
 from abstain._io.files.limits import COLUMNS
 from abstain._io.nested import NoSuchPartError, dig, opened, steps_into
 from abstain._io.table import LOOK_AT, Table
@@ -20,13 +22,13 @@ def scores_named(name: str, table: Table, alone: bool) -> dict[str, str]:
 
     A column is split into its elements only if it is `alone` in naming the scores.
     """
-    if "*" in name and table.find(name) is None and as_formula(name) is None:
-        return _matching(name, table)
+    if "*" in name and table.find(name) is None and (matching := _as_pattern(name, table)):
+        return matching
     field = table.meaning(name).field
     steps = _steps(table, field) if field and alone else ()
     if field is None or len(steps) < 2:
         return {name: name}
-    return {Formula.of(_below(field, step)).name: str(step) for step in steps}
+    return {remembered_name(Formula.of(_below(field, step))): str(step) for step in steps}
 
 
 def as_labels(names: Sequence[Any]) -> list[Any]:
@@ -36,6 +38,19 @@ def as_labels(names: Sequence[Any]) -> list[Any]:
     except ValueError:
         return list(names)
     return numbers if [*map(str, numbers)] == list(names) else list(names)
+
+
+def _as_pattern(name: str, table: Table) -> dict[str, str]:
+    """What a name with a `*` matches, unless it is a product, or is meant to be an expression."""
+    formula = as_formula(name)
+    matching = {} if formula and formula.is_linear else _matching(name, table)
+    if formula and any(table.find(field.column) for field in formula.fields):
+        return matching if len(matching) > 1 else {}
+    if not matching and not re.search(r"[(`+/<>=]|\*\*| \* |^[\d.]+\*.", name):
+        raise InputError(
+            f"No column of {table.name} matches {shown(name)}. It has {listed(table.columns)}."
+        )
+    return matching
 
 
 def _matching(pattern: str, table: Table) -> dict[str, str]:
@@ -48,12 +63,8 @@ def _matching(pattern: str, table: Table) -> dict[str, str]:
         for field in islice(_ends(table, Field(column)), COLUMNS)
         if fnmatchcase(field.name, glob)
     ]
-    if not fields:
-        raise InputError(
-            f"No column of {table.name} matches {shown(pattern)}. It has {listed(table.columns)}."
-        )
     return {
-        Formula.of(field).name: field.name[len(start) : len(field.name) - len(end)]
+        remembered_name(Formula.of(field)): field.name[len(start) : len(field.name) - len(end)]
         for field in fields
     }
 

@@ -12,15 +12,16 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from abstain._backends.formulas import remembered_name
 from abstain._errors import InputError, shown, unknown
-from abstain._goals.expression import Field
-from abstain._io.arrays import as_integers
+from abstain._goals.expression import Field, Formula
+from abstain._io.arrays import as_integers, as_labels
 from abstain._io.columns import Coded, Columns, position, spelling
-from abstain._io.comparing import Comparison
+from abstain._io.comparing import comparison_name
 from abstain._io.engines.view import View
-from abstain._io.naming import Meaning, meaning_of
+from abstain._io.naming import meaning_of
 from abstain._io.nested import check_reachable, parts_of
-from abstain._io.plan import Plan
+from abstain._io.plan import Plan, as_written
 from abstain._types import Floats
 
 __all__ = ["Coded", "Columns", "QueryTable", "Table", "position", "spelling"]
@@ -47,11 +48,14 @@ class Table(ABC):
     def columns(self) -> Sequence[str]:
         """The names of the columns, in order."""
 
-    def resolve(self, column: str) -> str:
+    def resolve(self, column: str, is_number: bool = False) -> str:
         """The table's own name for a column or an expression; `InputError` if it has none."""
-        return self.meaning(column).name
+        formula = self.meaning(column)
+        name = remembered_name(formula)
+        is_label = formula.comparison and not is_number and column != name
+        return comparison_name(formula) if is_label else name
 
-    def meaning(self, name: str) -> Meaning:
+    def meaning(self, name: str) -> Formula:
         """What a name stands for here."""
         key = name, type(name)
         if key not in self._meanings:
@@ -59,13 +63,13 @@ class Table(ABC):
         return self._meanings[key]
 
     @cached_property
-    def _meanings(self) -> dict[tuple[str, type], Meaning]:
+    def _meanings(self) -> dict[tuple[str, type], Formula]:
         return {}
 
     def read(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Columns:
         """Read columns in one pass. A missing number is NaN; text among numbers is an error."""
         plan = self.plan(numbers, labels)
-        return plan.computed(*self.read_fields(plan.numbers, plan.labels), self.states_text)
+        return plan.computed(*self.read_fields(plan.numbers, plan.labels), self)
 
     def plan(self, numbers: Sequence[str], labels: Sequence[str]) -> Plan:
         """The fields that these names need, and how to go on from those."""
@@ -119,6 +123,10 @@ class Table(ABC):
         names = [*own, *(field.name for parts in nested for field in parts)]
         return unknown("column", column, names, self.name)
 
+    def written(self, field: Field, labels: Coded) -> Coded:
+        """A field's labels as each row spells them, where reading them merged the spellings."""
+        return labels
+
     def states_text(self, field: Field) -> bool:
         """Whether a file says that a field is text, whatever it looks like."""
         return False
@@ -139,9 +147,15 @@ class QueryTable(Table):
     def label_values(self, column: str, raw: Sequence[Any]) -> list[Any]:
         """The label for each of a column's distinct raw values; `None` for a missing one."""
         meaning = self.meaning(column)
-        if isinstance(meaning, Comparison):
+        if meaning.comparison:
             return [None if value is None or value != value else bool(value) for value in raw]
         return self.field_labels(meaning.field, raw) if meaning.field else as_integers(raw)
+
+    def written(self, field: Field, labels: Coded) -> Coded:
+        if not self.is_from_text(field):
+            return labels
+        [raw] = self.view_fields([], [field]).rows(["l0"])
+        return as_written(as_labels(raw, field.name), labels)
 
     def labels_from_text(self, column: str) -> bool:
         """Whether a user's label should match this column's by `spelling`."""

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from abstain._backends.formulas import remembered
 from abstain._errors import InputError, shown, warn
-from abstain._goals.expression import Exact, remembered
+from abstain._goals.expression import Exact
 from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, name_of
 from abstain._io.columns import Coded, Columns, position
 from abstain._io.frames import FrameTable, opened
@@ -85,7 +86,7 @@ def gather(
     frame = table.frame if isinstance(table, FrameTable) else None
     read, place = Columns({}, {}), position
     if table is not None and named:
-        named = {key: table.resolve(column) for key, column in named.items()}
+        named = {key: table.resolve(column, key in numbers) for key, column in named.items()}
         if isinstance(table, QueryTable):
             check_room(table.count_rows(), len(named), table.name)
         read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.categories import Category
+from abstain._backends.formulas import as_formula, bracketed, in_sql, remembered
 from abstain._backends.sql import SqlOps, identifier
 from abstain._errors import InputError, Note, listed, shown, warn
-from abstain._goals.expression import Exact, Field, as_formula, bracketed, remembered
+from abstain._goals.expression import Exact, Field
 from abstain._io.arrays import name_of
 from abstain._io.frames import is_records
 from abstain._io.nested import dig, opened, steps_into
@@ -176,14 +177,14 @@ class ScoreFinder:
         formulas = {_key(name): formula for name in self.known if (formula := remembered(name))}
         names = self.used_names(columns)
         scores = [
-            ops.formula(formula) if formula else ops.column(name)
+            in_sql(formula, ops) if formula else ops.column(name)
             for name in names
             for formula in [bracketed(name) or formulas.get(_key(name))]
         ]
         if column := self.predicted_for(names):
             scores = [of_positive_in_sql(ops, s, column, self.judging.classes) for s in scores]
         numbers = {
-            name: ops.formula(formula) if (formula := bracketed(name)) else ops.cost(name)
+            name: in_sql(formula, ops) if (formula := bracketed(name)) else ops.cost(name)
             for name in self.reads.columns
         }
         if (column := self.segments(by)) is None:
@@ -198,7 +199,8 @@ class ScoreFinder:
     @property
     def format(self) -> int:
         """The first rule format whose readers would find the right columns."""
-        return 2 if any(map(remembered, (*self.known, *self.reads.columns))) else 1
+        formulas = [*filter(None, map(remembered, (*self.known, *self.reads.columns)))]
+        return max((2 if formula.is_linear else 3 for formula in formulas), default=1)
 
     def _arrays(self, y_score: Any, data: Any) -> dict[str, Any]:
         if y_score is None:

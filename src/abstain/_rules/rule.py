@@ -42,7 +42,7 @@ from abstain._rules.scale import if_on_another_scale
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Ints
 
-FORMAT = 2
+FORMAT = 3
 """The latest format. A file states the first whose readers would decide it rightly."""
 
 

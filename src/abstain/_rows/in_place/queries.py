@@ -78,7 +78,7 @@ class Queries:
         self.given, self.prevalence = given, given.prevalence
         self.table: QueryTable = given.data
         self.has_weights = given.sample_weight is not None
-        numbers = {key: self.table.resolve(name) for key, name in given.numbers.items()}
+        numbers = {key: self.table.resolve(name, True) for key, name in given.numbers.items()}
         labels = {
             key: self.table.resolve(name)
             for key, name in given.labels.items()
