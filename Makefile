@@ -1,8 +1,12 @@
 # Each target sets up what it needs in .venv. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+LOCK := requirements.lock
+# pip before 25.3 passes the first variable on to a package's build, and later versions the second.
+INSTALL := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) $(BIN)/python -m pip install --quiet
+UPGRADE ?= --upgrade
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs lock
 
 demo: .venv/installed
 	$(BIN)/abstain demo
@@ -18,14 +22,19 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
 
+lock: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --upgrade uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --group build --universal --python-version 3.11 \
+		--quiet --no-annotate --custom-compile-command "make lock" --output-file $(LOCK) $(UPGRADE)
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("abstain needs Python 3.11 or later: make PYTHON=python3.11 ...")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/installed: pyproject.toml $(LOCK) | $(BIN)/python
+	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+.venv/installed-dev: pyproject.toml $(LOCK) | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
 	touch $@ .venv/installed

@@ -1,6 +1,6 @@
 """Record what users can store with this release: python -m scripts.save_released_rules
 
-Run it once for each release. Later releases must load the files and the pickle that it wrote.
+Run it and `save_released_files` once for each release. Later releases must load what they wrote.
 """
 
 import json
