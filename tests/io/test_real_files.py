@@ -1,3 +1,6 @@
+import csv
+import json
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -40,3 +43,50 @@ def test_weka_gives_the_probability_of_the_predicted_class(real_data):
     positive = np.where(np.equal(predicted, "2:Y"), scores, np.subtract(1, scores))
     assert (len(actual), actual.count("2:Y")) == (2271, 1133)
     assert roc_auc_score(np.equal(actual, "2:Y"), positive) == pytest.approx(0.7962, abs=1e-4)
+
+
+# For each file: what its columns mean, how it is read, and its number of rows.
+WILD = {
+    "csv_named_xlsx.xlsx": ("--label 'Actual Outcome' --score prob_1", "", 600),
+    "four_models.csv": ("--label true --score score_svm", "", 200),
+    "label_is_prediction.csv": ("--label groundtruth --score probability", "", 1408),
+    "multi_sheet.xlsx": ("--label 'Actual Outcome' --score Probability_Bad", "--sheet 2", 600),
+    "no_header.csv": ("--label 1 --score 2", "", 16281),
+    "openml_predictions.arff": (
+        "--label correct --positive positive --score confidence.positive",
+        "",
+        958,
+    ),
+    "pandas_index.csv": ("--label 'Actual Outcome' --score prob_1", "", 600),
+    "r_write_table.txt": ("--label Out1 --positive Malignant --score pmalwo", "", 894),
+    "spark_vector.parquet": ("--label label --score probability[1]", "", 4),
+    "top_label_confidence.csv": (
+        "--kind gate --label 'true_label == pred_label' --score confidence",
+        "",
+        952,
+    ),
+    "weka_naive_bayes.csv": (
+        "--label actual --positive 2:Y --score prediction",
+        "--predicted predicted",
+        2271,
+    ),
+}
+
+
+def test_no_wild_file_is_left_out(real_data):
+    assert {path.name for path in real_data("wild").iterdir()} == WILD.keys()
+
+
+@pytest.mark.parametrize("name", WILD)
+def test_a_wild_file_is_fitted_and_applied(run, real_data, name):
+    columns, reading, rows = WILD[name]
+    path = real_data(f"wild/{name}")
+    line = f"fit {columns} {reading} --error-cost 4 --abstain-cost 1 -o rule.json --json"
+    fitted = json.loads(run(line, path).stdout)["evaluation"]
+    assert fitted["rows"] == rows
+    assert 0 < fitted["abstention"] < 1
+    run(f"apply rule.json {reading} -o out.csv", path)
+    with open("out.csv", encoding="utf-8", newline="") as file:
+        decisions = [row["decision"] for row in csv.DictReader(file)]
+    assert len(decisions) == rows
+    assert decisions.count("abstain") / rows == pytest.approx(fitted["abstention"])
