@@ -28,11 +28,23 @@ CELLS = {
         ("(c.`it's`[0].p)", "{'it''s': [{'p': 0.1::FLOAT}, {'p': 9}]}", float(np.float32(0.1))),
         ("(c.a[0].p)", '\'{"a": [{"p": 0.1}, {"p": 9}]}\'::JSON', 0.1),
         ("(c[0].p)", "[{'p': 'nan'::DOUBLE}]", None),
+        ("(min(c))", "[0.75, 0.25]", 0.25),
+        ("(mean(c[0]))", "'[[0.75, 0.25]]'", 0.5),
+        ("(max(c.p))", "{'p': [0.75, 0.25]}", 0.75),
+        ("(min(c))", "[0.75, NULL]", None),
+        ("(min(c))", "[0.75, 'nan'::DOUBLE]", None),
+        ("(mean(c))", "[]::DOUBLE[]", None),
+        ("(lower(c) == 'é')", "'É'", 1),
     ],
     "sqlite": [
         ("(c[1])", "'[0.75, 0.25]'", 0.25),
         ("(c[2])", "'[0.75, 0.25]'", None),
         ("(c[0])", "''", None),
+        ("(min(c))", "'[0.75, 0.25]'", 0.25),
+        ("(mean(c.p))", "'{\"p\": [0.75, 0.25]}'", 0.5),
+        ("(max(c))", "'[0.75, null]'", None),
+        ("(max(c))", "'[]'", None),
+        ("(max(c))", "''", None),
         ("(c.`it's`[0].p)", "'" + json.dumps({"it''s": [{"p": 0.25}]}) + "'", 0.25),
     ],
     "postgresql": [
@@ -43,6 +55,12 @@ CELLS = {
         ("(c.`it's`[0].p)", "'{\"it''s\": [{\"p\": 0.1}]}'::JSONB", 0.1),
         ("(c.p)", "'{\"p\": true}'::JSON", 1),
         ("(2*c)", "TRUE", 2),
+        ("(c == 1)", "TRUE", 1),
+        ("(min(c))", "ARRAY[0.75, 0.25]", 0.25),
+        ("(mean(c.p))", "'{\"p\": [0.75, 0.25]}'::JSON", 0.5),
+        ("(min(c))", "ARRAY[0.75, 'NaN']::FLOAT8[]", None),
+        ("(max(c))", "'[]'::TEXT", None),
+        ("(lower(c) == 'a')", "'A'::TEXT", 1),
         ("(2*c)", "0.1::REAL", 2 * float(np.float32(0.1))),
     ],
     "spark": [
@@ -50,6 +68,10 @@ CELLS = {
         ("(c[2])", "array(0.9D, 0.1D)", None),
         ("(c.`a b`[0].p)", "named_struct('a b', array(named_struct('p', 0.1D)))", 0.1),
         ("(c.p)", "map('p', 0.1D)", 0.1),
+        ("(min(c))", "array(0.75D, 0.25D)", 0.25),
+        ("(mean(c))", "array(0.75D, 0.25D)", 0.5),
+        ("(max(c))", "array(0.75D, NULL)", None),
+        ("(lower(c) == 'é')", "'É'", 1),
         ("(c.q)", "map('p', 0.1D)", None),
     ],
 }
@@ -108,6 +130,32 @@ def test_a_sum_gives_the_action_that_decide_does(engine):
     for rule in (Window(edge, 0.21), Window(-1, np.nextafter(edge, 1))):
         found = select([rule.to_sql(name, dialect=dialect)], columns)
         assert found == [rule.decide(name, data=columns).to_list()]
+
+
+FORMS = [
+    *["a*b", "a / b", "1/a", "log(a)", "log(a - b)", "exp(a)", "logit(a)", "abs(a - b) / log(2)"],
+    *["min(a, b)", "max(a*b, 0.2, b)", "mean(a, b)", "a == b", "a != b", "a - b >= 0", "a == 1"],
+    "0.5*(a > b)*max(min(logit(exp(a)), 9), -9)",
+]
+
+
+def test_every_form_gives_the_action_that_decide_does(engine):
+    dialect, select = engine
+    values = [0.0, 0.3, 1.0, -2.0, 800.0, -800.0, None, np.nan, np.inf, -np.inf]
+    columns = {"a": [a for a in values for _ in values], "b": values * len(values)}
+    rules = [Window(edge, edge) for edge in (-0.7, 0.1, 0.77)]
+    for form in FORMS:
+        found = select([rule.to_sql(f"({form})", dialect=dialect) for rule in rules], columns)
+        assert found == [rule.decide(form, data=columns).to_list() for rule in rules], form
+
+
+def test_texts_are_compared_as_they_are_written(ask):
+    dialect, run = ask
+    pairs = [("'a'", "'a'", 1), ("'a'", "'A'", 0), ("'a'", "NULLIF('a', 'a')", None)]
+    for name in ("(x == y)", "(exact(x) == exact(y))", "(1 - (y != 'a'))"):
+        sql = Window(0.5, 0.5).to_sql(name, dialect=dialect)
+        for x, y, same in pairs:
+            assert run(f"SELECT {sql} FROM (SELECT {x} AS x, {y} AS y) AS t")[0][0] == same
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", SPARK])

@@ -1,7 +1,9 @@
 """The language that names a column, as properties of its parser."""
 
+import re
+
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from abstain import InputError
@@ -74,6 +76,49 @@ def test_a_name_means_what_it_does_in_python(text):
     assert table.read([text]).numbers[text][0] == pytest.approx(expected, abs=1e-9)
 
 
+anything = st.recursive(
+    st.sampled_from(["a", "b[1]", "r.x", "min(b)", "`true`"]),
+    lambda inner: st.one_of(
+        st.builds("{} {} {}".format, inner, st.sampled_from("+-*/"), inner | st.integers(1, 3)),
+        st.builds("{} {} {}".format, st.integers(1, 3), st.sampled_from("-*/"), inner),
+        st.builds("({} {} {})".format, inner, st.sampled_from(["<", ">=", "=="]), inner),
+        st.builds("{}({})".format, st.sampled_from(["-", "", "abs"]), inner),
+        st.builds("{}({}, {})".format, st.sampled_from(["min", "max"]), inner, inner),
+    ),
+    max_leaves=5,
+)
+
+
+@given(anything)
+def test_any_form_is_remembered_as_itself_and_means_what_it_does_in_python(text):
+    text += " + other"
+    row = {"a": 2.0, "b": [-0.5, 4.0], "r": {"x": 8.0}, "true": 0.125, "other": 0.25}
+    table = FrameTable({name: [cell] for name, cell in row.items()})
+    try:
+        name = table.resolve(text)
+        expected = eval(text.replace("`", ""), row | {"r": type("Record", (), row["r"])})
+    except ZeroDivisionError:
+        return
+    except InputError as error:
+        assume(not re.search("too deep|by zero|compares no column", str(error)))
+        raise
+    assert remembered(name) == table.meaning(text)
+    assert table.read([name]).numbers[name][0] == pytest.approx(expected)
+
+
+def test_the_longest_sum_is_read():
+    text = "+".join("a" * 1000)
+    assert FrameTable({"a": [1.0]}).read([text]).numbers[text].tolist() == [1000]
+
+
+def test_a_column_may_be_a_word_of_python_or_have_spaces_beside_a_comparison():
+    table = FrameTable({"class": [1, 2], "is it?": [1, 0], "age>65": [0, 2], "None": [1, 1]})
+    assert table.read(["class - None"]).numbers["class - None"].tolist() == [0, 1]
+    for name, codes in [("is it? == class", [1, 0]), ("age>65 == class", [0, 1])]:
+        assert table.resolve(name) == name
+        assert table.read([], [name]).labels[name].codes.tolist() == codes
+
+
 def test_a_cost_names_parts_and_a_quoted_column_is_only_a_column():
     terms = [name for name, _ in parse("cost", "fees[0] + `a-b` + order.sum + `order`.tax").terms]
     assert terms == ["(fees[0])", "a-b", "order.sum", "(order.tax)"]
@@ -88,6 +133,8 @@ def test_a_cost_names_parts_and_a_quoted_column_is_only_a_column():
         ("a - c", "Unknown column 'c'"),
         ("a ** 2", "character 3: expected"),
         ("sqrt(a)", "'sqrt' is an unknown function. The functions are log, exp"),
+        ("min(a)", r"no part 'min\(a\)'. It holds 1"),
+        ("min(a + b)", "several values, or one column of lists"),
         ("0 < a < 1", "unknown form"),
         ("log(a, b)", "log takes one value"),
         ("lower(g)", "on a side of =="),

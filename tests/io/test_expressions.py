@@ -47,6 +47,22 @@ NUMBERS = {
     "2*out.p + b": [0.25, None, None, 5],
     "top[0].prob": [0.5, None, 0.25, None],
     "v[1]": [0.25, 0.75, 0, None],
+    "a*b": [0, 0, None, 4],
+    "a / b": [None, None, None, 0.25],
+    "2*p[0]*(truth == guess)": [1.5, 0, None, None],
+    "truth == 'cat'": [1, 0, 1, None],
+    "(a > 1) + (b == 4)": [1, 0, None, 1],
+    "log(a - 1)": [0, None, None, -np.inf],
+    "logit(exp(-b*1000))": [np.inf, np.inf, -np.inf, -np.inf],
+    "max(a, 1 - a, 1.5) + min(a, b)": [2, 1, None, 2.5],
+    "mean(abs(a), b)": [1, 0.5, None, 2.5],
+}
+LOADED = {
+    "printed[1]": [0.25, 0.75, None, 0],
+    "min(p)": [0.25, 0.5, None, 1],
+    "max(printed)": [0.5, 0.75, None, 1],
+    "3*mean(v)": [1.125, 1.25, 1, None],
+    "min(v)": [0.25, 0, 0, None],
 }
 LABELS = {
     "truth == guess": [True, False, True, None],
@@ -55,6 +71,8 @@ LABELS = {
     "a >= 1": [True, False, None, True],
     "b - a != 1": [True, False, None, True],
     "1 + a": [3, 0, None, 2],
+    "a*b > 1": [False, False, None, True],
+    "lower(truth) == exact(guess)": [True, False, True, None],
     "out.tag": ["x", None, "y", "x"],
     "out.tag == 'x'": [True, None, False, True],
 }
@@ -117,7 +135,7 @@ def decoded(codes, values):
 
 def test_expressions_are_read_and_viewed_alike(data):
     with opened(data) as table:
-        numbers = NUMBERS | {"printed[1]": [0.25, 0.75, None, 0]}
+        numbers = NUMBERS | LOADED
         read = table.read([*numbers], [*LABELS])
         assert {name: floats(values) for name, values in read.numbers.items()} == numbers
         assert {name: decoded(c.codes, c.values) for name, c in read.labels.items()} == LABELS
@@ -143,6 +161,25 @@ def test_a_frame_is_assigned_by_an_expression(data):
             assert table.columns == [*COLUMNS, "decision"]
             decision = table.read([], ["decision"]).labels["decision"]
         assert decoded(decision.codes, decision.values) == expected
+
+
+@pytest.mark.parametrize("form", ["csv", "pandas"])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("exact(truth) == exact(read)", [1, 0, 0, 0, None]),
+        ("lower(truth) == lower(read)", [1, 1, 0, 0, None]),
+        ("lower(truth) != 'mw2k'", [1, 0, 1, 1, 1]),
+    ],
+)
+def test_text_is_compared_as_written_or_in_lower_case(tmp_path, form, name, expected):
+    truth, read = ["aB3x", "mW2k", "250.1", "hT5n", "x"], ["aB3x", "MW2K", "250.10", "hT6n", None]
+    frame = pd.DataFrame({"truth": truth, "read": read})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    with opened(frame if form == "pandas" else tmp_path / "rows.csv") as table:
+        found = table.read([name], [name])
+    assert floats(found.numbers[name]) == expected
+    assert decoded(found.labels[name].codes, found.labels[name].values) == expected
 
 
 def test_a_wrong_part_is_refused_with_those_that_are_there(data):

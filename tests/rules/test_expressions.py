@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from abstain import Costs, InputError, Window
 COSTS = Costs(error=4, abstain=1)
 LOGITS = {"y": [0, 1, 0, 1], "l0": [2, -1, 5, 1], "l1": [0, 0, 7, 4]}
 NRRP = [0, None, None, 1]
+fit_vote = partial(abstain.fit_ensemble, combine="majority")
 
 
 def test_an_expression_is_saved_as_format_two(tmp_path):
@@ -49,6 +51,31 @@ def test_a_column_named_as_a_rule_would_remember_an_expression():
     assert '"(l0 - l1)"' in rule.to_sql(dialect="duckdb")
 
 
+def test_more_than_a_sum_is_saved_as_format_three(tmp_path):
+    rows = {"fields": [[0.99, 0.95], [0.9, 0.97, 0.96], [0.99, 0.3], [0.4, 0.98, 0.99]]}
+    gate = abstain.fit_gate([1, 1, 0, 0], "min( fields )", COSTS, data=rows)
+    gate.save(tmp_path / "rule.json")
+    again = abstain.load(tmp_path / "rule.json")
+    assert (again.to_dict()["format"], again.score_columns) == (3, ("(min(fields))",))
+    assert abstain.evaluate(again, [1, 1, 0, 0], data=rows).cost == 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("2*sqrt(p)", "unknown function"), ("p**2", "Cannot read"), ("p * z", "Unknown column 'z'")],
+)
+def test_a_faulty_product_is_not_taken_for_a_pattern(name, message):
+    with pytest.raises(InputError, match=message):
+        fit_vote("y", [name, "p"], COSTS, data={"y": [0, 1], "p": [0.1, 0.9]})
+
+
+def test_a_pattern_that_could_be_a_product_stays_a_pattern():
+    data = {"y": [0, 1]} | {name: [0.1, 0.9] for name in ("p", "q", "p1q", "p2q")}
+    assert fit_vote("y", "p*q", COSTS, data=data).score_columns == ("p1q", "p2q")
+    product = fit_vote("y", ["p * q", "p"], COSTS, data=data)
+    assert product.score_columns == ("(p*q)", "p")
+
+
 def test_a_nested_score_is_found_in_a_flattened_frame():
     records = [{"y": y, "out": {"p": p}} for y, p in enumerate([0.1, 0.9])]
     rule = abstain.fit("y", "out.p", COSTS, data=records)
@@ -62,6 +89,10 @@ def test_a_nested_score_is_found_in_a_flattened_frame():
         ("out.p", {"out": {"p": 0.1}}, {"id": "x", "out": {"p": 0.9}}),
         ("v[1]", {"v": [0.9, 0.1]}, {"v": np.array([0.1, 0.9])}),
         ("v[0].p", {"v": [{"p": 0.1}]}, {"v": [{"p": 0.9}, {"p": 0.1}]}),
+        ("min(v)", {"v": [0.9, 0.1]}, {"v": [0.9, 0.8, 1]}),
+        ("log(a) / b", {"a": 1, "b": 2.0}, {"a": 9.0, "b": 2}),
+        ("a > 1", {"a": 0.5}, {"a": 2}),
+        ("p*(a == b)", {"p": 0.9, "a": "x", "b": "y"}, {"p": 0.9, "a": "x", "b": "x"}),
         ("b - a", {"a": 1, "b": 1.1}, {"a": 0, "b": 1}),
     ],
 )

@@ -81,6 +81,9 @@ class DaskOps(QueryOps):
         # Every branch of a `case` is computed on every row, and pandas warns of log(0).
         return Step(lambda column: np.log(column.clip(5e-324)), self.lift(value))
 
+    def exp(self, value: Any) -> Step:
+        return Step(lambda column: np.exp(column.clip(upper=709.0)), self.lift(value))
+
     def among(self, name: str, labels: Sequence[Any]) -> Step:
         known = [label for label in labels if label is not None and label == label]
         tests = [Step(lambda column: column.isin(known), self.column(name))]

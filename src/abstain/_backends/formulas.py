@@ -168,6 +168,7 @@ def remembered_name(formula: Formula) -> str:
     return f"({formula.written})"
 
 
+@lru_cache(maxsize=1024, typed=True)
 def remembered(name: str) -> Formula | None:
     """The formula of which `name` is the `remembered_name`, unless that is a column's own."""
     formula = bracketed(name)

@@ -114,6 +114,9 @@ class SqlOps(Ops):
 
     def field(self, field: Field) -> Sql:
         """Like `column`, for a part of one too. A boolean counts as 1 or 0."""
+        if field.summary:
+            whole = Field(field.column, field.steps[:-1])
+            return self.defined(Sql(self, self._summary(field.summary.name, whole)))
         if self.dialect == "postgresql":
             return self.without_nan(self._postgresql_number(field))
         return self._number(self._part(field))
@@ -126,7 +129,31 @@ class SqlOps(Ops):
             )
         return Sql(self, identifier(field.column, self.dialect))
 
-    def _part(self, field: Field) -> str:
+    def _summary(self, name: str, whole: Field) -> str:
+        """The min, max or mean of a list; NULL if it is empty or lacks an element."""
+        function = "avg" if name == "mean" else name
+        if self.dialect == "duckdb":
+            items = f"CAST({self._part(whole, depth=1)} AS DOUBLE[])"
+            is_full = f"list_count({items}) = len({items}) AND NOT isnan(list_max({items}))"
+            return f"CASE WHEN {is_full} THEN list_{function}({items}) END"
+        if self.dialect == "spark":
+            items = f"CAST({self._part(whole)} AS ARRAY<DOUBLE>)"
+            is_full = f"size({items}) > 0 AND forall({items}, x -> x IS NOT NULL AND NOT isnan(x))"
+            mean = f"aggregate({items}, 0D, (total, x) -> total + x) / size({items})"
+            value = mean if name == "mean" else f"array_{name}({items})"
+            return f"CASE WHEN {is_full} THEN {value} END"
+        if self.dialect == "sqlite":  # json_each has columns that would hide the table's own
+            rows = f"(SELECT NULLIF({self._part(whole)}, '') AS list), json_each(list)"
+            item = self._number("value")
+        else:
+            items = f"CAST({self._postgresql_part(whole)} AS JSONB)"
+            rows = f"jsonb_array_elements_text({items}) AS items(value)"
+            item = self.without_nan(self._from_text("items.value"))
+        is_full = f"count({item}) = count(*)"
+        return f"(SELECT CASE WHEN {is_full} THEN {function}({item}) END FROM {rows})"
+
+    def _part(self, field: Field, depth: int = 0) -> str:
+        """A part that is a number, or with `depth`, a list of them."""
         sql, steps = identifier(field.column, self.dialect), field.steps
         if steps and self.dialect == "sqlite":
             if any(isinstance(step, str) and '"' in step for step in steps):
@@ -145,19 +172,23 @@ class SqlOps(Ops):
                 # Uncast, an element of the text '[0.9, 0.1]' would be one character, and JSON would
                 # count from 0.
                 is_numeric = all(isinstance(later, int) for later in steps[at:])
-                kind = "DOUBLE" + "[]" * (len(steps) - at) if is_numeric else "JSON[]"
+                kind = "DOUBLE" + "[]" * (len(steps) - at + depth) if is_numeric else "JSON[]"
                 sql = f"CAST({sql} AS {kind})[{step + 1}]"
         return sql
 
+    def _postgresql_part(self, field: Field) -> str:
+        """A part as text. PostgreSQL has no one way into arrays, rows and JSON."""
+        column = identifier(field.column, self.dialect)
+        text = f"NULLIF(to_jsonb({column}) #>> '{{}}', '')"
+        if not field.steps:
+            return text
+        *keys, last = (str(s) if isinstance(s, int) else self._string(s) for s in field.steps)
+        return " -> ".join([f"CAST({text} AS JSONB)", *keys]) + f" ->> {last}"
+
     def _postgresql_number(self, field: Field) -> str:
-        """It has no cast from a boolean to a double, nor one way into arrays, rows and JSON."""
+        """It has no cast from a boolean to a double."""
         column, steps = identifier(field.column, self.dialect), field.steps
-        if steps:
-            keys = [str(step) if isinstance(step, int) else self._string(step) for step in steps]
-            whole = f"CAST(NULLIF(to_jsonb({column}) #>> '{{}}', '') AS JSONB)"
-            text = " -> ".join([whole, *keys[:-1]]) + f" ->> {keys[-1]}"
-        else:
-            text = f"CAST({column} AS TEXT)"
+        text = self._postgresql_part(field) if steps else f"CAST({column} AS TEXT)"
         double = self._from_text(text)
         # The digits of a float of four bytes give another double than its bits do.
         real = f"CASE WHEN pg_typeof({column}) = pg_typeof(CAST(0 AS REAL)) THEN {text} END"

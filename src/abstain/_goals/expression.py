@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -16,7 +17,15 @@ TRUTHS = {"true": True, "false": False}
 NOT_FINITE = ("inf", "infinity", "nan")
 
 Step = str | int
-"""A record's field by name, or a list's element by position from 0."""
+"""A record's field by name, a list's element by position from 0, or last of all a `Summary`."""
+
+
+class Summary(StrEnum):
+    """The step from a list to one number. Lists differ in length, so no sum could stand for it."""
+
+    min = "min()"
+    max = "max()"
+    mean = "mean()"
 
 
 class Exact(str):
@@ -33,6 +42,10 @@ class Field(NamedTuple):
 
     column: str
     steps: tuple[Step, ...] = ()
+
+    @property
+    def summary(self) -> Summary | None:
+        return self.steps[-1] if self.steps and isinstance(self.steps[-1], Summary) else None
 
     @property
     def name(self) -> str:
@@ -52,6 +65,8 @@ class Field(NamedTuple):
         for step in self.steps:
             if isinstance(step, int):
                 text += f"[{step}]"
+            elif isinstance(step, Summary):
+                text = f"{step.name}({text})"
             else:
                 text += "." + (step if re.fullmatch(r"\w+", step) else quoted(step))
         return text
@@ -170,7 +185,7 @@ class Formula:
 
     @property
     def is_linear(self) -> bool:
-        return all(isinstance(term, Field) for term, _ in self.terms)
+        return all(isinstance(term, Field) and not term.summary for term, _ in self.terms)
 
     @property
     def fields(self) -> list[Field]:

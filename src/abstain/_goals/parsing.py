@@ -25,6 +25,7 @@ from abstain._goals.expression import (
     Formula,
     Linear,
     Step,
+    Summary,
 )
 
 MAX_LENGTH = 2_000
@@ -63,7 +64,7 @@ class Function(NamedTuple):
     Attributes:
         compute: Takes an `Ops` and the values of the arguments.
         copies: How many times a query repeats an argument, at most.
-        takes_several: Whether it takes any number of arguments.
+        takes_several: Whether it takes several values, or else one list as a `Summary`.
     """
 
     compute: Callable[..., Any]
@@ -232,9 +233,15 @@ class Parser:
         if name not in self.functions:
             known = ", ".join(filter(str.isalpha, [*self.functions, *TEXT_FUNCTIONS]))
             self._fail(at, f"{shown(name)} is an unknown function. The functions are {known}")
-        if self.functions[name].takes_several != (len(node.args) > 1):
-            self._fail(at, f"{name} takes {'one value' if node.args[1:] else 'several values'}")
-        return self._call(name, [_formula(self._sum(each)) for each in node.args], at)
+        if len(node.args) > 1 and not self.functions[name].takes_several:
+            self._fail(at, f"{name} takes one value")
+        arguments = [_formula(self._sum(each)) for each in node.args]
+        if len(arguments) > 1 or not self.functions[name].takes_several:
+            return self._call(name, [*arguments], at)
+        if not (arguments[0].field and isinstance(node.args[0], ast.Name)):
+            self._fail(at, f"{name} takes several values, or one column of lists")
+        column, steps = arguments[0].field
+        return Linear(0.0, ((Field(column, (*steps, Summary[name])), 1.0),))
 
     def _comparison(self, left: ast.expr, sign: str, right: ast.expr) -> Linear:
         sides, at = (self._side(left), self._side(right)), left.col_offset

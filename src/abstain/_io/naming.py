@@ -100,6 +100,9 @@ def _parsed(text: str, name: str, table: Names) -> Formula:
     if not formula.fields:
         numbered = "In an expression, a column that goes by its number needs `backticks`."
         raise _AbsentError(name, "" if name.isdecimal() else numbered)
+    for field in formula.fields:
+        if field.summary:
+            table.check(field)
     return formula
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import islice
+from operator import add
 from typing import Any, NamedTuple
 
 from abstain._errors import InputError, listed, shown
-from abstain._goals.expression import Field, Step
+from abstain._goals.expression import Field, Step, Summary
 from abstain._io.files.cells import MISSING
 from abstain._io.printed import printed_value
 
@@ -54,13 +57,32 @@ def dig(cell: Any, steps: Iterable[Step]) -> Any:
     for step in steps:
         if (cell := opened(cell)) is None:
             return None
-        if isinstance(step, str):
+        if isinstance(step, Summary):
+            cell = _summarised(cell, step)
+        elif isinstance(step, str):
             cell = _fields(cell).get(step)
         elif isinstance(items := _elements(cell), _Sparse):
             cell = items.values.get(step, 0.0) if step < items.size else None
         else:
             cell = items[step] if step < len(items) else None
     return cell
+
+
+def _summarised(value: Any, summary: Summary) -> float | None:
+    """Missing if the list is empty, or if any element is missing."""
+    items = _elements(value)
+    size = items.size if isinstance(items, _Sparse) else len(items)
+    if isinstance(items, _Sparse):
+        items = [*items.values.values(), 0.0][:size]
+    try:
+        numbers = [math.nan if item is None else float(item) for item in map(alone, items)]
+    except (TypeError, ValueError, OverflowError):
+        raise NoSuchPartError from None
+    if not numbers or any(map(math.isnan, numbers)):
+        return None
+    if summary is Summary.mean:
+        return float(reduce(add, numbers) / size)  # in order, as SQL adds
+    return min(numbers) if summary is Summary.min else max(numbers)
 
 
 def _fields(value: Any) -> dict[str, Any]:
@@ -137,6 +159,7 @@ def check_reachable(field: Field, cells: Iterable[Any], table: str) -> None:
     """Refuse a field that no cell has, unless they are all too empty to tell."""
     *before, last = field.steps
     others: list[Any] = []
+    last = 0 if field.summary else last
     for cell in cells:
         try:
             parent = opened(dig(cell, before))

@@ -16,7 +16,7 @@ from abstain._backends.categories import Category
 from abstain._backends.formulas import as_formula, bracketed, in_sql, remembered
 from abstain._backends.sql import SqlOps, identifier
 from abstain._errors import InputError, Note, listed, shown, warn
-from abstain._goals.expression import Exact, Field
+from abstain._goals.expression import Exact, Field, Summary
 from abstain._io.arrays import name_of
 from abstain._io.frames import is_records
 from abstain._io.nested import dig, opened, steps_into
@@ -165,6 +165,7 @@ class ScoreFinder:
             for column, steps in formula.fields if formula else [Field(name)]:
                 if column in data:
                     indices = len([*takewhile(lambda step: isinstance(step, int), steps)])
+                    indices += len(steps) == indices + 1 and isinstance(steps[-1], Summary)
                     if indices and _is_hollow(data[column]):
                         return not all(map(_depth, data.values()))
                     return _depth(data[column]) <= indices

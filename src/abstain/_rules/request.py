@@ -10,11 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from abstain._backends.formulas import computed, remembered
+from abstain._backends.ops import ArrayOps
+from abstain._goals.expression import Field
+from abstain._io.nested import NoSuchPartError, dig
 from abstain._rows.base import Cases
 from abstain._rules.reading import ScoreFinder
 
 _NUMBERS = {float, int, np.float64, np.float32}
 _COLUMNS = {list, np.ndarray}
+_CELLS = {*_NUMBERS, list, dict}
 
 
 def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
@@ -33,8 +38,12 @@ def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
         y_score, known = None, (y_score,)
     if y_score is not None or len(known) != reads.width or not (data := _record(data)):
         return None
-    values = [*map(data.get, (*known, *reads.columns))]
+    names = (*known, *reads.columns)
+    values = [*map(data.get, names)]
     kinds = set(map(type, values))
+    if type(None) in kinds:
+        values = [data[name] if name in data else _computed(name, data) for name in names]
+        kinds = set(map(type, values))
     if kinds == {float}:  # the usual case, in which numpy need not look for a type
         row = np.fromiter(values, np.float64, len(values))
     elif kinds <= _NUMBERS or (kinds <= _COLUMNS and all(map(_has_one_item, values))):
@@ -47,6 +56,25 @@ def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
     return Cases(
         columns[: reads.width], dict(zip(reads.columns, columns[reads.width :], strict=True))
     )
+
+
+def _computed(name: str, record: dict[Any, Any]) -> float | None:
+    """The value of an expression that a rule remembers, if all that it reads are plain numbers."""
+    if not (formula := remembered(name)):
+        return None
+    numbers = {}
+    for leaf in formula.leaves():
+        if not isinstance(leaf, Field) or type(record.get(leaf.column)) not in _CELLS:
+            return None
+        try:
+            number = dig(record[leaf.column], leaf.steps)
+        except NoSuchPartError:
+            return None
+        if type(number) not in _NUMBERS or (column := _numbers([number])) is None:
+            return None
+        numbers[leaf] = column[0]
+    with np.errstate(all="ignore"):
+        return float(computed(formula, ArrayOps(), numbers.__getitem__))
 
 
 def _record(data: Any) -> dict[Any, Any] | None:

@@ -126,7 +126,7 @@ class LazyTable(QueryTable):
         return part
 
     def _part(self, field: Field) -> Typed | None:
-        part: Typed | None = self._whole(field.column)
+        part: Typed | None = None if field.summary else self._whole(field.column)
         for step in field.steps:
             part = part and self._step(part, step)
         return part
