@@ -43,6 +43,10 @@ class Field(NamedTuple):
     column: str
     steps: tuple[Step, ...] = ()
 
+    def below(self, step: Step) -> Field:
+        """A part of this part."""
+        return Field(self.column, (*self.steps, step))
+
     @property
     def summary(self) -> Summary | None:
         return self.steps[-1] if self.steps and isinstance(self.steps[-1], Summary) else None

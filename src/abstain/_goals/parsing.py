@@ -240,8 +240,7 @@ class Parser:
             return self._call(name, [*arguments], at)
         if not (arguments[0].field and isinstance(node.args[0], ast.Name)):
             self._fail(at, f"{name} takes several values, or one column of lists")
-        column, steps = arguments[0].field
-        return Linear(0.0, ((Field(column, (*steps, Summary[name])), 1.0),))
+        return Linear(0.0, ((arguments[0].field.below(Summary[name]), 1.0),))
 
     def _comparison(self, left: ast.expr, sign: str, right: ast.expr) -> Linear:
         sides, at = (self._side(left), self._side(right)), left.col_offset

@@ -86,6 +86,8 @@ def _parsed(text: str, name: str, table: Names) -> Formula:
     try:
         formula = parse_name(text, partial(_field, table, bool(remembered(text))))
     except UnreadableError as error:
+        if re.search(r"\w\(|\*\*|\^", name) and any(map(table.find, re.findall(r"\w+", name))):
+            raise  # a function or a power of a column, and so no misspelt name
         if re.search(r"(?<![=!<>])=(?!=)", name):
             raise _AbsentError(name, "To compare, write ==.") from None
         raise _AbsentError(name, str(error) if re.search(r"[*/+\[(`<>=^]", name) else "") from None

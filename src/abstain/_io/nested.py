@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import islice
 from operator import add
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from abstain._errors import InputError, listed, shown
 from abstain._goals.expression import Field, Step, Summary
 from abstain._io.files.cells import MISSING
-from abstain._io.printed import printed_value
+from abstain._io.printed import MOST_LEVELS, printed_value
 
 VECTOR = ("type", "size", "indices", "values")
 """The fields in which Spark stores a vector. Type 0 is sparse, and type 1 is dense."""
@@ -86,15 +86,12 @@ def _summarised(value: Any, summary: Summary) -> float | None:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value if isinstance(next(iter(value), ""), str) else _named(value.items())
-    if isinstance(value, list) and all(type(x) is tuple and len(x) == 2 for x in value):
-        return _named(value)  # a map, as Arrow gives it
-    raise NoSuchPartError
-
-
-def _named(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    return {str(key): value for key, value in pairs}
+    if isinstance(value, dict) and isinstance(next(iter(value), ""), str):
+        return value
+    pairs = [*value.items()] if isinstance(value, dict) else value  # Arrow gives a map as pairs
+    if not (isinstance(pairs, list) and all(type(x) is tuple and len(x) == 2 for x in pairs)):
+        raise NoSuchPartError
+    return {str(key): item for key, item in pairs}
 
 
 def _elements(value: Any) -> list[Any] | _Sparse:
@@ -136,22 +133,23 @@ def alone(cell: Any) -> Any:
     return value
 
 
+def ends(field: Field, cell: Any, elements: int | None = None) -> Iterator[tuple[Field, Any]]:
+    """Each innermost part of a field's cell with its value, in the first `elements` of lists."""
+    inner = steps_into(value := opened(cell)) if len(field.steps) < MOST_LEVELS else ()
+    for step in islice(inner, elements if isinstance(inner, range) else None):
+        yield from ends(field.below(step), dig(value, [step]), elements)
+    if not inner:
+        yield field, value
+
+
 def parts_of(column: str, cells: Sequence[Any]) -> dict[Field, list[Any]]:
-    """The values at the ends of a column's nesting, by field. Long lists show their start."""
+    """Some values at the ends of a column's nesting, by field. Long lists show their start."""
     parts: dict[Field, list[Any]] = {}
-
-    def add(cell: Any, steps: tuple[Step, ...]) -> None:
-        value = opened(cell)
-        inner = steps_into(value)
-        most = _FIRST_ELEMENTS if isinstance(inner, range) else _MOST_PARTS
-        for step in islice(inner, most if len(steps) < 5 else 0):
-            if len(parts) < _MOST_PARTS:
-                add(dig(value, [step]), (*steps, step))
-        if steps and value is not None and not isinstance(value, list | dict):
-            parts.setdefault(Field(column, steps), []).append(value)
-
     for cell in cells:
-        add(cell, ())
+        for field, value in islice(ends(Field(column), cell, _FIRST_ELEMENTS), _MOST_PARTS):
+            is_value = value is not None and not isinstance(value, list | dict)
+            if is_value and 0 < len(field.steps) <= 5 and len(parts) < _MOST_PARTS:
+                parts.setdefault(field, []).append(value)
     return parts
 
 

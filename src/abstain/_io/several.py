@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -13,7 +13,7 @@ from abstain._backends.formulas import as_formula, remembered_name
 from abstain._errors import InputError, listed, shown
 from abstain._goals.expression import Field, Formula, Step
 from abstain._io.files.limits import COLUMNS
-from abstain._io.nested import NoSuchPartError, dig, opened, steps_into
+from abstain._io.nested import NoSuchPartError, dig, ends, opened, steps_into
 from abstain._io.table import LOOK_AT, Table
 
 
@@ -28,7 +28,7 @@ def scores_named(name: str, table: Table, alone: bool) -> dict[str, str]:
     steps = _steps(table, field) if field and alone else ()
     if field is None or len(steps) < 2:
         return {name: name}
-    return {remembered_name(Formula.of(_below(field, step))): str(step) for step in steps}
+    return {remembered_name(Formula.of(field.below(step))): str(step) for step in steps}
 
 
 def as_labels(names: Sequence[Any]) -> list[Any]:
@@ -60,26 +60,14 @@ def _matching(pattern: str, table: Table) -> dict[str, str]:
         field
         for column in table.columns
         if start.startswith((column, Field(column).written))
-        for field in islice(_ends(table, Field(column)), COLUMNS)
+        for cell in _containers(table, Field(column))[:1]
+        for field, _ in islice(ends(Field(column), cell), COLUMNS)
         if fnmatchcase(field.name, glob)
     ]
     return {
         remembered_name(Formula.of(field)): field.name[len(start) : len(field.name) - len(end)]
         for field in fields
     }
-
-
-def _ends(table: Table, field: Field) -> Iterator[Field]:
-    """Every innermost part of the first cell that has parts."""
-
-    def below(value: Any, field: Field) -> Iterator[Field]:
-        steps = steps_into(value := opened(value))
-        for step in steps:
-            yield from below(dig(value, [step]), _below(field, step))
-        if not steps:
-            yield field
-
-    return below(next(iter(_containers(table, field)), None), field)
 
 
 def _steps(table: Table, field: Field) -> Sequence[Step]:
@@ -108,7 +96,3 @@ def _containers(table: Table, field: Field) -> list[Any]:
         if len(values) >= LOOK_AT:
             break
     return [value for value in values if steps_into(value)]
-
-
-def _below(field: Field, step: Step) -> Field:
-    return Field(field.column, (*field.steps, step))
