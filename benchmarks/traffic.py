@@ -16,8 +16,8 @@ class Traffic:
 
 @contextmanager
 def counting():
-    """Yield the traffic of every `View` that is made within the block."""
-    traffic, make = Traffic(), View.__init__
+    """Yield the traffic of every `View` within the block."""
+    traffic = Traffic()
 
     def watched(method, passes):
         def ask(*arguments, **options):
@@ -30,10 +30,8 @@ def counting():
 
         return ask
 
-    def init(view, *arguments):
-        make(view, *arguments)
-        for name, passes in {"rows": 1, "groups": 1, "first": 1, "top": 0}.items():
-            setattr(view, name, watched(getattr(view, name), passes))
-
-    with patch.object(View, "__init__", init):
+    kinds = {"rows": 1, "groups": 1, "first": 1, "top": 0}
+    with patch.multiple(
+        View, **{name: watched(getattr(View, name), n) for name, n in kinds.items()}
+    ):
         yield traffic

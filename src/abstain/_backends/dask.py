@@ -66,9 +66,6 @@ class DaskOps(QueryOps):
     def whole(self, number: int) -> Step:
         return self.lift(number)
 
-    def answer(self, action: int) -> Step:
-        return self.lift(action)
-
     def floor(self, value: Any) -> Step:
         return Step(np.floor, value)
 
@@ -84,11 +81,20 @@ class DaskOps(QueryOps):
     def exp(self, value: Any) -> Step:
         return Step(lambda column: np.exp(column.clip(upper=709.0)), self.lift(value))
 
-    def among(self, name: str, labels: Sequence[Any]) -> Step:
+    defined = lift
+
+    def text(self, value: Any) -> Any:
+        """A text, or a label of any type, as text."""
+        return value if isinstance(value, str) else Step(lambda c: c.astype("string"), value)
+
+    def lower(self, text: Step) -> Step:
+        return Step(lambda column: column.str.lower(), text)
+
+    def among(self, name: str, labels: Sequence[Any]) -> Any:
         known = [label for label in labels if label is not None and label == label]
         tests = [Step(lambda column: column.isin(known), self.column(name))]
         tests += [self.missing(self.column(name))] if len(known) < len(labels) else []
-        return Step(lambda column: column.astype(bool), folded(operator.or_, tests))
+        return folded(operator.or_, tests)  # Dask's optimiser garbles a filter that ends in astype
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Step:
         result = self.lift(otherwise)

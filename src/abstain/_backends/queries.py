@@ -13,6 +13,9 @@ from abstain._backends.sql import Sql, SqlOps
 class QueryOps(Ops):
     """What a query on a `View` needs beyond what a rule does."""
 
+    def answer(self, action: int) -> Any:
+        return self.whole(action)
+
     @abstractmethod
     def column(self, name: str) -> Any:
         """A number column as a rule reads it: no comparison holds where it is missing."""
@@ -46,20 +49,19 @@ class QueryOps(Ops):
         """Whether a column holds one of these labels, among which may be `None` and NaN."""
 
 
-class SqlQueryOps(SqlOps, QueryOps):
-    """For DuckDB and Spark."""
+class DuckOps(SqlOps, QueryOps):
+    """Builds SQL for DuckDB."""
 
-    def __init__(self, dialect: str) -> None:
-        super().__init__(dialect, ())
+    def __init__(self) -> None:
+        super().__init__("duckdb", ())
 
-    def answer(self, action: int) -> Sql:
-        return self.whole(action)
+    answer = QueryOps.answer
 
     def column(self, name: str) -> Sql:
-        return Sql(self, f"CASE WHEN NOT {self._is_nan(name)} THEN {name} END")
+        return self.without_nan(name)
 
     def absent(self, name: str) -> Sql:
-        return Sql(self, f"({name} IS NULL OR {self._is_nan(name)})")
+        return Sql(self, f"({name} IS NULL OR {_is_nan(name)})")
 
     def bare(self, name: str) -> Sql:
         return Sql(self, name)
@@ -74,21 +76,27 @@ class SqlQueryOps(SqlOps, QueryOps):
         return Sql(self, f"CAST({value} AS SMALLINT)")
 
     def among(self, name: str, labels: Sequence[Any]) -> Sql:
-        tests = [
-            f"{name} IS NULL"
-            if label is None
-            else self._is_nan(name)
-            if label != label
-            else f"{name} = {self._literal(label)}"
-            for label in labels
-        ]
+        tests = [self._holds(name, label) for label in labels]
         return Sql(self, f"({' OR '.join(tests) or 'FALSE'})")
 
-    def _is_nan(self, name: str) -> str:
-        """Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter."""
-        return f"isnan(nextafter({name}, 0))" if self.dialect == "duckdb" else f"isnan({name})"
+    def _holds(self, name: str, label: Any) -> str:
+        if label is None:
+            return f"{name} IS NULL"
+        if label != label:
+            return _is_nan(name)
+        value = (
+            self.lift(label) if isinstance(label, float) else SqlOps("duckdb", [label]).answer(0)
+        )
+        return f"{name} = {value}"
 
-    def _literal(self, label: Any) -> Sql:
-        if isinstance(label, float):
-            return self.lift(label)
-        return SqlOps(self.dialect, [label]).answer(0)
+
+def labels_in_sql(action: str, labels: Sequence[Any], dialect: str) -> str:
+    """The label at an action, or NULL for an abstention."""
+    ops = SqlOps(dialect, labels)
+    whens = " ".join(f"WHEN {at} THEN {ops.answer(at)}" for at in range(len(labels)))
+    return f"CASE {action} {whens} END"
+
+
+def _is_nan(name: str) -> str:
+    """Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter."""
+    return f"isnan(nextafter({name}, 0))"

@@ -6,12 +6,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import or_
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from abstain._backends.choosing import folded
-from abstain._backends.engines import ops_for
 from abstain._backends.formulas import computed
 from abstain._backends.ops import ArrayOps
 from abstain._backends.queries import QueryOps
@@ -20,8 +19,10 @@ from abstain._goals.expression import Call, Field, Formula
 from abstain._io.arrays import as_integers, as_labels, as_numbers
 from abstain._io.columns import Coded, Columns
 from abstain._io.comparing import comparison_name, matches
-from abstain._io.engines.view import View
 from abstain._types import Floats
+
+if TYPE_CHECKING:
+    from abstain._io.engines.view import View
 
 MOST_PAIRS = 100_000
 MOST_LISTED = 200
@@ -104,7 +105,7 @@ class Plan:
         """The columns, given a view of the fields. A comparison's raw labels are 1 and 0."""
         if self._is_plain:
             return view
-        ops, sums = ops_for(view.engine), dict[str, Any]()
+        ops, sums = view.ops, dict[str, Any]()
 
         def number(formula: Formula) -> Any:
             column = ops.bare if formula.is_linear else ops.column
@@ -125,7 +126,7 @@ class Plan:
 
         chosen = {f"n{at}": number(formula) for at, (_, formula) in enumerate(self._numbers)}
         chosen |= {f"l{at}": label(formula) for at, (_, formula) in enumerate(self._labels)}
-        return view.derived(sums, chosen, ops.bare)
+        return view.derived(sums, chosen)
 
     def _slot(self, field: Field) -> str:
         return f"l{self.labels.index(field)}"
@@ -194,10 +195,3 @@ def _loose_match(formula: Formula) -> Call | None:
 def as_written(raw: Coded, labels: Coded) -> Coded:
     """A file's own cells, in the rows where they stand for a label."""
     return replace(labels, codes=np.where(labels.codes < 0, -1, raw.codes), values=raw.values)
-
-
-def as_number(meaning: Formula) -> Formula:
-    """A meaning, if it is a sum."""
-    if not meaning.is_linear:
-        raise InputError(f"Collect the frame to compute {shown(meaning.written)}.")
-    return meaning

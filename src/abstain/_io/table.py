@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from abstain._backends.formulas import remembered_name
 from abstain._errors import InputError, shown, unknown
@@ -18,11 +18,13 @@ from abstain._goals.expression import Field, Formula
 from abstain._io.arrays import as_integers, as_labels
 from abstain._io.columns import Coded, Columns, position, spelling
 from abstain._io.comparing import comparison_name
-from abstain._io.engines.view import View
 from abstain._io.naming import meaning_of
 from abstain._io.nested import check_reachable, parts_of
 from abstain._io.plan import Plan, as_written
 from abstain._types import Floats
+
+if TYPE_CHECKING:
+    from abstain._io.engines.view import View
 
 __all__ = ["Coded", "Columns", "QueryTable", "Table", "position", "spelling"]
 

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from abstain._backends.categories import Category
 from abstain._backends.engines import ops_for
-from abstain._backends.ops import Ops
-from abstain._backends.sql import SqlOps, identifier
+from abstain._backends.sql import DIALECTS
 from abstain._errors import InputError, listed, shown
-from abstain._io.engines.lazy import LazyTable, SqlTable
 from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases
 from abstain._rules.decisions import Decisions
 from abstain._rules.lists import Lists
 from abstain._rules.policy import Policy
 from abstain._types import Array
+
+if TYPE_CHECKING:
+    from abstain._io.engines.lazy import LazyTable
 
 
 def columns_of(frame: Any) -> Sequence[str]:
@@ -74,7 +75,9 @@ def with_arrays(frame: Any, arrays: Mapping[str, Array]) -> Any:
         elif library == "polars":
             frame = frame.with_columns(**{name: values})
         elif library == "pyarrow":
-            frame = frame.append_column(name, [values])
+            import pyarrow
+
+            frame = frame.append_column(name, pyarrow.array(values))
         else:
             frame = {**frame, name: values.tolist()}
     return frame
@@ -89,44 +92,25 @@ def with_expression(
     by: Any = None,
 ) -> Any:
     """The rule as the engine's own expression. No row is read."""
-
-    frame, labels, numbers = table.frame, list(rule.labels), [*columns, *rule._reads.columns]
-    own = None if by is None else table.category(by)
-    # This refuses unknown columns, and those that hold no numbers.
-    view = table.view(numbers, [] if by is None else [by])
-
-    def action(ops: Ops, read: Sequence[Any], segment: Any = own) -> Any:
-        categories = {} if by is None else {"by": Category(segment)}
-        extra = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))
-        return rule._act(ops, Cases(read[: len(columns)], extra, categories))
-
-    if isinstance(table, SqlTable):  # their names ignore case
-        refuse_overwriting(name, [name if c.lower() == name.lower() else c for c in table.columns])
-        if by or not set(numbers) <= set(table.columns):  # these depend on the frame's types
-            words = SqlOps(view.engine, labels)
-            read = [table.number_in(words, column) for column in numbers]
-            return table.with_column(name, action(words, read))
+    numbers = [*columns, *rule._reads.columns]
+    categories = {} if by is None else {"by": Category(table.category(by))}
+    read = [table.number(column) for column in numbers]  # or refuse what holds no numbers
+    refuse_overwriting(name, table.columns)
+    if table.engine in DIALECTS:  # their names ignore case
+        refuse_overwriting(name, [name for c in table.columns if c.lower() == name.lower()])
+    if by is None and is_plain_sql(table, numbers):
         for column in numbers:
             if len(twins := [c for c in table.columns if c.lower() == column.lower()]) > 1:
                 raise InputError(f"This engine cannot tell {listed(twins)} apart. Rename one.")
-        sql = f"{to_sql(dialect=view.engine)} AS {identifier(name, view.engine)}"
-        return frame.selectExpr("*", sql) if view.engine == "spark" else frame.project(f"*, {sql}")
+        return table.with_sql(name, to_sql(dialect=table.engine))
+    costs = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))
+    action = rule._act(ops_for(table.engine), Cases(read[: len(columns)], costs, categories))
+    return table.with_decision(name, action, rule.labels)
 
-    refuse_overwriting(name, table.columns)
-    ops = ops_for(view.engine)
 
-    if view.engine == "polars":
-        index = action(ops, [*map(table.number, numbers)])
-        decision = index.replace_strict(dict(enumerate(labels)), default=None)
-        return frame.with_columns(decision.alias(name))
-
-    import pandas
-
-    known = pandas.Series(pandas.array(labels))
-    read = [ops.column(f"n{at}") for at in range(len(numbers))]
-    index = action(ops, read, ops.column("l0"))(view.frame)
-    decision = index.astype(int).map(known.astype(object), meta=(name, object))
-    return frame.assign(**{name: decision.astype(known.dtype)})
+def is_plain_sql(table: LazyTable, names: Sequence[str]) -> bool:
+    """Whether `to_sql` serves as it is. What a formula's parts are depends on the frame's types."""
+    return table.engine in DIALECTS and set(names) <= set(table.columns)
 
 
 def refuse_overwriting(name: str, columns: Sequence[str]) -> None:

@@ -17,7 +17,6 @@ from abstain._goals import checks
 from abstain._goals.limits import Goal
 from abstain._io.columns import position
 from abstain._io.engines import lazy_table
-from abstain._io.engines.lazy import SqlTable
 from abstain._io.frames import opened
 from abstain._pickles import Pickled
 from abstain._rows.base import Cases, Rows
@@ -26,6 +25,7 @@ from abstain._rows.loading import load_cases
 from abstain._rules import fields as json_fields
 from abstain._rules.assign import (
     columns_of,
+    is_plain_sql,
     refuse_overwriting,
     with_arrays,
     with_decisions,
@@ -200,9 +200,7 @@ class Rule(Policy, Pickled):
                 )
             sql, names = partial(self.to_sql, columns), self._finder.used_names(columns)
             by = self._finder.segments(by)
-            if by is not None or not (
-                isinstance(table, SqlTable) and set(names) <= set(table.columns)
-            ):
+            if by is not None or not is_plain_sql(table, names):
                 self._finder.refuse_alone(names)  # only to_sql reads the predicted class too
             return with_expression(table, name, self, names, sql, by)
         for each in (name, *added.values()):

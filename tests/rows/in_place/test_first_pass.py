@@ -10,7 +10,6 @@ from abstain import Budget, Costs, InputError, Target
 from abstain._backends.engines import ops_for
 from abstain._io.engines.duck import DuckView
 from abstain._rows.in_place import keys
-from abstain._rows.in_place.booleans import with_booleans_as_bits
 from abstain._solve.narrowing import in_store
 from tests.rows.in_place.test_same_rule import fitted
 
@@ -90,11 +89,8 @@ def test_booleans_as_bits_give_the_same_groups_from_an_array():
         "SELECT [true, false, NULL][range % 3 + 1] AS l0, range::DOUBLE AS n0 FROM range(100)"
     )
     query = {"bin": "CAST(n0 / 30 AS TINYINT)"}, ["l0", "bin"], [("max", "n0")]
-    plain, quick = DuckView(rows), with_booleans_as_bits(DuckView(rows))
-    groups = [
-        sorted(map(repr, zip(*(c.tolist() for c in view.groups(*query)), strict=True)))
-        for view in (plain, quick)
-    ]
-    assert groups[0] == groups[1]
-    plan = quick._group(rows, ["l0"], []).explain()
-    assert "perfect" in plan.lower()
+    view = DuckView(rows)
+    found = zip(*(column.tolist() for column in view.groups(*query)), strict=True)
+    expected = rows.aggregate("l0, CAST(n0 / 30 AS TINYINT), count(*), max(n0)").fetchall()
+    assert sorted(map(repr, found)) == sorted(map(repr, expected))
+    assert "perfect" in view._group(rows, ["l0"], []).explain().lower()

@@ -19,6 +19,7 @@ from abstain._rows.given import Given, binary
 from abstain._rows.opening import open_rows
 from abstain._solve.narrowing import sweep
 from tests.posing import pose
+from tests.rows.in_place.conftest import ENGINES
 from tests.solve.test_narrowing_in_memory import BY_ROW, COSTS, GOALS, SHAPES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -295,3 +296,36 @@ def test_dask_columns_of_arrows_types():
 def test_assign_refuses_names_that_the_engine_cannot_tell_apart(lazy):
     with pytest.raises(abstain.InputError, match="cannot tell 'p', 'P' apart"):
         Window(0.3, 0.7).assign(lazy({"p": [0.1]}).selectExpr("p", "1 - p AS P"), "P")
+
+
+@pytest.mark.parametrize("engine", ENGINES[1:])
+def test_assign_with_many_classes_and_many_segments(lazy, engine):
+    rng, names = np.random.default_rng(0), [f"p{at}" for at in range(20)]
+    proba = rng.multinomial(8, [0.05] * 20, 300) / 8  # with many ties
+    columns = dict(zip(names, proba.T.copy(), strict=True)) | {"g": rng.integers(0, 420, 300)}
+    truth = np.where(proba.max(axis=1) > 0.2, proba.argmax(axis=1), 0)
+    costs = Costs(error=1, abstain=0.3)
+    classes = abstain.fit_multiclass(truth, names, costs, classes=range(20), data=columns)
+    windows = {at: Window(at % 3 / 8, at % 3 / 8 + 0.1) for at in range(400)}
+    segments = abstain.Segments(windows, Window(0, 0), column="g")
+    for rule, scores in (classes, names), (segments, "p0"):
+        found = collected(rule.assign(lazy(columns), scores), engine)["decision"].to_pylist()
+        assert found == rule.decide(scores, data=columns).to_list()
+
+
+@pytest.mark.parametrize("kind", [pyarrow.table, pyarrow.record_batch])
+def test_assign_queues_the_rows_of_an_arrow_frame(kind):
+    frame = kind({"p": [0.1, 0.5, 0.35, 0.9]})
+    found = Window(0.3, 0.7).assign(frame, "p", capacity=1)
+    assert type(found) is type(frame)
+    assert found["overflow"].to_pylist() == [False, False, True, False]
+    assert found["decision"].to_pylist() == [0, None, 0, 1]
+
+
+def test_polars_arrays_and_columns_without_a_type():
+    import polars
+
+    frame = polars.LazyFrame({"p": [[0.1, 0.9], None, [0.8, 0.2]], "none": [None] * 3})
+    frame = frame.cast({"p": polars.Array(polars.Float32, 2)})
+    for name, expected in ("p[1]", [1, None, 0]), ("none", [None] * 3):
+        assert Window(0.3, 0.7).assign(frame, name).collect()["decision"].to_list() == expected

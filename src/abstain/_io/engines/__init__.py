@@ -1,35 +1,28 @@
-"""Data that stays where it is: big files, DuckDB relations, and lazy Polars, Dask and Spark frames.
+"""Data that stays where it is, and is asked only for a filter, a projection and a group-by.
 
-An engine is asked for a filter, a projection and a group-by, and for nothing else. Each query is
-written once, in the operations of `_backends`, which give the engine's own expressions.
+`LazyTable` and `View` speak narwhals, for Polars and Spark. DuckDB and Dask override its verbs.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from abstain._io.engines.lazy import LazyTable
+from typing import Any
 
 
-def lazy_table(data: Any) -> LazyTable | None:
-    """`data` as a table, if it is a lazy frame. No engine is imported to find that out."""
+def lazy_table(data: Any) -> Any:
+    """`data` as a `LazyTable` if it is a lazy frame, or `None`. Asking imports no library."""
     for kind in type(data).__mro__:
         library, name = kind.__module__.partition(".")[0], kind.__name__
+        is_spark = (library, name) == ("pyspark", "DataFrame") and hasattr(kind, "selectExpr")
+        if is_spark or (library, name) == ("polars", "LazyFrame"):
+            from abstain._io.engines.lazy import LazyTable
+
+            return LazyTable(data, "spark" if is_spark else "polars")
         if name == "DuckDBPyRelation":
             from abstain._io.engines.duck import DuckTable
 
-            return DuckTable(data)
-        if (library, name) == ("pyspark", "DataFrame") and hasattr(kind, "selectExpr"):
-            from abstain._io.engines.spark import SparkTable
-
-            return SparkTable(data)
-        if (library, name) == ("polars", "LazyFrame"):
-            from abstain._io.engines.polars import PolarsTable
-
-            return PolarsTable(data)
+            return DuckTable(data, "duckdb")
         if library in ("dask", "dask_expr") and name == "DataFrame":
             from abstain._io.engines.dask import DaskTable
 
-            return DaskTable(data)
+            return DaskTable(data, "dask")
     return None

@@ -1,4 +1,4 @@
-"""DuckDB: a user's relation, or a file that it reads."""
+"""DuckDB, in its own SQL: a user's relation, or a file that it reads."""
 
 from __future__ import annotations
 
@@ -8,127 +8,124 @@ from typing import Any
 
 import duckdb
 
-from abstain._backends.sql import Sql, identifier
+from abstain._backends.queries import labels_in_sql
+from abstain._backends.sql import identifier
 from abstain._errors import InputError, raise_if_interrupted
 from abstain._goals.expression import Step
-from abstain._io.engines.lazy import Holds, SqlTable, Typed
+from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
 from abstain._io.files.workspace import literal
 from abstain._io.nested import VECTOR
 
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 NUMBERS = frozenset({"float", "double", *_INTEGERS, *(f"u{kind}" for kind in _INTEGERS)})
-_KINDS: dict[str, Holds] = {
-    **dict.fromkeys((*NUMBERS, "boolean"), "number"),
-    "decimal": "decimal",
-    "varchar": "text",
-    "enum": "text",
-}
+_KINDS: dict[str, Holds] = {"decimal": "decimal", "varchar": "text", "enum": "text"}
+_READ_ONCE = (
+    "This relation reads an Arrow stream, which gives its rows only once, and more than one pass "
+    "is needed. Pass relation.to_arrow_table() instead, or save the rows first with "
+    "relation.to_parquet(path)."
+)
 
 
 class DuckView(View):
     """Queries on a relation. They leave no table or view in its database."""
 
-    engine = "duckdb"
+    def __init__(self, frame: Any, explain: Callable[[Exception], Exception] | None = None) -> None:
+        super().__init__(frame, "duckdb")
+        self.explain = explain
 
-    def __init__(
-        self,
-        frame: Any,
-        explain: Callable[[Exception], Exception] | None = None,
-        passes: _Passes | None = None,
-    ) -> None:
-        super().__init__(frame)
-        self.explain, self.passes = explain, passes
+    def _count(self, frame: Any) -> int:
+        [counts] = self._fetch(frame.aggregate("count(*) AS size").filter("size > 0"))
+        return int(counts.sum())
 
-    def count(self) -> int:
-        [counts] = self._fetch(self.frame.aggregate("count(*) AS size").filter("size > 0"))
-        return int(counts[0]) if len(counts) else 0
+    def _select(self, frame: Any, chosen: Mapping[str, Any]) -> Any:
+        return frame.project(", ".join(f'{sql} AS "{name}"' for name, sql in chosen.items()))
 
     def _filter(self, frame: Any, condition: Any) -> Any:
         return frame.filter(str(condition))
 
-    def _add(self, frame: Any, computed: Mapping[str, Any]) -> Any:
-        return frame.project(f"*, {_named(computed)}")
-
-    def _keep(self, frame: Any, columns: Sequence[str]) -> Any:
-        return frame.project(", ".join(f'"{column}"' for column in columns))
-
     def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any:
-        measures = [f"{function}({column})" for function, column in aggregates]
-        return frame.aggregate(", ".join([*keys, "count(*)", *measures]), ", ".join(keys))
+        # DuckDB counts into an array only if every key is an integer that it knows to be small.
+        # It does not know that of a boolean, even after a cast, but it does of a remainder.
+        booleans = [key for key in keys if frame.types[frame.columns.index(key)].id == "boolean"]
+        bits = {key: f"CAST({key} AS UTINYINT) % CAST(2 AS UTINYINT)" for key in booleans}
+        chosen = [f"CAST({bits[key]} AS BOOLEAN)" if key in bits else key for key in keys]
+        chosen += ["count(*)", *(f"{function}({column})" for function, column in aggregates)]
+        return frame.aggregate(", ".join(chosen), ", ".join(bits.get(key, key) for key in keys))
 
-    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
-        numbered = self._add(self.frame, {ROW: "row_number() OVER () - 1"})
-        return self._first_numbered(self._filter(numbered, where), columns)
+    def _limit(self, frame: Any, count: int) -> Any:
+        return frame.limit(count)
+
+    def _numbered(self) -> Any:
+        return self.frame.project(f"*, row_number() OVER () - 1 AS {ROW}")
 
     def _fetch(self, frame: Any) -> list[Any]:
-        if self.passes:
-            self.passes.before_query()
+        # A relation that does not know its connection looks out for Ctrl-C by itself.
+        interrupt = getattr(getattr(frame, "_con", None), "interrupt", None)
         try:
-            columns = list(_interruptibly(frame).values())
+            found = run_beside(frame.fetchnumpy, interrupt) if interrupt else frame.fetchnumpy()
         except (duckdb.Error, RuntimeError) as error:
             raise_if_interrupted(error)
             if self.explain is None:
                 raise
             raise self.explain(error) from error
-        if self.passes and len(columns[0]):
-            self.passes.has_rows = True
+        return list(found.values())
+
+
+class _RelationView(DuckView):
+    """Refuses a second pass over an Arrow stream, in which DuckDB 1 would find no more rows."""
+
+    def __init__(self, table: DuckTable, chosen: Mapping[str, Any]) -> None:
+        super().__init__(self._select(table.frame, chosen))
+        self._table = table
+
+    def _fetch(self, frame: Any) -> list[Any]:
+        table = self._table
+        if table.passes == 1 and _is_spent(table.frame):
+            raise InputError(_READ_ONCE)
+        columns = super()._fetch(frame)
+        table.passes += len(columns[0]) > 0
         return columns
 
 
-class _Passes:
-    """Refuses a second pass over an Arrow stream, in which DuckDB 1 would find no more rows."""
-
-    def __init__(self, relation: Any) -> None:
-        self._relation, self._is_checked, self.has_rows = relation, False, False
-
-    def before_query(self) -> None:
-        if self._is_checked or not self.has_rows:
-            return
-        try:
-            if "ARROW_SCAN" in self._relation.explain():
-                first, second = (DuckView(self._relation).count() for _ in range(2))
-                if not first or first != second:
-                    raise _read_once()
-        except duckdb.InvalidInputException as error:
-            raise _read_once() from error
-        self._is_checked = True
+def _is_spent(relation: Any) -> bool:
+    try:
+        if "ARROW_SCAN" not in relation.explain():
+            return False
+        first, second = (DuckView(relation).count() for _ in range(2))
+    except duckdb.InvalidInputException:
+        return True
+    return not first or first != second
 
 
-def _read_once() -> InputError:
-    return InputError(
-        "This relation reads an Arrow stream, which gives its rows only once, and more than one "
-        "pass is needed. Pass relation.to_arrow_table() instead, or save the rows first with "
-        "relation.to_parquet(path)."
-    )
+class DuckTable(LazyTable):
+    """A DuckDB relation. `passes` counts the queries on it that gave rows."""
 
+    passes = 0
 
-class DuckTable(SqlTable):
-    """A DuckDB relation."""
-
-    def __init__(self, frame: Any) -> None:
-        super().__init__(frame, frame.columns)
-        self._types, self._passes = frame.types, _Passes(frame)
-
-    def _column(self, index: int) -> Typed:
-        return Typed(f"#{index + 1}", self._types[index])
-
-    def _step(self, whole: Typed, step: Step) -> Typed | None:
-        return step_into(whole, step)
-
-    def _holds(self, kind: Any) -> Holds:
-        return _KINDS.get(kind.id, "other")
-
-    def _double(self, part: Typed) -> str:
-        # By way of its digits, a decimal becomes the nearest float.
-        digits = f"CAST({part.value} AS VARCHAR)" if part.type.id == "decimal" else part.value
-        return f"CAST({digits} AS DOUBLE)"
-
-    def with_column(self, name: str, sql: Sql) -> Any:
+    def with_sql(self, name: str, sql: str) -> Any:
         return self.frame.project(f"*, {sql} AS {identifier(name, 'duckdb')}")
 
+    def with_decision(self, name: str, action: Any, labels: Sequence[Any]) -> Any:
+        return self.with_sql(name, labels_in_sql(str(action), labels, "duckdb"))
+
+    def _column(self, index: int) -> Typed:
+        return Typed(self._ops.bare(f"#{index + 1}"), self.frame.types[index])
+
+    def _step(self, whole: Typed, step: Step) -> Typed | None:
+        part = step_into(whole, step)
+        return part and Typed(self._ops.bare(part.value), part.type)
+
+    def _holds(self, kind: Any) -> Holds:
+        return "number" if kind.id in (*NUMBERS, "boolean") else _KINDS.get(kind.id, "other")
+
+    def _double(self, part: Typed) -> Any:
+        # By way of its digits, a decimal becomes the nearest float.
+        digits = f"CAST({part.value} AS VARCHAR)" if part.type.id == "decimal" else part.value
+        return self._ops.bare(f"CAST({digits} AS DOUBLE)")
+
     def _view(self, chosen: Mapping[str, Any]) -> View:
-        return DuckView(self.frame.project(_named(chosen)), passes=self._passes)
+        return _RelationView(self, chosen)
 
 
 def step_into(whole: Typed, step: Step) -> Typed | None:
@@ -153,17 +150,6 @@ def step_into(whole: Typed, step: Step) -> Typed | None:
     return None
 
 
-def _interruptibly(frame: Any) -> dict[str, Any]:
-    """Run a query beside the main thread, since some do not look out for Ctrl-C until they end.
-
-    Relations that do not know their connection are from versions of DuckDB that always do.
-    """
-    interrupt = getattr(getattr(frame, "_con", None), "interrupt", None)
-    if interrupt is None:
-        return dict(frame.fetchnumpy())
-    return dict(run_beside(frame.fetchnumpy, interrupt))
-
-
 def run_beside(
     run: Callable[[], Any], interrupt: Callable[[], None], watch: Callable[[], None] = lambda: None
 ) -> Any:
@@ -177,7 +163,3 @@ def run_beside(
             while not wait([query], timeout=0.05).done:
                 interrupt()
     return query.result()
-
-
-def _named(expressions: Mapping[str, Any]) -> str:
-    return ", ".join(f'{sql} AS "{name}"' for name, sql in expressions.items())

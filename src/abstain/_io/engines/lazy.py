@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from abstain._backends.sql import Sql, SqlOps
+import narwhals as nw
+from narwhals.dtypes import FloatType
+
+from abstain._backends.engines import ops_for
+from abstain._backends.formulas import in_engine
+from abstain._backends.queries import labels_in_sql
+from abstain._backends.sql import identifier
 from abstain._errors import InputError, shown
-from abstain._goals.expression import Field, Formula, Step
+from abstain._goals.expression import Field, Step
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
 from abstain._io.engines.view import View
-from abstain._io.plan import as_number
+from abstain._io.nested import VECTOR
 from abstain._io.table import Coded, QueryTable
 from abstain._types import Floats
 
@@ -35,8 +42,11 @@ class LazyTable(QueryTable):
     whole column after that has been loaded.
     """
 
-    def __init__(self, frame: Any, columns: Sequence[Any]) -> None:
-        self.frame, self._columns = frame, [*map(str, columns)]
+    def __init__(self, frame: Any, engine: str) -> None:
+        self.frame, self.engine, self._ops = frame, engine, ops_for(engine)
+        self._names = list(frame.collect_schema() if engine == "polars" else frame.columns)
+        self._columns = [*map(str, self._names)]
+        self._aliases = [f"field{index}" for index in range(len(self._names))]
 
     @property
     def columns(self) -> list[str]:
@@ -87,16 +97,32 @@ class LazyTable(QueryTable):
 
     def number(self, column: str) -> Any:
         """A column or a formula as the engine's own expression for a double."""
-        return as_number(self.meaning(column)).value(self._number)
+        formula, ops = self.meaning(column), self._ops
+        return in_engine(formula, ops, lambda field: ops.defined(self._number(field)), self._label)
 
     def category(self, column: Any) -> Any:
         """A column of categories, or a part of one, as the engine's own expression."""
-        meaning = self.meaning(column) if isinstance(column, str) else None
-        if not isinstance(meaning, Formula) or meaning.field is None:
+        field = self.meaning(column).field if isinstance(column, str) else None
+        if field is None:
             raise InputError(
                 f"On a lazy frame, by must name a column, and is {shown(column)}. Add it as one."
             )
-        return self._label(meaning.field)
+        return self._label(field)
+
+    def with_sql(self, name: str, sql: str) -> Any:
+        """The user's frame with one more column, if the engine takes SQL."""
+        return self.frame.selectExpr("*", f"{sql} AS {identifier(name, self.engine)}")
+
+    def with_decision(self, name: str, action: Any, labels: Sequence[Any]) -> Any:
+        """The user's frame with one more column: the label at each row's action, or null."""
+        if self.engine == "polars":
+            action = action.replace_strict(dict(enumerate(labels)), default=None)
+        frame = self._aliased.with_columns(action=action).select(*self._aliases, "action")
+        if self.engine == "polars":
+            names = zip(frame.columns, [*self._names, name], strict=True)
+            return frame.to_native().rename(dict(names))
+        decision = labels_in_sql("action", labels, self.engine)
+        return frame.to_native().selectExpr(*self._aliases, decision).toDF(*self._names, name)
 
     def _number(self, field: Field) -> Any:
         """Text is never taken for a number."""
@@ -115,7 +141,8 @@ class LazyTable(QueryTable):
 
     def _label(self, field: Field) -> Any:
         part = self._reached(field)
-        return self._double(part) if self._holds(part.type) == "decimal" else part.value
+        is_fraction = self._holds(part.type) == "decimal" or isinstance(part.type, FloatType)
+        return self._double(part) if is_fraction else part.value
 
     def _reached(self, field: Field) -> Typed:
         if (part := self._part(field)) is None:
@@ -137,31 +164,70 @@ class LazyTable(QueryTable):
     def _top(self, part: Typed) -> Any:
         return self._view({"l0": part.value}).top(["l0"], _LOOK_AT)[0]
 
-    @abstractmethod
-    def _column(self, index: int) -> Typed: ...
+    @cached_property
+    def _aliased(self) -> Any:
+        """The frame under plain names, since a user's may be alike or look like patterns."""
+        if self.engine == "polars":
+            version = nw.get_native_namespace(self.frame).__version__
+            if tuple(map(int, version.split(".")[:2])) < (1, 25):  # the streaming engine's first
+                raise InputError(
+                    f"A LazyFrame needs Polars 1.25 or later, and this is {version}. "
+                    "Upgrade Polars, or pass frame.collect()."
+                )
+            frame = self.frame.rename(dict(zip(self._names, self._aliases, strict=True)))
+            return nw.from_native(frame)
+        from pyspark.sql.functions import unwrap_udt
 
-    @abstractmethod
+        frame = self.frame.toDF(*self._aliases)
+        vectors = [each.name for each in frame.schema if each.dataType.typeName() == "vectorudt"]
+        return nw.from_native(frame.withColumns({f"open_{v}": unwrap_udt(v) for v in vectors}))
+
+    @cached_property
+    def _schema(self) -> Any:
+        return self._aliased.collect_schema()
+
+    def _column(self, index: int) -> Typed:
+        name = self._aliases[index]
+        if f"open_{name}" in self._schema:  # a vector of Spark ML, whose fields are hidden
+            name = f"open_{name}"
+        if self.engine == "polars" and str(self.frame.collect_schema().dtypes()[index]) == "Null":
+            return Typed(nw.col(name), nw.Float64())
+        return Typed(nw.col(name), self._schema[name])
+
     def _step(self, whole: Typed, step: Step) -> Typed | None:
         """A field or an element, which is null where a row lacks it; `None` if the type does."""
+        value, kind = whole
+        fields = kind.to_schema() if kind == nw.Struct else {}
+        if isinstance(step, str):
+            if kind == nw.Map and kind.key == nw.String:
+                return Typed(value.map.get(step), kind.value)
+            is_pattern = step == "*" or step.startswith("^")  # Polars would take it for several
+            found = step in fields and not is_pattern
+            return Typed(value.struct.field(step), fields[step]) if found else None
+        if kind == nw.Array:
+            value = value.cast(nw.List(kind.inner))
+        if kind in (nw.List, nw.Array):
+            return Typed(_element(value, step), kind.inner)
+        if tuple(fields) == VECTOR and fields["values"] == nw.List:
+            form, size, indices, values = map(value.struct.field, VECTOR)
+            places = range(step + 1)  # where sorted indices can hold this one
+            sparse = [(_element(indices, at) == step, _element(values, at)) for at in places]
+            branches = [(form == 1, _element(values, step)), *sparse, (size > step, 0.0)]
+            return Typed(self._ops.case(branches, math.nan), nw.Float64())
+        return None
 
-    @abstractmethod
-    def _holds(self, kind: Any) -> Holds: ...
+    def _holds(self, kind: Any) -> Holds:
+        if kind.is_numeric() or kind == nw.Boolean:
+            return "decimal" if kind == nw.Decimal else "number"
+        return "text" if kind in (nw.String, nw.Categorical, nw.Enum) else "other"
 
-    @abstractmethod
-    def _double(self, part: Typed) -> Any: ...
+    def _double(self, part: Typed) -> Any:
+        return self._ops.defined(part.value.cast(nw.Float64))
 
-    @abstractmethod
-    def _view(self, chosen: Mapping[str, Any]) -> View: ...
+    def _view(self, chosen: Mapping[str, Any]) -> View:
+        return View(self._aliased.select(**chosen), self.engine)
 
 
-class SqlTable(LazyTable):
-    """A lazy frame whose expressions are SQL."""
-
-    def number_in(self, ops: SqlOps, column: str) -> Sql:
-        """A column or a formula as a rule reads it, going by the frame's own types."""
-        total = as_number(self.meaning(column)).value(lambda field: Sql(ops, self._number(field)))
-        return ops.without_nan(total.text)
-
-    @abstractmethod
-    def with_column(self, name: str, sql: Sql) -> Any:
-        """The frame with one more column, whose SQL is built on `number_in`."""
+def _element(items: Any, index: int) -> Any:
+    """Null where a list is too short, which engines would take for an error."""
+    return nw.when(items.list.len() > index).then(items).list.get(index)

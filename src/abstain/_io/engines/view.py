@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
+import narwhals as nw
 import numpy as np
 
+from abstain._backends.engines import ops_for
 from abstain._progress import progress
 
 Aggregate = tuple[Literal["sum", "min", "max"], str]
@@ -17,18 +18,14 @@ Aggregate = tuple[Literal["sum", "min", "max"], str]
 ROW = "row_order"
 
 
-class View(ABC):
+class View:
     """Chosen columns of a source: doubles `n0, n1, ...` and labels `l0, l1, ...` as they are.
 
-    A missing number may be null or NaN. Results are lists of columns in any form that
-    `_io.arrays` reads.
+    Queries take the expressions of `ops`, and give lists of columns that `_io.arrays` reads.
     """
 
-    engine: ClassVar[str]
-    """Whose expressions the queries take; see `_backends.engines.ops_for`."""
-
-    def __init__(self, frame: Any) -> None:
-        self.frame = frame
+    def __init__(self, frame: Any, engine: str) -> None:
+        self.frame, self.engine, self.ops = frame, engine, ops_for(engine)
 
     @progress("Scanning the rows")
     def rows(
@@ -54,53 +51,59 @@ class View(ABC):
         """Some rows from the start, as cheaply as can be. There may be fewer than `count`."""
         return self._fetch(self._limit(self._keep(self.frame, columns), count))
 
-    def derived(
-        self, first: Mapping[str, Any], chosen: Mapping[str, Any], column: Callable[[str], Any]
-    ) -> View:
-        """A view of only the `chosen` expressions, which may use the columns added `first`.
+    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
+        """The position of the first row that meets a condition, and columns that start with it."""
+        numbered = self._numbered()
+        found = self._keep(self._filter(numbered, where), [ROW, *columns])
+        numbers, *values = self._fetch(self._limit(found, 1))
+        if not len(numbers):
+            return None
+        row = int(np.asarray(numbers)[0])
+        if self.engine in ("dask", "spark"):  # whose numbers leap between partitions
+            row = self._count(self._filter(numbered, self.ops.bare(ROW) < row))
+        return row, values
 
-        `column` gives the engine's expression for a column by name.
-        """
-        drafts = {f"draft_{name}": expression for name, expression in chosen.items()}
-        frame = self._keep(self._add(self._prepared(None, first), drafts), [*drafts])
-        frame = self._add(frame, {name: column(f"draft_{name}") for name in chosen})
+    def count(self) -> int:
+        """How many rows there are."""
+        return self._count(self.frame)
+
+    def derived(self, first: Mapping[str, Any], chosen: Mapping[str, Any]) -> View:
+        """A view of only the `chosen` expressions, which may use the columns added `first`."""
         view = copy(self)
-        view.frame = self._keep(frame, [*chosen])
+        view.frame = self._select(self._prepared(None, first), chosen)
         return view
 
-    @abstractmethod
-    def first(self, columns: Sequence[str], where: Any) -> tuple[int, list[Any]] | None:
-        """The position (from 0) of the first row that meets a condition, and columns that start
-        with that row.
-        """
-
-    def _first_numbered(self, frame: Any, columns: Sequence[str]) -> tuple[int, list[Any]] | None:
-        """The `ROW` and the columns of a frame's first row."""
-        row, *values = self._fetch(self._limit(self._keep(frame, [ROW, *columns]), 1))
-        return (int(np.asarray(row)[0]), values) if len(row) else None
+    def _count(self, frame: Any) -> int:
+        return int(np.asarray(self._fetch(frame.select(nw.len()))[0])[0])
 
     def _prepared(self, where: Any, computed: Mapping[str, Any] | None) -> Any:
         frame = self.frame if where is None else self._filter(self.frame, where)
-        return self._add(frame, computed) if computed else frame
+        return self._keep(frame, frame.columns, **computed) if computed else frame
 
-    @abstractmethod
-    def count(self) -> int:
-        """How many rows there are."""
+    def _keep(self, frame: Any, columns: Sequence[str], **computed: Any) -> Any:
+        return self._select(frame, {name: self.ops.bare(name) for name in columns} | computed)
 
-    @abstractmethod
-    def _filter(self, frame: Any, condition: Any) -> Any: ...
+    def _select(self, frame: Any, chosen: Mapping[str, Any]) -> Any:
+        return frame.with_columns(**chosen).select(*chosen)  # a constant keeps every row
 
-    @abstractmethod
-    def _add(self, frame: Any, computed: Mapping[str, Any]) -> Any: ...
+    def _filter(self, frame: Any, condition: Any) -> Any:
+        return frame.filter(condition)
 
-    @abstractmethod
-    def _keep(self, frame: Any, columns: Sequence[str]) -> Any: ...
-
-    @abstractmethod
-    def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any: ...
-
-    @abstractmethod
-    def _fetch(self, frame: Any) -> list[Any]: ...
+    def _group(self, frame: Any, keys: Sequence[str], aggregates: Sequence[Aggregate]) -> Any:
+        measures = {f"{f}_{name}": getattr(self.ops.bare(name), f)() for f, name in aggregates}
+        return frame.group_by(*keys).agg(nw.len(), **measures)
 
     def _limit(self, frame: Any, count: int) -> Any:
-        return frame.limit(count)
+        return frame.head(count)
+
+    def _numbered(self) -> Any:
+        """The frame with a column `ROW` that rises. narwhals knows no order of lazy rows."""
+        native = self.frame.to_native()
+        if self.engine == "polars":
+            return nw.from_native(native.with_row_index(ROW))
+        numbered = native.selectExpr("*", f"monotonically_increasing_id() AS {ROW}")
+        return nw.from_native(numbered.orderBy(ROW))
+
+    def _fetch(self, frame: Any) -> list[Any]:
+        options = {"engine": "streaming"} if self.engine == "polars" else {}
+        return [column.to_native() for column in frame.collect(**options).iter_columns()]

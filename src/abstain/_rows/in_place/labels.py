@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.choosing import folded
-from abstain._backends.engines import ops_for
 from abstain._errors import InputError
 from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.columns import Coded
@@ -30,7 +29,7 @@ class Labels:
         self, table: QueryTable, view: View, names: Mapping[str, str], classes: Classes
     ) -> None:
         self.table, self.view, self.names, self.classes = table, view, dict(names), classes
-        self.ops = ops_for(view.engine)
+        self.ops = view.ops
         self.slots = [f"l{at}" for at in range(len(names))]
         self.dropped = False
         self._class_of: list[dict[Any, int]] = []

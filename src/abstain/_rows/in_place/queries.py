@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from abstain._backends.engines import ops_for
 from abstain._errors import InputError, warn
 from abstain._goals import checks
 from abstain._goals.prices import expressions
@@ -93,7 +92,7 @@ class Queries:
         self.view: View = self.table.view(
             [*numbers.values()], [*labels.values(), *self.categories.values()]
         )
-        self.ops = ops_for(self.view.engine)
+        self.ops = self.view.ops
         self.labels = Labels(self.table, self.view, labels, given.classes)
         self._first: tuple[Query, list[Any]] | None = None
 

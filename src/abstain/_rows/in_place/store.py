@@ -37,10 +37,6 @@ class Bins:
 
     def __init__(self, rows: Queries, unordered: Prices, loose: bool = False) -> None:
         self.rows, self.ops = rows, rows.ops
-        if rows.view.engine == "duckdb":
-            from abstain._rows.in_place.booleans import with_booleans_as_bits
-
-            rows.view = with_booleans_as_bits(rows.view)
         self._regrets = {
             regret: f"cost{at}" for at, regret in enumerate(dict.fromkeys(_regrets(unordered)))
         }
