@@ -52,6 +52,13 @@ with open(sys.argv[3], "w") as file:
         text = random.randbytes(int(sys.argv[2]) // 2).hex()
         print(row, text, random.random(), sep=",", file=file)
 """
+WIDE = """
+import sys
+with open(sys.argv[2], "w") as file:
+    print("p", *(f"x{at}" for at in range(1, int(sys.argv[1]))), sep=",", file=file)
+    for row in range(20):
+        print(row / 20, *range(1, int(sys.argv[1])), sep=",", file=file)
+"""
 DOCUMENT = """
 import random, sys
 random.seed(0)
@@ -148,6 +155,7 @@ def apply(folder, rows=2_000_000):
         ("The same, saved by pandas", "pandas.parquet", "parquet", 5),
         ("CSV to Parquet", "in.csv", "parquet", 5),
         ("Parquet to CSV", "in.parquet", "csv", 5),
+        ("CSV to JSON lines", "in.csv", "jsonl", 2),
         ("CSV to CSV, with a queue and an audit", "in.csv", "csv", 2, *QUEUE),
         ("CSV to Parquet, a type changes in the last row", "late.csv", "parquet", 2),
         ("CSV to CSV, a stray quote", "stray.csv", "csv", 2),
@@ -180,6 +188,9 @@ def memory(folder):
             script(LONG, rows, size, f"{folder}/in.csv")
             script(CONVERT, f"{folder}/in.csv", f"{folder}/in.parquet")
             yield line(f"{rows:,} rows of {size // 1000} KB")
+        script(WIDE, 50_000, f"{folder}/in.csv")
+        peaks = (applying(folder, "in.csv", kind)[2] for kind in ("csv", "parquet"))
+        yield ["20 rows of 50,000 columns", *(f"{peak:.0f}" for peak in peaks), "", ""]
 
     header = ["Peak MB", "CSV to CSV", "CSV to Parquet", "Parquet to CSV", "Parquet to Parquet"]
     print_table(header, lines())

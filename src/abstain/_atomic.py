@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from abstain._errors import InputError
 
 
+def is_address(path: str | os.PathLike[str]) -> bool:
+    """Whether a path starts like `s3://` or `https://`."""
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", os.fspath(path)) is not None
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a path that must not or cannot be written."""
     name, folder = os.fspath(path), os.path.dirname(path)
+    if is_address(name):
+        raise InputError(
+            f"Cannot write {name}: only local files are written. Write one, and then upload it."
+        )
     if os.path.isdir(path):
         raise InputError(f"Cannot write {name}: it is a folder.")
     if not os.path.isdir(folder or "."):

@@ -161,7 +161,7 @@ LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)
 @pytest.mark.parametrize(
     ("arguments", "where"),
     [
-        ("in.csv -o out.csv", "out.csv"),
+        ("in.csv -o out.csv", "out.csv|temporary"),
         ("in.parquet -o out.csv", "out.csv"),
         ("in.parquet -o out.parquet", "out.parquet"),
         ("arrow.parquet -o out.parquet", "out.parquet"),
@@ -173,7 +173,8 @@ LIMIT = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)
 )
 def test_no_room(arguments, where):
     with duckdb.connect() as connection:
-        frame = connection.sql("SELECT range id, range / 5000 p FROM range(5000)")
+        text = "sha256(range::VARCHAR) || sha256(range || 'a') AS text"  # outgrows the scores alone
+        frame = connection.sql(f"SELECT range id, range / 100 p, {text} FROM range(100)")
         frame.to_csv("in.csv")
         frame.to_parquet("in.parquet")
         frame.df().to_parquet("arrow.parquet")

@@ -25,7 +25,7 @@ def columns(path):
         records = [json.loads(line) for line in path.read_bytes().splitlines()]
         header, rows = records[0], [record.values() for record in records]
     else:
-        with open(path, encoding="utf-8-sig", newline="") as file:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             header, *rows = csv.reader(file)
     return dict(zip(header, zip(*rows, strict=True), strict=True))
 

@@ -14,29 +14,33 @@ from typing import Any
 import click
 import numpy as np
 
-from abstain._atomic import check_writable
-from abstain._cli.deciding import Decided, decide, written_lists
+from abstain._atomic import check_writable, is_address
+from abstain._backends.ops import ABSTAIN
 from abstain._cli.help import Sectioned
 from abstain._cli.options import SHARE
 from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.reading import reading_options, require_columns
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InputError, Note, shown, warn
 from abstain._goals.expression import Exact
 from abstain._goals.limits import confidence_of
 from abstain._guarantee.audit import audit_advice
 from abstain._io.files import File, FileTable, open_table, writers
 from abstain._io.files.labels import text_labels
 from abstain._io.files.members import watching
-from abstain._io.files.writers.extended import Added, Extended
+from abstain._io.files.writers.copying import Added, Extended
 from abstain._io.table import spelling
 from abstain._kinds import load
 from abstain._progress import progress
 from abstain._rows.given import Given
-from abstain._rows.pieces import pieces_of
-from abstain._rules.queue import Queue, overflow_remark
+from abstain._rows.pieces import Pieces
+from abstain._rules.queue import Intake, Queue, overflow_remark, unpriced_note
+from abstain._rules.reading import unseen_note
 from abstain._rules.rule import Rule
 from abstain._rules.shortlist import Shortlist
 from abstain._text import counted, percent, printable, table
+from abstain._types import Ints
+
+_DOUBTED_ROWS = 1000
 
 
 @click.command(cls=Sectioned)
@@ -115,26 +119,23 @@ def command(
         )
         writers.check(rows, [name, *more.values()], output)
         with progress("Reading"):
-            pieces = pieces_of(given, rows, rule._judging.classes)
-        with progress("Deciding", len(pieces)) as advance:
-            decided = decide(rule, pieces, queue, advance)
-        codes = decided.codes
+            pieces = Pieces(given, rows, rule._judging.classes)
+        intake, summary, notes = _decide(rule, pieces, queue)
+        codes = np.remainder(intake.actions, intake.actions.dtype.type(len(values)), intake.actions)
         if isinstance(rule, Shortlist):
-            codes, values[:-1] = written_lists(rule, pieces, codes)
+            codes, values[:-1] = _written_lists(rule, pieces, codes)
         added = [Added(name, codes, values)]
-        for key, data in decided.columns.items():
-            flags = Added(more[key], data.view(np.int8), (False, True))
-            added.append(flags if data.dtype == bool else Added(more[key], data))
+        added += [Added(more[key], data) for key, data in intake.columns.items()]
         if new_folder:
             os.makedirs(new_folder, exist_ok=True)
         # A bar would be drawn among the rows if they went to the terminal too.
         watched = sys.stderr.isatty() and (output is not None or not sys.stdout.isatty())
-        with progress("Writing", len(pieces)) if watched else nullcontext() as tick:
-            extended = Extended(rows, added, _whole_columns(given, rows), tick)
+        with progress("Writing", 1) if watched else nullcontext() as advance:
+            extended = Extended(rows, added, _whole_columns(given, rows), advance)
             neutralised = writers.write(extended, output, raw=raw, has_changed=has_changed)
-    summary = _summary(rule, decided, rows.source.blank_rows, neutralised)
+        summary |= {"blank_rows": rows.blank_rows, "neutralised": neutralised}
     _warn_of(summary, rows.name)
-    for note in decided.notes:
+    for note in notes:
         warn(note.text)
     if as_json:
         click.echo(json.dumps(summary, indent=2))
@@ -161,7 +162,7 @@ def _rates(audit: Sequence[str], labels: Sequence[Any]) -> dict[Any, float] | No
 def _check_output(output: str, rule_file: str, *, is_log: bool) -> str | None:
     """Refuse an output before the work. Returns the folder to make, on a log's first day."""
     folder = os.path.dirname(output)
-    if is_log and folder and not os.path.lexists(folder):
+    if is_log and folder and not os.path.lexists(folder) and not is_address(output):
         return folder
     check_writable(output)
     if os.path.exists(output) and os.path.samefile(output, rule_file):
@@ -178,7 +179,7 @@ def _given(
     given = rule._given(score or None, rows, queue, **categories)
     try:
         for name in given.scores.values():
-            rows.resolve(name)
+            rows.resolve(name, True)
     except InputError as error:
         hint = "" if score else " The rule was fitted on that column; name another with --score."
         raise InputError(f"{error}{hint}") from None
@@ -187,10 +188,53 @@ def _given(
     return given
 
 
-def _whole_columns(given: Given, rows: FileTable) -> list[int]:
-    """The positions of the columns that were read as numbers, and not for a part of them."""
-    fields = rows.plan([*given.numbers.values()], []).numbers
-    return [rows.index(Exact(field.column)) for field in fields if not field.steps]
+def _decide(rule: Rule, pieces: Pieces, queue: Queue) -> tuple[Intake, dict[str, Any], list[Note]]:
+    """The decisions on all the pieces, their summary, and the rule's doubts."""
+    intake = Intake(queue, rule, pieces.rows)
+    missing = unpriced = unseen = 0
+    with progress("Deciding", pieces.rows) as advance:
+        for cases in pieces:
+            actions = rule._actions(cases)
+            intake.add(cases, actions)
+            missing += rule._missing(cases, actions)
+            unpriced += rule._unpriced(cases)
+            unseen += rule._unseen(cases)
+            advance(len(cases))
+        some = np.arange(0, pieces.rows, pieces.rows // _DOUBTED_ROWS + 1)
+        notes = [*rule._doubts(pieces.take(some), intake.actions[some])] if len(some) else []
+        wanted = _counts(intake.actions, len(rule.labels))
+        intake.settle(pieces.take, pieces.place)
+    notes += [unpriced_note(unpriced)] if unpriced else []  # these replace the sample's own
+    notes += [unseen_note(unseen)] if unseen else []
+    summary = _summary(rule, intake, wanted) | {"missing": missing, "unseen": unseen}
+    return intake, summary, [*{note.code: note for note in notes}.values()]
+
+
+def _counts(actions: Ints, labels: int) -> list[int]:
+    """How many rows have each label, and last how many abstain. `bincount` copies its input."""
+    parts = np.array_split(actions, len(actions) // 2**18 + 1)
+    counts = np.sum([np.bincount(part - ABSTAIN, minlength=labels + 1) for part in parts], axis=0)
+    return [*counts[1:].tolist(), int(counts[0])]
+
+
+def _written_lists(rule: Shortlist, pieces: Pieces, lengths: Ints) -> tuple[Ints, list[str]]:
+    """Each row's index into the distinct lists, as JSON text, or one past them if it abstained."""
+    parts = [np.empty(0, np.int32)]
+    known: dict[str, int] = {}
+    for cases in pieces:
+        own, texts = rule._written(cases)
+        numbers = [known.setdefault(text, len(known)) for text in texts]
+        parts.append(np.array(numbers, np.int32)[own])
+    codes = np.concatenate(parts)
+    codes[lengths == len(rule.labels)] = len(known)
+    return codes, [*known]
+
+
+def _whole_columns(given: Given, rows: FileTable) -> dict[int, str]:
+    """By position, SQL for the columns of text that were read as numbers, and not for a part."""
+    fields = rows.plan([*given.numbers.values()], []).numbers if rows.is_text else []
+    whole = [field for field in fields if not field.steps]
+    return {rows.index(Exact(field.column)): rows.number_sql(field) for field in whole}
 
 
 def _abstention(rule: Rule, text: str | None, kind: str) -> str | None:
@@ -223,23 +267,21 @@ def _warn_of(summary: dict[str, Any], source: str) -> None:
         )
 
 
-def _summary(rule: Rule, decided: Decided, blank_rows: int, neutralised: int) -> dict[str, Any]:
-    *answers, abstained = decided.counts
-    total, overflow = sum(decided.counts), decided.wanted[-1] - abstained
+def _summary(rule: Rule, intake: Intake, wanted: Sequence[int]) -> dict[str, Any]:
+    """`wanted` counts the actions before any overflow."""
+    *answers, abstained = _counts(intake.actions, len(rule.labels))
+    total, overflow = sum(wanted), wanted[-1] - abstained
+    weights = intake.columns.get("label_weight")
     return {
         "rows": total,
         "answers": [{"label": k, "rows": n} for k, n in zip(rule._answers, answers, strict=True)],
         "abstained": abstained,
-        "missing": decided.missing,
-        "unseen": decided.unseen,
-        "blank_rows": blank_rows,
-        "neutralised": neutralised,
         "overflow": overflow,
         "overflow_remark": overflow_remark(overflow, bool(rule.certificate)) if overflow else None,
-        "audited": decided.audited,
+        "audited": 0 if weights is None else int(np.count_nonzero(weights)) - abstained,
         "shares": [
             {"label": k, "batch": n / total if total else None, "planned": rule.shares.get(k)}
-            for k, n in zip((*rule._answers, None), decided.wanted, strict=True)
+            for k, n in zip((*rule._answers, None), wanted, strict=True)
         ],
     }
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, Note, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._io.arrays import Place
-from abstain._io.columns import Coded, position, spelling
+from abstain._io.columns import Coded, spelling
 from abstain._rows.base import Cases
 from abstain._rows.labels import find
 from abstain._rules.policy import Policy
 from abstain._text import counted
-from abstain._types import Floats, Ints
+from abstain._types import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -81,15 +82,58 @@ class Queue:
             beyond(self.capacity, rule._compute(cases.take(waiting), "priority"), groups)
         ]
 
-    def label_weight(self, actions: Ints, ids: Coded | None, place: Place = position) -> Floats:
-        """How many rows each row's label will stand for."""
-        weight: Floats = (actions == ABSTAIN).astype(np.float64)
-        if self.rates is not None:
-            assert ids is not None
-            _refuse_repeats(ids, place)
-            rate = np.array([*self.rates, 1.0])[actions]
-            np.divide(1, rate, out=weight, where=lots_of(ids, "audit") < rate)
-        return weight
+
+class Intake:
+    """A rule's actions on their way through a queue and an audit, in one piece of rows or many.
+
+    Attributes:
+        actions: Each row's action. `settle` puts the guess where the queue has no room.
+        columns: The arrays that `Queue.columns` names, which `settle` completes.
+    """
+
+    def __init__(self, queue: Queue, rule: Policy, size: int) -> None:
+        self._queue, self._rule, self._size = queue, rule, 0
+        self.actions: Ints = np.empty(size, np.min_scalar_type(-len(rule.labels) - 2))
+        self.columns: dict[str, Array] = {
+            key: np.zeros(size, bool if key == "overflow" else float) for key in queue.columns("")
+        }
+        self._guesses = [self.actions[:0]]  # these and the groups are of the abstentions alone
+        self._groups: list[Ints] = [np.empty(0, np.int32)]
+        self._group_numbers: dict[Any, int] = {}
+
+    def add(self, cases: Cases, actions: Ints) -> None:
+        """Take the next rows, and keep only a few numbers of each."""
+        rows = slice(self._size, self._size + len(cases))
+        self._size = rows.stop
+        self.actions[rows] = actions
+        if self._queue.rates is not None:  # the lot waits where its weight will be
+            self.columns["label_weight"][rows] = lots_of(cases.categories["row_id"], "audit")
+        if self._queue.capacity is None or not len(cases):
+            return
+        self.columns["priority"][rows] = self._rule._compute(cases, "priority")
+        waiting = cases.take((actions == ABSTAIN).nonzero()[0])
+        self._guesses.append(self._rule._compute(waiting, "guess").astype(self.actions.dtype))
+        groups = np.zeros(len(waiting), np.int32)
+        if (per := waiting.categories.get("per")) is not None:
+            known = self._group_numbers
+            numbers = [known.setdefault(value, len(known)) for value in per.values]
+            groups = np.array(numbers, np.int32)[per.codes]
+        self._groups.append(groups)
+
+    def settle(self, take: Callable[[Ints], Cases], place: Place) -> None:
+        """Fill the queue, then audit the answers. `take` fetches a few of the rows again."""
+        actions, capacity, rates = self.actions, self._queue.capacity, self._queue.rates
+        if rates is not None:
+            _refuse_repeats(self.columns["label_weight"], take, place)
+        if capacity is not None:
+            waiting = (actions == ABSTAIN).nonzero()[0]
+            priority = self.columns["priority"][waiting]
+            late = beyond(capacity, priority, np.concatenate(self._groups))
+            actions[waiting[late]] = np.concatenate(self._guesses)[late]
+            self.columns["overflow"][waiting[late]] = True
+        if rates is not None:
+            lots, rate = self.columns["label_weight"], np.array([*rates, 1.0])[actions]
+            np.divide(lots < rate, rate, out=lots)
 
 
 def beyond(capacity: int, priority: Floats, groups: Ints) -> Ints:
@@ -107,12 +151,16 @@ def beyond(capacity: int, priority: Floats, groups: Ints) -> Ints:
 
 def lots_of(ids: Coded, seed: object) -> Floats:
     """For each row a number in [0, 1), which is the same for the ids 17, 17.0 and "17"."""
-    present = np.unique(ids.codes).tolist()
-    texts = (
-        f"{seed}:{spelling(ids.values[code])}".encode(errors="surrogatepass") for code in present
+    present = np.bincount(ids.codes, minlength=len(ids.values)) > 0
+    # Letters and digits alone need no more than casefold, and there may be millions.
+    spelt = (
+        text.casefold() if text.isalnum() else spelling(text)
+        for text in map(str, compress(ids.values, present.tolist()))
     )
+    texts = (f"{seed}:{text}".encode(errors="surrogatepass") for text in spelt)
+    digests = b"".join([hashlib.sha256(text).digest() for text in texts])
     lots = np.zeros(len(ids.values))
-    lots[present] = [int.from_bytes(hashlib.sha256(text).digest()[:6]) / 2**48 for text in texts]
+    lots[present] = (np.frombuffer(digests, ">u8")[::4] >> 16) / 2**48
     return lots[ids.codes]
 
 
@@ -152,19 +200,22 @@ def _checked_rates(audit: Any, labels: Sequence[Any]) -> tuple[float, ...]:
     return rates
 
 
-def _refuse_repeats(ids: Coded, place: Place) -> None:
-    alike: dict[str, int] = {}
-    codes = np.array([alike.setdefault(spelling(v), len(alike)) for v in ids.values], np.intp)[
-        ids.codes
-    ]
-    if len(alike) < len(codes):
-        first = np.unique(codes, return_index=True)[1]
-        again = int(np.delete(np.arange(len(codes)), first)[0])
-        raise InputError(
-            f"An audit needs a different id for each row, but "
-            f"{shown(ids.values[ids.codes[again]])} "
-            f"is at {place(int((codes == codes[again]).argmax()))} and at {place(again)}."
-        )
+def _refuse_repeats(lots: Floats, take: Callable[[Ints], Cases], place: Place) -> None:
+    """Rows with one id have one lot. Among millions, two ids may share a lot by chance too."""
+    ordered = np.sort(lots)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    first_with: dict[float, int] = {}
+    for row in np.isin(lots, shared).nonzero()[0]:
+        first = first_with.setdefault(lots[row], int(row))
+        if first == row:
+            continue
+        ids = take(np.array([first, row])).categories["row_id"]
+        one, other = (ids.values[code] for code in ids.codes)
+        if spelling(one) == spelling(other):
+            raise InputError(
+                f"An audit needs a different id for each row, but {shown(other)} is at "
+                f"{place(first)} and at {place(int(row))}."
+            )
 
 
 def unpriced_note(rows: int) -> Note:

@@ -34,7 +34,7 @@ from abstain._rules.assign import (
 from abstain._rules.certificate import Certificate, seal_of
 from abstain._rules.decisions import Decisions
 from abstain._rules.policy import Policy, Value
-from abstain._rules.queue import Queue
+from abstain._rules.queue import Intake, Queue
 from abstain._rules.reading import ScoreFinder, given_names
 from abstain._rules.record import Record
 from abstain._rules.request import plain_cases
@@ -356,13 +356,14 @@ class Rule(Policy, Pickled):
             partial(self._compute, replace(cases, place=position) if cases.categories else cases),
         )
         decisions._unseen = self._unseen(cases)
-        if queue.capacity is not None and len(over := queue.overflow(self, cases, actions)):
-            decisions._overflow = over
-            actions[over] = self._compute(cases.take(over), "guess")
-        if queue.rates is not None:
-            decisions._known["label_weight"] = queue.label_weight(
-                actions, cases.categories["row_id"], cases.place
-            )
+        if queue.capacity is not None or queue.rates is not None:
+            intake = Intake(queue, self, len(cases))
+            intake.add(cases, actions)
+            intake.settle(cases.take, cases.place)
+            actions[:] = intake.actions
+            decisions._known = intake.columns
+            if queue.capacity is not None:
+                decisions._overflow = intake.columns.pop("overflow").nonzero()[0]
         return decisions
 
     def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:

@@ -347,6 +347,10 @@ class FileTable(QueryTable):
         stated = getattr(getattr(self.source, "_text", None), "_stated", None)
         return "cp1252" if stated == "cp1252" and not self.file.encoding else None
 
+    def is_whole_file(self) -> bool:
+        """Whether the file holds nothing besides the table."""
+        return self.source.is_whole_file()
+
     @property
     def blank_rows(self) -> int:
         """How many rows of empty cells were left out."""
@@ -376,14 +380,18 @@ class FileTable(QueryTable):
         if self.is_text:
             return save_texts(batches, len(places), self.workspace)
         times = {"date": "DATE", "date datetime": "TIMESTAMP", "datetime": "TIMESTAMP"}
-        times |= {"time": "TIME", "timedelta": "INTERVAL"}
+        times |= {"time": "TIME"}
+
+        def spelt(cell: Any) -> str:
+            return json_of(cell) + " " * (type(cell).__module__ == "datetime")
+
         kinds = []
         for at in places:
             found = {type(cell).__name__ for cells in batches for cell in cells[at]}
             kinds.append(times.get(" ".join(sorted(found - {"NoneType"})), "JSON"))
         texts = [
             [
-                [json_of(cell) if kind == "JSON" and cell is not None else cell for cell in column]
+                [spelt(cell) if kind == "JSON" and cell is not None else cell for cell in column]
                 for kind, column in zip(kinds, cells, strict=True)
             ]
             for cells in batches

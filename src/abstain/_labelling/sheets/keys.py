@@ -29,7 +29,7 @@ class Keys:
         chosen = [state.kind, state.max_labels, pool.seed, pool.lower_is_positive, goal.confidence]
         text = json.dumps([state.pool_digest, *chosen, sorted(goal._limits.items())])
         self._plan = hashlib.sha256(text.encode() + pool.scores.astype("<f8").tobytes()).digest()
-        self._rows = len(pool)
+        self.rows = len(pool)
 
     def of(self, row: int) -> str:
         """The key of a position in the pool."""
@@ -39,8 +39,8 @@ class Keys:
     def row(self, key: str) -> int | None:
         """The position that a key stands for, if it is a key of this plan."""
         found = SHAPE.fullmatch(key := key.strip().lower())
-        row = int(found[1]) - 1 if found else self._rows
-        return row if row < self._rows and key == self.of(row) else None
+        row = int(found[1]) - 1 if found else self.rows
+        return row if row < self.rows and key == self.of(row) else None
 
 
 def digest_of(table: FileTable) -> str:

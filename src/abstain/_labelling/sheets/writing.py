@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from abstain._errors import InputError, shown
 from abstain._io.files import writers
 from abstain._io.files.cells import loose
-from abstain._io.files.source import Record, Source
 from abstain._io.files.table import FileTable
-from abstain._io.files.writers.extended import Added, Extended
+from abstain._io.files.writers.copying import Added, Extended
 from abstain._labelling.sheets.keys import KEY, LABEL, Keys
 from abstain._types import Ints
 
@@ -32,31 +29,9 @@ def write_sheet(
     path: str, pool: FileTable, rows: Ints, keys: Keys, has_changed: Callable[[], bool]
 ) -> None:
     """Write the rows in the pool's order. Text that a spreadsheet would run stays text."""
-    chosen = FileTable(_Chosen(pool.source, rows, keys), pool.workspace)
-    label = Added(LABEL, np.zeros(len(rows), np.int8), [None])
-    writers.write(Extended(chosen, [label]), path, raw=False, has_changed=has_changed)
-
-
-class _Chosen(Source):
-    """Some rows of a source, held in memory, with their keys as a first column."""
-
-    def __init__(self, source: Source, rows: Ints, keys: Keys) -> None:
-        super().__init__(replace(source.file, footer=0), "the sheet")
-        self.headings, self.typed = [KEY, *source.columns], source.typed
-        self.text_columns = frozenset(at + 1 for at in source.text_columns)
-        self.sample = [[keys.of(row), *cells] for row, cells in _picked(source, np.sort(rows))]
-
-    def records(self) -> Iterator[Record]:
-        return enumerate(self.sample, 2)
-
-    def estimate_rows(self) -> int:
-        return len(self.sample)
-
-
-def _picked(source: Source, rows: Ints) -> Iterator[tuple[int, Sequence[Any]]]:
-    start = 0
-    for batch in source.batches():
-        end = start + len(batch.lines)
-        for row in rows[(start <= rows) & (rows < end)].tolist():
-            yield row, [column[row - start] for column in batch.cells]
-        start = end
+    codes = np.zeros(keys.rows, np.int32)
+    codes[rows] = np.arange(1, len(rows) + 1)
+    key = Added(KEY, codes, ["", *map(keys.of, rows.tolist())], is_first=True)
+    label = Added(LABEL, np.zeros(keys.rows, np.int8), [None])
+    sheet = Extended(pool, [key, label], kept=codes > 0)
+    writers.write(sheet, path, raw=False, has_changed=has_changed)

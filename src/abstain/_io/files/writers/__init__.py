@@ -1,41 +1,27 @@
 """Write a table out again with more columns, in the format that the output's name asks for.
 
-Python can write any source, batch by batch, and what it writes is the definition. DuckDB copies
-Parquet and large, regular text by itself, and on any surprise Python starts again.
+DuckDB's `COPY` writes every row. `kinds` gives the columns their types, `cells` spells them as
+text or JSON, and `copying` runs the query.
 """
 
 from __future__ import annotations
 
-import codecs
-import gzip
 import os
-import shutil
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
-from typing import BinaryIO, cast
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from abstain._atomic import replacing
 from abstain._errors import InputError, shown
 from abstain._io.files.cells import loose
 from abstain._io.files.overlap import is_same_file, refuse_joining
-from abstain._io.files.table import FileTable
-from abstain._io.files.writers.extended import Extended, changed
-from abstain._io.files.writers.scanning import text_scan
-from abstain._io.files.writers.text import write_csv, write_jsonl
 
-_FORMATS = {
-    "": "csv",
-    ".csv": "csv",
-    ".txt": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".xlsx": "xlsx",
-}
+if TYPE_CHECKING:
+    from abstain._io.files.table import FileTable
+    from abstain._io.files.writers.copying import Extended
+
+_FORMATS = {"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
+_FORMATS |= {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
 
 
 def format_of(path: str | None) -> str:
@@ -51,12 +37,12 @@ def format_of(path: str | None) -> str:
 
 
 def check(table: FileTable, names: Sequence[str], path: str | None) -> None:
-    """Refuse new columns or an output that would cost the user something, or that cannot fit."""
-    table.source.find_all_columns()
+    """Refuse new columns or an output that would cost the user something."""
     if not names[0].strip():
         raise InputError("The new column needs a name.")
+    taken = {*map(loose, names)}
     for column in table.columns:
-        if loose(column) in map(loose, names):
+        if loose(column) in taken:
             raise InputError(
                 f"{table.name} already has a column {shown(column)}. Give the new "
                 f"{'one another name' if len(names) == 1 else 'ones other names'} with --name."
@@ -64,16 +50,15 @@ def check(table: FileTable, names: Sequence[str], path: str | None) -> None:
     if path is None:
         return
     refuse_joining(path, table.file.path)
-    if is_same_file(path, table.file.path) and not table.source.is_whole_file():
+    if is_same_file(path, table.file.path) and not table.is_whole_file():
         raise InputError(
             f"Writing over {path} would lose what it holds besides the table, such as titles, "
             "other sheets or formulas. Choose another -o."
         )
-    if format_of(path) == "xlsx":
+    if format_of(path) == "xlsx" and table.parquet_paths:  # only Parquet states its length
         from abstain._io.files.writers.workbook import check_size
 
-        known = table.count_rows() if table.parquet else 0  # for the others it is an estimate
-        check_size(table.name, known, len(table.columns) + len(names))
+        check_size(table.name, table.count_rows(), len(table.columns) + len(names))
 
 
 def write(
@@ -84,73 +69,22 @@ def write(
     Args:
         has_changed: Whether the input has changed since the new columns were computed.
     """
-    kind, table = format_of(path), extended.table
-    if table.parquet and kind != "parquet":
-        from abstain._io.files.writers.losses import warn_of_losses
+    from abstain._io.files.writers import parquet, text, workbook
 
-        warn_of_losses(table.parquet, by_arrow=False)
-    with nullcontext() if path is None else replacing(path) as scratch:
-        neutralised = 0
+    kind, neutralised = format_of(path), 0
+    is_packed = (path or "").lower().endswith(".gz")
+    with nullcontext() if path is None else replacing(path) as scratch, extended.table.explained():
+        if kind != "parquet":
+            parquet.warn_of_losses(extended.table, by_arrow=False)
         if scratch and kind == "parquet":
-            from abstain._io.files.writers.parquet import write_parquet
-
-            write_parquet(extended, scratch)
+            parquet.write_parquet(extended, scratch)
         elif scratch and kind == "xlsx":
-            from abstain._io.files.writers.workbook import write_workbook
-
-            write_workbook(extended, scratch)
+            workbook.write_workbook(extended, scratch)
+        elif kind == "jsonl":
+            text.write_jsonl(extended, scratch, is_packed=is_packed)
         else:
-            packed = path is not None and path.lower().endswith(".gz")
-            neutralised = _write_text(extended, scratch, kind, packed=packed, raw=raw)
+            separator = "\t" if kind == "tsv" else ","
+            neutralised = text.write_csv(extended, scratch, separator, is_packed=is_packed, raw=raw)
         if has_changed():
-            raise changed(table)
+            raise extended.changed()
     return neutralised
-
-
-def _write_text(extended: Extended, path: str | None, kind: str, *, packed: bool, raw: bool) -> int:
-    separator, table = "\t" if kind == "tsv" else ",", extended.table
-    if kind != "jsonl" and (scan := _scan(extended)):
-        from abstain._io.files.writers.engine_csv import copy_csv
-
-        copied = partial(copy_csv, extended, scan, separator=separator, raw=raw)
-        if path is not None and os.path.isfile(path) and not packed:
-            if (neutralised := copied(path)) is not None:
-                return neutralised
-        else:  # what has been printed cannot be taken back, should DuckDB give up
-            neutralised, spare = None, table.workspace.scratch("rows.csv")
-            with suppress(OSError):  # Python needs no room in the temporary folder
-                neutralised = copied(spare)
-            if neutralised is not None:
-                with open(spare, "rb") as rows, _binary(path, packed) as binary:
-                    shutil.copyfileobj(rows, binary)
-                return neutralised
-            with suppress(OSError):
-                os.unlink(spare)
-    with _binary(path, packed) as binary:
-        # UTF-8 whatever the locale. Half a surrogate pair, which JSON allows, keeps its escape.
-        stream = codecs.getwriter("utf-8")(binary, "backslashreplace")
-        if kind == "jsonl":
-            write_jsonl(extended, stream.write)
-            return 0
-        return write_csv(extended, stream.write, separator, raw=raw)
-
-
-def _scan(extended: Extended) -> str | None:
-    parquet = extended.table.parquet
-    if parquet is None:
-        return text_scan(extended)
-    return None if parquet.long_columns else parquet.sql
-
-
-@contextmanager
-def _binary(path: str | None, packed: bool) -> Iterator[BinaryIO]:
-    if path is None:
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    with (
-        open(path, "wb") as file,
-        gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file as binary,
-    ):
-        yield cast("BinaryIO", binary)

@@ -1,4 +1,7 @@
-"""Text that a spreadsheet would run. Python and DuckDB both find it by these patterns."""
+"""The apostrophe before text that a spreadsheet would run: adding it, and taking it off again.
+
+A formula behind apostrophes of its own gets one more, so that reading undoes writing exactly.
+"""
 
 from __future__ import annotations
 
@@ -27,68 +30,46 @@ _NUMBER = re.compile(
     f"(?:{_either_width('eE')}{_SIGN}?{_DIGIT}+)?(?:[ \xa0\u2009\u202f]?{_either_width('%')})?"
     f"){_SPACE}*"
 )
-_STARTS = "=@+\t\r\uff1d\uff20\uff0b\uff0d"
-_MINUS = re.compile(r"-(?<![^\s]-)(?![0-9.]++\n)")  # leading, and not of a plain number
-_POINTS = re.compile(r"-[0-9]*+\.(?:[0-9]*+\.|(?<=-\.)\n)")  # as in -1.2.3 and -.
 
 
-def runs_in_a_spreadsheet(text: str) -> bool:
-    """Whether a spreadsheet would take this text for a formula.
+def guarded(text: str) -> str:
+    """A text as CSV holds it.
 
-    >>> [runs_in_a_spreadsheet(text) for text in ("=1+1", "-2+3", "-2.5", "-")]
-    [True, True, False, False]
+    >>> [*map(guarded, ("=1+1", "-2+3", "'+ve", "-2.5", "-", "'tis"))]
+    ["'=1+1", "'-2+3", "''+ve", '-2.5', '-', "'tis"]
     """
-    return _FORMULA.match(text) is not None and not _NUMBER.fullmatch(text)
-
-
-def may_run(lines: str) -> bool:
-    """A quick test of many cells, each ending a line, that misses none which would run."""
-    return any(mark in lines for mark in _STARTS) or bool(
-        _MINUS.search(lines) or _POINTS.search(lines)
-    )
-
-
-def neutralised_sql(cell: str, counter: str) -> str:
-    """SQL for a text as CSV holds it. Each apostrophe that it adds steps a sequence."""
-    harmless = f"({cell} >= 'A' AND {cell} < '\x85') OR ({cell} >= '.' AND {cell} < '=')"
-    return (
-        f"CASE WHEN {harmless} THEN {cell} WHEN {cell} = '' THEN NULL "
-        f"WHEN NOT regexp_matches({cell}, {literal(_FORMULA.pattern)}) THEN {cell} "
-        f"WHEN regexp_full_match({cell}, {literal(_NUMBER.pattern)}) THEN {cell} "
-        f"WHEN {cell} IS NULL THEN NULL WHEN nextval('{counter}') > 0 THEN '''' || {cell} END"
-    )
-
-
-def runs_sql(cell: str) -> str:
-    """SQL for whether a spreadsheet would take a text for a formula."""
-    formula = f"regexp_matches({cell}, {literal(_FORMULA.pattern)})"
-    number = f"regexp_full_match({cell}, {literal(_NUMBER.pattern)})"
-    return f"({formula} AND NOT {number})"
-
-
-def guarded_sql(cell: str) -> str:
-    """SQL for a text as CSV holds it: a formula gets an apostrophe.
-
-    So does a formula behind apostrophes of its own, or `unguarded_sql` would take one away.
-    """
-    bare = f"ltrim({cell}, '''')"
-    return f"CASE WHEN {runs_sql(bare)} THEN '''' || {cell} ELSE {cell} END"
-
-
-def unguarded_sql(cell: str) -> str:
-    """SQL for the text that a cell of CSV stands for. It undoes `guarded_sql`."""
-    bare = f"ltrim({cell}, '''')"
-    return (
-        f"CASE WHEN NOT starts_with({cell}, '''') THEN {cell} "
-        f"WHEN {runs_sql(bare)} THEN {cell}[2:] ELSE {cell} END"
-    )
+    bare = text.lstrip("'")
+    return f"'{text}" if _FORMULA.match(bare) and not _NUMBER.fullmatch(bare) else text
 
 
 def unguarded(text: str) -> str:
-    """`unguarded_sql`, for a heading or a distinct label.
+    """The text that a cell of CSV stands for."""
+    return text[1:] if text.startswith("'") and guarded(text) != text else text
 
-    >>> [*map(unguarded, ("'+ve", "''+ve", "'tis", "'-5"))]
-    ['+ve', "'+ve", "'tis", "'-5"]
+
+def guarded_sql(cell: str, counted: str, *, is_from_text: bool) -> str:
+    """`guarded`, with null for an empty text. It tests `counted` for each apostrophe that it adds.
+
+    A cell that `is_from_text` and starts with an apostrophe is guarded already.
     """
-    is_guarded = text.startswith("'") and runs_in_a_spreadsheet(text.lstrip("'"))
-    return text[1:] if is_guarded else text
+    is_plain = f"({cell} >= 'A' AND {cell} < '\x85') OR ({cell} >= '.' AND {cell} < '=')"
+    runs = _runs(cell if is_from_text else f"ltrim({cell}, '''')")
+    return (
+        f"CASE WHEN {is_plain} THEN {cell} WHEN coalesce({cell}, '') = '' THEN NULL "
+        f"WHEN NOT {runs} THEN {cell} WHEN {counted} THEN '''' || {cell} END"
+    )
+
+
+def unguarded_sql(cell: str) -> str:
+    """`unguarded`, in SQL."""
+    runs = _runs(f"ltrim({cell}, '''')")
+    return (
+        f"CASE WHEN NOT starts_with({cell}, '''') THEN {cell} "
+        f"WHEN {runs} THEN {cell}[2:] ELSE {cell} END"
+    )
+
+
+def _runs(cell: str) -> str:
+    formula = f"regexp_matches({cell}, {literal(_FORMULA.pattern)})"
+    number = f"regexp_full_match({cell}, {literal(_NUMBER.pattern)})"
+    return f"({formula} AND NOT {number})"

@@ -1,121 +1,125 @@
-"""The types that columns take in a format that has types: the narrowest that lose nothing.
-
-They go by DuckDB's names. `LONG` is an integer too long for a float. `PARSED` is a text column
-that the rule reads, which becomes the numbers that it was read as, however they are written.
-"""
+"""The narrowest types that lose nothing, for columns of text or JSON in a typed format."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
-from datetime import date, datetime
-from decimal import Decimal
-from functools import partial
+from collections.abc import Iterable, Sequence
+from enum import IntFlag
 from typing import Any
 
-from abstain._io.files.cells import Numeral
-from abstain._io.files.source import Source
+from abstain._io.files.writers.cells import Column, as_text, columns_of
+from abstain._io.files.writers.copying import Extended, bound_memory, slabs
+from abstain._io.files.writers.formulas import unguarded_sql
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}(e.*)?")
-_WIDER = {
-    frozenset({"BIGINT", "DOUBLE"}): "DOUBLE",
-    frozenset({"BIGINT", "LONG"}): "LONG",
-    frozenset({"DATE", "TIMESTAMP"}): "TIMESTAMP",
-}
+_FIRST_ROWS = 200
 
 
-def column_types(source: Source, numbers: Collection[int]) -> list[str]:
-    """Each column's type, given the positions of those that the rule reads. This takes a pass."""
-    kind_of = type_of if source.typed else partial(_type_of_text, _has_commas(source))
-    found: list[set[str | None]] = [
-        {"VARCHAR"} if index in source.text_columns else set()
-        for index in range(len(source.headings))
-    ]
-    parsed = () if source.typed else numbers
-    for index in filter(source.missing_in, parsed):  # its code for missing becomes null
-        found[index] = {"VARCHAR"}
-    for batch in source.batches():
-        for index, (kinds, cells) in enumerate(zip(found, batch.cells, strict=True)):
-            if index in parsed and "DOUBLE" in kinds:  # a float, whatever follows
-                kinds.add("VARCHAR")
-            elif "VARCHAR" not in kinds:
-                kinds.update(map(kind_of, cells if source.typed else set(cells)))
-        if all("VARCHAR" in kinds for kinds in found):
-            break
-    return [column_type(kinds, index in parsed) for index, kinds in enumerate(found)]
+class _Cell(IntFlag):
+    """What a cell holds. A column holds the union of its cells'."""
+
+    INTEGER = 1
+    LONG = 2  # an integer that a float could round
+    FLOAT = 4
+    BOOLEAN = 8
+    TEXT = 16
 
 
-def column_type(kinds: set[str | None], is_parsed: bool) -> str:
-    """The type of a column whose cells have these types."""
-    kind = common_type(kinds)
-    return "PARSED" if is_parsed and kind in ("DOUBLE", "VARCHAR") else kind
+_IF_INTEGER = (
+    "WHEN TRY_CAST(cell AS BIGINT)::VARCHAR = cell THEN CASE "
+    f"WHEN strlen(cell) - starts_with(cell, '-')::INT <= 15 "
+    f"THEN {_Cell.INTEGER} ELSE {_Cell.LONG} END"
+)
 
 
-def stored_as(kind: str) -> str:
-    """The type in SQL."""
-    return {"LONG": "BIGINT", "PARSED": "DOUBLE"}.get(kind, kind)
+def typed_columns(extended: Extended) -> list[Column]:
+    """The table's columns, each with a type that its text can be cast to. This takes a pass."""
+    table, numbers = extended.table, extended.numbers
+    columns = columns_of(table)
+    if table.is_text:
+        places = [at for at in range(len(columns)) if at not in table.text_columns]
+        test = _of_text(table.decimal_commas, numbers)
+    else:
+        places = [at for at, column in enumerate(columns) if column.kind == "json"]
+        test = _of_json()
+    for at, cells in _survey(extended, places, test).items():
+        column, kind = columns[at], _narrowest(cells)
+        if column.kind == "json":
+            columns[at] = Column(as_text(column), kind)
+        elif at in numbers and (kind != "bigint" or table.file.missing):
+            columns[at] = Column(numbers[at], "double")
+        else:
+            text = unguarded_sql(column.sql) if kind == "varchar" else column.sql
+            columns[at] = Column(f"CASE WHEN {column.sql} <> '' THEN {text} END", kind)
+    return columns
 
 
-def common_type(kinds: set[str | None]) -> str:
-    """The type that holds values of all these types."""
-    known = frozenset(kind for kind in kinds if kind)
-    return next(iter(known)) if len(known) == 1 else _WIDER.get(known, "VARCHAR")
+def type_of(values: Iterable[Any]) -> str:
+    """The type that holds all of some labels."""
+    cells = 0
+    for value in values:
+        if type(value) is int and abs(value) < 2**63:
+            cells |= _Cell.INTEGER if abs(value) < 10**15 else _Cell.LONG
+        elif value is not None:
+            cells |= {bool: _Cell.BOOLEAN, float: _Cell.FLOAT}.get(type(value), _Cell.TEXT)
+    return _narrowest(cells)
 
 
-def type_of(cell: Any) -> str | None:
-    """The type of a cell from a format that has types."""
-    if cell is None:
-        return None
-    if isinstance(cell, bool):
-        return "BOOLEAN"
-    if isinstance(cell, int):
-        return "BIGINT" if abs(cell) < 10**15 else "LONG" if abs(cell) < 2**63 else "VARCHAR"
-    if isinstance(cell, float) or (isinstance(cell, Numeral) and _is_a_float(cell)):
-        return "DOUBLE"
-    if isinstance(cell, date):
-        return "TIMESTAMP" if isinstance(cell, datetime) else "DATE"
-    return "VARCHAR"
+def _narrowest(cells: int) -> str:
+    holders = {
+        "bigint": _Cell.INTEGER | _Cell.LONG,
+        "double": _Cell.INTEGER | _Cell.FLOAT,
+        "boolean": _Cell.BOOLEAN,
+    }
+    fitting = (kind for kind, held in holders.items() if cells and cells & held == cells)
+    return next(fitting, "varchar")
 
 
-def _is_a_float(digits: str) -> bool:
-    """Whether these digits are some float's, to as many places as they go."""
-    if len(digits) <= 15 and "e" not in digits.lower():
-        return True
-    try:
-        exact, near = Decimal(digits), float(digits)
-    except ArithmeticError:
-        return False
-    places = len(exact.as_tuple().digits) - 1
-    return exact in (Decimal(repr(near)), Decimal(f"{near:.{places}e}"))
+def _survey(extended: Extended, places: Sequence[int], test: str) -> dict[int, int]:
+    """What some columns hold, by a `test` of each `cell` and its column's `place`.
+
+    A column with text in its first rows needs no further look.
+    """
+    table, found = extended.table, dict.fromkeys(places, 0)
+    bound_memory(table)
+    for limit in [f"LIMIT {_FIRST_ROWS}", ""] if extended.rows > _FIRST_ROWS else [""]:
+        for slab in slabs([at for at in places if not found[at] & _Cell.TEXT]):
+            texts = ", ".join(f"c{at}::VARCHAR" for at in slab)
+            rows = f"SELECT [{texts}] AS texts FROM {table.sql} {limit}"
+            cells = f"SELECT unnest(texts) AS cell, unnest({[*slab]}) AS place FROM ({rows})"
+            query = f"SELECT place, bit_or({test}) FROM ({cells}) GROUP BY place"
+            found.update(table.connection.sql(query).fetchall())
+    return found
 
 
-def _has_commas(source: Source) -> bool:
-    return source.file.decimal == "," or "," in source.decimal_marks
-
-
-def _type_of_text(commas: bool, cell: str | None) -> str | None:
+def _of_text(has_decimal_commas: bool, numbers: Iterable[int]) -> str:
     """Text is a number only if that number prints as the same text: not 007, and not 1.10.
 
-    Nor is 1.234 one in a file with decimal `commas`, where it may be over a thousand.
+    Nor is 1.234 one in a file with decimal commas, where it may be over a thousand. Of a column
+    that was read as numbers, all that is left to know is whether they are integers.
     """
-    if not cell:
-        return None
-    if _INTEGER.fullmatch(cell):
-        return type_of(int(cell))
-    if commas and _THOUSANDS.fullmatch(cell):
-        return "VARCHAR"
-    return "DOUBLE" if _DECIMAL.fullmatch(cell) and repr(float(cell)) == cell else "VARCHAR"
-
-
-def type_of_text_sql(source: Source, cell: str) -> str:
-    """`_type_of_text`, in SQL."""
-    grouped = f"regexp_full_match({cell}, '{_THOUSANDS.pattern}')" if _has_commas(source) else False
+    is_float = "TRY_CAST(cell AS DOUBLE)::VARCHAR = cell AND NOT contains(cell, 'n')"  # nan, inf
+    if has_decimal_commas:
+        is_float += r" AND NOT regexp_full_match(cell, '-?[1-9]\d{0,2}\.\d{3}(e.*)?')"
     return (
-        f"CASE WHEN {cell} = '' THEN NULL WHEN regexp_full_match({cell}, '{_INTEGER.pattern}') "
-        f"THEN CASE WHEN abs(CAST({cell} AS BIGINT)) < {10**15} THEN 'BIGINT' ELSE 'LONG' END "
-        f"WHEN {grouped} OR contains({cell}, 'n') THEN 'VARCHAR' "  # as in nan and inf
-        f"WHEN CAST(TRY_CAST({cell} AS DOUBLE) AS VARCHAR) = {cell} THEN 'DOUBLE' "
-        "ELSE 'VARCHAR' END"
+        f"CASE WHEN coalesce(cell, '') = '' THEN 0 {_IF_INTEGER} "
+        f"WHEN place IN {[-1, *numbers]} THEN {_Cell.TEXT} "
+        f"WHEN {is_float} THEN {_Cell.FLOAT} ELSE {_Cell.TEXT} END"
+    )
+
+
+def _of_json() -> str:
+    """A number is a float if its digits are some float's, to as many places as they go."""
+
+    def digits(text: str) -> str:
+        return f"trim(regexp_replace({text}, '[-.]|[eE].*', '', 'g'), '0')"
+
+    number, own = "TRY_CAST(cell AS DOUBLE)", digits("cell")
+    shortest = digits(f"{number}::VARCHAR")
+    rounded = digits(f"printf('%.*e', least(greatest(strlen({own}) - 1, 0), 99), {number})")
+    return (
+        "CASE WHEN coalesce(cell, 'null') = 'null' THEN 0 "
+        f"WHEN cell IN ('true', 'false') THEN {_Cell.BOOLEAN} {_IF_INTEGER} "
+        f"WHEN {number} IS NULL THEN {_Cell.TEXT} "
+        f"WHEN {number}::VARCHAR = cell OR cell SIMILAR TO 'NaN|-?Infinity' THEN {_Cell.FLOAT} "
+        f"WHEN regexp_matches(cell, '[.eE]') AND {own} IN ({shortest}, {rounded}) "
+        f"THEN {_Cell.FLOAT} ELSE {_Cell.TEXT} END"
     )

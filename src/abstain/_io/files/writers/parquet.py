@@ -1,96 +1,148 @@
-"""Parquet. DuckDB writes it, from the input itself where it can, unless Arrow can copy it."""
+"""Writing Parquet, and what it takes to copy from it."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from dataclasses import replace
+import json
+from contextlib import suppress
 from importlib.util import find_spec
-
-import duckdb
+from typing import Any
 
 from abstain._atomic import in_scratch
-from abstain._errors import InputError
-from abstain._io.files.engine import save_texts
-from abstain._io.files.parquet import Parquet
-from abstain._io.files.writers.copying import IS_FIRST_SERIES, attempt, copy_extended, typed_sql
-from abstain._io.files.writers.engine_types import attempts
-from abstain._io.files.writers.extended import Extended, changed
-from abstain._io.files.writers.kinds import stored_as
-from abstain._io.files.writers.losses import warn_of_losses
-from abstain._io.files.writers.scanning import text_scan
+from abstain._errors import listed, warn
+from abstain._io.files.cells import text_of
+from abstain._io.files.table import FileTable
+from abstain._io.files.workspace import exact_path, identifier
+from abstain._io.files.writers.cells import Column, columns_of, new_column
+from abstain._io.files.writers.copying import Extended, slabs
+from abstain._io.files.writers.kinds import type_of, typed_columns
+
+_HOW = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB'"
+_CASTS = {"bigint": "BIGINT", "double": "DOUBLE", "boolean": "BOOLEAN", "hugeint": "DECIMAL(20)"}
+_LONG_CELL = 8192
 
 
 def write_parquet(extended: Extended, path: str) -> None:
-    """Write the table. Columns that came from Parquet are copied, and so keep their types."""
-    parquet = extended.table.parquet
-    if parquet and find_spec("pyarrow") and _suits_arrow(parquet):
-        from abstain._io.files.writers.arrow import common_schema, copy_parquet
+    """Write the table. Arrow, if it is installed, copies its own files and joins up slabs."""
+    table, has_arrow = extended.table, bool(find_spec("pyarrow"))
+    schema = _arrow_schema(table) if has_arrow else None
+    warn_of_losses(table, by_arrow=schema is not None)
+    old = columns_of(table) if table.parquet_paths else typed_columns(extended)
+    new = [new_column(extended, x, text_of, type_of(x.values or ())) for x in extended.added]
+    names = extended.names(str.lower if schema is None else None)
+    columns = [*map(_stored, extended.in_order(old, new), names)][len(schema or ()) :]
+    parts = slabs(columns)
+    if schema is None and not (has_arrow and len(parts) > 1):
+        extended.copy(source_of(table), columns, path, _HOW, 1)
+        return
 
-        if (schema := common_schema(parquet)) is not None:
-            warn_of_losses(parquet, by_arrow=True)
-            copy_parquet(extended, parquet, schema, path)
-            return
-    names = extended.unique_names(str.lower)
-    if parquet:
-        whole = _from_parquet(extended, parquet, names, path)
-    else:
-        whole = _from_scan(extended, names, path) or _from_batches(extended, names, path)
-    if not whole:
-        raise changed(extended.table)
+    from abstain._io.files.writers.arrow import paste
 
-
-def _suits_arrow(parquet: Parquet) -> bool:
-    """Arrow copies its own files, and others with long text if it keeps all their types.
-
-    It would read an old INT96 time as nanoseconds, which overflow after the year 2262.
-    """
-    with parquet.reading():
-        footers = parquet.footers
-        if any("INT96" in each for each in footers.physical.values()):
-            return False
-        return footers.by_arrow or (parquet.is_plain and bool(parquet.long_columns))
-
-
-def _from_parquet(extended: Extended, parquet: Parquet, names: Sequence[str], path: str) -> bool:
-    warn_of_losses(parquet, by_arrow=False)
-    columns = [
-        f"CAST(f{index} AS DECIMAL(20))" if kind == "hugeint" else f"f{index}"  # else a float
-        for index, kind in enumerate(parquet.kinds)
-    ]
-    with parquet.reading():
-        return _copy(extended, parquet.sql, columns, names, path)
-
-
-def _from_scan(extended: Extended, names: Sequence[str], path: str) -> bool:
-    """Let DuckDB read a text file, or give up."""
-    if any(map(extended.table.source.missing_in, extended.numbers)):
-        return False
-    if not os.path.isfile(path) or (scan := text_scan(extended)) is None:  # a pipe has one try
-        return False
-    with attempt():
-        for columns in attempts(extended, scan):
-            with attempt():
-                return _copy(extended, scan, columns, names, path)
-    return False
-
-
-def _from_batches(extended: Extended, names: Sequence[str], path: str) -> bool:
-    types = [*map(stored_as, extended.types)]
+    sides = [] if schema is None else [table.parquet_paths]
     with in_scratch():
-        old = (columns[: len(types)] for columns in extended.batches(typed=True))
-        source = save_texts(old, len(types), extended.table.workspace)
-    columns = [f"CAST(c{index} AS {kind})" for index, kind in enumerate(types)]
-    try:
-        return _copy(replace(extended, advance=None), source, columns, names, path)
-    except duckdb.Error as error:
-        raise InputError(f"Cannot write Parquet: {str(error).splitlines()[0]}") from error
+        for part in parts:
+            scratch = table.workspace.scratch("columns.parquet")
+            source = source_of(table) if schema is None else table.sql
+            extended.copy(
+                source, part, scratch, f"{_HOW}, DICTIONARY_SIZE_LIMIT 256", 1 / len(parts)
+            )
+            sides.append([scratch])
+    paste(sides, path, table.name)
 
 
-def _copy(
-    extended: Extended, source: str, columns: Sequence[str], names: Sequence[str], path: str
-) -> bool:
-    if IS_FIRST_SERIES:  # it limits a row group's bytes only so. One thread still keeps the order.
-        extended.table.workspace.connection.sql("SET preserve_insertion_order = false")
-    how = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB'"
-    return copy_extended(extended, source, [*columns, *typed_sql(extended.added)], names, path, how)
+def _stored(column: Column, name: str) -> str:
+    cast = _CASTS.get(column.kind)
+    return f"{f'CAST({column.sql} AS {cast})' if cast else column.sql} AS {identifier(name)}"
+
+
+def source_of(table: FileTable) -> str:
+    """`table.sql`, for one query. Arrow, if it is installed, reads the long text of Parquet.
+
+    DuckDB decodes 2,048 rows at a time however long they are: a gigabyte at 500 KB a cell.
+    """
+    is_long = f"total_uncompressed_size > {_LONG_CELL} * row_group_num_rows"
+    names = _footers(table, "path_in_schema", "parquet_metadata", f"WHERE {is_long}")
+    if not (names and find_spec("pyarrow")):
+        return table.sql
+
+    from abstain._io.files.writers.arrow import LongText
+
+    long = LongText(table.parquet_paths, [name for name in table.headings if name in names])
+    if not long.names:
+        return table.sql
+    table.connection.register("long_text", long)
+    cells = ", ".join(f"c{table.headings.index(name)}" for name in long.names)
+    others = f"SELECT 0 AS filler, * EXCLUDE ({cells}) FROM {table.sql} LIMIT {table.count_rows()}"
+    return f"long_text AS long_text({cells}) POSITIONAL JOIN ({others})"
+
+
+def warn_of_losses(table: FileTable, *, by_arrow: bool) -> None:
+    """Say what a Parquet input holds and the output will not, if DuckDB or Arrow copies it."""
+
+    def tell(loss: str, names: set[Any]) -> None:
+        if names:
+            warn(f"{loss}: {listed(sorted(map(str, names)))}.")
+
+    if not by_arrow:
+        tell("Durations and periods are written as the integers that Parquet stores", _spans(table))
+        tell(
+            "Decimals of over 38 digits are rounded to floats",
+            _footers(table, "name", "parquet_schema", "WHERE precision > 38"),
+        )
+        rounds = (
+            "GROUP BY ALL HAVING (bool_or(type = 'INT64') AND bool_or(type = 'DOUBLE')) "
+            "OR (bool_or(type LIKE 'INT%') AND bool_or(type = 'FLOAT'))"
+        )
+        tell(
+            "Integers in a column that other files hold as floats become floats, which rounds "
+            "long ones",
+            _footers(table, "path_in_schema", "parquet_metadata", rounds),
+        )
+    if not by_arrow or len(table.parquet_paths) > 1:
+        tell(
+            "A pandas index that is kept only in the file's metadata is left out; save it as a "
+            "column, with reset_index()",
+            {entry["name"] for entry in _pandas(table, "index_columns") if entry.get("name")},
+        )
+
+
+def _spans(table: FileTable) -> set[Any]:
+    """The columns that only the metadata shows to be durations or periods."""
+    if entries := _pandas(table, "columns"):
+        spans = ("timedelta", "duration", "period")
+        return {x.get("name") for x in entries if str(x.get("numpy_type")).startswith(spans)}
+    schema = _arrow_schema(table) if find_spec("pyarrow") else None
+    return {field.name for field in schema or () if "duration[" in str(field.type)}
+
+
+def _arrow_schema(table: FileTable) -> Any:
+    """The one schema of files that Arrow wrote, as it does for pandas and Polars, or `None`.
+
+    Arrow would read an old INT96 time as nanoseconds, which overflow after the year 2262.
+    """
+    if b"ARROW:schema" not in _footers(table, "key", "parquet_kv_metadata"):
+        return None
+    if "INT96" in _footers(table, "type", "parquet_schema"):
+        return None
+
+    from abstain._io.files.writers.arrow import schemas_of
+
+    schemas = schemas_of(table.parquet_paths)
+    return schemas[0] if schemas and all(map(schemas[0].equals, schemas)) else None
+
+
+def _pandas(table: FileTable, part: str) -> list[dict[str, Any]]:
+    """The entries that pandas left under `columns` or `index_columns`."""
+    entries: list[Any] = []
+    for value in _footers(table, "value", "parquet_kv_metadata", "WHERE key = 'pandas'"):
+        with suppress(ValueError, TypeError, KeyError):
+            entries += json.loads(value)[part]
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def _footers(table: FileTable, column: str, function: str, rest: str = "") -> set[Any]:
+    """The distinct values in a column of what the files say of themselves, if they are Parquet."""
+    if not table.parquet_paths:
+        return set()
+    paths = ", ".join(map(exact_path, table.parquet_paths))
+    query = f"SELECT DISTINCT {column} FROM {function}([{paths}]) {rest}"
+    return {value for (value,) in table.connection.sql(query).fetchall()}

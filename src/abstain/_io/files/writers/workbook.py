@@ -6,31 +6,34 @@ rounds a number to 16 digits, one too few to keep a score on its side of a bound
 
 from __future__ import annotations
 
-import math
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from abstain._atomic import in_scratch
 from abstain._errors import InputError, shown
-from abstain._io.files.cells import Numeral, text_of
-from abstain._io.files.writers.extended import Extended
+from abstain._io.files.writers.cells import NESTED, Column, as_json, as_text, new_json_columns
+from abstain._io.files.writers.copying import Extended
+from abstain._io.files.writers.text import json_columns, json_lines, json_parts
 
 ROWS, COLUMNS, CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 _INSTEAD = "Write .csv or .parquet instead."
 _FORMATS = {
-    date: "yyyy-mm-dd",
-    datetime: "yyyy-mm-dd hh:mm:ss",
-    time: "hh:mm:ss",
-    timedelta: "[h]:mm:ss",
+    "date": "yyyy-mm-dd",
+    "timestamp": "yyyy-mm-dd hh:mm:ss",
+    "time": "hh:mm:ss",
+    "interval": "[h]:mm:ss",
 }
 _STYLES = {kind: at for at, kind in enumerate(_FORMATS, 1)}
 _EPOCH = datetime(1899, 12, 30)
+_SPAN = re.compile(r"(?:(-?\d+) days?,? ?)?(?:(-?)(\d+):(\d\d):(\d\d(?:\.\d+)?))?")
+_NARROWEST, _WIDEST, _MEASURED_ROWS = 9, 50, 100
 # _x000D_ stands for a character, so an underscore that could start such a code needs its own.
 _SPECIAL = re.compile(r"[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -78,6 +81,10 @@ _PARTS = {
 }
 
 
+class _Digits(str):
+    """A number, as its file wrote it."""
+
+
 def check_size(name: str, rows: int, columns: int) -> None:
     """Refuse a table that no sheet holds."""
     if columns > COLUMNS:
@@ -88,34 +95,59 @@ def check_size(name: str, rows: int, columns: int) -> None:
 
 def write_workbook(extended: Extended, path: str) -> None:
     """Write one sheet, a row at a time."""
-    check_size(extended.table.name, len(extended), len(extended.names))
+    names = extended.names()
+    check_size(extended.table.name, extended.rows, len(names))
+    columns = extended.in_order(json_columns(extended), new_json_columns(extended))
+    lines = json_lines(extended, json_parts([""] * len(names), [*map(_flat, columns)], "[]"))
+    rows = map(json.JSONDecoder(parse_int=_Digits, parse_float=_Digits).decode, lines)
     # A member of known size needs the Zip64 form only if it is huge. Some programs cannot read it.
     sheet = extended.table.workspace.scratch("sheet.xml")
     with in_scratch(), open(sheet, "w", encoding="utf-8", newline="") as stream:
-        stream.writelines(_sheet(extended))
+        stream.writelines(_sheet(names, [column.kind for column in columns], rows, extended.rows))
     with open(path, "wb") as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
         for member, content in _PARTS.items():
             archive.writestr(member, _XML + content)
         archive.write(sheet, _SHEET)
 
 
-def _sheet(extended: Extended) -> Iterator[str]:
-    names = extended.names
-    letters = [*map(_letters, range(len(names)))]
-    yield (
-        f'{_XML}<worksheet {_MAIN}><dimension ref="A1:{letters[-1]}{len(extended) + 1}"/>'
-        '<sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" '
-        'activePane="bottomLeft" state="frozen"/></sheetView></sheetViews><sheetData>'
-    )
-    batches = (zip(*columns, strict=True) for columns in extended.batches(typed=True))
-    rows: Iterator[Sequence[Any]] = chain([names], chain.from_iterable(batches))
-    for row, cells in enumerate(rows):
-        written = (
-            f'<c r="{letter}{row + 1}"{content}</c>'
-            for letter, name, cell in zip(letters, names, cells, strict=True)
-            if (content := _value(cell) or _text(text_of(cell), row, name))
+def _flat(column: Column) -> str:
+    """A cell as JSON, in which a list, a record and NaN are text, and a time is in brackets."""
+    sql, kind = column
+    cell, text = as_json(column), as_json(Column(as_text(column), "varchar"))
+    if kind == "json":  # in a workbook's column of mixed types, a space follows each time
+        return (
+            f"CASE WHEN left({sql}, 1) IN ('[', '{{') THEN {text} "
+            f"WHEN ends_with({sql}, '\" ') THEN '[' || {text} || ']' ELSE {cell} END"
         )
-        yield f'<row r="{row + 1}">{"".join(written)}</row>'
+    if kind in _FORMATS:
+        return f"'[' || {text} || ']'"
+    if kind in ("float", "double"):
+        return f"coalesce({cell}, {text})"
+    return text if kind in NESTED else cell
+
+
+def _sheet(
+    names: Sequence[str], kinds: Sequence[str], rows: Iterator[Sequence[Any]], size: int
+) -> Iterator[str]:
+    letters = [*map(_letters, range(len(names)))]
+    first = [names, *islice(rows, _MEASURED_ROWS)]
+    yield (
+        f'{_XML}<worksheet {_MAIN}><dimension ref="A1:{letters[-1]}{size + 1}"/>'
+        '<sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" '
+        'activePane="bottomLeft" state="frozen"/></sheetView></sheetViews><cols>'
+    )
+    for at, (kind, *cells) in enumerate(zip(kinds, *first, strict=True), 1):
+        longest = max(len(_shown(cell)) for cell in [_FORMATS.get(kind, ""), *cells])
+        width = min(max(longest + 2, _NARROWEST), _WIDEST)
+        yield f'<col min="{at}" max="{at}" width="{width}" customWidth="1"/>'
+    yield "</cols><sheetData>"
+    for row, values in enumerate(chain(first, rows)):
+        yield f'<row r="{row + 1}">'
+        for letter, name, kind, cell in zip(letters, names, kinds, values, strict=True):
+            if cell is not None and cell != "":
+                content = _value(cell, kind) or _text(_shown(cell), row, name)
+                yield f'<c r="{letter}{row + 1}"{content}</c>'
+        yield "</row>"
     yield "</sheetData></worksheet>"
 
 
@@ -128,39 +160,48 @@ def _letters(column: int) -> str:
     return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
-def _value(cell: Any) -> str | None:
+def _value(cell: Any, kind: str) -> str | None:
     """The end of a cell's tag and its content, if a sheet can hold it as more than text."""
     if isinstance(cell, bool):
         return f' t="b"><v>{cell:d}</v>'
-    if (number := _number(cell)) is not None:
-        return f"><v>{number!r}</v>"
-    if (days := _days(cell)) is not None:
-        return f' s="{_STYLES[type(cell)]}"><v>{days!r}</v>'
+    with suppress(ArithmeticError, ValueError):
+        if isinstance(cell, _Digits) and _is_a_float(cell):
+            return f"><v>{cell}</v>"
+        if isinstance(cell, list):
+            return _time(cell[0], kind)
     return None
 
 
-def _number(cell: Any) -> float | None:
-    """The cell as a number, if a sheet can hold it as one without losing digits."""
-    if isinstance(cell, int):
-        return cell if abs(cell) < 10**15 else None
-    if isinstance(cell, Numeral):
-        with suppress(ArithmeticError):
-            return float(cell) if Decimal(repr(float(cell))) == Decimal(cell) else None
-    return cell if isinstance(cell, float) and math.isfinite(cell) else None
+def _shown(cell: Any) -> str:
+    return str(cell[0] if isinstance(cell, list) else cell)
 
 
-def _days(cell: Any) -> float | None:
-    """A time as a sheet counts it. Spreadsheets disagree about dates in 1900 and before."""
-    if isinstance(cell, time):
-        cell = datetime.combine(_EPOCH, cell) - _EPOCH
-    elif isinstance(cell, date) and cell.year > 1900:
-        cell = (cell if isinstance(cell, datetime) else datetime.combine(cell, time())) - _EPOCH
-    return cell / timedelta(days=1) if isinstance(cell, timedelta) else None
+def _is_a_float(digits: str) -> bool:
+    """Whether a sheet can hold a number without losing digits."""
+    whole = digits.removeprefix("-")
+    return (
+        len(whole) <= 15 if whole.isdecimal() else Decimal(repr(float(digits))) == Decimal(digits)
+    )
 
 
-def _text(text: str, row: int, column: str) -> str | None:
-    if not text.isascii():
-        text = text.encode(errors="backslashreplace").decode()
+def _time(text: str, kind: str) -> str | None:
+    """`_value` for a time. Sheets keep milliseconds, and disagree about dates up to 1900."""
+    if found := _SPAN.fullmatch(text):
+        days, sign, hours, minutes, seconds = found.groups("0")
+        clock = timedelta(hours=int(hours), minutes=int(minutes), seconds=float(seconds))
+        span = timedelta(int(days)) + (-clock if sign == "-" else clock)
+        style = "interval" if span.days or kind == "interval" else "time"
+    else:
+        span = datetime.fromisoformat(text) - _EPOCH
+        style = "timestamp" if ":" in text else "date"
+        if (_EPOCH + span).year <= 1900:
+            return None
+    if span.microseconds % 1000:
+        return None
+    return f' s="{_STYLES[style]}"><v>{span / timedelta(days=1)!r}</v>'
+
+
+def _text(text: str, row: int, column: str) -> str:
     if 2 * len(text) > CHARACTERS and (size := len(text.encode("utf-16-le")) // 2) > CHARACTERS:
         counting = " Excel counts an emoji as two." if size > len(text) else ""
         raise InputError(
@@ -168,4 +209,4 @@ def _text(text: str, row: int, column: str) -> str | None:
             f"{shown(column)}.{counting} {_INSTEAD}"
         )
     text = _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"_x{ord(found[0]):04X}_"), text)
-    return f' t="inlineStr"><is><t xml:space="preserve">{text}</t></is>' if text else None
+    return f' t="inlineStr"><is><t xml:space="preserve">{text}</t></is>'
