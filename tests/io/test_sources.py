@@ -373,11 +373,22 @@ def test_times_read_as_labels_keep_their_order(tmp_path, times):
         assert sorted(range(4), key=found.__getitem__) == [1, 3, 0, 2], data
 
 
-def test_a_relation_that_can_be_read_only_once_is_never_read_in_part():
+class Stream:
+    """A second pass over this finds no rows, and gives no error."""
+
+    def __init__(self, reader):
+        self.reader = reader
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.reader.__arrow_c_stream__(requested_schema)
+
+
+@pytest.mark.parametrize("wrap", [lambda reader: reader, Stream])
+def test_a_relation_that_can_be_read_only_once_is_never_read_in_part(wrap):
     table = pa.table({"y": [0, 1] * 50, "p": np.linspace(0, 1, 100)})
 
     def once():
-        return duckdb.connect().from_arrow(table.to_reader(10))
+        return duckdb.connect().from_arrow(wrap(table.to_reader(10)))
 
     rule = Window(0.2, 0.8)
     for ask in (

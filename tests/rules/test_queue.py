@@ -159,7 +159,7 @@ def test_a_count_given_as_a_budget_points_to_capacity():
         Budget(20)
 
 
-@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_assign_adds_the_queue_and_the_audit(make):
     frame, rule = make({"p": [1.0, 3.0, 5.0], "id": [1, 2, 3]}), Window(2, 8)
     done = rule.assign(frame, "p", capacity=1, audit=1, row_id="id")

@@ -33,5 +33,5 @@ def _(ops: SqlOps, column: Any, table: Mapping[str, Any], otherwise: Any) -> Any
     rest = ops.lift(otherwise)
     values = {text: ops.lift(value).text for text, value in table.items()}
     whens = [f"WHEN {ops._string(k)} THEN {v}" for k, v in values.items() if v != rest.text]
-    text = f"CAST({column} AS {'STRING' if ops.dialect == 'spark' else 'TEXT'})"
+    text = ops.text(Sql(ops, str(column)))
     return Sql(ops, f"CASE {text} {' '.join(whens)} ELSE {rest} END") if whens else rest

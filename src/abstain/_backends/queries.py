@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from abstain._backends.ops import Ops
-from abstain._backends.sql import Sql, SqlOps
+from abstain._backends.sql import Sql, SqlOps, is_nan_in_duckdb
 
 
 class QueryOps(Ops):
@@ -61,7 +61,7 @@ class DuckOps(SqlOps, QueryOps):
         return self.without_nan(name)
 
     def absent(self, name: str) -> Sql:
-        return Sql(self, f"({name} IS NULL OR {_is_nan(name)})")
+        return Sql(self, f"({name} IS NULL OR {is_nan_in_duckdb(name)})")
 
     def bare(self, name: str) -> Sql:
         return Sql(self, name)
@@ -83,7 +83,7 @@ class DuckOps(SqlOps, QueryOps):
         if label is None:
             return f"{name} IS NULL"
         if label != label:
-            return _is_nan(name)
+            return is_nan_in_duckdb(name)
         value = (
             self.lift(label) if isinstance(label, float) else SqlOps("duckdb", [label]).answer(0)
         )
@@ -95,8 +95,3 @@ def labels_in_sql(action: str, labels: Sequence[Any], dialect: str) -> str:
     ops = SqlOps(dialect, labels)
     whens = " ".join(f"WHEN {at} THEN {ops.answer(at)}" for at in range(len(labels)))
     return f"CASE {action} {whens} END"
-
-
-def _is_nan(name: str) -> str:
-    """Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter."""
-    return f"isnan(nextafter({name}, 0))"

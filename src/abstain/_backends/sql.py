@@ -134,7 +134,8 @@ class SqlOps(Ops):
         function = "avg" if name == "mean" else name
         if self.dialect == "duckdb":
             items = f"CAST({self._part(whole, depth=1)} AS DOUBLE[])"
-            is_full = f"list_count({items}) = len({items}) AND NOT isnan(list_max({items}))"
+            has_nan = is_nan_in_duckdb(f"list_max({items})")
+            is_full = f"list_count({items}) = len({items}) AND NOT {has_nan}"
             return f"CASE WHEN {is_full} THEN list_{function}({items}) END"
         if self.dialect == "spark":
             items = f"CAST({self._part(whole)} AS ARRAY<DOUBLE>)"
@@ -207,9 +208,7 @@ class SqlOps(Ops):
     def without_nan(self, double: str) -> Sql:
         """A double, with NULL in place of NaN."""
         if self.dialect == "duckdb":
-            # Parquet's statistics omit NaN, and on their word DuckDB drops `= 'NaN'` and a plain
-            # isnan. It does not carry them through nextafter.
-            return Sql(self, f"CASE WHEN NOT isnan(nextafter({double}, 0)) THEN {double} END")
+            return Sql(self, f"CASE WHEN NOT {is_nan_in_duckdb(double)} THEN {double} END")
         return Sql(self, f"NULLIF({double}, {self._double(repr('NaN'))})")
 
     def lift(self, value: Any) -> Sql:
@@ -300,6 +299,15 @@ class SqlOps(Ops):
         if self.dialect == "postgresql" and "\\" in text:  # whatever standard_conforming_strings is
             return "E" + quoted.replace("\\", "\\\\")
         return quoted
+
+
+def is_nan_in_duckdb(double: str) -> str:
+    """Whether a double is NaN, in a form that DuckDB does not optimise away.
+
+    Parquet's statistics omit NaN, and on their word DuckDB drops `= 'NaN'` and a plain `isnan`.
+    It does not carry them through `nextafter`.
+    """
+    return f"isnan(nextafter({double}, 0))"
 
 
 def identifier(name: str, dialect: str) -> str:

@@ -78,17 +78,17 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
 def _several_scores(file: File, given: dict[str, Any]) -> dict[str, Any]:
     """A --score that stands for several, written out, with the classes that they are named for."""
     from abstain._io.files import open_table
-    from abstain._io.several import scores_named
+    from abstain._io.several import may_be_several, written_out
     from abstain._kinds import KINDS
 
     names, kind = given.get("score"), KINDS.get(given.get("kind", ""))
     if not isinstance(names, tuple):
         return {}
-    alone = len(names) == 1 and kind is not None and kind.several_scores
-    if not alone and not any("*" in name for name in names):
+    split = kind is not None and kind.several_scores
+    if not may_be_several(names, split):
         return {}
     with open_table(file) as table:
-        found = [item for name in names for item in scores_named(name, table, alone).items()]
+        found = written_out(names, table, split)
     changes: dict[str, Any] = {"score": tuple(name for name, _ in found)}
     takes_classes = kind is not None and "classes" in (f.name for f in dataclasses.fields(kind))
     if takes_classes and given.get("classes") is None:

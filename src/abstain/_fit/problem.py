@@ -19,7 +19,7 @@ from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, r
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
 from abstain._io.frames import opened
-from abstain._io.several import as_labels, scores_named
+from abstain._io.several import as_labels, may_be_several, written_out
 from abstain._io.table import Table
 from abstain._progress import progress
 from abstain._rows.base import Rows
@@ -110,8 +110,7 @@ class Kind(ABC):
         seed = checks.whole("random_state", random_state)
         with ExitStack() as stack:
             kind, names = self, column_names(y_score) if data is not None else []
-            is_spread = len(names) == 1 or any("*" in name for name in names)
-            if is_spread and self.several_scores and not self.several_labels:
+            if may_be_several(names) and self.several_scores and not self.several_labels:
                 data = stack.enter_context(opened(data))
                 kind, y_score = self._written_out(names, data)
             given = replace(
@@ -128,9 +127,7 @@ class Kind(ABC):
     def _written_out(self, names: list[str], table: Table) -> tuple[Kind, list[str]]:
         """The scores that a pattern or a column of lists stands for, and the kind with the classes
         that they are named for, unless it has its own."""
-        found = [
-            item for name in names for item in scores_named(name, table, len(names) == 1).items()
-        ]
+        found = written_out(names, table)
         named: dict[str, Any] = {}
         if getattr(self, "classes", ...) is None and len(found) > 1:
             named["classes"] = as_labels([stem for _, stem in found])

@@ -17,11 +17,21 @@ from abstain._io.nested import NoSuchPartError, dig, ends, opened, steps_into
 from abstain._io.table import LOOK_AT, Table
 
 
-def scores_named(name: str, table: Table, alone: bool) -> dict[str, str]:
-    """The names that one stands for, each with the part of it that tells it from the others.
+def written_out(names: Sequence[str], table: Table, split: bool = True) -> list[tuple[str, str]]:
+    """The scores that the names stand for, each with the part of it that tells it from the others.
 
-    A column is split into its elements only if it is `alone` in naming the scores.
+    With `split`, a column of lists or of records that is named alone gives a score for each part.
     """
+    is_alone = split and len(names) == 1
+    return [score for name in names for score in _scores_of(name, table, is_alone).items()]
+
+
+def may_be_several(names: Sequence[str], split: bool = True) -> bool:
+    """Whether the data must be opened to tell how many scores these are."""
+    return (split and len(names) == 1) or any("*" in name for name in names)
+
+
+def _scores_of(name: str, table: Table, alone: bool) -> dict[str, str]:
     if "*" in name and table.find(name) is None and (matching := _as_pattern(name, table)):
         return matching
     field = table.meaning(name).field

@@ -17,7 +17,7 @@ from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, na
 from abstain._io.columns import Coded, Columns, position
 from abstain._io.frames import FrameTable, opened
 from abstain._io.room import check_room
-from abstain._io.several import scores_named
+from abstain._io.several import written_out
 from abstain._io.table import QueryTable, Table
 from abstain._types import Bools, Floats, Ints
 
@@ -149,7 +149,7 @@ def spread(names: Sequence[str], data: Any) -> list[str]:
     """Score columns, with each pattern such as `p*`, or a lone column of lists, written out."""
     with opened(data) as table:
         assert table is not None
-        return [each for name in names for each in scores_named(name, table, len(names) == 1)]
+        return [name for name, _ in written_out(names, table)]
 
 
 def _taken(frame: FrameTable, name: str) -> Any:

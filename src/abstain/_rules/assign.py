@@ -27,60 +27,43 @@ def columns_of(frame: Any) -> Sequence[str]:
     return FrameTable(frame).columns
 
 
-def with_decisions(frame: Any, name: str, decisions: Decisions) -> Any:
-    """A copy of a frame in memory, with the decisions in their labels' own type."""
-    if isinstance(decisions, Lists):
-        return _with_lists(frame, name, decisions)
-    labels, actions, library = list(decisions._labels), decisions._actions, _library(frame)
+def with_column(frame: Any, name: str, values: Decisions | Array) -> Any:
+    """A copy of a frame in memory with one more column."""
+    library = _library(frame)
+    column = _typed(values, library) if isinstance(values, Decisions) else values
     if library == "pandas":
+        return frame.assign(**{name: column})
+    if library == "polars":
+        return frame.with_columns(**{name: column})
+    if library == "pyarrow":
+        import pyarrow
+
+        return frame.append_column(name, pyarrow.array(column))
+    return {**frame, name: column.tolist()}
+
+
+def _typed(decisions: Decisions, library: str | None) -> Any:
+    """Decisions as a library's own column, in their labels' type even if all are abstentions."""
+    labels, is_lists = list(decisions._labels), isinstance(decisions, Lists)
+    if library == "polars":
+        import polars
+
+        if is_lists:
+            kind = polars.List(polars.Series(labels).dtype)
+            return polars.Series(decisions.to_list(), dtype=kind)
+        return polars.Series([*labels, None]).gather(decisions._actions)
+    if library == "pyarrow":
+        import pyarrow
+
+        if is_lists:
+            return pyarrow.array(decisions.to_list(), pyarrow.array([labels]).type)
+        index = pyarrow.array(decisions._actions, mask=decisions.abstained)
+        return pyarrow.array(labels).take(index)
+    if library == "pandas" and not is_lists:
         import pandas
 
-        return frame.assign(**{name: pandas.array(labels).take(actions, allow_fill=True)})
-    if library == "polars":
-        import polars
-
-        return frame.with_columns(polars.Series(name, [*labels, None]).gather(actions))
-    if library == "pyarrow":
-        import pyarrow
-
-        index = pyarrow.array(actions, mask=decisions.abstained)
-        return frame.append_column(name, pyarrow.array(labels).take(index))
-    return {**frame, name: decisions.to_list()}
-
-
-def _with_lists(frame: Any, name: str, lists: Lists) -> Any:
-    labels, library = list(lists._labels), _library(frame)
-    if library == "pandas":
-        return frame.assign(**{name: lists.fill(None)})
-    if library == "polars":
-        import polars
-
-        kind = polars.List(polars.Series(labels).dtype)
-        return frame.with_columns(polars.Series(name, lists.to_list(), kind))
-    if library == "pyarrow":
-        import pyarrow
-
-        return frame.append_column(
-            name, pyarrow.array(lists.to_list(), pyarrow.array([labels]).type)
-        )
-    return {**frame, name: lists.to_list()}
-
-
-def with_arrays(frame: Any, arrays: Mapping[str, Array]) -> Any:
-    """A frame in memory with more columns."""
-    library = _library(frame)
-    for name, values in arrays.items():
-        if library == "pandas":
-            frame = frame.assign(**{name: values})
-        elif library == "polars":
-            frame = frame.with_columns(**{name: values})
-        elif library == "pyarrow":
-            import pyarrow
-
-            frame = frame.append_column(name, pyarrow.array(values))
-        else:
-            frame = {**frame, name: values.tolist()}
-    return frame
+        return pandas.array(labels).take(decisions._actions, allow_fill=True)
+    return decisions.fill(None)
 
 
 def with_expression(

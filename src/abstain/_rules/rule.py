@@ -27,8 +27,7 @@ from abstain._rules.assign import (
     columns_of,
     is_plain_sql,
     refuse_overwriting,
-    with_arrays,
-    with_decisions,
+    with_column,
     with_expression,
 )
 from abstain._rules.certificate import Certificate, seal_of
@@ -207,8 +206,10 @@ class Rule(Policy, Pickled):
             refuse_overwriting(each, columns_of(frame))
         queue = {"row_id": row_id, "capacity": capacity, "per": per, "audit": audit}
         decisions = self.decide(given_names(columns) or None, data=frame, by=by, **queue)
-        more = {column: getattr(decisions, value) for value, column in added.items()}
-        return with_arrays(with_decisions(frame, name, decisions), more)
+        frame = with_column(frame, name, decisions)
+        for value, column in added.items():
+            frame = with_column(frame, column, getattr(decisions, value))
+        return frame
 
     def to_sql(
         self,

@@ -73,7 +73,7 @@ class DuckView(View):
 
 
 class _RelationView(DuckView):
-    """Refuses a second pass over an Arrow stream, in which DuckDB 1 would find no more rows."""
+    """Refuses a second pass over an Arrow stream, in which DuckDB may find no more rows."""
 
     def __init__(self, table: DuckTable, chosen: Mapping[str, Any]) -> None:
         super().__init__(self._select(table.frame, chosen))
