@@ -100,7 +100,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # imports and batches of rows make many objects and few cycles
     try:
-        cli(prog_name="abstain")
+        cli(prog_name="abstain", windows_expand_args=False)  # a pattern is for the reader
     finally:
         _abandon_unprinted()
         gc.freeze()  # or the interpreter walks them all once more on its way out

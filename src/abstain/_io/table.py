@@ -109,6 +109,9 @@ class Table(ABC):
     def allow_gaps(self, name: str) -> None:  # noqa: B027
         """Let some of several files lack the columns that a name reads. They are blank there."""
 
+    def read_as_segments(self, name: str) -> None:  # noqa: B027
+        """Say that a column names segments, among which a text such as `NA` is not missing."""
+
     def look_further(self) -> bool:
         """Search for columns that only later rows have, and say whether there were any."""
         return False

@@ -87,6 +87,8 @@ def gather(
     read, place = Columns({}, {}), position
     if table is not None and named:
         named = {key: table.resolve(column, key in numbers) for key, column in named.items()}
+        if "by" in named:
+            table.read_as_segments(named["by"])
         if isinstance(table, QueryTable):
             check_room(table.count_rows(), len(named), table.name)
         read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))

@@ -28,6 +28,8 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
             for name in given.labels.values():  # today's file of a log has no labels yet
                 if isinstance(name, str):
                     table.allow_gaps(name)
+        if table is not None and isinstance(given.categories.get("by"), str):
+            table.read_as_segments(given.categories["by"])
         rows: Rows | None = None
         if isinstance(table, QueryTable) and _stays(table, given, in_place_from):
             from abstain._rows.in_place.rows import EngineRows

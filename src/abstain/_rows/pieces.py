@@ -33,6 +33,8 @@ class Pieces:
         labels = {**given.categories, **predicted_input(given, table)}
         self._names = {key: table.resolve(name, True) for key, name in given.numbers.items()}
         self._names |= {key: table.resolve(name) for key, name in labels.items()}
+        if "by" in labels:
+            table.read_as_segments(self._names["by"])
         size = max(PIECE // (len(given.numbers) + 8 * len(labels)), 1)
         bound_memory(table)
         with in_scratch(), table.explained():

@@ -1,8 +1,7 @@
 """The one reader behind every command and `data=path`.
 
-Each format is a `Source` that yields rows with their line numbers, in Python. That reading is
-the definition. DuckDB takes over only for Parquet and for large text with one plain row on each
-line; on any surprise the Python reading decides, and words the error.
+Each format is a `Source`, which states its rows as SQL. `FileTable` reads numbers and labels from
+that with DuckDB, at every size. Python walks the rows only to say where something is.
 """
 
 from __future__ import annotations
@@ -29,8 +28,7 @@ def open_table(source: str | os.PathLike[str] | File) -> Iterator[FileTable]:
 
     file = source if isinstance(source, File) else File(source)
     with ExitStack() as stack:
-        workspace = Workspace(stack)
-        yield FileTable(open_source(file, workspace), workspace)
+        yield FileTable(open_source(file, Workspace(stack)))
 
 
 def __getattr__(name: str) -> object:

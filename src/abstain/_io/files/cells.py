@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import date, time
 from typing import Any
 
@@ -103,6 +104,11 @@ def is_number(cell: Any) -> bool:
 def is_blank(cell: Any) -> bool:
     """Whether a cell shows nothing."""
     return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def filled(cells: Iterable[Any]) -> int:
+    """How many cells show something."""
+    return sum(not is_blank(cell) for cell in cells)
 
 
 def is_word(cell: Any) -> bool:

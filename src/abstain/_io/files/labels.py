@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from abstain._errors import shown, warn
 from abstain._io.comparing import TRUTHS
 from abstain._io.files.cells import MISSING, narrow, number_in, text_of
 from abstain._io.printed import unwrapped
@@ -45,6 +44,16 @@ def text_labels(
     return [values.get(key) for key in keys]
 
 
+def segment_names(raw: Sequence[Any], missing: Sequence[str] | None) -> list[Any]:
+    """`text_labels` for segments, each of which has one `spelling` whatever stands beside it.
+
+    >>> segment_names(["NA", ""], None), segment_names(["1e3"], None), segment_names(["7"], None)
+    (['NA', None], ['1e3'], [7])
+    """
+    texts, typed = (text_labels(raw, missing or (), retype=each) for each in (False, True))
+    return typed if [*map(spelling, typed)] == [*map(spelling, texts)] else texts
+
+
 def _style(text: str) -> int:
     """0 for lower case, 1 for mixed and 2 for upper."""
     return 0 if text == text.lower() else 2 if text == text.upper() else 1
@@ -70,16 +79,8 @@ def _whole(text: str) -> int | None:
 
 
 def _absent(names: dict[str, str], missing: Sequence[str] | None) -> set[str]:
-    """The spellings that mean "no label". `None` or `NA` can also be the name of a class."""
+    """The spellings that mean "no label". Among words, `None` is the name of a class."""
     if missing is not None:
         return {"", *map(spelling, missing)}
     others = {key: text for key, text in names.items() if key not in MISSING}
-    if _typed(others) is not None:
-        return set(MISSING)
-    if len(others) == 1 and "na" in names and "none" not in names:
-        warn(
-            f"{shown(names['na'])} is read as a class, since there is only one other label. "
-            "If it marks rows without a label, the file holds one class."
-        )
-        return set(MISSING - {"na"})
-    return set(MISSING - {"none"})
+    return set(MISSING if _typed(others) is not None else MISSING - {"none"})

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from abstain._errors import InputError, listed, shown, unknown
-from abstain._io.files.cells import is_word
-from abstain._io.files.cells import loose as loose
+from abstain._io.files.cells import loose
 from abstain._io.files.options import option
 from abstain._io.files.source import Source
 
@@ -25,23 +24,11 @@ def position_of(source: Source, column: str) -> int | None:
 def unknown_column(source: Source, column: str, names: Sequence[str]) -> InputError:
     """The error for a column that is not among `names`, with how else to read the file."""
     message = str(unknown("column", column, names, source.name))
-    lines = [
-        line
-        for line, cells in source.top_rows
-        if any(is_word(cell) and loose(str(cell)) == loose(column) for cell in cells)
-    ]
-    if len(lines) == 1 and lines[0] != source.header_line:
-        message += (
-            f" That name is on {source.unit} {lines[0]}. If that is the header, give "
-            f"{option('header', lines[0])}."
-        )
-    elif source.header_line and column in map(str, range(1, len(source.columns) + 1)):
+    if source.header_line and column in map(str, range(1, len(source.columns) + 1)):
         message += (
             f" These names are from {source.unit} {source.header_line}. If that is a row of data, "
             f"give {option('header', False)}, and the columns go by number."
         )
-    if others := source.other_tables:
-        message += f" Nor is it in the file's other tables: {listed(others)}."
     return InputError(message)
 
 

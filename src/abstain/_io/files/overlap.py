@@ -17,8 +17,11 @@ def expanded(source: str | os.PathLike[str]) -> str:
 
 
 def is_bookkeeping(name: str) -> bool:
-    """Writers mark what is not data, such as _SUCCESS and checksums, by a first _ or dot."""
-    return name.startswith(("_", ".")) and "=" not in name
+    """Whether a name is that of a marker such as _SUCCESS, a lock, a backup or a system's file."""
+    if name.lower() in ("desktop.ini", "thumbs.db"):
+        return True
+    is_marked = name.startswith(("_", ".", "~$")) and "=" not in name
+    return is_marked or name.lower().endswith(("~", ".bak", ".orig", ".old"))
 
 
 def is_same_file(output: str, source: str | os.PathLike[str]) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from abstain._errors import InputError, listed, shown
 from abstain._io.files import File, open_table
 from abstain._io.files.cells import is_blank, loose, number_in, text_of
 from abstain._io.files.labels import text_labels
-from abstain._io.files.source import Record, Source
+from abstain._io.files.source import Row, Source
 from abstain._labelling.sheets.keys import KEY, LABEL, NO_LABEL, SHAPE, Keys
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD
@@ -53,30 +52,19 @@ def _tables(path: Path) -> Iterator[File]:
         content = path.read_bytes()
         has_keys = SHAPE.search(content.replace(b"\0", b"").decode("latin-1").lower())
         if has_keys or content.startswith(_ARCHIVES):
-            yield File(path, header=False, encoding=_encoding(content))
+            yield File(path, header=False)
     else:
         yield from (File(path, header=False, sheet=tab) for tab in tabs)
 
 
-def _encoding(content: bytes) -> str | None:
-    """Latin-1 for text that is not Unicode. It refuses no byte, and leaves the keys intact."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, *_ARCHIVES)):
-        return None
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "latin-1"
-    return None
-
-
 def _entries(source: Source, state: State, keys: Keys) -> list[Entry]:
-    records = [(line, [*map(text_of, cells)]) for line, cells in source.records()]
+    records = [(line, [*map(text_of, cells)]) for line, cells in source.rows()]
     names = _names(source, records)
     if names is None:
         return []
     entries, scores, score_name = [], [], loose(state.score_column or KEY)
     for line, cells in records:
-        key, label, place = cells[names.index(KEY)], cells[names.index(LABEL)], source.place(line)
+        key, label, place = cells[names.index(KEY)], cells[names.index(LABEL)], source.at(line)
         if loose(key) == KEY or (is_blank(key) and is_blank(label)):
             continue
         if (row := keys.row(key)) is None:
@@ -90,7 +78,7 @@ def _entries(source: Source, state: State, keys: Keys) -> list[Entry]:
     return entries
 
 
-def _names(source: Source, records: Sequence[Record]) -> list[str] | None:
+def _names(source: Source, records: Sequence[Row]) -> list[str] | None:
     """The column names, from whichever row holds them."""
     for _, cells in records:
         names = [*map(loose, cells)]

@@ -9,9 +9,10 @@ from typing import Any
 
 from abstain._errors import InputError, shown
 from abstain._io.files import limits
+from abstain._io.files.formats.text import Text
 from abstain._io.files.options import File
-from abstain._io.files.source import SAMPLE_CHARACTERS, SAMPLE_ROWS, Record, Source
-from abstain._io.files.text import Text
+from abstain._io.files.source import Row, Source, first_rows, without_last
+from abstain._io.files.workspace import Workspace
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -47,11 +48,12 @@ def split_values(text: str) -> list[str | None] | None:
 class Arff(Source):
     """Attributes, then rows."""
 
-    typed = False
+    is_text = True
 
-    def __init__(self, file: File, text: Text) -> None:
-        super().__init__(file, text.name)
-        self._text = text
+    def __init__(self, file: File, text: Text, workspace: Workspace) -> None:
+        super().__init__(file, text.name, workspace)
+        self.refuse_options("ARFF", "sheet separator header subheader")
+        self._text, self.encoding = text, text.guessed
         self.headings = []
         self._zeros: list[str | None] = []  # what a sparse row leaves out
         for line, content in self._lines(0):
@@ -64,24 +66,17 @@ class Arff(Source):
             raise InputError(f"{self.name} starts like ARFF but has no @data line.")
         if not self.headings:
             raise InputError(f"{self.name} declares no @attribute.")
-        self.sample = []
-        for _, cells in islice(self.records(), SAMPLE_ROWS):
-            self.sample.append(cells)
-            if self.characters > SAMPLE_CHARACTERS:
-                break
-        self._row_length = max(1, self.characters / max(1, len(self.sample)))
+        self.sample = [cells for _, cells in first_rows(self.rows())]
 
     def _lines(self, skip: int) -> Iterator[tuple[int, str]]:
-        self.characters = 0
         for line, text in enumerate(islice(self._text.lines(), skip, None), skip + 1):
-            self.characters += len(text)
             if (content := text.strip()) and not content.startswith("%"):
                 yield line, content
 
     def _declare(self, line: int, content: str) -> None:
         match = _ATTRIBUTE.fullmatch(content)
         if match is None or match[2].lower().startswith("relational"):
-            raise InputError(f"Cannot read the attribute on {self.place(line)}: {shown(content)}.")
+            raise InputError(f"Cannot read the attribute on {self.at(line)}: {shown(content)}.")
         self.headings.append(_value(match[1]) or "")
         limits.check_columns(len(self.headings), self.name)
         if match[2].lower().startswith("string"):
@@ -91,15 +86,15 @@ class Arff(Source):
         else:
             self._zeros.append(None if match[2].lower().startswith(("string", "date")) else "0")
 
-    def estimate_rows(self) -> int:
-        return max(len(self.sample), int(self._text.size / self._row_length))
+    def count_rows(self) -> int:
+        return self._text.size * len(self.sample) // len(str(self.sample))
 
-    def records(self) -> Iterator[Record]:
-        for line, content in self._lines(self._skip):
+    def rows(self) -> Iterator[Row]:
+        for line, content in without_last(self._lines(self._skip), self.file.footer):
             cells = self._sparse(content) if content[0] == "{" else split_values(content)
             if cells is None or len(cells) != len(self.headings):
                 raise InputError(
-                    f"The row on {self.place(line)} does not hold one value for each of the "
+                    f"The row on {self.at(line)} does not hold one value for each of the "
                     f"{len(self.headings):,} attributes: {shown(content)}. Check its commas and "
                     "quotes; a weight in braces must become an attribute."
                 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from zipfile import ZipFile
 
 from abstain._errors import InputError
 
@@ -28,11 +27,7 @@ _KNOWN = (
         "a SAS file",
         f"In SAS, run PROC EXPORT with DBMS=CSV. {_PANDAS.format('read_sas')}",
     ),
-    (
-        rb"\$FL[23]@",
-        "an SPSS file",
-        f"In SPSS, save it as CSV. {_PANDAS.format('read_spss')}",
-    ),
+    (rb"\$FL[23]@", "an SPSS file", f"In SPSS, save it as CSV. {_PANDAS.format('read_spss')}"),
     (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
     (rb"\xfd7zXZ", "compressed with xz", _UNPACK),
     (rb"BZh[1-9]1AY", "compressed with bzip2", _UNPACK),
@@ -41,6 +36,8 @@ _KNOWN = (
     (rb"\x80[\x04\x05]\x95", "a pickle, and reading one could run code", _SAVE),
     (rb"%PDF-", "a PDF", _SAVE),
     (rb"SQLite format 3", "a SQLite database", _SAVE),
+    (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)", "a web page or XML", _SAVE),
+    (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the data with: git lfs pull"),
 )
 
 
@@ -51,9 +48,9 @@ def refuse_foreign(head: bytes, name: str) -> None:
             raise InputError(f"{name} is {kind}. {advice}")
 
 
-def foreign_archive(archive: ZipFile, name: str) -> InputError:
+def foreign_archive(members: list[str], name: str) -> InputError:
     """The error for a zip archive that holds no table."""
-    if any(member.endswith("/data.pkl") for member in archive.namelist()):
+    if any(member.endswith("/data.pkl") for member in members):
         return InputError(
             f"{name} is a PyTorch file, and reading one could run code. Save the tensors with "
             "numpy.savez."

@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from tokenize import TokenError
 from typing import IO, Any
 
@@ -17,7 +16,8 @@ from numpy.lib import format as npy
 from abstain._errors import InputError, listed, warn
 from abstain._io.files import limits
 from abstain._io.files.options import File
-from abstain._io.files.source import SAMPLE_ROWS, Batch, Record, Source
+from abstain._io.files.source import Row, Source, first_rows
+from abstain._io.files.workspace import Workspace
 from abstain._types import Array
 
 _DAMAGE = (ValueError, EOFError, TokenError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -31,13 +31,13 @@ class Arrays(Source):
     """
 
     unit = "row"
-    strict_columns = True
 
-    def __init__(self, file: File, path: str, name: str, *, archive: bool) -> None:
-        super().__init__(file, name)
+    def __init__(self, file: File, name: str, workspace: Workspace, path: str) -> None:
+        super().__init__(file, name, workspace)
+        self.refuse_options("a numpy file", "sheet separator encoding header subheader footer")
         self._bytes = 0
         try:
-            columns = self._of_archive(path) if archive else self._of_array(path)
+            columns = self._of_archive(path) if zipfile.is_zipfile(path) else self._of_array(path)
         except InputError:
             raise
         except _DAMAGE as error:
@@ -51,8 +51,7 @@ class Arrays(Source):
             raise InputError(
                 f"A row of {name} has {self._width:,} values; the limit is {limits.LINE_LENGTH:,}."
             )
-        most = max(1, min(SAMPLE_ROWS, 10 * _BATCH_VALUES // self._width))
-        self.sample = [cells for _, cells in islice(self.records(), most)]
+        self.sample = [cells for _, cells in first_rows(self.rows())]
 
     def _of_array(self, path: str) -> list[tuple[str, Array]]:
         with open(path, "rb") as stream:
@@ -110,18 +109,19 @@ class Arrays(Source):
             "code. Save them with .astype(str) or .astype(float)."
         )
 
-    def estimate_rows(self) -> int:
+    @property
+    def types(self) -> list[str]:
+        kinds = {"b": "BOOLEAN", "i": "BIGINT", "f": "DOUBLE"}
+        return [kinds.get(a.dtype.kind, "JSON") if a.ndim == 1 else "JSON" for a in self._arrays]
+
+    def count_rows(self) -> int:
         return len(self._arrays[0])
 
-    def records(self) -> Iterator[Record]:
-        for batch in self.batches():
-            yield from zip(batch.lines, zip(*batch.cells, strict=True), strict=True)
-
-    def batches(self) -> Iterator[Batch]:
-        rows, step = self.estimate_rows(), max(1, _BATCH_VALUES // self._width)
-        for start in range(0, rows, step):
-            cells = [_cells(array[start : start + step]) for array in self._arrays]
-            yield Batch(range(start + 1, min(start + step, rows) + 1), cells)
+    def rows(self) -> Iterator[Row]:
+        step = max(1, _BATCH_VALUES // self._width)
+        for start in range(0, self.count_rows(), step):
+            columns = [_cells(array[start : start + step]) for array in self._arrays]
+            yield from enumerate(zip(*columns, strict=True), start + 1)
 
 
 def _values(shape: tuple[int, ...]) -> int:

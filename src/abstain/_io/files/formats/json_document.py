@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
-from abstain._errors import InputError, listed, shown, unknown, warn
+from abstain._errors import InputError, listed, shown, unknown
 from abstain._io.files import limits
-from abstain._io.files.jsonlines import DECODER, JsonLines, invalid_json, too_deep
+from abstain._io.files.formats.json_rows import COMMENT, DECODER, JsonRows, json_values
+from abstain._io.files.formats.text import Text
 from abstain._io.files.options import File, option
-from abstain._io.files.source import SAMPLE_ROWS, Record, Source
-from abstain._io.files.text import Text
+from abstain._io.files.source import SAMPLE_ROWS, NamesHeld, Row, Source, without_last
+from abstain._io.files.workspace import Workspace
 
 TOP = "."
 """What the table is called that is the whole document."""
 
-_COMMENT = re.compile(r"(?m)^[ \t]*(```|//).*")
-_SPACE = re.compile(r"\s*")
 _FEW_KEYS = 20
 
 Found = tuple[str, list[str], Callable[[], Iterable[Sequence[Any]]], int]
@@ -26,55 +25,47 @@ Found = tuple[str, list[str], Callable[[], Iterable[Sequence[Any]]], int]
 
 
 class JsonTable(Source):
-    """One of a document's tables. The first column that is asked for settles which is meant.
+    """One of a document's tables. The columns that are asked for settle which is meant.
 
     Attributes:
-        rivals: Every table in the document, until that is settled.
-        whole: The document as a single row, which it is if no table has that column.
+        rivals: Every table in the document.
+        single: The document as a single row, which it is if no table has those columns.
     """
 
     unit = "row"
+    rivals: Sequence[JsonTable] = ()
+    single: Source | None = None
 
-    def __init__(self, file: File, text: Text, found: Found) -> None:
-        self.path, self.headings, self._rows, self._count = found
-        within = "" if self.path == TOP else f" (table {self.path!r})"
-        super().__init__(file, text.name + within)
-        self._file_name = text.name
+    def __init__(self, file: File, text: Text, workspace: Workspace, found: Found) -> None:
+        self.key, self.headings, self._rows, self._count = found
+        within = "" if self.key == TOP else f" (table {self.key!r})"
+        super().__init__(file, text.name + within, workspace)
+        self.refuse_options("JSON", "separator header subheader")
+        self._file_name, self.encoding = text.name, text.guessed
         self.sample = [*islice(self._rows(), SAMPLE_ROWS)]
-        self.rivals: Sequence[JsonTable] = ()
-        self.whole: Source | None = None
 
-    def records(self) -> Iterator[Record]:
-        return zip(count(1), self._rows())
+    def rows(self) -> Iterator[Row]:
+        return without_last(enumerate(self._rows(), 1), self.file.footer)
 
-    def estimate_rows(self) -> int:
+    def count_rows(self) -> int:
         return self._count
 
     def is_whole_file(self) -> bool:
         return False
 
-    def settled(self, name: str, has_it: Callable[[Source], bool]) -> Source:
-        having = [table for table in self.rivals if has_it(table)]
-        if len(paths := [*dict.fromkeys(table.path for table in having)]) > 1:
+    def holding(self, names_held: NamesHeld) -> Source:
+        held = {table: names_held(table) for table in self.rivals}
+        most = max(held.values(), default=0)
+        if self.single and names_held(self.single) > most:
+            return self.single
+        having = [table for table, count in held.items() if count == most > 0]
+        keys = [*dict.fromkeys(table.key for table in having)]
+        if len(keys) > 1:
             raise InputError(
-                f"{self._file_name} has several tables with {shown(name)}: {listed(paths)}. "
-                f"Choose one, such as {option('sheet', paths[0])}."
+                f"{self._file_name} has several tables with these columns: {listed(keys)}. "
+                f"Choose one, such as {option('sheet', keys[0])}."
             )
-        whole = self.whole
-        if not having:
-            return whole if whole and has_it(whole) else self
-        top = dict(zip(whole.headings, whole.sample[0], strict=True)) if whole else {}
-        if not isinstance(top.get(name, []), list | dict):
-            warn(
-                f"{shown(name)} is read from each row of {having[0].name}, and not from the top "
-                "of the document."
-            )
-        having[0].rivals, having[0].whole = (), None
-        return having[0]
-
-    @property
-    def other_tables(self) -> list[str]:
-        return [*dict.fromkeys(table.path for table in self.rivals if table.path != self.path)]
+        return having[0] if having else self
 
 
 def is_json(start: str) -> bool:
@@ -90,35 +81,37 @@ def is_json(start: str) -> bool:
     return not rest or rest.startswith("[")
 
 
-def open_json(file: File, text: Text, start: str) -> Source:
+def open_json(file: File, text: Text, workspace: Workspace, start: str) -> Source:
     """The reader for text that `is_json`. Rows on lines or in one array are never held whole."""
     is_array = bool(re.match(r"\[\s*[{\]]", start))
     if is_array or (start.startswith("{") and _has_a_row_on_each_line(text)):
-        if file.sheet is not None:
-            raise InputError(f"The sheet option does not apply to {text.name}, which is one table.")
-        return JsonLines(file, text, array=is_array)
-    document, is_one_line = _loaded(text)
+        return JsonRows(file, text, workspace, is_array=is_array)
+    size = 0
+    for chunk in text.chunks(whole_lines=False):
+        size += len(chunk)
+        if size > limits.DOCUMENT_LENGTH:
+            raise limits.long_document(text.name)
+    values = [value for _, value in json_values(text, at_once=True)]
+    document = values[0] if len(values) == 1 else values
     found = [each for each in _tables(document, TOP) if each[3]]
+    single = None
     if file.sheet is not None:
-        paths = [*dict.fromkeys(path for path, *_ in found)]
-        if str(file.sheet) not in paths:
-            raise unknown("table", file.sheet, paths, text.name)
+        keys = [*dict.fromkeys(key for key, *_ in found)]
+        if str(file.sheet) not in keys:
+            raise unknown("table", file.sheet, keys, text.name)
         found = [each for each in found if each[0] == str(file.sheet)]
-    whole: Source | None = None
-    if isinstance(document, dict) and document and file.sheet is None:
+    elif isinstance(document, dict) and document:
         if not found:
             _refuse_uneven_columns(document, text.name)
-        if is_one_line and not found:
-            return JsonLines(file, text, array=False)
-        whole = JsonTable(file, text, _of_records(TOP, [document]))
-    found.sort(key=lambda each: -each[3])
-    tables = [JsonTable(file, text, each) for each in found if len(each[1]) <= limits.COLUMNS]
-    if not tables:
-        limits.check_columns(len(found[0][1] if found else document), text.name)
-        if whole is None:
-            raise InputError(f"{text.name} is empty.")
-        return whole
-    tables[0].rivals, tables[0].whole = tables, whole
+            return JsonRows(file, text, workspace, is_array=False)
+        single = JsonTable(file, text, workspace, _of_records(TOP, [document]))
+    if not found:
+        raise InputError(f"{text.name} is empty.")
+    found.sort(key=lambda each: (len(each[1]) > limits.COLUMNS, -each[3]))
+    limits.check_columns(len(found[0][1]), text.name)
+    tables = [JsonTable(file, text, workspace, x) for x in found if len(x[1]) <= limits.COLUMNS]
+    for table in tables:
+        table.rivals, table.single = tables, single
     return tables[0]
 
 
@@ -138,39 +131,12 @@ def _has_a_row_on_each_line(text: Text) -> bool:
     for chunk in text.chunks(whole_lines=False):
         head += chunk.replace("\r", "\n")
         if "\n" in head:
-            first, _, rest = _COMMENT.sub("", head).lstrip().partition("\n")
+            first, _, rest = COMMENT.sub("", head).lstrip().partition("\n")
             if rest := rest.lstrip():
                 return first.rstrip()[-1] not in "[{,:" and rest[0] not in ",:]}"
         if len(head) > limits.LINE_LENGTH:
             break
     return False
-
-
-def _loaded(text: Text) -> tuple[Any, bool]:
-    """The document, or a list of them if one follows another, and whether it is one line."""
-    chunks, size = [], 0
-    for chunk in text.chunks(whole_lines=False):
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > limits.DOCUMENT_LENGTH:
-            raise limits.long_document(text.name)
-    content = _COMMENT.sub("", "".join(chunks))
-    chunks.clear()
-    values, at = [], 0
-    while (at := _SPACE.match(content, at).end()) < len(content):  # type: ignore[union-attr]
-        try:
-            value, end = DECODER.raw_decode(content, at)
-            if isinstance(value, dict | list) and too_deep(value):
-                raise RecursionError
-        except (ValueError, RecursionError) as error:
-            at = getattr(error, "pos", at)
-            start = max(content.rfind("\n", 0, at) + 1, at - 40)
-            line = content.count("\n", 0, at) + 1
-            near = content[start : at + 59].partition("\n")[0]
-            raise invalid_json(f"line {line} of {text.name}", near, error) from None
-        values.append(value)
-        at = end
-    is_one_line = not re.search(r"[\r\n]", content.strip())
-    return values[0] if len(values) == 1 else values, is_one_line
 
 
 def _tables(value: Any, path: str) -> Iterator[Found]:

@@ -1,0 +1,1 @@
+"""One `Source` for each format of file."""
