@@ -208,7 +208,7 @@ def document(folder):
             f"{peak:.0f}",
         ]
 
-    lines = (line(name, 2_200_000) for name in ("document.json", "lines.jsonl"))
+    lines = (line("document.json", 660_000), line("lines.jsonl", 2_200_000))
     print_table(["File", "Rows", "File, MB", "CPU s", "Peak MB"], lines)
 
 

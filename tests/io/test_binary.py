@@ -80,9 +80,11 @@ def test_zeros_that_a_format_adds_are_kept(tmp_path):
     assert read(tmp_path / "a.xlsx") == ([0.5, 1, None], ["007", "a", "1234"])
 
 
-def test_a_formula_without_its_value_is_announced(tmp_path):
-    with pytest.warns(UserWarning, match="formula"):
-        assert read(workbook(tmp_path, A=[*TABLE, ["no", "=1/2"]]))[0] == [*SCORES, None]
+def test_a_formula_without_its_value_is_refused(tmp_path):
+    path = workbook(tmp_path, A=[*TABLE, ["no", "=1/2"]])
+    with refused("B7", "never calculated"):
+        read(path)
+    assert read(path, footer=1) == (SCORES, LABELS)
 
 
 def test_damaged_files(tmp_path):

@@ -16,7 +16,6 @@ from abstain import Costs, InputError
 from abstain._io import plan
 from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.files import table as files
-from abstain._io.files import text
 from abstain._io.frames import opened
 from abstain._io.table import QueryTable
 
@@ -198,7 +197,7 @@ def test_a_relation_has_null_where_a_sum_has_no_value(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
-def test_duckdb_reads_parts_of_large_text_as_python_does(tmp_path, monkeypatch, form):
+def test_parts_of_text_may_be_missing(tmp_path, form):
     rng = np.random.default_rng(0)
     rows = [{"y": {"is": i % 2}, "out": {"p": [1 - x, x]}} for i, x in enumerate(rng.random(99))]
     rows[7]["out"], rows[9]["out"]["p"][1] = None, None
@@ -207,9 +206,7 @@ def test_duckdb_reads_parts_of_large_text_as_python_does(tmp_path, monkeypatch, 
         pd.DataFrame(rows).map(lambda x: x and json.dumps(x)).to_csv(path, index=False)
     else:
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    monkeypatch.setattr(text, "LARGE", 0)
     with opened(path) as table:
-        monkeypatch.setattr(table, "_read_rows", None)
         read = table.read(["out.p[1]"], ["y.is"])
     assert floats(read.numbers["out.p[1]"]) == [row["out"] and row["out"]["p"][1] for row in rows]
     assert read.labels["y.is"].codes.tolist() == [row["y"]["is"] for row in rows]

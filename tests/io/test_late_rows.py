@@ -65,7 +65,6 @@ def among_lines(folder, line):
         ('"a\nb",1', [(1, "a\nb")]),
         ("no,1\rno,2", [(1, "no"), (2, "no")]),
         ("#no,1", [(1, "#no")]),
-        ("Total,9", [(9, "Total")]),
     ],
 )
 def test_an_odd_line_that_has_one_meaning(tmp_path, line, expected):

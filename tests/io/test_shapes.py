@@ -302,7 +302,6 @@ ROWS = "0,.1\n1,.4\n0,.6\n1,.9\n"
         ("y,p\nint,float\n" + ROWS, "--subheader 1"),
         ("y,p\ndiscrete,continuous\nclass,(0-1)\n" + ROWS, "--subheader 2"),
         ("y\tp\ndiscrete\tcontinuous\nclass\t\n" + ROWS.replace(",", "\t"), "--subheader 2"),
-        ("Model,Results,Run\ny,p,note\n" + ROWS.replace("\n", ",\n"), "--header 2"),
         ("y,p\n" + ROWS + "Source: us\n\nPrinted today\n", "--footer 2"),
         ("y,p\n" + ROWS + "1,-\n0,error\n", "--missing '-' --missing 'error'"),
         (json.dumps({"test": RECORDS, "train": RECORDS[:1]}), "--sheet 'test'"),

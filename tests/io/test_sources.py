@@ -272,7 +272,7 @@ def test_the_limits_hold_in_bounded_memory(tmp_path, make, facts):
 
 def test_an_endless_document_is_refused_at_the_limit(tmp_path):
     path = save(tmp_path, gzip.compress(b'{"a": [') + gzip.compress(b"0," * 2**19) * 2000)
-    with refused("val.csv", "100,000,000"):
+    with refused("val.csv", "30,000,000"):
         read(path)
 
 
@@ -316,18 +316,24 @@ def test_a_hidden_sheet_is_read_only_by_name_and_units_are_passed(tmp_path):
     assert read(tmp_path / "a.xlsx", sheet="old") == ([0.75], [1])
 
 
-def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_score(tmp_path):
+@pytest.mark.parametrize("kind", ["plain", "array", "given"])
+def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_score(tmp_path, kind):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()
-        sheet.write_row(0, 0, ["y", "p", "given", "array"])
+        sheet.write_row(0, 0, ["y", "p"])
         sheet.write_column(1, 0, [-7, 7, -1234], book.add_format({"num_format": "000"}))
-        sheet.write_column(1, 1, ["=1/2", 0, "=3/4"])
-        for row, value in enumerate([0, 0.5, 0], 1):
-            sheet.write_formula(row, 2, f"={value}", None, value)
-        sheet.write_array_formula("D2:D4", "{=A2:A4/9}")
-    for name, expected in [("p", [None, 0, None]), ("given", [0, 0.5, 0]), ("array", [None] * 3)]:
-        with pytest.warns(UserWarning, match="formula"):
-            assert read(tmp_path / "a.xlsx", name) == (expected, ["-007", "007", "-1234"])
+        if kind == "plain":
+            sheet.write_column(1, 1, ["=1/2", 0, "=3/4"])
+        elif kind == "array":
+            sheet.write_array_formula("B2:B4", "{=A2:A4/9}")
+        else:
+            for row, value in enumerate([0, 0.5, 0], 1):
+                sheet.write_formula(row, 1, f"={value}", None, value)
+    if kind == "given":
+        assert read(tmp_path / "a.xlsx") == ([0, 0.5, 0], ["-007", "007", "-1234"])
+    else:
+        with refused("B2", "never calculated"):
+            read(tmp_path / "a.xlsx")
 
 
 def test_a_sparse_row_of_arff_may_end_in_a_comment(tmp_path):

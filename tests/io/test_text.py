@@ -172,11 +172,11 @@ def test_labels_are_typed_only_when_all_allow_it(tmp_path, texts, expected):
     assert repr(labels) == repr(expected)
 
 
-def test_na_can_be_a_class(tmp_path):
+def test_na_is_a_class_only_on_request(tmp_path):
     path = save(tmp_path, "y,p\nEU,1\nNA,2\nAS,3\n")
     assert read(path, missing=[""])[1] == ["EU", "NA", "AS"]
-    with pytest.warns(UserWarning, match="'NA'"):
-        assert read(save(tmp_path, "y,p\nEU,1\nNA,2\n"))[1] == ["EU", "NA"]
+    assert read(path)[1] == ["EU", None, "AS"]
+    assert read(save(tmp_path, "y,p\nEU,1\nNA,2\n"))[1] == ["EU", None]
 
 
 def test_a_guessed_encoding_is_announced_even_when_it_shows_late(tmp_path):
