@@ -81,7 +81,7 @@ class FieldSql:
     def label(self) -> str:
         """SQL for the field as a raw label."""
         if self.typed and self.label_kind == "typed":
-            return self.typed.value
+            return str(self.typed.value)
         return unguarded_sql(self.text) if self._source.is_guarded else self.text
 
     @property

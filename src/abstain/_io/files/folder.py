@@ -58,8 +58,8 @@ class Folder(Source):
         for source in sources:
             for key, at in self._layouts[id(source.headings)].items():
                 headings.setdefault(key, source.headings[at])
-        for key in dict.fromkeys(chain.from_iterable(files.values())):
-            headings.setdefault((loose(key) if self.is_text else key, 0), key)
+        for folder in dict.fromkeys(chain.from_iterable(files.values())):
+            headings.setdefault((loose(folder) if self.is_text else folder, 0), folder)
         limits.check_columns(len(headings), name)
         self._order, self.headings = [*headings], [*headings.values()]
         own = self._positions(sources[0])
@@ -159,7 +159,8 @@ class Folder(Source):
             paths, (source, *_) = zip(*run, strict=True)
             chosen = self._chosen(paths, source, types)
             queries.append(f"SELECT {chosen} FROM {source.scan([scans[p] for p in paths])} own")
-        return "(" + folded(lambda a, b: f"({a}) UNION ALL ({b})", queries) + ")"
+        union = folded(lambda a, b: f"({a}) UNION ALL ({b})", queries)
+        return f"({union})"
 
     def _chosen(self, paths: Sequence[str], source: Source, types: list[str]) -> str:
         chosen, own = [], source.types

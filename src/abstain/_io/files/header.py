@@ -66,6 +66,10 @@ class Headed(Source):
         above = self.top[: is_data.index(True)] if True in is_data else self.top
         if not above:
             return self._numbered_header()
+        over_numbers = _under(above[0], numeric)
+        is_unnamed = len(over_numbers) == len(numeric) and not filled(over_numbers)
+        if is_unnamed and any(numeric) and len(above) == 1 and filled(above[0][1][:1]):
+            raise self._names_or_data()
         # A title is followed by a gap, and a column of row names has no heading.
         lines = {line for line, _ in self.top}
         wordy = [row for row in above if not any(map(is_number, row[1]))]
@@ -74,8 +78,7 @@ class Headed(Source):
 
     def _numbered_header(self) -> Row | None:
         """pandas calls unnamed columns 0, 1, ..., which reads as a row of data."""
-        line, cells = self.top[0]
-        texts = [text_of(cell).strip() for cell in cells]
+        texts = [text_of(cell).strip() for cell in self.top[0][1]]
         counting = [*map(str, range(len(texts) + 1))]
         if texts == [*counting[1:-1], "decision"]:
             return self.top[0]  # what `apply` makes of a file without a header
@@ -84,11 +87,15 @@ class Headed(Source):
         words = {*filter(is_word, texts)}
         recurs = any(text_of(cell) in words for _, row in self.top[1:] for cell in row)
         if numbers and numbers == counting[first : first + len(numbers)] and not recurs:
-            raise InputError(
-                f"The first row, {self.at(line)}, could be column names or data: "
-                f"{listed(cells)}. Give {option('header', line)} or {option('header', False)}."
-            )
+            raise self._names_or_data()
         return None
+
+    def _names_or_data(self) -> InputError:
+        line, cells = self.top[0]
+        return InputError(
+            f"The first row, {self.at(line)}, could be column names or data: "
+            f"{listed(cells)}. Give {option('header', line)} or {option('header', False)}."
+        )
 
 
 def usual_width(rows: Sequence[Sequence[Any]]) -> int:

@@ -79,8 +79,9 @@ def _open_many(
     if not others:
         return parquet.Parquet(file, name, workspace, files)
     if len(others) < len(files):
+        names = listed(map(os.path.basename, others), 3)
         raise InputError(
-            f"{name} includes both Parquet and {listed(others, 3)}. Name one file, or a pattern "
+            f"{name} includes both Parquet and {names}. Name one file, or a pattern "
             "such as '*.parquet'."
         )
     if len(files) == 1 and not files[others[0]]:

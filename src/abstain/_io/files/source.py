@@ -25,6 +25,10 @@ NamesHeld = Callable[["Source"], int]
 """Counts how many of the columns that the user named a source has."""
 
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 1_000_000
+HALF_PAIR_MARK = r"\u005Cu"
+"""DuckDB refuses half of a surrogate pair, so its escape is kept as text, spelt in this way."""
+
+_HALF_PAIR = re.compile("[\ud800-\udfff]")
 _Item = TypeVar("_Item")
 
 
@@ -156,8 +160,8 @@ def _field(cell: Any, kind: str) -> str:
         text = json_of(cell) + " "  # by which a writer tells it from a text
     elif cell != cell:
         text = "NaN"
-    elif not (text := json_of(cell)).isascii():  # DuckDB refuses half of a surrogate pair
-        text = re.sub("[\ud800-\udfff]", lambda half: rf"\\u{ord(half[0]):x}", text)
+    else:
+        text = _HALF_PAIR.sub(lambda half: f"{HALF_PAIR_MARK}{ord(half[0]):x}", json_of(cell))
     return '"' + text.replace('"', '""') + '"'
 
 

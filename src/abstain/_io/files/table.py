@@ -302,6 +302,7 @@ class FileTable(QueryTable):
         """A column of labels, from the codes of the `known` ones and the values of the rest."""
         present = ~np.ma.getmaskarray(others)
         rest = np.ma.getdata(others)[present]
+        inverse: Ints
         if rest.dtype == object:
             distinct = {text: at for at, text in enumerate(dict.fromkeys(rest))}
             inverse = np.fromiter(map(distinct.__getitem__, rest), np.int32, len(rest))
@@ -317,8 +318,8 @@ class FileTable(QueryTable):
         values = tuple(sorted({label for label in labels if label is not None}))
         position = {label: at for at, label in enumerate(values)}
         recode = [*(position.get(label, -1) for label in labels), -1]
-        size = np.int8 if len(values) < 128 else np.int32
-        return Coded(np.array(recode, size)[codes], values, self.is_from_text(field))
+        size: Any = np.int8 if len(values) < 128 else np.int32
+        return Coded(np.array(recode).astype(size)[codes], values, self.is_from_text(field))
 
     def is_from_text(self, field: Field) -> bool:
         return self._field(field).label_kind != "typed"

@@ -22,11 +22,10 @@ from abstain._io.files.header import Headed, usual_width
 from abstain._io.files.options import File, option
 from abstain._io.files.source import Row, first_rows, read_csv, without_last
 from abstain._io.files.totals import may_hold_totals, refuse_totals
-from abstain._io.files.workspace import Workspace, literal
+from abstain._io.files.workspace import Workspace, identifier, literal
 from abstain._text import counted
 
 _COMMENT = re.compile(r"#( |#|$)")
-_QUOTES_CLOSE = re.compile(r'(?:[^"]*+"[^"\r\n]*+")*+[^"]*+')
 
 
 class Delimited(Headed):
@@ -125,15 +124,13 @@ class Delimited(Headed):
                 for line, last in self._data():
                     if may_hold_totals(last):
                         refuse_totals(self, (line, self._dialect.split(last)))
-                    if "\n" in last:
-                        self._refuse_swallowed(line, last)
-                    stream.write((last or '""') + "\n")
+                    stream.write((self._requoted(line, last) or '""') + "\n")
         refuse_totals(self, (0, self._dialect.split(last)), is_last=True)
         return path
 
     def _last_row_if_plain(self) -> str | None:
         """Plain is UTF-8 with a row on each line. This pass also checks gzip's checksum."""
-        dialect, last, ends = self._dialect, "", set()
+        dialect, last, ends = self._dialect, "", set[bool]()
         if self._start != self._top + 1 or self._ending or self.file.footer or dialect.padded:
             return None
         if len(self.headings) == 1 or self._text.encoding != "utf-8":
@@ -143,7 +140,7 @@ class Delimited(Headed):
             rows = chunk if ends or not self._top else chunk.partition("\n")[2]
             if blank.search("\n" + rows) or may_hold_totals(rows):
                 return None
-            if '"' in chunk and not _QUOTES_CLOSE.fullmatch(chunk):
+            if not dialect.is_quoted_plainly(chunk):
                 return None
             if "\r" in chunk and not chunk.count("\r") == chunk.count("\r\n") == chunk.count("\n"):
                 return None
@@ -156,7 +153,8 @@ class Delimited(Headed):
 
     def _records(self) -> Iterator[tuple[int, str]]:
         """Each row's first line and its text, which may span lines."""
-        dialect, held, size, first = self._dialect, [], 0, 0
+        dialect, size, first = self._dialect, 0, 0
+        held: list[str] = []
         for number, line in enumerate(self._lines(), self._skip + 1):
             if dialect.separator == " ":
                 line = line.replace('\\"', '""')  # R's way of escaping a quote
@@ -201,13 +199,24 @@ class Delimited(Headed):
 
     def rows(self) -> Iterator[Row]:
         for line, row in self._data():
-            try:
-                cells = self._dialect.split(row, strict=True)
-            except csv.Error:
-                raise self._open_quote(line) from None
-            if len(cells) != len(self.headings):
-                raise self._ragged(line, cells)
-            yield line, cells
+            yield line, self._cells(line, row)
+
+    def _cells(self, line: int, row: str) -> list[str]:
+        try:
+            cells = self._dialect.split(row, strict=True)
+        except csv.Error:
+            raise self._open_quote(line) from None
+        if len(cells) != len(self.headings):
+            raise self._ragged(line, cells)
+        return cells
+
+    def _requoted(self, line: int, row: str) -> str:
+        """A row in a form that DuckDB cannot misread. It would drop a quote that is data."""
+        if self._dialect.is_quoted_plainly(row):
+            return row
+        if "\n" in row:
+            self._refuse_swallowed(line, row)
+        return self._dialect.separator.join(map(identifier, self._cells(line, row)))
 
     def _refuse_swallowed(self, line: int, row: str) -> None:
         """Two stray quotes make one valid row of all the rows from one to the other."""

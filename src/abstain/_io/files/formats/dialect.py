@@ -43,6 +43,10 @@ class Dialect:
         """Whether a row that starts with this line goes on in the next."""
         return self.quoted and '"' in line and bool(self._open_field.fullmatch(line))
 
+    def is_quoted_plainly(self, text: str) -> bool:
+        """Whether quotes only enclose whole fields of one line, which all programs read alike."""
+        return not self.quoted or '"' not in text or bool(self._plain_quotes.fullmatch(text))
+
     def unpadded(self, row: str) -> str:
         """A row without the spaces that only line its fields up."""
         row = row.strip(" ") if self.separator == " " else row
@@ -50,9 +54,14 @@ class Dialect:
 
     @cached_property
     def _open_field(self) -> re.Pattern[str]:
-        mark, gap = re.escape(self.separator), " *+" if self.padded else " ?+"
+        mark, gap = re.escape(self.separator), " *+" if self.padded else ""
         field = rf'(?:{gap}"{_INSIDE}"|(?!{gap}"))[^{mark}]*+{mark}'
         return re.compile(rf'(?:{field})*+{gap}"{_INSIDE}')
+
+    @cached_property
+    def _plain_quotes(self) -> re.Pattern[str]:
+        inner = rf"[^{re.escape(self.separator)}\r\n]"
+        return re.compile(rf'(?:[^"]*+(?<!{inner})(?:"[^"\r\n]*+")++(?!{inner}))*+[^"]*+')
 
     @cached_property
     def _padding(self) -> re.Pattern[str]:

@@ -125,7 +125,7 @@ class Parquet(Source):
         return (b"pandas",) in self._metadata("key", "parquet_kv_metadata")
 
     @cached_property
-    def types(self) -> list[str]:  # type: ignore[override]
+    def types(self) -> list[str]:
         return [*map(str, self.kinds)]
 
     @cached_property

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import posixpath
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -20,6 +22,7 @@ _CELL = re.compile(
 _OPEN_DOCUMENT = re.compile(
     rb"<\w++:(table(?:-row)?|(?:covered-)?table-cell|s|p)(?![\w-])([^<>]*+)>([^<]*+)"
 )
+_STYLE_OF_HUGE = re.compile(rb' s="\d+"(?=[^<>]*+>(?:<f[^<]*+</f>)?<v>-?(?:\d{9}|[\d.]+[eE]\+?\d))')
 _REPEATS = re.compile(rb"""(?:repeated|:c)=["'](\d{1,90})""")
 
 
@@ -65,6 +68,16 @@ def marks_of(archive: ZipFile, sheet: str, name: str) -> Marks:
     if any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings):
         marks.uncalculated |= {r: f"{c.decode()}{r}" for r, c in zeros if c not in calculated}
     return marks
+
+
+def without_huge_dates(archive: ZipFile) -> IO[bytes]:
+    """A copy in which huge numbers have no format. calamine fails on 2e9 as a duration."""
+    copy = io.BytesIO()
+    with ZipFile(copy, "w") as target:
+        for member in archive.namelist():
+            target.writestr(member, _STYLE_OF_HUGE.sub(b"", archive.read(member)))
+    copy.seek(0)
+    return copy
 
 
 def check_size(archive: ZipFile, name: str) -> None:

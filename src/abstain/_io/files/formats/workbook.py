@@ -16,7 +16,7 @@ import python_calamine as calamine
 
 from abstain._errors import InputError, listed, unknown
 from abstain._io.files.cells import filled, is_blank, is_number, text_of
-from abstain._io.files.formats.sheet_xml import Marks, check_size, marks_of
+from abstain._io.files.formats.sheet_xml import Marks, check_size, marks_of, without_huge_dates
 from abstain._io.files.header import Headed
 from abstain._io.files.options import File, option
 from abstain._io.files.source import SAMPLE_ROWS, Row, without_last
@@ -44,7 +44,8 @@ class Workbook(Headed):
             with nullcontext() if form == "xls" else zipfile.ZipFile(path) as archive:
                 if archive:
                     check_size(archive, name)
-                with open(path, "rb") as stream, calamine.load_workbook(stream) as book:
+                stream = without_huge_dates(archive) if archive else open(path, "rb")  # noqa: SIM115
+                with stream, calamine.load_workbook(stream) as book:
                     self._rows, self._marks, sheet = self._choose(book, archive)
                     self.name += f" (sheet {sheet!r})" if len(book.sheet_names) > 1 else ""
         except (calamine.CalamineError, OverflowError, *_DAMAGE) as error:
@@ -110,7 +111,7 @@ class Workbook(Headed):
         return without_last(rows, self.file.footer)
 
     @cached_property
-    def types(self) -> list[str]:  # type: ignore[override]
+    def types(self) -> list[str]:
         columns = zip([None] * len(self._kept), *(cells for _, cells in self.rows()), strict=True)
         found = (frozenset(map(type, column)) - {type(None)} for column in columns)
         return [_TIMES.get(kinds, "JSON") for kinds in found]
@@ -136,7 +137,8 @@ def _shown(sheet: calamine.CalamineSheet, marks: Marks) -> Iterator[Row]:
     """Rows under the numbers that Excel shows, with each cell as it shows."""
     if sheet.start is None:
         return
-    for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+    for line, cells in enumerate(rows, 1):
         placed = enumerate(cells, sheet.start[1])
         yield line, [_cell(cell, (line, column), marks) for column, cell in placed]
 

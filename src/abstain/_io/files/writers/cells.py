@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from abstain._io.engines.duck import NUMBERS
+from abstain._io.files.source import HALF_PAIR_MARK
 from abstain._io.files.table import FileTable
 from abstain._io.files.workspace import literal
 from abstain._io.files.writers.copying import Added, Extended
@@ -81,7 +82,8 @@ def as_json(column: Column) -> str:
         )
         tokens = f"list_transform(regexp_extract_all({text}, {_TOKEN}), lambda token: {strict})"
         is_odd = rf"regexp_matches({text}, 'NaN|Infinity|[\r\n]')"
-        return f"CASE WHEN {is_odd} THEN array_to_string({tokens}, '') ELSE {text} END"
+        text = f"CASE WHEN {is_odd} THEN array_to_string({tokens}, '') ELSE {text} END"
+        return rf"replace({text}, '{HALF_PAIR_MARK}d', '\ud')"
     if kind in ("float", "double"):
         number = f"CAST({sql} AS DOUBLE)"
         return (
