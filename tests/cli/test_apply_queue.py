@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import abstain
+from abstain._rows.pieces import PIECE
 from tests.io.helpers import assert_states
 
 ROWS = 2500
@@ -96,6 +97,28 @@ def test_lots_of_any_ids(run, ids, path):
     frame.to_csv(path, index=False) if "csv" in path else frame.to_parquet(path)
     rule = abstain.Window(0.2, 0.6)._with(["p"])
     check(run, rule, path, "--audit 50% --row-id id", audit=0.5, row_id="id")
+
+
+@pytest.mark.parametrize("path", ["new.csv", "new.parquet"])
+def test_rows_that_take_several_pieces(run, path):
+    """A day's queue spans the pieces, and the last id changes how an early one is read."""
+    size = 60_000
+    assert size > 3 * PIECE / 17  # a score and two labels
+    random = np.random.default_rng(0)
+    ids = ["1e5", *map(str, range(size - 2)), "x"]
+    days = [*random.choice(["Mon", "Tue"], size - 100), *["mon ", "Wed"] * 50]
+    frame = pd.DataFrame({"id": ids, "p": random.random(size).round(3), "day": days})
+    frame.to_csv(path, index=False) if "csv" in path else frame.to_parquet(path)
+    rule = abstain.Window(0.2, 0.6)._with(["p"])
+    flags = "--capacity 30 --per day --audit 50% --row-id id"
+    written = check(run, rule, path, flags, capacity=30, per="day", audit=0.5, row_id="id")[0]
+    assert (written.id.tolist(), written.p.tolist()) == (ids, frame.p.tolist())
+    assert (written.decision.isna() & (written.day == "Tue")).sum() == 30
+
+    frame.loc[size - 2, "id"] = "0"
+    frame.to_csv("twice.csv", index=False)
+    told = run(f"apply rule.json twice.csv {flags}", status=2).stderr
+    assert_states(told, "line 3", f"line {size}")
 
 
 def test_warnings_come_once_and_count_every_row(run):

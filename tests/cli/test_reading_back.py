@@ -6,6 +6,7 @@ import json
 from datetime import date, datetime
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -94,3 +95,48 @@ def test_a_table_too_wide_for_one_query(run, output):
         rows = objects(output) if "json" in output else pq.read_table(output).to_pylist()
     assert [*rows[0]] == [*names, "decision"]
     assert [[*map(str, row.values())] for row in rows] == [[*cells[0], "-ve"], [*cells[1], "+ve"]]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.xlsx"])
+def test_a_narrow_float_gains_no_digits(run, output):
+    pq.write_table(pa.table({"p": pa.array([0.1], pa.float32())}), "in.parquet")
+    run(f"apply rule.json in.parquet -o {output}")
+    assert run(f"apply rule.json {output} --name again --raw").stdout.split()[1] == "0.1,-ve,-ve"
+
+
+def test_every_narrow_float_comes_back_through_text(run):
+    drawn = np.random.default_rng(0).integers(0, 0xFF << 23, 20_000, np.int32).view(np.float32)
+    numbers = np.concatenate([drawn, 2.0 ** np.arange(-149, 128)], dtype=np.float32)
+    pq.write_table(pa.table({"p": numbers}), "in.parquet")
+    run("apply rule.json in.parquet -o out.csv")
+    written = np.loadtxt("out.csv", np.float32, delimiter=",", skiprows=1, usecols=0)
+    assert written.tolist() == numbers.tolist()
+
+
+def test_a_log_has_the_labels_segments_and_ids_that_went_in(run):
+    ids = ["-aB3x", *(f"-id{at}" for at in range(199))]
+    truth = ["-ve", "+ve"] * 100
+    columns = {"id": ids, "y": truth, "p": [0.1, 0.9, 0.6, 0.7] * 50}
+    columns["code"] = ["+1 (US)"] * 100 + ["+44 (UK)"] * 100
+    pq.write_table(pa.table(columns), "in.parquet")
+    fit = "--label y --positive +ve --score p --by code --error-cost 1 --abstain-cost 0.2"
+    run(f"fit in.parquet {fit} -o first.json")
+    audit = "--audit 50% --row-id id"
+    run(f"apply first.json in.parquet {audit} -o log.csv")
+    assert "'-aB3x,'-ve,0.1,'+1 (US),'-ve" in Path("log.csv").read_text()
+
+    summary = run(f"apply first.json log.csv {audit} --name again -o again.jsonl --json").stdout
+    rows = objects("again.jsonl")
+    assert json.loads(summary)["unseen"] == 0
+    assert {name: [row[name] for row in rows] for name in columns} == columns
+    assert [row["again"] for row in rows] == [row["decision"] for row in rows]
+    assert [row["again_label_weight"] for row in rows] == [row["label_weight"] for row in rows]
+    assert json.loads(run("evaluate first.json log.csv --json").stdout)["error"] == 0
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl"])
+def test_an_apostrophe_in_arff_is_part_of_its_text(run, output):
+    head = "@relation r\n@attribute note string\n@attribute p numeric\n@data\n"
+    run(f"apply rule.json - -o {output}", stdin=head + '"\'=1",0.1\n')
+    run(f"apply rule.json {output} --name again -o again.jsonl")
+    assert objects("again.jsonl")[0]["note"] == "'=1"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -69,11 +70,11 @@ class Pieces:
         positions, *numbers = map(np.asarray, fetched.values())
         labels = {}
         for at, (key, meaning) in enumerate(self._meanings.items()):
-            cells = sql(f"SELECT l{at} FROM {source}").fetchall()
-            meant = [meaning.get(raw, raw) if raw == raw else None for (raw,) in cells]
-            values = tuple(label for label in dict.fromkeys(meant) if label is not None)
-            code_of = {label: code for code, label in enumerate(values)} | {None: -1}
-            codes = np.fromiter(map(code_of.__getitem__, meant), np.int32, len(meant))
+            raws = [raw for (raw,) in sql(f"SELECT l{at} FROM {source}").fetchall()]
+            meant = list(map(meaning.get, raws, raws))
+            values = tuple(x for x in dict.fromkeys(meant) if x is not None and x == x)
+            code_of = dict(zip(values, count()))
+            codes = np.fromiter(map(code_of.get, meant, repeat(-1)), np.int32, len(meant))
             labels[key] = Coded(codes, values, self._table.labels_from_text(self._names[key]))
         columns = dict(zip(keys, numbers, strict=True))
         inputs = Inputs(columns, labels, {**self._names}, lambda at: self.place(int(positions[at])))

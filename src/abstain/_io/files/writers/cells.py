@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from abstain._backends.sql import is_nan_in_duckdb
 from abstain._io.engines.duck import NUMBERS
 from abstain._io.files.source import HALF_PAIR_MARK
 from abstain._io.files.table import FileTable
@@ -42,9 +43,8 @@ def new_column(extended: Extended, added: Added, spell: Callable[[Any], str], ki
         return Column(
             extended.joined(added.data), "boolean" if added.data.dtype == bool else "double"
         )
-    texts = ["" if value is None else spell(value) for value in added.values]
-    text = extended.joined(added.data, texts)
-    return Column(f"nullif({text}, '')" if None in added.values else text, kind)
+    texts = [None if value is None else spell(value) for value in added.values]
+    return Column(extended.joined(added.data, texts), kind)
 
 
 def new_json_columns(extended: Extended) -> list[Column]:
@@ -58,9 +58,8 @@ def as_text(column: Column) -> str:
     sql, kind = column
     text = f"CAST({sql} AS VARCHAR)"
     if kind in ("float", "double"):
-        # DuckDB prints a NaN's sign. It trusts Parquet's statistics, but not through nextafter.
-        number = f"CAST({sql} AS DOUBLE)"
-        return f"CASE WHEN isnan(nextafter({number}, 0)) THEN 'nan' ELSE {number}::VARCHAR END"
+        is_nan = is_nan_in_duckdb(f"CAST({sql} AS DOUBLE)")
+        return f"CASE WHEN {is_nan} THEN 'nan' ELSE {text} END"  # DuckDB prints a NaN's sign
     if kind == "decimal":  # it leaves out the zero in 0.25 if the type has no whole part
         return rf"regexp_replace({text}, '^(-?)\.', '\10.')"
     if kind == "json":
@@ -85,9 +84,9 @@ def as_json(column: Column) -> str:
         text = f"CASE WHEN {is_odd} THEN array_to_string({tokens}, '') ELSE {text} END"
         return rf"replace({text}, '{HALF_PAIR_MARK}d', '\ud')"
     if kind in ("float", "double"):
-        number = f"CAST({sql} AS DOUBLE)"
+        is_nan = is_nan_in_duckdb(f"CAST({sql} AS DOUBLE)")
         return (
-            f"CASE WHEN isnan(nextafter({number}, 0)) THEN NULL "
-            f"WHEN isinf({number}) THEN '\"' || {number} || '\"' ELSE {number}::VARCHAR END"
+            f"CASE WHEN {is_nan} THEN NULL "
+            f"WHEN isinf({sql}) THEN '\"' || {sql} || '\"' ELSE CAST({sql} AS VARCHAR) END"
         )
     return as_text(column) if kind in NUMERALS else f"CAST(to_json({as_text(column)}) AS VARCHAR)"

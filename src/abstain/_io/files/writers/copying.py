@@ -63,7 +63,7 @@ class Extended:
     def names(self, key: Callable[[str], str] | None = None) -> list[str]:
         """Names for all the columns. With a `key`, none is blank and no two have the same key."""
         table, new = self.table, [column.name for column in self.added]
-        old = [*map(unguarded, table.headings)] if table.is_text else table.headings
+        old = [*map(unguarded, table.headings)] if table.source.is_guarded else table.headings
         if key is None:
             return self.in_order(old if any(old) else table.columns, new)
         old = [name if name.strip() else own for name, own in zip(old, table.columns, strict=True)]
@@ -77,7 +77,7 @@ class Extended:
             warn(f"Columns that repeat a name are written as {listed(renamed)}.")
         return self.in_order(unique, new)
 
-    def joined(self, data: Array, texts: Sequence[str] | None = None) -> str:
+    def joined(self, data: Array, texts: Sequence[str | None] | None = None) -> str:
         """SQL for an array with a value for each row, or with its position among some `texts`."""
         if texts is not None and len(texts) > _MOST_LITERALS:
             data, texts = np.array(texts, dtype=object)[data], None
@@ -85,7 +85,8 @@ class Extended:
         self._arrays[name] = data
         if texts is None:
             return name
-        return f"([{', '.join(map(literal, texts))}])[CAST({name} AS INTEGER) + 1]"
+        choices = ", ".join("NULL" if text is None else literal(text) for text in texts)
+        return f"([{choices}]::VARCHAR[])[CAST({name} AS INTEGER) + 1]"
 
     def copy(self, source: str, columns: Sequence[str], path: str, how: str, share: float) -> None:
         """Write expressions of a source and of what was `joined`, as a `share` of the work."""

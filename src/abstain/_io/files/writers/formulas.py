@@ -47,13 +47,13 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and guarded(text) != text else text
 
 
-def guarded_sql(cell: str, counted: str, *, is_from_text: bool) -> str:
+def guarded_sql(cell: str, counted: str, *, is_guarded: bool) -> str:
     """`guarded`, with null for an empty text. It tests `counted` for each apostrophe that it adds.
 
-    A cell that `is_from_text` and starts with an apostrophe is guarded already.
+    If the cell's file `is_guarded`, one that starts with an apostrophe needs no other.
     """
     is_plain = f"({cell} >= 'A' AND {cell} < '\x85') OR ({cell} >= '.' AND {cell} < '=')"
-    runs = _runs(cell if is_from_text else f"ltrim({cell}, '''')")
+    runs = _runs(cell if is_guarded else f"ltrim({cell}, '''')")
     return (
         f"CASE WHEN {is_plain} THEN {cell} WHEN coalesce({cell}, '') = '' THEN NULL "
         f"WHEN NOT {runs} THEN {cell} WHEN {counted} THEN '''' || {cell} END"

@@ -47,7 +47,8 @@ def typed_columns(extended: Extended) -> list[Column]:
         elif at in numbers and (kind != "bigint" or table.file.missing):
             columns[at] = Column(numbers[at], "double")
         else:
-            text = unguarded_sql(column.sql) if kind == "varchar" else column.sql
+            is_guarded = table.source.is_guarded and kind == "varchar"
+            text = unguarded_sql(column.sql) if is_guarded else column.sql
             columns[at] = Column(f"CASE WHEN {column.sql} <> '' THEN {text} END", kind)
     return columns
 

@@ -41,17 +41,17 @@ def write_csv(
     """Write each value's text. Returns how many cells got a leading apostrophe."""
     table, counter = extended.table, Counter(extended.table)
 
-    def field(column: Column, *, is_from_text: bool) -> str:
+    def field(column: Column, *, is_guarded: bool) -> str:
         text = as_text(column)
         if column.kind in NUMERALS or column.kind == "timestamp":
             return text
         if raw:
             return f"nullif({text}, '')"  # DuckDB would put quotes around an empty one
-        return guarded_sql(text, counter.step, is_from_text=is_from_text)
+        return guarded_sql(text, counter.step, is_guarded=is_guarded)
 
-    old = [field(column, is_from_text=table.is_text) for column in columns_of(table)]
+    old = [field(column, is_guarded=table.source.is_guarded) for column in columns_of(table)]
     added = [new_column(extended, each, text_of, "varchar") for each in extended.added]
-    fields = extended.in_order(old, [field(column, is_from_text=False) for column in added])
+    fields = extended.in_order(old, [field(column, is_guarded=False) for column in added])
     names, line = extended.names(), io.StringIO()
     headings = names if raw else [*map(guarded, names)]
     csv.writer(line, delimiter=separator).writerow(headings)
