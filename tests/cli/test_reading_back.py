@@ -101,7 +101,7 @@ def test_a_table_too_wide_for_one_query(run, output):
 def test_a_narrow_float_gains_no_digits(run, output):
     pq.write_table(pa.table({"p": pa.array([0.1], pa.float32())}), "in.parquet")
     run(f"apply rule.json in.parquet -o {output}")
-    assert run(f"apply rule.json {output} --name again --raw").stdout.split()[1] == "0.1,-ve,-ve"
+    assert run(f"apply rule.json {output} --name again").stdout.split()[1] == "0.1,'-ve,'-ve"
 
 
 def test_every_narrow_float_comes_back_through_text(run):
