@@ -8,6 +8,7 @@ from itertools import count, repeat
 from typing import Any
 
 import numpy as np
+from duckdb import DuckDBPyRelation
 
 from abstain._atomic import in_scratch
 from abstain._io.files import FileTable
@@ -60,8 +61,10 @@ class Pieces:
 
     def take(self, rows: Ints) -> Cases:
         """A few of the rows, given in order."""
-        wanted = ", ".join(map(str, rows.tolist()))
-        return self._fetch(f"{_source(self._paths)} WHERE position IN ({wanted}) ORDER BY position")
+        wanted = f"SELECT unnest('{rows.tolist()}'::BIGINT[])"
+        query = f"FROM {_source(self._paths)} WHERE position IN ({wanted}) ORDER BY position"
+        self._table.connection.sql(f"CREATE OR REPLACE TEMPORARY TABLE taken AS {query}")
+        return self._fetch("taken")
 
     def _fetch(self, source: str) -> Cases:
         sql, keys = self._table.connection.sql, self._given.numbers
@@ -70,7 +73,7 @@ class Pieces:
         positions, *numbers = map(np.asarray, fetched.values())
         labels = {}
         for at, (key, meaning) in enumerate(self._meanings.items()):
-            raws = [raw for (raw,) in sql(f"SELECT l{at} FROM {source}").fetchall()]
+            raws = _listed(sql(f"SELECT l{at} AS raw FROM {source}"))
             meant = list(map(meaning.get, raws, raws))
             values = tuple(x for x in dict.fromkeys(meant) if x is not None and x == x)
             code_of = dict(zip(values, count()))
@@ -98,6 +101,13 @@ class Pieces:
         if is_id and any(isinstance(raw, str) and narrow(raw) != raw for raw in raws):
             raws = ends_of("raw")  # an id in full-width letters may be the twin of any plain one
         return dict(zip(raws, self._table.label_values(self._names[key], raws), strict=True))
+
+
+def _listed(column: DuckDBPyRelation) -> list[Any]:
+    """The values of `raw`. Text comes quickest through numpy, which would alter other types."""
+    if column.types[0].id == "varchar":
+        return list(column.fetchnumpy()["raw"].tolist())
+    return [raw for (raw,) in column.fetchall()]
 
 
 def _source(paths: Sequence[str]) -> str:

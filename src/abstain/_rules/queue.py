@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import compress
 from typing import Any
 
@@ -157,8 +157,10 @@ def lots_of(ids: Coded, seed: object) -> Floats:
         text.casefold() if text.isalnum() else spelling(text)
         for text in map(str, compress(ids.values, present.tolist()))
     )
-    texts = (f"{seed}:{text}".encode(errors="surrogatepass") for text in spelt)
-    digests = b"".join([hashlib.sha256(text).digest() for text in texts])
+    start = f"{seed}:"
+    digests = b"".join(
+        [sha256((start + text).encode("utf-8", "surrogatepass")).digest() for text in spelt]
+    )
     lots = np.zeros(len(ids.values))
     lots[present] = (np.frombuffer(digests, ">u8")[::4] >> 16) / 2**48
     return lots[ids.codes]

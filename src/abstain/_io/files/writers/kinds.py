@@ -24,7 +24,7 @@ class _Cell(IntFlag):
 
 
 _IF_INTEGER = (
-    "WHEN TRY_CAST(cell AS BIGINT)::VARCHAR = cell THEN CASE "
+    "WHEN NOT contains(cell, '.') AND TRY_CAST(cell AS BIGINT)::VARCHAR = cell THEN CASE "
     f"WHEN strlen(cell) - starts_with(cell, '-')::INT <= 15 "
     f"THEN {_Cell.INTEGER} ELSE {_Cell.LONG} END"
 )

@@ -84,10 +84,7 @@ def warn_of_losses(table: FileTable, *, by_arrow: bool) -> None:
 
     if not by_arrow:
         tell("Durations and periods are written as the integers that Parquet stores", _spans(table))
-        tell(
-            "Decimals of over 38 digits are rounded to floats",
-            _footers(table, "name", "parquet_schema", "WHERE precision > 38"),
-        )
+        tell("Decimals of over 38 digits are rounded to floats", _long_decimals(table))
         rounds = (
             "GROUP BY ALL HAVING (bool_or(type = 'INT64') AND bool_or(type = 'DOUBLE')) "
             "OR (bool_or(type LIKE 'INT%') AND bool_or(type = 'FLOAT'))"
@@ -103,6 +100,14 @@ def warn_of_losses(table: FileTable, *, by_arrow: bool) -> None:
             "column, with reset_index()",
             {entry["name"] for entry in _pandas(table, "index_columns") if entry.get("name")},
         )
+
+
+def _long_decimals(table: FileTable) -> set[str]:
+    """The columns that have one, however deep. DuckDB joins a path's names with commas."""
+    leaves = _footers(table, "name", "parquet_schema", "WHERE precision > 38")
+    paths = _footers(table, "path_in_schema", "parquet_metadata") if leaves else set()
+    nested = {path.split(", ")[0] for path in paths if path.split(", ")[-1] in leaves}
+    return nested | (leaves & paths)
 
 
 def _spans(table: FileTable) -> set[Any]:
