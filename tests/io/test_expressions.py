@@ -34,6 +34,7 @@ COLUMNS = {
     "truth": ["cat", "dog", "cat", None],
     "guess": ["cat", "cat", "cat", "dog"],
     "p": [[0.75, 0.25], [0.5, 0.5], None, [1.0]],
+    "gaps": [[0.5, None], [], [0.5, np.nan, 1.0], [2.0, -1.0]],
     "out": [{"p": 0.125, "tag": "x"}, None, {"p": None, "tag": "y"}, {"p": 0.5, "tag": "x"}],
     "top": [[{"prob": 0.5}], [], [{"prob": 0.25}, {"prob": 0.125}], None],
     "v": [dense(0.5, 0.25), sparse(3, [0, 1], [0.5, 0.75]), sparse(3, [2], [1.0]), None],
@@ -55,10 +56,13 @@ NUMBERS = {
     "logit(exp(-b*1000))": [np.inf, np.inf, -np.inf, -np.inf],
     "max(a, 1 - a, 1.5) + min(a, b)": [2, 1, None, 2.5],
     "mean(abs(a), b)": [1, 0.5, None, 2.5],
+    "min(p)": [0.25, 0.5, None, 1],
+    "max(p) - mean(p)": [0.25, 0, None, 0],
+    "min(gaps)": [None, None, None, -1],
+    "max(gaps)": [None, None, None, 2],
 }
 LOADED = {
     "printed[1]": [0.25, 0.75, None, 0],
-    "min(p)": [0.25, 0.5, None, 1],
     "max(printed)": [0.5, 0.75, None, 1],
     "3*mean(v)": [1.125, 1.25, 1, None],
     "min(v)": [0.25, 0, 0, None],
@@ -153,7 +157,7 @@ def test_expressions_are_read_and_viewed_alike(data):
     "data", [s for s in SOURCES if s not in ("records", "csv", "jsonl", "parquet")], indirect=True
 )
 def test_a_frame_is_assigned_by_an_expression(data):
-    for name in ("v[1]", "2*out.p + b"):
+    for name in ("v[1]", "2*out.p + b", "min(p)"):
         assigned = abstain.Window(0.25, 0.75).assign(data, name)
         expected = [None if x is None or 0.25 <= x < 0.75 else x >= 0.75 for x in NUMBERS[name]]
         with opened(assigned) as table:

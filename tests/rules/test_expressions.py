@@ -69,6 +69,12 @@ def test_a_faulty_product_is_not_taken_for_a_pattern(name, message):
         fit_vote("y", [name, "p"], COSTS, data={"y": [0, 1], "p": [0.1, 0.9]})
 
 
+@pytest.mark.parametrize("name", ["p % 2", "p // 2", "p > 0 and y", "p if y else 0", "p | y"])
+def test_an_unknown_expression_is_not_called_an_unknown_column(name):
+    with pytest.raises(InputError, match="^Cannot read the name"):
+        Window(0, 1).decide(name, data={"y": [0, 1], "p": [0.1, 0.9]})
+
+
 def test_a_pattern_that_could_be_a_product_stays_a_pattern():
     data = {"y": [0, 1]} | {name: [0.1, 0.9] for name in ("p", "q", "p1q", "p2q")}
     assert fit_vote("y", "p*q", COSTS, data=data).score_columns == ("p1q", "p2q")

@@ -131,12 +131,8 @@ class SqlOps(Ops):
 
     def _summary(self, name: str, whole: Field) -> str:
         """The min, max or mean of a list; NULL if it is empty or lacks an element."""
-        function = "avg" if name == "mean" else name
         if self.dialect == "duckdb":
-            items = f"CAST({self._part(whole, depth=1)} AS DOUBLE[])"
-            has_nan = is_nan_in_duckdb(f"list_max({items})")
-            is_full = f"list_count({items}) = len({items}) AND NOT {has_nan}"
-            return f"CASE WHEN {is_full} THEN list_{function}({items}) END"
+            return summary_in_duckdb(name, self._part(whole, depth=1))
         if self.dialect == "spark":
             items = f"CAST({self._part(whole)} AS ARRAY<DOUBLE>)"
             is_full = f"size({items}) > 0 AND forall({items}, x -> x IS NOT NULL AND NOT isnan(x))"
@@ -150,6 +146,7 @@ class SqlOps(Ops):
             items = f"CAST({self._postgresql_part(whole)} AS JSONB)"
             rows = f"jsonb_array_elements_text({items}) AS items(value)"
             item = self.without_nan(self._from_text("items.value"))
+        function = "avg" if name == "mean" else name
         is_full = f"count({item}) = count(*)"
         return f"(SELECT CASE WHEN {is_full} THEN {function}({item}) END FROM {rows})"
 
@@ -308,6 +305,14 @@ def is_nan_in_duckdb(double: str) -> str:
     It does not carry them through `nextafter`.
     """
     return f"isnan(nextafter({double}, 0))"
+
+
+def summary_in_duckdb(name: str, items: str) -> str:
+    """The min, max or mean of a list; NULL if it is empty or lacks an element."""
+    items = f"CAST({items} AS DOUBLE[])"
+    has_nan = is_nan_in_duckdb(f"list_max({items})")
+    is_full = f"list_count({items}) = len({items}) AND NOT {has_nan}"
+    return f"CASE WHEN {is_full} THEN list_aggregate({items}, '{name}') END"
 
 
 def identifier(name: str, dialect: str) -> str:

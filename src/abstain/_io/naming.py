@@ -18,6 +18,7 @@ from abstain._goals.parsing import MAX_LENGTH, NUMBER, UnreadableError, readings
 Meaning = Formula
 
 _SIGN = re.compile(r"[=!<>]=|[<>]")
+_FOREIGN = re.compile(r"\w\(|\*\*|\^|//| (%|&&?|\|\|?|and|or|if) ")
 
 
 class Names(Protocol):
@@ -69,10 +70,7 @@ def _with_sides_quoted(name: str, table: Names) -> Iterator[str]:
     """Each way to see a column beside a comparison's sign, since a name may hold a sign too."""
     for sign in _SIGN.finditer(name):
         sides = name[: sign.start()].strip(), name[sign.end() :].strip()
-        left, right = (
-            quoted(side) if table.find(side) or re.fullmatch(r"\w+( +\w+)+", side) else side
-            for side in sides
-        )
+        left, right = (quoted(side) if _is_name(side, table) else side for side in sides)
         if right != sides[1] and NUMBER.fullmatch(sides[1]) and not NUMBER.fullmatch(sides[0]):
             warn(
                 f"In {shown(name)}, {sides[1]} is the column of that name. For the number, write "
@@ -82,12 +80,22 @@ def _with_sides_quoted(name: str, table: Names) -> Iterator[str]:
             yield f"{left} {sign[0]} {right}"
 
 
+def _is_name(side: str, table: Names) -> bool:
+    is_words = bool(re.fullmatch(r"\w+( +\w+)+", side))
+    return bool(table.find(side)) or (is_words and not _is_foreign(side, table))
+
+
+def _is_foreign(text: str, table: Names) -> bool:
+    """Whether it has a column and a call or another language's operator: no misspelt name does."""
+    return bool(_FOREIGN.search(text)) and any(map(table.find, re.findall(r"\w+", text)))
+
+
 def _parsed(text: str, name: str, table: Names) -> Formula:
     try:
         formula = parse_name(text, partial(_field, table, bool(remembered(text))))
     except UnreadableError as error:
-        if re.search(r"\w\(|\*\*|\^", name) and any(map(table.find, re.findall(r"\w+", name))):
-            raise  # a function or a power of a column, and so no misspelt name
+        if _is_foreign(name, table):
+            raise
         if re.search(r"(?<![=!<>])=(?!=)", name):
             raise _AbsentError(name, "To compare, write ==.") from None
         raise _AbsentError(name, str(error) if re.search(r"[*/+\[(`<>=^]", name) else "") from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 import pandas
 
 from abstain._backends.dask import Step
-from abstain._goals.expression import Field
+from abstain._goals.expression import Field, Summary
 from abstain._io.arrays import as_integers
 from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
+from abstain._io.nested import NoSuchPartError, dig, opened
 
 
 class DaskView(View):
@@ -64,7 +65,7 @@ class DaskTable(LazyTable):
 
     def __init__(self, frame: Any, engine: str) -> None:
         super().__init__(frame, engine)
-        self._is_printed = cache(lambda column: any(map(_is_printed, self.cells(column))))
+        self._first_cells, self._is_reachable = cache(self.cells), cache(self._can_reach)
 
     def field_labels(self, field: Field, raw: Sequence[Any]) -> list[Any]:
         return as_integers(raw)
@@ -84,7 +85,17 @@ class DaskTable(LazyTable):
         return Typed(Step(operator.methodcaller("astype", kind), column) if arrow else column, kind)
 
     def _part(self, field: Field) -> Typed | None:
-        return None if field.steps and self._is_printed(field.column) else super()._part(field)
+        return super()._part(field) if not field.steps or self._is_reachable(field) else None
+
+    def _can_reach(self, field: Field) -> bool:
+        """Whether workers can take a part without this package, to go by the first cells."""
+        cells = self._first_cells(field.column)
+        if any(map(_is_printed, cells)):
+            return False
+        try:
+            return not field.summary or all(_is_flat(dig(cell, field.steps[:-1])) for cell in cells)
+        except NoSuchPartError:
+            return False
 
     def _step(self, whole: Typed, step: str | int) -> Typed | None:
         def take(cell: Any) -> Any:
@@ -97,6 +108,19 @@ class DaskTable(LazyTable):
                 return None
             return cell[step] if isinstance(step, int) and step < len(cell) else None
 
+        return self._mapped(whole, take)
+
+    def _summary(self, whole: Typed, summary: Summary) -> Typed | None:
+        function = getattr(np, summary.name)
+
+        def take(cell: Any) -> Any:
+            items = np.array(cell if hasattr(cell, "__len__") else (), dtype=float)
+            with np.errstate(all="ignore"):
+                return function(items) if items.size else None
+
+        return self._mapped(whole, take)
+
+    def _mapped(self, whole: Typed, take: Callable[[Any], Any]) -> Typed | None:
         def part(column: Any) -> Any:
             return pandas.Series([*map(take, column.tolist())], column.index, dtype=object)
 
@@ -119,6 +143,13 @@ class DaskTable(LazyTable):
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return DaskView(self.frame, self.engine).derived({}, chosen)
+
+
+def _is_flat(cell: Any) -> bool:
+    """Whether a cell is missing, or is a plain list of numbers."""
+    items = [] if opened(cell) is None else opened(cell)
+    is_list = isinstance(items, list) and not isinstance(cell, str)
+    return is_list and all(isinstance(item, int | float | None) for item in items)
 
 
 def _is_printed(cell: Any) -> bool:

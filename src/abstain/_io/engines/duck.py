@@ -9,9 +9,9 @@ from typing import Any
 import duckdb
 
 from abstain._backends.queries import labels_in_sql
-from abstain._backends.sql import identifier
+from abstain._backends.sql import identifier, summary_in_duckdb
 from abstain._errors import InputError, raise_if_interrupted
-from abstain._goals.expression import Step
+from abstain._goals.expression import Step, Summary
 from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
 from abstain._io.files.workspace import literal
@@ -115,6 +115,13 @@ class DuckTable(LazyTable):
     def _step(self, whole: Typed, step: Step) -> Typed | None:
         part = step_into(whole, step)
         return part and Typed(self._ops.bare(part.value), part.type)
+
+    def _summary(self, whole: Typed, summary: Summary) -> Typed | None:
+        kind = whole.type
+        if kind.id not in ("list", "array") or self._holds(kind.children[0][1]) != "number":
+            return None
+        sql = summary_in_duckdb(summary.name, whole.value)
+        return Typed(self._ops.bare(sql), duckdb.sqltype("DOUBLE"))
 
     def _holds(self, kind: Any) -> Holds:
         return "number" if kind.id in (*NUMBERS, "boolean") else _KINDS.get(kind.id, "other")

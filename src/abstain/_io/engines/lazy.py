@@ -15,7 +15,7 @@ from abstain._backends.formulas import in_engine
 from abstain._backends.queries import labels_in_sql
 from abstain._backends.sql import identifier
 from abstain._errors import InputError, shown
-from abstain._goals.expression import Field, Step
+from abstain._goals.expression import Field, Step, Summary
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
 from abstain._io.engines.view import View
 from abstain._io.nested import VECTOR
@@ -148,13 +148,15 @@ class LazyTable(QueryTable):
         if (part := self._part(field)) is None:
             raise InputError(
                 f"A query cannot reach {shown(field.name)}, since the type of the column "
-                f"{shown(field.column)} has no such part. Convert it to a list or a struct."
+                f"{shown(field.column)} has no such part. Convert it to a plain list or a struct."
             )
         return part
 
     def _part(self, field: Field) -> Typed | None:
-        part: Typed | None = None if field.summary else self._whole(field.column)
+        part: Typed | None = self._whole(field.column)
         for step in field.steps:
+            if isinstance(step, Summary):
+                return part and self._summary(part, step)
             part = part and self._step(part, step)
         return part
 
@@ -215,6 +217,17 @@ class LazyTable(QueryTable):
             branches = [(form == 1, _element(values, step)), *sparse, (size > step, 0.0)]
             return Typed(self._ops.case(branches, math.nan), nw.Float64())
         return None
+
+    def _summary(self, whole: Typed, summary: Summary) -> Typed | None:
+        """The min, max or mean of a list of numbers; `None` for any other type."""
+        value, kind = whole
+        if kind not in (nw.List, nw.Array) or self._holds(kind.inner) != "number":
+            return None
+        items = value.cast(nw.List(nw.Float64))
+        first = _element(items.list.sort(descending=True), 0)  # null or NaN, if any element is
+        lacking = self._ops.defined(first).is_null()
+        result = getattr(items.list, summary.name)()
+        return Typed(self._ops.case([(lacking, math.nan)], result), nw.Float64())
 
     def _holds(self, kind: Any) -> Holds:
         if kind.is_numeric() or kind == nw.Boolean:
