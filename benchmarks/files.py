@@ -1,4 +1,4 @@
-"""Reading and writing files: `python -m benchmarks.files [fit] [document] [apply] [memory]`.
+"""Reading and writing files: `python -m benchmarks.files [fit] [daily] [document] [apply] [memory]`.
 
 Each command runs as a user runs it, start-up included, taking turns with DuckDB on the same file.
 """
@@ -30,6 +30,27 @@ duckdb.sql(
     "columns = {'y': 'INTEGER', 'p': 'DOUBLE'})"
 ).fetchnumpy()
 print(time.process_time() - cpu, time.perf_counter() - wall)
+"""
+DAILY = """
+import os, random, sys
+random.seed(0)
+os.mkdir(sys.argv[2])
+for day in range(int(sys.argv[1])):
+    scores = [random.random() for _ in range(1_000_000 // int(sys.argv[1]) + 1)]
+    with open(f"{sys.argv[2]}/day-{day}.csv", "w") as file:
+        print("y,p", *(f"{int(random.random() < p)},{p}" for p in scores), sep="\\n", file=file)
+"""
+TYPED_DAYS = (
+    "duckdb.read_csv(f'{path}/*.csv', auto_detect=False, header=True, "
+    "columns={'y': 'INTEGER', 'p': 'DOUBLE'}).fetchnumpy()"
+)
+TIMED = """
+import abstain, duckdb, resource, sys, time
+duckdb.sql("SET enable_progress_bar = false")
+path, cpu = sys.argv[1], time.process_time()
+{}
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(round(time.process_time() - cpu, 2), peak // (10**6 if sys.platform == "darwin" else 1000))
 """
 MIXED = """
 import duckdb, sys
@@ -118,6 +139,17 @@ def fit(folder, rows=10_000_000):
         [f"{rows:,} rows of CSV", "CPU s", "Wall s"],
         ([name, *(f"{each:.2f}" for each in figures)] for name, figures in lines.items()),
     )
+
+
+def daily(folder, days=3650):
+    script(DAILY, days, path := f"{folder}/log")
+    readers = {
+        "DuckDB's `read_csv`": "duckdb.sql(f\"FROM '{path}/*.csv'\").fetchnumpy()",
+        "The same, told the types": TYPED_DAYS,
+        "`abstain.fit`": "abstain.fit('y', 'p', abstain.Budget(0.1), data=path)",
+    }
+    lines = ([name, *script(TIMED.format(code), path).split()] for name, code in readers.items())
+    print_table([f"A million rows in {days:,} files", "CPU s", "Peak MB"], lines)
 
 
 def applying(folder, source, target, *flags):
@@ -213,7 +245,7 @@ def document(folder):
 
 
 if __name__ == "__main__":
-    parts = {"fit": fit, "document": document, "apply": apply, "memory": memory}
+    parts = {"fit": fit, "daily": daily, "document": document, "apply": apply, "memory": memory}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             script(RULE, f"{folder}/rule.json")
