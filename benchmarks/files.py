@@ -1,4 +1,4 @@
-"""Reading and writing files: `python -m benchmarks.files [fit] [daily] [document] [apply] [memory]`.
+"""Files: `python -m benchmarks.files [fit] [daily] [document] [apply] [memory]`.
 
 Each command runs as a user runs it, start-up included, taking turns with DuckDB on the same file.
 """

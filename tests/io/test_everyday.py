@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import timedelta
 
 import openpyxl
 import pytest
@@ -90,6 +91,13 @@ def test_one_day_saved_another_way(tmp_path, day, form):
     assert [float(row[header.index("p")]) for row in rows] == SCORES * 3
 
 
+@pytest.mark.parametrize("marks", [".,.", ",.,"])
+def test_days_that_differ_only_in_their_decimal_mark(tmp_path, marks):
+    for day, mark in enumerate(marks):
+        save(tmp_path, CLEAN.replace(",", ";").replace(".", mark), f"d{day}.csv")
+    assert read(tmp_path) == (SCORES * 3, LABELS * 3)
+
+
 def test_a_typed_number_has_no_decimal_mark_to_doubt(tmp_path):
     rows = [["y", "p"], ["no", 1.234], ["yes", "0,5"]]
     records = "".join(json.dumps({"y": y, "p": p}) + "\n" for y, p in rows[1:])
@@ -126,3 +134,16 @@ def test_patterns_are_left_for_the_reader_on_windows(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     main.main()
     assert given["windows_expand_args"] is False
+
+
+@pytest.mark.parametrize("late", ["", "maybe", "YES "])
+def test_a_label_that_first_appears_late_in_a_large_file(tmp_path, late):
+    labels = read(save(tmp_path, "y,p\n" + BODY * 12_000 + f"{late},0.5\n"))[1]
+    assert labels[:-1] == LABELS * 12_000
+    assert labels[-1] == (late.strip().lower() or None)
+
+
+def test_a_duration_in_a_workbook_is_kept(tmp_path):
+    rows = [["p", "wait"], [0.1, timedelta(seconds=90)], [0.9, timedelta(hours=30)]]
+    _, *written = copied(workbook(tmp_path / "a.xlsx", rows))
+    assert [row[1] for row in written] == ["0:01:30", "1 day, 6:00:00"]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
+from abstain._backends.sql import is_nan_in_duckdb
 from abstain._errors import InputError, shown
 from abstain._goals.expression import Field
 from abstain._io.engines.duck import NUMBERS, step_into
@@ -106,8 +107,7 @@ class FieldSql:
     def number(self, digits: str | None = None) -> str:
         """SQL for the field as a number, or NULL. A column may hold the `digits` already."""
         if self.is_numeric:
-            # Parquet's statistics leave NaN out. DuckDB trusts them, but not through nextafter.
-            return f"CASE WHEN NOT isnan(nextafter({self.double}, 0)) THEN {self.double} END"
+            return f"CASE WHEN NOT {is_nan_in_duckdb(self.double)} THEN {self.double} END"
         digits = digits or self.digits
         return self._notation.sql(digits, f"{self._read_number}({digits})")
 

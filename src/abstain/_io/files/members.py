@@ -78,10 +78,7 @@ def files_of(source: str | os.PathLike[str]) -> Iterator[str]:
     """The file of that name, or those in a folder or a pattern."""
     path = expanded(source)
     for root in [path] if os.path.exists(path) else glob.glob(path, recursive=True):
-        if os.path.isfile(root):
-            yield root
-        for folder, _, names in os.walk(root):
-            yield from (os.path.join(folder, name) for name in names if not is_bookkeeping(name))
+        yield from filter(os.path.isfile, _below(root))
 
 
 def watching(source: str | os.PathLike[str]) -> Callable[[], bool]:

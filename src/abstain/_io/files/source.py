@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from abstain._errors import InputError
-from abstain._io.files.cells import json_of, mark_shown, text_of
+from abstain._io.files.cells import Numeral, json_of, mark_shown, text_of
 from abstain._io.files.limits import LINE_LENGTH
 from abstain._io.files.options import File
 from abstain._io.files.workspace import Workspace, exact_paths
@@ -154,6 +154,8 @@ def read_csv(paths: Sequence[str], types: Sequence[str], options: str) -> str:
 def _field(cell: Any, kind: str) -> str:
     if cell is None:
         return ""
+    if type(cell) in (int, Numeral):
+        return str(cell)
     if kind != "JSON":
         text = text_of(cell)
     elif isinstance(cell, date | time | timedelta):
@@ -174,12 +176,12 @@ def without_last(items: Iterable[_Item], count: int | None) -> Iterator[_Item]:
             yield held.popleft()
 
 
-def first_rows(rows: Iterable[Row]) -> list[Row]:
+def first_rows(rows: Iterable[_Item]) -> list[_Item]:
     """Enough rows to see what a table is like."""
     first, size = [], 0
     for row in islice(rows, SAMPLE_ROWS):
         first.append(row)
-        size += len(str(row[1]))
+        size += len(str(row))
         if size > SAMPLE_CHARACTERS and len(first) > 2:
             break
     return first

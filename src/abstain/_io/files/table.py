@@ -35,7 +35,7 @@ TEXT_FROM = 20_000_000
 
 _ARRAY_BITS = 19  # a bin's 16, a few labels and null: DuckDB then counts into an array
 _Read = TypeVar("_Read")
-_FORESEE_FROM, _FEW_LABELS = 50_000, 32
+_LARGE_FROM, _FEW_LABELS, _UNEXPECTED = 50_000, 32, -2
 
 
 class FileTable(QueryTable):
@@ -270,56 +270,50 @@ class FileTable(QueryTable):
     ) -> tuple[list[Floats], list[Coded]]:
         if not numbers and not labels:
             return [], []
-        return self._reading(labels, lambda: self._fetch(numbers, labels))
+        return self._reading(
+            labels, lambda: self._fetch(numbers, labels, [*map(self._first_labels, labels)])
+        )
 
     def _fetch(
-        self, numbers: Sequence[Field], labels: Sequence[Field]
+        self, numbers: Sequence[Field], labels: Sequence[Field], expected: Sequence[list[str]]
     ) -> tuple[list[Floats], list[Coded]]:
-        known = [*map(self._foreseen, labels)]
-        chosen = [f"coalesce(n{at}, 'nan'::DOUBLE) AS m{at}" for at in range(len(numbers))]
-        for at, raw in enumerate(known):
-            cases = "".join(f"WHEN l{at} = {literal(x)} THEN {i} " for i, x in enumerate(raw))
-            code = f"(CASE {cases}ELSE -1 END)::TINYINT" if raw else "-1::TINYINT"
-            chosen += [f"{code} AS code{at}", f"if(code{at} < 0, l{at}, NULL) AS other{at}"]
+        """DuckDB numbers the `expected` labels, which saves a Python object for each row."""
+        chosen = [f"coalesce(n{at}, 'nan'::DOUBLE) AS n{at}" for at in range(len(numbers))]
+        for at, raw in enumerate(expected):
+            cases = " ".join(f"WHEN l{at} = {literal(x)} THEN {i}" for i, x in enumerate(raw))
+            code = f"CASE {cases} WHEN l{at} IS NULL THEN -1 ELSE {_UNEXPECTED} END::TINYINT"
+            chosen.append(f"{code} AS l{at}" if raw else f"l{at}")
         query = f"SELECT {', '.join(chosen)} FROM ({self._query(numbers, labels)})"
         read = self.connection.execute(query).fetchnumpy()
-        return [np.asarray(read[f"m{at}"]) for at in range(len(numbers))], [
-            self._coded(field, known[at], np.asarray(read[f"code{at}"]), read[f"other{at}"])
-            for at, field in enumerate(labels)
-        ]
+        coded = []
+        for at, (field, raw) in enumerate(zip(labels, expected, strict=True)):
+            column: Any = read[f"l{at}"]
+            if not raw:
+                raw, column = _factorised(column)
+            elif (column == _UNEXPECTED).any():
+                return self._fetch(numbers, labels, [*expected[:at], [], *expected[at + 1 :]])
+            coded.append(self._coded(field, raw, column))
+        return [np.asarray(read[f"n{at}"]) for at in range(len(numbers))], coded
 
-    def _foreseen(self, field: Field) -> list[str]:
-        """The first labels of a large file. DuckDB numbers those, which saves making them text."""
+    def _first_labels(self, field: Field) -> list[str]:
+        """The labels at the top of a large file, if they are few."""
         own = self._field(field)
-        if own.label_kind == "typed" or self.count_rows() < _FORESEE_FROM:
+        if own.label_kind == "typed" or self.count_rows() < _LARGE_FROM:
             return []
         first = f"SELECT {own.label} AS label FROM {self.source.sql} LIMIT 2000"
         rows = self.connection.execute(f"SELECT DISTINCT label FROM ({first})").fetchall()
         raw = [label for (label,) in rows if label is not None and "\0" not in label]
         return raw if len(raw) <= _FEW_LABELS else []
 
-    def _coded(self, field: Field, known: list[str], codes: Ints, others: Any) -> Coded:
-        """A column of labels, from the codes of the `known` ones and the values of the rest."""
-        present = ~np.ma.getmaskarray(others)
-        rest = np.ma.getdata(others)[present]
-        inverse: Ints
-        if rest.dtype == object:
-            distinct = {text: at for at, text in enumerate(dict.fromkeys(rest))}
-            inverse = np.fromiter(map(distinct.__getitem__, rest), np.int32, len(rest))
-            raw = [*known, *distinct]
-        else:
-            unique = np.unique(rest)
-            inverse = np.searchsorted(unique, rest)
-            raw = (unique.astype("M8[D]") if unique.dtype.kind == "M" else unique).tolist()
-        if len(rest):
-            codes = codes.astype(np.int8 if len(raw) < 128 else np.int32)
-            codes[present] = inverse + len(known)
+    def _coded(self, field: Field, raw: list[Any], codes: Ints) -> Coded:
+        """A column of labels, from each row's position among the `raw` ones, or -1."""
         labels = self.field_labels(field, raw)
         values = tuple(sorted({label for label in labels if label is not None}))
         position = {label: at for at, label in enumerate(values)}
-        recode = [*(position.get(label, -1) for label in labels), -1]
-        size: Any = np.int8 if len(values) < 128 else np.int32
-        return Coded(np.array(recode).astype(size)[codes], values, self.is_from_text(field))
+        recode = np.array([*(position.get(label, -1) for label in labels), -1], np.int32)
+        if len(values) < 128:
+            recode = recode.astype(np.int8)
+        return Coded(recode[codes], values, self.is_from_text(field))
 
     def is_from_text(self, field: Field) -> bool:
         return self._field(field).label_kind != "typed"
@@ -371,6 +365,19 @@ class FileTable(QueryTable):
     def version(self) -> object:
         """Text is read only once, so it has nothing to compare."""
         return [*map(stamp_of, self.parquet_paths)]
+
+
+def _factorised(column: Any) -> tuple[list[Any], Ints]:
+    """The distinct values of a masked array, and each row's position among them, or -1."""
+    present = ~np.ma.getmaskarray(column)
+    cells, codes = np.ma.getdata(column)[present], np.full(len(column), -1, np.int32)
+    if cells.dtype == object:
+        position = {text: at for at, text in enumerate(dict.fromkeys(cells))}
+        codes[present] = np.fromiter(map(position.__getitem__, cells), np.int32, len(cells))
+        return [*position], codes
+    unique = np.unique(cells)
+    codes[present] = np.searchsorted(unique, cells)
+    return (unique.astype("M8[D]") if unique.dtype.kind == "M" else unique).tolist(), codes
 
 
 class _Probe(FileTable):

@@ -15,7 +15,7 @@ from itertools import dropwhile, islice
 
 from abstain._errors import InputError, listed, warn
 from abstain._io.files import limits
-from abstain._io.files.cells import filled, is_number
+from abstain._io.files.cells import filled, is_number, mark_shown
 from abstain._io.files.formats.dialect import STATED, find_dialect
 from abstain._io.files.formats.text import Text
 from abstain._io.files.header import Headed, usual_width
@@ -38,7 +38,7 @@ class Delimited(Headed):
         self.refuse_options("plain text", "sheet")
         self._text, self.encoding = text, text.guessed
         self._skip = max(0, (file.header or 0) - 1)
-        head = [line[0] for _, line in first_rows((0, [x]) for x in self._lines())]
+        head = first_rows(self._lines())
         if not "".join(head).strip():
             raise InputError(
                 f"{self.name} is empty" + (" from that line on." if self._skip else ".")
@@ -47,7 +47,7 @@ class Delimited(Headed):
         self._row_length, self._first_line = sum(map(len, head)) / len(head), head[0]
         self._blank = re.compile(rf'(?:[\s{re.escape(self._dialect.separator)}]|"\s*")*+')
         records = (each for each in self._records() if not self._blank.fullmatch(each[1]))
-        rows = first_rows((line, self._dialect.split(row)) for line, row in records)
+        rows: list[Row] = first_rows((line, self._dialect.split(row)) for line, row in records)
         limits.check_columns(max((len(cells) for _, cells in rows), default=0), self.name)
         uncommented = [*dropwhile(lambda row: _COMMENT.match(row[1][0]), rows)]
         self.top = rows if file.header else uncommented or rows
@@ -83,11 +83,17 @@ class Delimited(Headed):
         self.sample = [row[: len(names)] for row in rows if len(row) >= len(names)]
 
     def twin(self, text: Text) -> Delimited | None:
-        """Another file as a source, if it has the same header on its first line."""
+        """Another file as a source, if it starts with the same header and decimal mark."""
         if self.header_line != 1 or self._start != 2 or self._ending:
             return None
-        if not text.head().startswith(self._first_line.encode()):
+        head, header = text.head(), self._first_line.encode()
+        if not head.startswith(header):
             return None
+        if self._dialect.separator != ",":
+            row = head[len(header) :].splitlines()[:1]
+            cells = b"".join(row).decode(errors="replace").split(self._dialect.separator)
+            if {*map(mark_shown, cells[:200])} - {None, *self.decimal_marks}:
+                return None
         twin = copy(self)
         twin._text, twin.name, twin.encoding = text, text.name, text.guessed
         twin.__dict__.pop("path", None)
@@ -135,10 +141,13 @@ class Delimited(Headed):
             return None
         if len(self.headings) == 1 or self._text.encoding != "utf-8":
             return None
-        blank = re.compile(rf'\n(?:[ \t"{re.escape(dialect.separator)}]++\r?(?:\n|\Z)|```|\x1a)')
+        empty = rf'[ \t"{re.escape(dialect.separator)}]'
+        blank = re.compile(rf"\n{empty}{empty}*+\r?(?:\n|\Z)")
         for chunk in self._text.chunks():
             rows = chunk if ends or not self._top else chunk.partition("\n")[2]
             if blank.search("\n" + rows) or may_hold_totals(rows):
+                return None
+            if "\x1a" in rows or ("`" in rows and "```" in rows):  # one letter is found faster
                 return None
             if not dialect.is_quoted_plainly(chunk):
                 return None

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from abstain._errors import InputError, shown
@@ -30,7 +30,8 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-DECODER = json.JSONDecoder(parse_float=Numeral, object_pairs_hook=_unique)
+# Short numbers recur, and an object for each would take 30 times the size of their text.
+DECODER = json.JSONDecoder(parse_float=lru_cache(20_000)(Numeral), object_pairs_hook=_unique)
 
 
 class JsonRows(Source):
@@ -44,7 +45,7 @@ class JsonRows(Source):
         super().__init__(file, text.name, workspace)
         self.refuse_options("one table of JSON", "sheet separator header subheader")
         self._text, self._is_array, self.encoding = text, is_array, text.guessed
-        self._first = [row[0] for _, row in first_rows((0, [x]) for _, x in self._objects())]
+        self._first = first_rows(members for _, members in self._objects())
         self._take_keys(iter(self._first))
         is_plain = all(key.isprintable() and key for key in self.headings)
         is_plain &= len({key.lower() for key in self.headings}) == len(self.headings)

@@ -7,7 +7,6 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 from functools import cache
-from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -22,7 +21,9 @@ _CELL = re.compile(
 _OPEN_DOCUMENT = re.compile(
     rb"<\w++:(table(?:-row)?|(?:covered-)?table-cell|s|p)(?![\w-])([^<>]*+)>([^<]*+)"
 )
-_STYLE_OF_HUGE = re.compile(rb' s="\d+"(?=[^<>]*+>(?:<f[^<]*+</f>)?<v>-?(?:\d{9}|[\d.]+[eE]\+?\d))')
+_STYLE_OF_HUGE = re.compile(
+    rb' s="\d+"(?=[^<>]*+>(?:<f[^<]*+</f>)?<v>-?(?:\d{9}|[\d.]+[eE]\+?0*(?:9|[1-9]\d)))'
+)
 _REPEATS = re.compile(rb"""(?:repeated|:c)=["'](\d{1,90})""")
 
 
@@ -70,8 +71,10 @@ def marks_of(archive: ZipFile, sheet: str, name: str) -> Marks:
     return marks
 
 
-def without_huge_dates(archive: ZipFile) -> IO[bytes]:
-    """A copy in which huge numbers have no format. calamine fails on 2e9 as a duration."""
+def without_huge_dates(archive: ZipFile) -> io.BytesIO | None:
+    """A copy in which huge numbers, if any, have no format. calamine fails on 2e9 days."""
+    if not any(_STYLE_OF_HUGE.search(archive.read(member)) for member in archive.namelist()):
+        return None
     copy = io.BytesIO()
     with ZipFile(copy, "w") as target:
         for member in archive.namelist():

@@ -44,8 +44,8 @@ class Workbook(Headed):
             with nullcontext() if form == "xls" else zipfile.ZipFile(path) as archive:
                 if archive:
                     check_size(archive, name)
-                stream = without_huge_dates(archive) if archive else open(path, "rb")  # noqa: SIM115
-                with stream, calamine.load_workbook(stream) as book:
+                mended = without_huge_dates(archive) if archive else None
+                with mended or open(path, "rb") as stream, calamine.load_workbook(stream) as book:
                     self._rows, self._marks, sheet = self._choose(book, archive)
                     self.name += f" (sheet {sheet!r})" if len(book.sheet_names) > 1 else ""
         except (calamine.CalamineError, OverflowError, *_DAMAGE) as error:
