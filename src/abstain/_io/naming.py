@@ -15,8 +15,6 @@ from abstain._errors import InputError, shown, warn
 from abstain._goals.expression import Exact, Field, Formula, quoted
 from abstain._goals.parsing import MAX_LENGTH, NUMBER, UnreadableError, readings
 
-Meaning = Formula
-
 _SIGN = re.compile(r"[=!<>]=|[<>]")
 _FOREIGN = re.compile(r"\w\(|\*\*|\^|//| (%|&&?|\|\|?|and|or|if) ")
 
@@ -25,8 +23,6 @@ class Names(Protocol):
     """What it takes of a `Table` to understand a name."""
 
     def find(self, column: str) -> str | None: ...
-
-    def look_further(self) -> bool: ...
 
     def check(self, field: Field) -> None: ...
 
@@ -45,8 +41,6 @@ def meaning_of(name: str, table: Names) -> Formula:
     try:
         return _meaning(name if isinstance(name, str) else str(name), table)
     except _AbsentError as absent:
-        if table.look_further():
-            return meaning_of(name, table)
         raise InputError(f"{table.unknown(absent.column)} {absent.advice}".rstrip()) from None
 
 

@@ -112,10 +112,6 @@ class Table(ABC):
     def read_as_segments(self, name: str) -> None:  # noqa: B027
         """Say that a column names segments, among which a text such as `NA` is not missing."""
 
-    def look_further(self) -> bool:
-        """Search for columns that only later rows have, and say whether there were any."""
-        return False
-
     def check(self, field: Field) -> None:
         """Refuse a part that the column's cells do not have."""
         check_reachable(field, self.cells(field.column), self.name)
