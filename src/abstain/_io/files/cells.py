@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, time
+from json.encoder import encode_basestring
 from typing import Any
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", "\\n"})
@@ -30,24 +30,24 @@ def text_of(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
-_json_string = json.JSONEncoder(ensure_ascii=False).encode
-_NOT_FINITE = frozenset({"nan", "inf", "-inf"})
+_NOT_FINITE = {"nan": "null", "inf": '"inf"', "-inf": '"-inf"'}
+_NUMBERS = frozenset({Numeral, int, float})
 
 
 def json_of(cell: Any) -> str:
     """A cell as strict JSON, in which NaN is null and an infinity is text."""
+    kind = type(cell)
+    if kind is dict:
+        members = [f"{encode_basestring(str(key))}:{json_of(value)}" for key, value in cell.items()]
+        return "{" + ",".join(members) + "}"
+    if kind in _NUMBERS:
+        text = str(cell)
+        return _NOT_FINITE.get(text, text)
+    if kind is list:
+        return "[" + ",".join(map(json_of, cell)) + "]"
     if cell is None:
         return "null"
-    if isinstance(cell, bool):
-        return "true" if cell else "false"
-    if isinstance(cell, Numeral | int | float):
-        text = str(cell)
-        return text if text not in _NOT_FINITE else "null" if text == "nan" else f'"{text}"'
-    if isinstance(cell, list):
-        return "[" + ",".join(map(json_of, cell)) + "]"
-    if isinstance(cell, dict):
-        return "{" + ",".join(f"{json_of(str(k))}:{json_of(v)}" for k, v in cell.items()) + "}"
-    return _json_string(text_of(cell))
+    return str(cell).lower() if kind is bool else encode_basestring(text_of(cell))
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:

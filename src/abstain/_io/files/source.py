@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from functools import cached_property
-from itertools import islice
+from itertools import islice, tee
 from typing import Any, TypeVar
 
 from abstain._errors import InputError
@@ -29,6 +28,7 @@ HALF_PAIR_MARK = r"\u005Cu"
 """DuckDB refuses half of a surrogate pair, so its escape is kept as text, spelt in this way."""
 
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
+_TIMES = (date, time, timedelta)
 _Item = TypeVar("_Item")
 
 
@@ -158,22 +158,23 @@ def _field(cell: Any, kind: str) -> str:
         return str(cell)
     if kind != "JSON":
         text = text_of(cell)
-    elif isinstance(cell, date | time | timedelta):
+    elif isinstance(cell, _TIMES):
         text = json_of(cell) + " "  # by which a writer tells it from a text
     elif cell != cell:
         text = "NaN"
     else:
-        text = _HALF_PAIR.sub(lambda half: f"{HALF_PAIR_MARK}{ord(half[0]):x}", json_of(cell))
+        text = json_of(cell)
+        if not text.isascii():
+            text = _HALF_PAIR.sub(lambda half: f"{HALF_PAIR_MARK}{ord(half[0]):x}", text)
     return '"' + text.replace('"', '""') + '"'
 
 
 def without_last(items: Iterable[_Item], count: int | None) -> Iterator[_Item]:
     """All but the last few."""
-    held: deque[_Item] = deque()
-    for item in items:
-        held.append(item)
-        if len(held) > (count or 0):
-            yield held.popleft()
+    if not count:
+        return iter(items)
+    behind, ahead = tee(items)
+    return (item for item, _ in zip(behind, islice(ahead, count, None), strict=False))
 
 
 def first_rows(rows: Iterable[_Item]) -> list[_Item]:

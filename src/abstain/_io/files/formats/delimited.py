@@ -25,6 +25,7 @@ from abstain._io.files.totals import may_hold_totals, refuse_totals
 from abstain._io.files.workspace import Workspace, identifier, literal
 from abstain._text import counted
 
+_BATCH_ROWS = 64
 _COMMENT = re.compile(r"#( |#|$)")
 
 
@@ -124,15 +125,25 @@ class Delimited(Headed):
         last = self._last_row_if_plain()
         path = self._text.path
         if last is None:
-            path, last = self.workspace.scratch("rows.csv"), ""
-            with open(path, "w", encoding="utf-8", newline="") as stream:
-                stream.write("names\n" * self._top)
-                for line, last in self._data():
-                    if may_hold_totals(last):
-                        refuse_totals(self, (line, self._dialect.split(last)))
-                    stream.write((self._requoted(line, last) or '""') + "\n")
+            path = self.workspace.scratch("rows.csv")
+            last = self._copy_data(path)
         refuse_totals(self, (0, self._dialect.split(last)), is_last=True)
         return path
+
+    def _copy_data(self, path: str) -> str:
+        """Save the rows of data alone, and return the last."""
+        data, last = self._data(), ""
+        with open(path, "w", encoding="utf-8", newline="") as stream:
+            stream.write("names\n" * self._top)
+            while batch := [*islice(data, _BATCH_ROWS)]:
+                text, last = "\n".join([row or '""' for _, row in batch]), batch[-1][1]
+                if may_hold_totals(text):
+                    for line, row in (each for each in batch if may_hold_totals(each[1])):
+                        refuse_totals(self, (line, self._dialect.split(row)))
+                if not self._dialect.is_quoted_plainly(text):
+                    text = "\n".join(self._requoted(*each) or '""' for each in batch)
+                stream.write(text + "\n")
+        return last
 
     def _last_row_if_plain(self) -> str | None:
         """Plain is UTF-8 with a row on each line. This pass also checks gzip's checksum."""
@@ -170,7 +181,7 @@ class Delimited(Headed):
             if held:
                 is_open = '"' not in line or dialect.ends_in_quotes('"' + line)
             else:
-                first, size, is_open = number, 0, dialect.ends_in_quotes(line)
+                first, size, is_open = number, 0, '"' in line and dialect.ends_in_quotes(line)
             if is_open or held:
                 held.append(line)
                 size += len(line)

@@ -41,7 +41,7 @@ class Dialect:
 
     def ends_in_quotes(self, line: str) -> bool:
         """Whether a row that starts with this line goes on in the next."""
-        return self.quoted and '"' in line and bool(self._open_field.fullmatch(line))
+        return self.quoted and bool(self._open_field.fullmatch(line))
 
     def is_quoted_plainly(self, text: str) -> bool:
         """Whether quotes only enclose whole fields of one line, which all programs read alike."""

@@ -162,8 +162,9 @@ def _invalid(text: Text, line: int, near: str, problem: str) -> InputError:
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
+    nested = (dict, list)
+    level: list[Any] = [value] if type(value) in nested else []
     for _ in range(limits.JSON_DEPTH):
-        inner = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for items in inner for item in items if isinstance(item, dict | list)]
+        inner = (item.values() if type(item) is dict else item for item in level)
+        level = [item for items in inner for item in items if type(item) in nested]
     return bool(level)
