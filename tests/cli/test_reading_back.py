@@ -140,3 +140,10 @@ def test_an_apostrophe_in_arff_is_part_of_its_text(run, output):
     run(f"apply rule.json - -o {output}", stdin=head + '"\'=1",0.1\n')
     run(f"apply rule.json {output} --name again -o again.jsonl")
     assert objects("again.jsonl")[0]["note"] == "'=1"
+
+
+def test_a_wide_table_is_guarded_too(run):
+    names = ",".join(f"x{at}" for at in range(2001))
+    Path("in.csv").write_text(f"p,{names}\n0.5,=1{',-2' * 2000}\n0.5{',' * 2001}@a\n")
+    first, second = run("apply rule.json in.csv").stdout.splitlines()[1:]
+    assert (first, second) == (f"0.5,'=1{',-2' * 2000},abstain", f"0.5{',' * 2001}'@a,abstain")

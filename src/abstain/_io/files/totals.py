@@ -46,9 +46,10 @@ def refuse_totals(source: Source, row: Row, *, is_last: bool = False) -> None:
 
 
 def _word(source: Source, cells: Sequence[Any], is_last: bool) -> str | None:
+    first = next((at for at, cell in enumerate(cells) if not is_blank(cell)), None)
     for at, cell in enumerate(cells):
         word = re.sub(r"( \(.*\))?:?$", "", text_of(cell)[:60].strip().casefold())
-        leads = not filled(cells[:at]) if word else False
+        leads = at == first
         is_total = _TOTAL.fullmatch(word) and (leads or is_last)
         if is_total and " " in word and not word.startswith("grand"):  # such as East Total
             is_total = _has_gap(source, cells)

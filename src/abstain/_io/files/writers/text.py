@@ -28,7 +28,7 @@ from abstain._io.files.writers.cells import (
 )
 from abstain._io.files.writers.copying import Counter, Extended, slabs
 from abstain._io.files.writers.formulas import guarded, guarded_sql
-from abstain._io.files.writers.kinds import typed_columns
+from abstain._io.files.writers.kinds import harmless_columns, typed_columns
 from abstain._io.files.writers.parquet import source_of
 
 _LINES = "FORMAT csv, COMPRESSION none, HEADER false"
@@ -41,17 +41,21 @@ def write_csv(
     """Write each value's text. Returns how many cells got a leading apostrophe."""
     table, counter = extended.table, Counter(extended.table)
 
-    def field(column: Column, *, is_guarded: bool) -> str:
+    def field(column: Column, *, is_guarded: bool = False, is_raw: bool = raw) -> str:
         text = as_text(column)
         if column.kind in NUMERALS or column.kind == "timestamp":
             return text
-        if raw:
+        if is_raw:
             return f"nullif({text}, '')"  # DuckDB would put quotes around an empty one
         return guarded_sql(text, counter.step, is_guarded=is_guarded)
 
-    old = [field(column, is_guarded=table.source.is_guarded) for column in columns_of(table)]
+    harmless = set() if raw else harmless_columns(extended)
+    old = [
+        field(column, is_guarded=table.source.is_guarded, is_raw=raw or at in harmless)
+        for at, column in enumerate(columns_of(table))
+    ]
     added = [new_column(extended, each, text_of, "varchar") for each in extended.added]
-    fields = extended.in_order(old, [field(column, is_guarded=False) for column in added])
+    fields = extended.in_order(old, [*map(field, added)])
     names, line = extended.names(), io.StringIO()
     headings = names if raw else [*map(guarded, names)]
     csv.writer(line, delimiter=separator).writerow(headings)
