@@ -120,9 +120,9 @@ class Extended:
         return InputError(f"{self.table.name} changed while it was being read.")
 
 
-def slabs(columns: Sequence[_T]) -> list[Sequence[_T]]:
+def slabs(columns: Sequence[_T], width: int = _MOST_COLUMNS) -> list[Sequence[_T]]:
     """The columns in groups that are narrow enough for one query. Most tables are one group."""
-    return [columns[at : at + _MOST_COLUMNS] for at in range(0, len(columns), _MOST_COLUMNS)]
+    return [columns[at : at + width] for at in range(0, len(columns), width)]
 
 
 def bound_memory(table: FileTable) -> None:

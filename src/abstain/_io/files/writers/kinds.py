@@ -11,6 +11,7 @@ from abstain._io.files.writers.copying import Extended, bound_memory, slabs
 from abstain._io.files.writers.formulas import runs_sql, unguarded_sql
 
 _FIRST_ROWS = 200
+_SURVEYED_COLUMNS = 10_000  # they share one test, and so take little memory each
 
 
 class _Cell(IntFlag):
@@ -95,7 +96,7 @@ def _survey(extended: Extended, places: Sequence[int], test: str) -> dict[int, i
     table, found = extended.table, dict.fromkeys(places, 0)
     bound_memory(table)
     for limit in [f"LIMIT {_FIRST_ROWS}", ""] if extended.rows > _FIRST_ROWS else [""]:
-        for slab in slabs([at for at in places if not found[at] & _Cell.TEXT]):
+        for slab in slabs([at for at in places if not found[at] & _Cell.TEXT], _SURVEYED_COLUMNS):
             texts = ", ".join(f"c{at}::VARCHAR" for at in slab)
             rows = f"SELECT [{texts}] AS texts FROM {table.sql} {limit}"
             cells = f"SELECT unnest(texts) AS cell, unnest({[*slab]}) AS place FROM ({rows})"
