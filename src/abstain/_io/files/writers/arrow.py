@@ -94,7 +94,10 @@ def _batches(paths: Sequence[str], names: Sequence[str] | None = None) -> Iterat
                 group = file.metadata.row_group(index)
                 fitting = _BYTES * group.num_rows // max(group.total_byte_size, 1)
                 size = max(1, min(_BATCH_ROWS, fitting))
-                yield from filter(len, file.iter_batches(size, [index], names, use_threads=False))
+                batches = file.iter_batches(size, [index], names, use_threads=False)
+                if group.num_rows <= size:  # a reader that is left open holds 5 KB a column
+                    batches = list(batches)
+                yield from filter(len, batches)
 
 
 def _groups(paths: Sequence[str]) -> Iterator[Any]:
