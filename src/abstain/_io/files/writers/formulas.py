@@ -53,7 +53,7 @@ def guarded_sql(cell: str, counted: str, *, is_guarded: bool) -> str:
     If the cell's file `is_guarded`, one that starts with an apostrophe needs no other.
     """
     is_plain = f"({cell} >= 'A' AND {cell} < '\x85') OR ({cell} >= '.' AND {cell} < '=')"
-    runs = runs_sql(cell if is_guarded else f"ltrim({cell}, '''')")
+    runs = _runs(cell if is_guarded else f"ltrim({cell}, '''')")
     return (
         f"CASE WHEN {is_plain} THEN {cell} WHEN coalesce({cell}, '') = '' THEN NULL "
         f"WHEN NOT {runs} THEN {cell} WHEN {counted} THEN '''' || {cell} END"
@@ -62,15 +62,14 @@ def guarded_sql(cell: str, counted: str, *, is_guarded: bool) -> str:
 
 def unguarded_sql(cell: str) -> str:
     """`unguarded`, in SQL."""
-    runs = runs_sql(f"ltrim({cell}, '''')")
+    runs = _runs(f"ltrim({cell}, '''')")
     return (
         f"CASE WHEN NOT starts_with({cell}, '''') THEN {cell} "
         f"WHEN {runs} THEN {cell}[2:] ELSE {cell} END"
     )
 
 
-def runs_sql(cell: str) -> str:
-    """Whether a spreadsheet would run a text."""
+def _runs(cell: str) -> str:
     formula = f"regexp_matches({cell}, {literal(_FORMULA.pattern)})"
     number = f"regexp_full_match({cell}, {literal(_NUMBER.pattern)})"
     return f"({formula} AND NOT {number})"

@@ -8,7 +8,7 @@ from typing import Any
 
 from abstain._io.files.writers.cells import Column, as_text, columns_of
 from abstain._io.files.writers.copying import Extended, bound_memory, slabs
-from abstain._io.files.writers.formulas import runs_sql, unguarded_sql
+from abstain._io.files.writers.formulas import unguarded_sql
 
 _FIRST_ROWS = 200
 _SURVEYED_COLUMNS = 10_000  # they share one test, and so take little memory each
@@ -52,19 +52,6 @@ def typed_columns(extended: Extended) -> list[Column]:
             text = unguarded_sql(column.sql) if is_guarded else column.sql
             columns[at] = Column(f"CASE WHEN {column.sql} <> '' THEN {text} END", kind)
     return columns
-
-
-def harmless_columns(extended: Extended) -> set[int]:
-    """The columns of a very wide text file that hold no formula, and so need no guard.
-
-    DuckDB takes a millisecond to prepare each guard, which is then more than this pass takes.
-    """
-    places = range(len(extended.table.headings))
-    if not extended.table.is_text or len(slabs(places)) == 1:
-        return set()
-    runs = runs_sql("ltrim(cell, '''')")
-    found = _survey(extended, places, f"if({runs}, {_Cell.TEXT}, 0)")
-    return {at for at, cells in found.items() if not cells}
 
 
 def type_of(values: Iterable[Any]) -> str:

@@ -28,7 +28,7 @@ from abstain._io.files.writers.cells import (
 )
 from abstain._io.files.writers.copying import Counter, Extended, slabs
 from abstain._io.files.writers.formulas import guarded, guarded_sql
-from abstain._io.files.writers.kinds import harmless_columns, typed_columns
+from abstain._io.files.writers.kinds import typed_columns
 from abstain._io.files.writers.parquet import source_of
 
 _LINES = "FORMAT csv, COMPRESSION none, HEADER false"
@@ -41,36 +41,52 @@ def write_csv(
     """Write each value's text. Returns how many cells got a leading apostrophe."""
     table, counter = extended.table, Counter(extended.table)
 
-    def field(column: Column, *, is_guarded: bool = False, is_raw: bool = raw) -> str:
+    def field(column: Column, *, is_guarded: bool = False) -> str:
         text = as_text(column)
         if column.kind in NUMERALS or column.kind == "timestamp":
             return text
-        if is_raw:
+        if raw:
             return f"nullif({text}, '')"  # DuckDB would put quotes around an empty one
         return guarded_sql(text, counter.step, is_guarded=is_guarded)
 
-    harmless = set() if raw else harmless_columns(extended)
-    old = [
-        field(column, is_guarded=table.source.is_guarded, is_raw=raw or at in harmless)
-        for at, column in enumerate(columns_of(table))
-    ]
+    old = [field(column, is_guarded=table.source.is_guarded) for column in columns_of(table)]
     added = [new_column(extended, each, text_of, "varchar") for each in extended.added]
     fields = extended.in_order(old, [*map(field, added)])
-    names, line = extended.names(), io.StringIO()
+    names = extended.names()
     headings = names if raw else [*map(guarded, names)]
-    csv.writer(line, delimiter=separator).writerow(headings)
-    header = line.getvalue().removesuffix("\r\n") + "\n"
+    header = _record(headings, separator) + "\n"
+    neutralised = sum(a != b for a, b in zip(names, headings, strict=True))
     _refuse_unwritable(extended)
+
+    def own_records() -> Iterator[str]:
+        nonlocal neutralised
+        for _, row in table.source.rows():
+            texts = [*map(text_of, row)]
+            cells = [text if raw or text.startswith("'") else guarded(text) for text in texts]
+            neutralised += sum(a != b for a, b in zip(texts, cells, strict=True))
+            yield _record(cells, separator)
 
     how, parts = f"{_LINES}, DELIMITER {literal(separator)}", slabs(fields)
     if path and _is_direct(path, parts, is_packed) and extended.rows and not table.encoding:
         how += f", PREFIX {literal(header)}, SUFFIX '\n'"
         extended.copy(source_of(table), fields, path, how, 1)
     else:
-        records = map(_records, _stored(extended, parts, how))
+        if len(parts) > 1 and table.source.is_guarded and not extended.added[0].is_first:
+            # DuckDB would read a very wide CSV file once for each slab, and take minutes.
+            [new] = _stored(extended, [fields[len(old) :]], how)
+            records = [own_records(), _records(new)]
+        else:
+            records = [*map(_records, _stored(extended, parts, how))]
         lines = (separator.join(row) + "\n" for row in zip(*records, strict=True))
         _send(chain([header], lines), path, is_packed, table.encoding or "utf-8")
-    return counter.value + sum(a != b for a, b in zip(names, headings, strict=True))
+    return counter.value + neutralised
+
+
+def _record(cells: Sequence[str], separator: str) -> str:
+    """A row of CSV, without its line end."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def write_jsonl(extended: Extended, path: str | None, *, is_packed: bool) -> None:
