@@ -16,6 +16,7 @@ ROOT = Path(abstain.__file__).parent
 LAYERS = [
     {"_progress"},
     {"_errors", "_types", "_text", "_version"},
+    {"_migrations"},
     {"_atomic", "_pickles"},
     {"_goals"},
     {"_solve"},

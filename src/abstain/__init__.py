@@ -7,9 +7,11 @@
 [0, None, 1]
 """
 
+import sys as _sys
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from abstain._migrations import OldModules as _OldModules
 from abstain._version import __version__ as __version__
 
 if _TYPE_CHECKING:
@@ -36,19 +38,19 @@ if _TYPE_CHECKING:
     from abstain._monitor.monitor import monitor
     from abstain._monitor.status import Status
     from abstain._report import Report, report
-    from abstain._rules.cascade import Cascade
-    from abstain._rules.certificate import Certificate
-    from abstain._rules.class_gates import ClassGates
-    from abstain._rules.decisions import Decisions
-    from abstain._rules.ensemble import Ensemble
-    from abstain._rules.expected_cost import ExpectedCost
-    from abstain._rules.gate import Gate
-    from abstain._rules.lists import Lists
-    from abstain._rules.mixture import Mixture
+    from abstain._rules.deciding.decisions import Decisions
+    from abstain._rules.deciding.lists import Lists
+    from abstain._rules.kinds.cascade import Cascade
+    from abstain._rules.kinds.class_gates import ClassGates
+    from abstain._rules.kinds.ensemble import Ensemble
+    from abstain._rules.kinds.expected_cost import ExpectedCost
+    from abstain._rules.kinds.gate import Gate
+    from abstain._rules.kinds.mixture import Mixture
+    from abstain._rules.kinds.segments import Segments
+    from abstain._rules.kinds.shortlist import Shortlist
+    from abstain._rules.kinds.window import Window
     from abstain._rules.rule import Rule
-    from abstain._rules.segments import Segments
-    from abstain._rules.shortlist import Shortlist
-    from abstain._rules.window import Window
+    from abstain._rules.saving.certificate import Certificate
     from abstain._validation.cross_validate import cross_validate
     from abstain._validation.result import CrossValidation
 
@@ -95,30 +97,30 @@ __all__ = [
 # Names load when first used, so that the command starts before numpy does.
 _HOMES = {
     "Budget": "_goals.limits",
-    "Cascade": "_rules.cascade",
-    "Certificate": "_rules.certificate",
-    "ClassGates": "_rules.class_gates",
+    "Cascade": "_rules.kinds.cascade",
+    "Certificate": "_rules.saving.certificate",
+    "ClassGates": "_rules.kinds.class_gates",
     "Costs": "_goals.costs",
     "CrossValidation": "_validation.result",
-    "Decisions": "_rules.decisions",
-    "Ensemble": "_rules.ensemble",
+    "Decisions": "_rules.deciding.decisions",
+    "Ensemble": "_rules.kinds.ensemble",
     "Evaluation": "_assess.measures",
-    "ExpectedCost": "_rules.expected_cost",
+    "ExpectedCost": "_rules.kinds.expected_cost",
     "File": "_io.files",
-    "Gate": "_rules.gate",
+    "Gate": "_rules.kinds.gate",
     "InfeasibleError": "_errors",
     "InputError": "_errors",
     "Labelling": "_labelling.plan",
-    "Lists": "_rules.lists",
-    "Mixture": "_rules.mixture",
+    "Lists": "_rules.deciding.lists",
+    "Mixture": "_rules.kinds.mixture",
     "Report": "_report",
     "Rule": "_rules.rule",
-    "Segments": "_rules.segments",
-    "Shortlist": "_rules.shortlist",
+    "Segments": "_rules.kinds.segments",
+    "Shortlist": "_rules.kinds.shortlist",
     "Stage": "_fit.cascade",
     "Status": "_monitor.status",
     "Target": "_goals.limits",
-    "Window": "_rules.window",
+    "Window": "_rules.kinds.window",
     "certify": "_guarantee.fixed_rule",
     "cross_validate": "_validation.cross_validate",
     "evaluate": "_assess.evaluate",
@@ -133,6 +135,8 @@ _HOMES = {
     "report": "_report",
 }
 _NAMESPACES = ("bounds", "curves", "datasets", "plot", "sklearn")
+
+_sys.meta_path.append(_OldModules())
 
 if not _TYPE_CHECKING:
 

@@ -11,9 +11,9 @@ from abstain._fit.gate import GateKind
 from abstain._fit.problem import Kind
 from abstain._fit.shortlist import ShortlistKind
 from abstain._fit.window.methods import WindowKind
-from abstain._rules.file_format import read_rule
+from abstain._rules.kinds.segments import Segments
 from abstain._rules.rule import Rule
-from abstain._rules.segments import Segments
+from abstain._rules.saving.file_format import read_rule
 
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind

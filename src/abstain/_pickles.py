@@ -8,6 +8,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any, SupportsIndex
 
+from abstain._migrations import upgraded_state
+
 
 class Pickled:
     """A base for what users pickle. Its state must hold only plain values and public classes."""
@@ -18,6 +20,13 @@ class Pickled:
         if getattr(import_module(home), name, None) is not type(self):  # a user's subclass
             return super().__reduce_ex__(protocol)
         return blank, (home, name), self.__getstate__()
+
+    def __setstate__(self, state: Any) -> None:
+        self._restore(upgraded_state(type(self).__name__, state))
+
+    def _restore(self, state: Any) -> None:
+        """Undo `__getstate__`. What an earlier release pickled has been upgraded already."""
+        self.__dict__.update(state)
 
 
 def blank(home: str, name: str) -> object:

@@ -20,7 +20,7 @@ from abstain._io.arrays import as_array, as_labels, as_numbers
 from abstain._io.table import position
 from abstain._progress import progress
 from abstain._rows.labels import class_indices, two_classes
-from abstain._rules.window import Window, checked_labels
+from abstain._rules.kinds.window import Window, checked_labels
 from abstain._types import Array, Floats
 
 __all__ = ["PacBayes", "member_votes", "pac_bayes", "thresholds"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from abstain import Budget, Costs, InfeasibleError, InputError, Target
 from abstain._goals.parsing import MAX_LENGTH, parse
-from abstain._rules.goal_format import goal_to_dict, read_goal
+from abstain._rules.saving.goal_format import goal_to_dict, read_goal
 
 
 @pytest.mark.parametrize(

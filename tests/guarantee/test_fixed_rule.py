@@ -9,7 +9,7 @@ from scipy.stats import beta
 
 import abstain
 from abstain import Budget, Certificate, InputError, Window
-from abstain._rules.certificate import outward
+from abstain._rules.saving.certificate import outward
 from tests.populations import Gaussians
 
 RULE = Window(0.2, 0.8)

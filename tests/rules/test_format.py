@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import abstain
 from abstain import InputError, Window
 from abstain._kinds import rule_classes
-from abstain._rules.file_format import MAX_BYTES, rule_from
+from abstain._rules.saving.file_format import MAX_BYTES, rule_from
 from tests.rules import examples
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -9,7 +9,7 @@ import pytest
 from abstain import ClassGates, InputError, Window
 from abstain._backends.ops import ArrayOps, RowOps
 from abstain._backends.pieces import Line, Pieces
-from abstain._rules.request import plain_cases
+from abstain._rules.deciding.request import plain_cases
 from tests.rules import examples
 
 pytestmark = pytest.mark.filterwarnings("ignore:Rows with a missing, negative")

@@ -25,9 +25,9 @@ from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
 from abstain._rows.opening import open_rows
-from abstain._rules.gate import RIGHT_OR_WRONG, ByVerdict
+from abstain._rules.deciding.queue import Queue
+from abstain._rules.kinds.gate import RIGHT_OR_WRONG, ByVerdict
 from abstain._rules.policy import OVERFLOW, Policy, Queued
-from abstain._rules.queue import Queue
 from abstain._rules.rule import Rule
 
 

@@ -8,7 +8,7 @@ from abstain._assess.intervals import Interval, cost_interval, rate_interval
 from abstain._assess.outcomes import Outcomes
 from abstain._goals.costs import Costs
 from abstain._rows.sums import at_constant_costs
-from abstain._rules.judging import Judging
+from abstain._rules.judging.base import Judging
 from abstain._text import amount, percent
 from abstain._types import Bools, Floats
 

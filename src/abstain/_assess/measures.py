@@ -20,9 +20,9 @@ from abstain._goals.costs import Costs, tidy
 from abstain._goals.limits import Target, confidence_of
 from abstain._goals.prices import cost_columns
 from abstain._rows.logs import BIASED, Chosen, pending_text
+from abstain._rules.deciding.queue import overflow_remark
+from abstain._rules.deciding.reading import unseen_note
 from abstain._rules.policy import Policy
-from abstain._rules.queue import overflow_remark
-from abstain._rules.reading import unseen_note
 from abstain._text import amount, html_table, percent, printable, table
 from abstain._types import Array, Floats
 

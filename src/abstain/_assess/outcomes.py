@@ -12,7 +12,7 @@ from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
 from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
-from abstain._rules.by_list import AnyLength
+from abstain._rules.judging.by_list import AnyLength
 from abstain._rules.policy import Policy
 from abstain._types import Bools, Floats
 

@@ -33,10 +33,10 @@ from abstain._kinds import load
 from abstain._progress import progress
 from abstain._rows.given import Given
 from abstain._rows.pieces import Pieces
-from abstain._rules.queue import Intake, Queue, overflow_remark, unpriced_note
-from abstain._rules.reading import unseen_note
+from abstain._rules.deciding.queue import Intake, Queue, overflow_remark, unpriced_note
+from abstain._rules.deciding.reading import unseen_note
+from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.rule import Rule
-from abstain._rules.shortlist import Shortlist
 from abstain._text import counted, percent, printable, table
 from abstain._types import Ints
 

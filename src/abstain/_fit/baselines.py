@@ -15,7 +15,7 @@ from abstain._errors import Note
 from abstain._fit.problem import Problem
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, Goal, Target, costs_of
-from abstain._rules.by_list import place_of
+from abstain._rules.judging.by_list import place_of
 from abstain._rules.policy import Constant, Policy
 from abstain._rules.rule import Rule
 

@@ -20,10 +20,10 @@ from abstain._goals.limits import SIDED, Goal, Target, refuse_limits
 from abstain._guarantee.trial import Trial
 from abstain._rows.given import Given
 from abstain._rows.inputs import Keyed, several
-from abstain._rules.cascade import Cascade, Line, Summary
-from abstain._rules.gate import Gate
+from abstain._rules.judging.staged import with_stage_costs
+from abstain._rules.kinds.cascade import Cascade, Line, Summary
+from abstain._rules.kinds.gate import Gate
 from abstain._rules.rule import Rule
-from abstain._rules.staged import with_stage_costs
 
 
 @dataclass(frozen=True, eq=False)

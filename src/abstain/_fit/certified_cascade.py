@@ -22,8 +22,8 @@ from abstain._guarantee.trial import Trial
 from abstain._guarantee.walk import can_walk, walked_gate
 from abstain._rows.base import Cases
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.cascade import Cascade, Line
-from abstain._rules.gate import Gate
+from abstain._rules.kinds.cascade import Cascade, Line
+from abstain._rules.kinds.gate import Gate
 from abstain._types import LARGEST, Floats
 
 Attempt = Callable[[Trial], Cascade]

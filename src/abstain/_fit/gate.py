@@ -44,10 +44,10 @@ from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
-from abstain._rules.gate import RIGHT_OR_WRONG, Gate, gate_prices
+from abstain._rules.kinds.gate import RIGHT_OR_WRONG, Gate, gate_prices
+from abstain._rules.kinds.segments import Segments
+from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
-from abstain._rules.segments import Segments
-from abstain._rules.window import Window
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families.linear import best_of, window_totals
 from abstain._solve.families.listed import Listed

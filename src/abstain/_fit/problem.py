@@ -27,8 +27,8 @@ from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import column_names
 from abstain._rows.opening import open_rows
+from abstain._rules.deciding.scale import scales_of
 from abstain._rules.rule import Rule
-from abstain._rules.scale import scales_of
 
 COMMON = ("data", "sample_weight", "label_weight", "method", "random_state")
 """The options that every kind takes."""

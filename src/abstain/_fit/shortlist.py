@@ -29,14 +29,14 @@ from abstain._io.columns import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
-from abstain._rules.by_list import refuse_costs_by_class
-from abstain._rules.certificate import Certificate
-from abstain._rules.class_gates import ROUNDING, in_parts
-from abstain._rules.gate import gate_prices
-from abstain._rules.reading import check_order
-from abstain._rules.record import EXACT_DIGITS
+from abstain._rules.deciding.reading import check_order
+from abstain._rules.judging.by_list import refuse_costs_by_class
+from abstain._rules.kinds.class_gates import ROUNDING, in_parts
+from abstain._rules.kinds.gate import gate_prices
+from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.rule import Rule
-from abstain._rules.shortlist import Shortlist
+from abstain._rules.saving.certificate import Certificate
+from abstain._rules.saving.record import EXACT_DIGITS
 from abstain._solve.listing import exits_of, missing_at_most, on_average
 from abstain._solve.recalibration import recalibration
 from abstain._text import percent

@@ -15,9 +15,9 @@ from abstain._goals.costs import Cost
 from abstain._goals.limits import Budget, Goal, Target, costs_of, seeks_least_abstention
 from abstain._goals.prices import as_linear
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.cascade import Cascade, Line
-from abstain._rules.gate import Gate, gate_prices
-from abstain._rules.record import digits_for
+from abstain._rules.kinds.cascade import Cascade, Line
+from abstain._rules.kinds.gate import Gate, gate_prices
+from abstain._rules.saving.record import digits_for
 from abstain._solve.families.linear import (
     ABSTAINED,
     ANSWERED,

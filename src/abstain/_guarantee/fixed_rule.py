@@ -34,8 +34,8 @@ from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
-from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.rule import Rule
+from abstain._rules.saving.certificate import CLAIMS, Certificate
 
 
 @progress("Certifying")

@@ -22,8 +22,8 @@ from abstain._guarantee.sequence import (
     limits_of,
 )
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.certificate import CLAIMS, Certificate
 from abstain._rules.policy import Policy
+from abstain._rules.saving.certificate import CLAIMS, Certificate
 from abstain._types import Floats, Ints
 
 

@@ -17,8 +17,8 @@ from abstain._guarantee.sequence import LEARNING_SHARE, Counts, Rate
 from abstain._guarantee.shortfall import shortfall
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Cases
-from abstain._rules.gate import Gate
-from abstain._rules.record import digits_for
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.saving.record import digits_for
 from abstain._solve.tally import below, between
 from abstain._types import Bools, Floats, Ints
 

@@ -18,8 +18,8 @@ from abstain._guarantee.ranked import Ranked
 from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, passed
 from abstain._guarantee.shortfall import shortfall
 from abstain._guarantee.trial import Trial
-from abstain._rules.record import Record, digits_for
-from abstain._rules.window import Window
+from abstain._rules.kinds.window import Window
+from abstain._rules.saving.record import Record, digits_for
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally

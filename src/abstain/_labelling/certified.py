@@ -10,12 +10,12 @@ from abstain._labelling.pool import Bounds
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNTOLD
 from abstain._rows.base import Cases
-from abstain._rules.certificate import Certificate
-from abstain._rules.gate import Gate
-from abstain._rules.record import digits_for
+from abstain._rules.deciding.scale import scales_of
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
-from abstain._rules.scale import scales_of
-from abstain._rules.window import Window
+from abstain._rules.saving.certificate import Certificate
+from abstain._rules.saving.record import digits_for
 
 
 def certified_rule(state: State, bounds: Bounds) -> Rule:

@@ -25,8 +25,8 @@ from abstain._pickles import Pickled
 from abstain._progress import progress
 from abstain._rows.inputs import gather
 from abstain._rows.labels import as_written, class_indices
+from abstain._rules.kinds.window import checked_labels
 from abstain._rules.rule import Rule
-from abstain._rules.window import checked_labels
 from abstain._text import counted
 from abstain._types import Ints
 
@@ -155,7 +155,7 @@ class Labelling(Pickled):
     def __getstate__(self) -> str:
         return plan_text(self._state)
 
-    def __setstate__(self, written: str) -> None:
+    def _restore(self, written: str) -> None:
         self._state = plan_in(written)
 
     def __str__(self) -> str:

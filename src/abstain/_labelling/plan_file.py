@@ -18,9 +18,9 @@ from abstain._labelling.candidates import Candidates
 from abstain._labelling.pool import Bounds, Pool
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD, Walk
-from abstain._rules.fields import Fields, boolean, bound, bound_to_json, each, record, text
-from abstain._rules.goal_format import goal_to_dict, read_goal
-from abstain._rules.window import checked_labels
+from abstain._rules.kinds.window import checked_labels
+from abstain._rules.saving.fields import Fields, boolean, bound, bound_to_json, each, record, text
+from abstain._rules.saving.goal_format import goal_to_dict, read_goal
 from abstain._types import Ints
 
 FORMAT = 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.judging import Judging
+from abstain._rules.judging.base import Judging
 from abstain._types import Array, Floats, Ints
 
 NEGATIVE, POSITIVE, UNKNOWN = range(3)

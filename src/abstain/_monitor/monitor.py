@@ -28,8 +28,8 @@ from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find
 from abstain._rows.opening import open_rows
-from abstain._rules.queue import Queue
-from abstain._rules.reading import unseen_note
+from abstain._rules.deciding.queue import Queue
+from abstain._rules.deciding.reading import unseen_note
 from abstain._rules.rule import Rule
 from abstain._types import Array, Bools, added_up
 

@@ -22,7 +22,7 @@ from abstain._monitor.alarms import Watch
 from abstain._monitor.counts import Counts
 from abstain._monitor.periods import Periods
 from abstain._rows.logs import pending_text
-from abstain._rules.queue import overflow_remark
+from abstain._rules.deciding.queue import overflow_remark
 from abstain._solve.tally import above, below, run_starts
 from abstain._text import counted, html_table, percent, printable, table
 from abstain._types import Array, Floats, Ints, added_up

@@ -14,14 +14,14 @@ from abstain._goals.expression import Linear
 from abstain._goals.limits import Budget, Goal, costs_of, ignores_costs
 from abstain._goals.prices import Prices
 from abstain._rows.base import Rows
-from abstain._rules.cascade import Cascade
-from abstain._rules.class_gates import ClassGates
-from abstain._rules.gate import Gate, gate_prices
-from abstain._rules.mixture import Mixture
+from abstain._rules.kinds.cascade import Cascade
+from abstain._rules.kinds.class_gates import ClassGates
+from abstain._rules.kinds.gate import Gate, gate_prices
+from abstain._rules.kinds.mixture import Mixture
+from abstain._rules.kinds.shortlist import Shortlist
+from abstain._rules.kinds.window import Window
 from abstain._rules.policy import Constant
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.shortlist import Shortlist
-from abstain._rules.window import Window
 from abstain._solve.families import linear
 from abstain._solve.families.listed import Listed
 from abstain._solve.tally import above, below

@@ -14,10 +14,10 @@ from abstain._report.evidence import Evidence
 from abstain._report.names import clipped
 from abstain._report.summary import rival
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.cascade import Cascade
+from abstain._rules.kinds.cascade import Cascade
+from abstain._rules.kinds.segments import Segments
+from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.policy import Constant
-from abstain._rules.segments import Segments
-from abstain._rules.shortlist import Shortlist
 from abstain._text import amount, counted, percent
 
 _FEW = 100

@@ -21,7 +21,7 @@ from abstain._report.evidence import Evidence, evidence_for
 from abstain._report.explorer.data import explorer, why_absent
 from abstain._report.names import clipped
 from abstain._rows.opening import open_rows
-from abstain._rules.queue import Queue
+from abstain._rules.deciding.queue import Queue
 from abstain._text import percent
 from abstain._version import __version__
 

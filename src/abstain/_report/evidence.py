@@ -27,11 +27,11 @@ from abstain._report.limits import checked_limits, limits_of
 from abstain._report.names import Names
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.cascade import Cascade
-from abstain._rules.gate import beyond_one_price
-from abstain._rules.queue import Queue
+from abstain._rules.deciding.queue import Queue
+from abstain._rules.kinds.cascade import Cascade
+from abstain._rules.kinds.gate import beyond_one_price
+from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.shortlist import Shortlist
 from abstain.curves._scored import Scored, tallied
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from abstain._errors import InputError, listed, shown
-from abstain._rules.gate import ByVerdict
+from abstain._rules.kinds.gate import ByVerdict
 from abstain._rules.rule import Rule
 from abstain._text import printable
 

@@ -14,8 +14,8 @@ from abstain._goals.limits import Budget, Target
 from abstain._report.evidence import Evidence, objective
 from abstain._report.limits import Limit, checked_limits, limit_text, limits_of
 from abstain._report.names import NAMES, clipped, lowered
-from abstain._rules.segments import Segments
-from abstain._rules.shortlist import Shortlist
+from abstain._rules.kinds.segments import Segments
+from abstain._rules.kinds.shortlist import Shortlist
 from abstain._text import amount, counted, percent
 
 _AIMS = {"abstention": "least review", "mean_length": "shortest lists"}

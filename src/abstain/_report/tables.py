@@ -21,11 +21,11 @@ from abstain._report.limits import checked_limits, limit_text, limits_of
 from abstain._report.names import NAMES, capitalised, clipped, has_classes
 from abstain._report.summary import is_weighted, rival, stated_limits
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.cascade import Cascade
+from abstain._rules.kinds.cascade import Cascade
+from abstain._rules.kinds.segments import Segments
+from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.policy import Queued
 from abstain._rules.rule import Rule
-from abstain._rules.segments import Segments
-from abstain._rules.shortlist import Shortlist
 from abstain._text import amount, percent
 from abstain._types import Floats
 

@@ -14,8 +14,8 @@ from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._goals.limits import Goal
 from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.judging import Judging
-from abstain._rules.reading import Reads
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.judging.base import Judging
 from abstain._text import printable
 from abstain._types import Array, Ints
 

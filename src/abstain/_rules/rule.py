@@ -22,22 +22,22 @@ from abstain._pickles import Pickled
 from abstain._rows.base import Cases, Rows
 from abstain._rows.given import Given
 from abstain._rows.loading import load_cases
-from abstain._rules import fields as json_fields
-from abstain._rules.assign import (
+from abstain._rules.deciding.assign import (
     columns_of,
     is_plain_sql,
     refuse_overwriting,
     with_column,
     with_expression,
 )
-from abstain._rules.certificate import Certificate, seal_of
-from abstain._rules.decisions import Decisions
+from abstain._rules.deciding.decisions import Decisions
+from abstain._rules.deciding.queue import Intake, Queue
+from abstain._rules.deciding.reading import ScoreFinder, given_names
+from abstain._rules.deciding.request import plain_cases
+from abstain._rules.deciding.scale import if_on_another_scale
 from abstain._rules.policy import Policy, Value
-from abstain._rules.queue import Intake, Queue
-from abstain._rules.reading import ScoreFinder, given_names
-from abstain._rules.record import Record
-from abstain._rules.request import plain_cases
-from abstain._rules.scale import if_on_another_scale
+from abstain._rules.saving import fields as json_fields
+from abstain._rules.saving.certificate import Certificate, seal_of
+from abstain._rules.saving.record import Record
 from abstain._text import html_table, percent, printable, table
 from abstain._types import Ints
 
@@ -377,10 +377,8 @@ class Rule(Policy, Pickled):
         state = {name: value for name, value in self.__dict__.items() if name in kept}
         return state | {"_record": dict(vars(self._record))}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        record = state.get("_record", {})  # the first release pickled the object itself
-        record = Record(**record) if isinstance(record, dict) else replace(record, sealed=False)
-        self.__dict__.update(state, _record=record)
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _record=Record(**state.get("_record", {})))
 
     def _remarks(self) -> list[str]:
         remarks = [f"Note: {printable(note)}" for note in self.notes]

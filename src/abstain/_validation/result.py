@@ -22,9 +22,9 @@ from abstain._goals.limits import (
     seeks_total_cost,
     spend_limit_of,
 )
-from abstain._rules.fields import bound_to_json
-from abstain._rules.goal_format import goal_to_dict
 from abstain._rules.policy import Constant
+from abstain._rules.saving.fields import bound_to_json
+from abstain._rules.saving.goal_format import goal_to_dict
 from abstain._text import counted, html_table, percent, printable, table
 from abstain._validation.folds import Folds
 

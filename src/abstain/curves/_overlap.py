@@ -12,7 +12,7 @@ import numpy as np
 from abstain._errors import InputError, shown
 from abstain._rows.given import Given, binary
 from abstain._rows.loading import load_rows
-from abstain._rules.decisions import Decisions
+from abstain._rules.deciding.decisions import Decisions
 from abstain._types import Array, Floats, Ints, added_up
 from abstain.curves._result import Curve
 

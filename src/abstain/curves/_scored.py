@@ -20,7 +20,7 @@ from abstain._rows.base import Rows
 from abstain._rows.given import Given, binary
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
-from abstain._rules.window import Window
+from abstain._rules.kinds.window import Window
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally, above, below, between
 from abstain._solve.window.hull import hull_of

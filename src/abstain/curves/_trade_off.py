@@ -15,7 +15,7 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, checked_costs
 from abstain._goals.prices import prices_for
 from abstain._progress import progress
-from abstain._rules.window import Window
+from abstain._rules.kinds.window import Window
 from abstain._solve.frontier import Frontier
 from abstain._solve.tally import Cuts, above, below
 from abstain._solve.window.hull import window_ends

@@ -13,7 +13,7 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 
 from abstain import curves
 from abstain._errors import InputError, listed, shown
-from abstain._rules.window import Window
+from abstain._rules.kinds.window import Window
 from abstain._text import percent
 from abstain._types import Floats
 from abstain.plot._names import worded

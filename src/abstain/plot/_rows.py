@@ -13,7 +13,7 @@ from abstain import curves
 from abstain._assess.evaluate import given_for
 from abstain._errors import InputError, shown, warned
 from abstain._goals import checks
-from abstain._rules.window import Window
+from abstain._rules.kinds.window import Window
 from abstain.curves._histogram import histogram
 from abstain.curves._scored import read
 from abstain.plot._names import checked_names

@@ -31,7 +31,7 @@ from abstain._goals.limits import (
 from abstain._goals.prices import cost_columns
 from abstain._pickles import Pickled
 from abstain._report import Report, report
-from abstain._rules.decisions import Decisions
+from abstain._rules.deciding.decisions import Decisions
 from abstain._rules.rule import Rule
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn import _splits
@@ -181,10 +181,10 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         state = dict(super().__getstate__())
         return state | {"_models": [*map(vars, self._models)]} if "_models" in state else state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_models" in state:  # the first release pickled the objects themselves
-            self._models = [Model(**m) if isinstance(m, dict) else m for m in state["_models"]]
+    def _restore(self, state: dict[str, Any]) -> None:
+        BaseEstimator.__setstate__(self, state)
+        if "_models" in state:
+            self._models = [Model(**model) for model in state["_models"]]
 
     # What each estimator states.
 

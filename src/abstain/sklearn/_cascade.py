@@ -18,8 +18,8 @@ from abstain._fit.problem import Problem
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal
-from abstain._rules.cascade import Cascade
-from abstain._rules.decisions import Decisions
+from abstain._rules.deciding.decisions import Decisions
+from abstain._rules.kinds.cascade import Cascade
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules, Train
 from abstain.sklearn._data import Data, length, take, true_classes

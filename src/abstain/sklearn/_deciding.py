@@ -11,7 +11,7 @@ from abstain._errors import InputError, listed, shown, warn
 from abstain._goals.costs import plain
 from abstain._goals.limits import Goal, Target, costs_of
 from abstain._goals.prices import prices_of
-from abstain._rules.decisions import Decisions
+from abstain._rules.deciding.decisions import Decisions
 from abstain._rules.rule import Rule
 from abstain._types import Array, Floats
 from abstain.sklearn._data import cost_data

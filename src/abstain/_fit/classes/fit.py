@@ -35,9 +35,9 @@ from abstain._guarantee.any_rule import certified
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
-from abstain._rules.class_gates import CONFIDENCES, ClassGates, costs_lack, in_parts
-from abstain._rules.gate import beyond_one_price
-from abstain._rules.reading import check_order
+from abstain._rules.deciding.reading import check_order
+from abstain._rules.kinds.class_gates import CONFIDENCES, ClassGates, costs_lack, in_parts
+from abstain._rules.kinds.gate import beyond_one_price
 from abstain._rules.rule import Rule
 from abstain._solve.sample import Sample
 from abstain._types import LARGEST, Floats, Ints

@@ -17,8 +17,8 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, budget_of, has_extras
 from abstain._guarantee.shortfall import round_up
 from abstain._guarantee.trial import Trial
-from abstain._rules.gate import Gate
-from abstain._rules.record import Record
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.saving.record import Record
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families.knapsack import Knapsack
 from abstain._solve.families.linear import Found, best_of, out_of_reach, window_totals

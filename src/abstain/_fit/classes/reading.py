@@ -15,8 +15,8 @@ from abstain._io.table import Coded, position
 from abstain._rows.given import Classes
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find
-from abstain._rules.class_gates import ROUNDING
-from abstain._rules.window import checked_labels
+from abstain._rules.kinds.class_gates import ROUNDING
+from abstain._rules.kinds.window import checked_labels
 from abstain._types import Bools, Floats
 
 _SAMPLED = 100_000  # scores

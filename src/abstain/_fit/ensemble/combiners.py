@@ -28,10 +28,10 @@ from abstain._goals.limits import (
 )
 from abstain._goals.prices import Prices, prices_for
 from abstain._rows.base import Cases
-from abstain._rules.ensemble import VOTES, Ensemble
-from abstain._rules.mixture import Mixture
-from abstain._rules.record import Record
-from abstain._rules.window import Window
+from abstain._rules.kinds.ensemble import VOTES, Ensemble
+from abstain._rules.kinds.mixture import Mixture
+from abstain._rules.kinds.window import Window
+from abstain._rules.saving.record import Record
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families import linear
 from abstain._solve.families.roc_mixture import Mixtures

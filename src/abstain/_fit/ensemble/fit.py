@@ -14,8 +14,8 @@ from abstain._goals.limits import SIDED, Goal, confidence_of, refuse_extras, ref
 from abstain._guarantee.any_rule import certified
 from abstain._rows.given import Given, binary
 from abstain._rows.inputs import several
-from abstain._rules.ensemble import COMBINERS, VOTES, Ensemble
-from abstain._rules.mixture import Mixture
+from abstain._rules.kinds.ensemble import COMBINERS, VOTES, Ensemble
+from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.rule import Rule
 
 MOST_STAGES = 1000

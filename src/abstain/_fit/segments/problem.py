@@ -19,9 +19,9 @@ from abstain._guarantee.trial import Trial
 from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.certificate import Certificate
+from abstain._rules.kinds.segments import Segments
 from abstain._rules.rule import Rule
-from abstain._rules.segments import Segments
+from abstain._rules.saving.certificate import Certificate
 from abstain._text import counted
 
 METHODS = ("exact", "smooth", "expected_cost")

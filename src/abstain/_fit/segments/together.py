@@ -15,9 +15,9 @@ from abstain._fit.remarks import notes_on_gap
 from abstain._fit.segments.form import Form
 from abstain._goals.limits import Target, budget_of, seeks_total_cost
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.expected_cost import ExpectedCost
-from abstain._rules.record import rounded
+from abstain._rules.kinds.expected_cost import ExpectedCost
 from abstain._rules.rule import Rule
+from abstain._rules.saving.record import rounded
 from abstain._solve.curve.expected_cost import pieces, surcharge
 from abstain._solve.families.linear import Found
 from abstain._solve.segments.curves import Curves, at_one_price

@@ -8,8 +8,8 @@ from abstain._errors import InputError
 from abstain._fit.problem import Problem
 from abstain._goals.limits import Budget, Target, costs_of, seeks_total_cost
 from abstain._goals.prices import UNIT_COSTS, prices_for
-from abstain._rules.expected_cost import ExpectedCost
-from abstain._rules.record import rounded
+from abstain._rules.kinds.expected_cost import ExpectedCost
+from abstain._rules.saving.record import rounded
 from abstain._solve.curve.expected_cost import pieces, surcharge
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate
 from abstain._solve.tally import Tally

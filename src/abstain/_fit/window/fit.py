@@ -9,9 +9,9 @@ from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Goal
 
 if TYPE_CHECKING:
+    from abstain._rules.kinds.segments import Segments
+    from abstain._rules.kinds.window import Window
     from abstain._rules.rule import Rule
-    from abstain._rules.segments import Segments
-    from abstain._rules.window import Window
 
 
 @overload

@@ -14,10 +14,10 @@ from abstain._fit.remarks import notes_on
 from abstain._fit.segments.form import Form
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices, prices_for
-from abstain._rules.mixture import Mixture
-from abstain._rules.record import Record, digits_for
+from abstain._rules.kinds.mixture import Mixture
+from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
-from abstain._rules.window import Window
+from abstain._rules.saving.record import Record, digits_for
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.exact import solve
 from abstain._solve.window.randomized import best_mixture

@@ -32,10 +32,10 @@ from abstain._goals.prices import cost_columns, prices_for, single_goal
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.windows import certified_window
 from abstain._rows.given import Given, binary
-from abstain._rules.expected_cost import ExpectedCost
-from abstain._rules.mixture import Mixture
+from abstain._rules.kinds.expected_cost import ExpectedCost
+from abstain._rules.kinds.mixture import Mixture
+from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
-from abstain._rules.window import Window
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.bagging import bagged

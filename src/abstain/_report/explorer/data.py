@@ -20,10 +20,10 @@ from abstain._report.explorer.groups import MOST_CUTS, Part, in_order, part_of, 
 from abstain._report.names import NAMES, clipped
 from abstain._report.summary import is_weighted
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.class_gates import ClassGates
-from abstain._rules.gate import Gate
-from abstain._rules.segments import Segments, categories_of
-from abstain._rules.window import Window
+from abstain._rules.kinds.class_gates import ClassGates
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.segments import Segments, categories_of
+from abstain._rules.kinds.window import Window
 from abstain._solve.window.exact import solve
 from abstain._text import percent
 

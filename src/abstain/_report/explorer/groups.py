@@ -24,7 +24,7 @@ from abstain._goals.prices import Prices, as_linear
 from abstain._report.evidence import Evidence
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.record import Record, digits_for
+from abstain._rules.saving.record import Record, digits_for
 from abstain._solve.window.hull import block_starts
 from abstain._types import Floats
 from abstain.curves._scored import Scored, tallied

@@ -18,12 +18,12 @@ from abstain._io.files import File
 from abstain._report.evidence import Evidence
 from abstain._report.explorer.groups import Part
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.class_gates import ClassGates
-from abstain._rules.gate import Gate
-from abstain._rules.record import Record
+from abstain._rules.kinds.class_gates import ClassGates
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.segments import Segments
+from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
-from abstain._rules.segments import Segments
-from abstain._rules.window import Window
+from abstain._rules.saving.record import Record
 
 _NOTE = "This rule was chosen on a report's page, for the report's rows. It has no certificate."
 _FLAGS = {

@@ -14,10 +14,10 @@ from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases
-from abstain._rules.gate import beyond_one_price, gate_prices
-from abstain._rules.judging import Judging
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.gate import beyond_one_price, gate_prices
 from abstain._rules.policy import Policy
-from abstain._rules.reading import Reads
 from abstain._types import Bools, Ints
 
 

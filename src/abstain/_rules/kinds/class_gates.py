@@ -27,13 +27,13 @@ from abstain._goals.costs import Costs
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules import fields as json_fields
-from abstain._rules.gate import Gate, beyond_one_price, gate_prices
-from abstain._rules.judging import Judging
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.gate import Gate, beyond_one_price, gate_prices
+from abstain._rules.kinds.window import checked_labels
 from abstain._rules.policy import Value
-from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.window import checked_labels
+from abstain._rules.saving import fields as json_fields
 from abstain._types import LARGEST, Array, Bools, Floats, Ints
 
 CONFIDENCES = ("probability", "margin", "entropy")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN
-from abstain._rules.decisions import Decisions
+from abstain._rules.deciding.decisions import Decisions
 from abstain._types import Array, Bools, Ints
 
 

@@ -13,12 +13,12 @@ from abstain._backends.ops import Ops
 from abstain._errors import InputError
 from abstain._goals import checks
 from abstain._rows.base import Cases
-from abstain._rules import fields as json_fields
+from abstain._rules.deciding.queue import lots_of
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.kinds.window import Window, models_of
 from abstain._rules.policy import Value
-from abstain._rules.queue import lots_of
-from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.window import Window, models_of
+from abstain._rules.saving import fields as json_fields
 from abstain._text import percent
 from abstain._types import Array
 

@@ -8,9 +8,9 @@ from typing import Any
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.limits import Goal
-from abstain._rules.certificate import Certificate
-from abstain._rules.fields import Fields, boolean, each, record, text
-from abstain._rules.goal_format import goal_to_dict, read_goal
+from abstain._rules.saving.certificate import Certificate
+from abstain._rules.saving.fields import Fields, boolean, each, record, text
+from abstain._rules.saving.goal_format import goal_to_dict, read_goal
 
 EXACT_DIGITS = 17
 

@@ -13,12 +13,12 @@ from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import Cost, checked_cost
 from abstain._rows.base import Cases
-from abstain._rules import fields as json_fields
-from abstain._rules.gate import Gate, Gated
-from abstain._rules.judging import Judging
-from abstain._rules.reading import Reads, ScoreFinder
+from abstain._rules.deciding.reading import Reads, ScoreFinder
+from abstain._rules.judging.base import Judging
+from abstain._rules.judging.staged import ByStage, StageFinder
+from abstain._rules.kinds.gate import Gate, Gated
 from abstain._rules.rule import ModelScore
-from abstain._rules.staged import ByStage, StageFinder
+from abstain._rules.saving import fields as json_fields
 from abstain._text import amount, percent
 
 _OPS = ArrayOps()
@@ -254,11 +254,11 @@ class Cascade(Gated):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_summary": self._to_summary()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: dict[str, Any]) -> None:
         summary = state.get("_summary")
-        if isinstance(summary, dict):  # the first release pickled `Summary` and `Line` themselves
+        if summary is not None:
             summary = json_fields.record(_read_summary)("summary", summary)
-        super().__setstate__(state | {"_summary": summary})
+        super()._restore(state | {"_summary": summary})
 
     def _to_summary(self) -> dict[str, Any] | None:
         if self._summary is None:

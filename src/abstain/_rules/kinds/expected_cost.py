@@ -25,13 +25,13 @@ from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import expressions, prices_of
 from abstain._rows.base import Cases
-from abstain._rules import fields as json_fields
-from abstain._rules.goal_format import goal_to_dict, read_goal
+from abstain._rules.deciding.queue import unpriced_note
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.kinds.window import checked_labels
 from abstain._rules.policy import Value
-from abstain._rules.queue import unpriced_note
-from abstain._rules.reading import Reads
 from abstain._rules.rule import Rule
-from abstain._rules.window import checked_labels
+from abstain._rules.saving import fields as json_fields
+from abstain._rules.saving.goal_format import goal_to_dict, read_goal
 from abstain._text import amount, printable
 from abstain._types import Array, Ints
 

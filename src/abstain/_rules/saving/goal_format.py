@@ -9,7 +9,7 @@ from abstain._errors import unknown
 from abstain._goals import checks
 from abstain._goals.costs import Costs, given
 from abstain._goals.limits import Budget, Goal, Target
-from abstain._rules.fields import Fields, each, record, text
+from abstain._rules.saving.fields import Fields, each, record, text
 
 _KINDS: dict[str, type[Goal]] = {"costs": Costs, "budget": Budget, "target": Target}
 

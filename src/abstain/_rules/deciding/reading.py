@@ -25,8 +25,8 @@ from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.inputs import column_names, several, spread
 from abstain._rows.predicted import is_read_with_predicted, of_positive_in_sql
-from abstain._rules.judging import Judging
-from abstain._rules.record import Record
+from abstain._rules.judging.base import Judging
+from abstain._rules.saving.record import Record
 
 _COMPUTED = re.compile(r"^\(.*\)$|[<>]|[=!]=")
 """How a remembered expression or comparison differs from the name of a column."""

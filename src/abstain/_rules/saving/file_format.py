@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 from abstain._errors import InputError, shown, unknown, warn
 from abstain._goals import checks
-from abstain._rules.fields import Fields, each, record, text
-from abstain._rules.record import EXACT_DIGITS, Record
 from abstain._rules.rule import FORMAT, Rule
+from abstain._rules.saving.fields import Fields, each, record, text
+from abstain._rules.saving.record import EXACT_DIGITS, Record
 
 MAX_BYTES = 16 * 2**20
 MAX_NESTING = 20

@@ -14,7 +14,7 @@ from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, SIDED
 from abstain._pickles import Pickled
-from abstain._rules.fields import Fields, category, each, record, text
+from abstain._rules.saving.fields import Fields, category, each, record, text
 from abstain._text import printable, table
 
 R = TypeVar("R")
@@ -101,9 +101,6 @@ class Certificate(Pickled):
             f"Certificate(confidence={self.confidence!r}, bounds={self.bounds!r}, "
             f"rows={self.rows!r}{scope})"
         )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({"by": {}} | state)  # the first release had no segments
 
     def _wording(self) -> tuple[str, list[str], str]:
         """The heading, the claims and the conditions."""

@@ -15,10 +15,10 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs, given
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases
-from abstain._rules import fields as json_fields
-from abstain._rules.judging import Judging
+from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.window import checked_labels
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.window import checked_labels
+from abstain._rules.saving import fields as json_fields
 from abstain._types import Bools
 
 _ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})

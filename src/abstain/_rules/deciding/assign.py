@@ -11,8 +11,8 @@ from abstain._backends.sql import DIALECTS
 from abstain._errors import InputError, listed, shown
 from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases
-from abstain._rules.decisions import Decisions
-from abstain._rules.lists import Lists
+from abstain._rules.deciding.decisions import Decisions
+from abstain._rules.deciding.lists import Lists
 from abstain._rules.policy import Policy
 from abstain._types import Array
 

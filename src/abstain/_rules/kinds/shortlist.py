@@ -16,16 +16,16 @@ from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
-from abstain._rules import fields as json_fields
-from abstain._rules.by_list import ByList
-from abstain._rules.class_gates import ROUNDING, in_parts
-from abstain._rules.judging import Judging
-from abstain._rules.lists import Lists
+from abstain._rules.deciding.lists import Lists
+from abstain._rules.deciding.queue import Queue
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.judging.base import Judging
+from abstain._rules.judging.by_list import ByList
+from abstain._rules.kinds.class_gates import ROUNDING, in_parts
+from abstain._rules.kinds.window import checked_labels
 from abstain._rules.policy import Value
-from abstain._rules.queue import Queue
-from abstain._rules.reading import Reads
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.window import checked_labels
+from abstain._rules.saving import fields as json_fields
 from abstain._solve.recalibration import Recalibration
 from abstain._text import amount
 from abstain._types import LARGEST, Array, Bools, Floats, Ints

@@ -16,9 +16,9 @@ from abstain._goals.prices import UNIT_COSTS, Prices, as_linear
 from abstain._io.arrays import as_array, is_missing
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
-from abstain._rules.gate import ByVerdict, gate_prices
-from abstain._rules.judging import Judging
-from abstain._rules.reading import ScoreFinder
+from abstain._rules.deciding.reading import ScoreFinder
+from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.gate import ByVerdict, gate_prices
 from abstain._types import Ints
 
 

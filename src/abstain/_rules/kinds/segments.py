@@ -18,16 +18,16 @@ from abstain._goals.costs import plain
 from abstain._io.arrays import is_missing
 from abstain._io.columns import Coded, spelling
 from abstain._rows.base import Cases, Rows
-from abstain._rules import fields as json_fields
-from abstain._rules.expected_cost import ExpectedCost
-from abstain._rules.file_format import rule_from
-from abstain._rules.gate import Gate
-from abstain._rules.judging import Judging
+from abstain._rules.deciding.queue import unpriced_note
+from abstain._rules.deciding.reading import Reads, unseen_note
+from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.expected_cost import ExpectedCost
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.window import Window
 from abstain._rules.policy import Value
-from abstain._rules.queue import unpriced_note
-from abstain._rules.reading import Reads, unseen_note
 from abstain._rules.rule import ModelScore, Rule
-from abstain._rules.window import Window
+from abstain._rules.saving import fields as json_fields
+from abstain._rules.saving.file_format import rule_from
 from abstain._text import counted, percent, printable
 from abstain._types import LARGEST, Array, Ints
 

@@ -15,7 +15,7 @@ from abstain._backends.ops import ArrayOps
 from abstain._goals.expression import Field
 from abstain._io.nested import NoSuchPartError, dig
 from abstain._rows.base import Cases
-from abstain._rules.reading import ScoreFinder
+from abstain._rules.deciding.reading import ScoreFinder
 
 _NUMBERS = {float, int, np.float64, np.float32}
 _COLUMNS = {list, np.ndarray}

@@ -13,8 +13,8 @@ from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._io.arrays import is_missing
 from abstain._rows.base import Cases
-from abstain._rules import fields as json_fields
 from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.saving import fields as json_fields
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,0 +1,1 @@
+"""How each family of rules is held against the truth, and priced."""
