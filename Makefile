@@ -6,7 +6,7 @@ LOCK := requirements.lock
 INSTALL := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) $(BIN)/python -m pip install --quiet
 UPGRADE ?= --upgrade
 
-.PHONY: demo test lint docs lock
+.PHONY: demo test lint docs surface lock
 
 demo: .venv/installed
 	$(BIN)/abstain demo
@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
+
+surface: .venv/installed-dev
+	$(BIN)/python -m tests.surface
 
 lock: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --upgrade uv

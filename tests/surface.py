@@ -1,4 +1,4 @@
-"""The public interface as lines of text: python -m tests.surface > tests/surface.txt"""
+"""The public interface as lines of text. `make surface` writes them to surface.txt."""
 
 import dataclasses
 import inspect
@@ -6,6 +6,7 @@ import json
 import os
 import tempfile
 import warnings
+from pathlib import Path
 
 import click
 from click.testing import CliRunner
@@ -13,6 +14,7 @@ from click.testing import CliRunner
 import abstain
 from abstain._cli.main import cli
 
+SNAPSHOT = Path(__file__).with_name("surface.txt")
 NAMESPACES = ["bounds", "curves", "datasets", "plot", "sklearn"]
 PINNED_ELSEWHERE = {"rule", "goal", "evaluation", "threshold", "constant", "other"}
 
@@ -116,4 +118,4 @@ def surface():
 
 
 if __name__ == "__main__":
-    print("\n".join(surface()))
+    SNAPSHOT.write_text("\n".join(surface()) + "\n", encoding="utf-8")

@@ -1,6 +1,6 @@
 """What was released keeps working: the public interface, and saved rules.
 
-Lines in surface.txt and files in released/ are never changed or removed, only added.
+surface.txt is a snapshot that shows a change in review. Files in released/ are never changed.
 """
 
 import json
@@ -14,7 +14,7 @@ import abstain
 from abstain._kinds import rule_classes
 from tests.released import pickled
 from tests.rules import examples
-from tests.surface import surface
+from tests.surface import SNAPSHOT, surface
 
 HERE = Path(__file__).parent
 SAVED = sorted((HERE / "released").glob("*/rules/*.json"))
@@ -22,11 +22,11 @@ RELEASES = sorted({path.parents[1] for path in SAVED})
 
 
 def test_the_public_interface_is_the_one_on_record():
-    promised, found = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
-    # A required argument may gain a default: `f(x=1)` keeps the promise of `f(x)`.
-    kept = found | {re.sub(r"=.*\)$", ")", line) for line in found}
-    assert not promised - kept, "programs that use these would break"
-    assert not found - promised, "make these private, or record them; see tests/surface.py"
+    recorded = SNAPSHOT.read_text(encoding="utf-8").splitlines()
+    assert surface() == recorded, (
+        "If this change is meant, run `make surface`. A line that goes needs a step in "
+        "docs/upgrading.md."
+    )
 
 
 def test_every_kind_of_rule_has_a_released_file():
