@@ -75,7 +75,7 @@ def test_the_score_alone_is_refused(top_label):
 
 def test_its_sql_agrees_on_the_thresholds_themselves(top_label):
     frame, fitted = top_label
-    rule = abstain.Window(0.1, 0.3)._remembering(fitted.score_columns, fitted._record)
+    rule = abstain.Window(0.1, 0.3)._with(fitted.score_columns, record=fitted._record)
     rows = frame.iloc[[0, 7] * 102].assign(prediction_score=np.repeat([*range(101), None], 2))
     rows["prediction_score"] = rows.prediction_score.astype(float) / 100
     expected = rule.decide(data=rows).to_list()

@@ -29,7 +29,7 @@ def made(keys, gates=False, lower=False):
         rules = [Gate(bound, lower_is_positive=lower) for bound in (2, 3, INF, -INF, 7)]
     else:
         windows = (Window(*ends, lower_is_positive=lower) for ends in (*BOUNDS, (-1, 7)))
-        rules = [window._guessing_from(3.0) for window in windows]
+        rules = [window._with(single=3.0) for window in windows]
     return Segments(dict(zip(keys, rules, strict=False)), rules[-1], column="g")._with(["s"])
 
 

@@ -148,7 +148,7 @@ def knowing_classes(rule: Rule, rows: Rows) -> Rule:
         f"Some rows have a label that is none of the model's classes: {listed(new)}. Any answer "
         "to such a row counts as wrong."
     )
-    return rule._beside(classes[len(rule.labels) :])
+    return rule._with(others=classes[len(rule.labels) :])
 
 
 def warn_of_scale(rule: Rule, rows: Rows) -> None:

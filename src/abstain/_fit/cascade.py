@@ -22,7 +22,7 @@ from abstain._rows.given import Given
 from abstain._rows.inputs import Keyed, several
 from abstain._rules.judging.staged import with_stage_costs
 from abstain._rules.kinds.cascade import Cascade, Line, Summary
-from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.gate import constant_gate
 from abstain._rules.rule import Rule
 
 
@@ -187,7 +187,7 @@ class CascadeKind(Kind):
 
     def _blank(self, scores: int) -> Cascade:
         """The stages' costs and directions, with every stage skipped."""
-        gates = [Gate._constant(False, flag) for flag in self._each("lower_is_positive")]
+        gates = [constant_gate(False, flag) for flag in self._each("lower_is_positive")]
         return Cascade(gates, self._costs, last_has_score=scores == len(gates))
 
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
@@ -239,8 +239,8 @@ class CascadeKind(Kind):
                 error.args = (f"{error} (With over two stages, the search is not exhaustive.)",)
             raise
         *stages, whole = tuning.lines(rule)
-        rule = rule._summarised(Summary(tuple(stages), whole, alone := tuple(each_alone())))
+        rule = rule._with(summary=Summary(tuple(stages), whole, alone := tuple(each_alone())))
         if trial:
             rule = rule._with(notes=(*rule.notes, *if_beaten(goal, whole, alone)))
         method = "pairwise" if problem.method == "exact" and not is_exact else problem.method
-        return rule._with(method=method)._judged_by(rows.classes)
+        return rule._with(method=method)._with(verdicts=rows.classes)

@@ -44,7 +44,7 @@ from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
-from abstain._rules.kinds.gate import RIGHT_OR_WRONG, Gate, gate_prices
+from abstain._rules.kinds.gate import RIGHT_OR_WRONG, Gate, constant_gate, gate_prices
 from abstain._rules.kinds.segments import Segments
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
@@ -192,8 +192,8 @@ class GateKind(Kind):
     def learn(self, problem: Problem, notes: list[Note]) -> Gate:
         rows, goal = problem.loaded, problem.goal
         sample = rows.sample(window_prices(prices_for_gate(goal), goal))
-        return best_gate(problem, sample, bool(self.lower_is_positive), notes)._judged_by(
-            rows.classes
+        return best_gate(problem, sample, bool(self.lower_is_positive), notes)._with(
+            verdicts=rows.classes
         )
 
     def certified(self, problem: Problem, trial: Trial) -> Rule:
@@ -202,7 +202,7 @@ class GateKind(Kind):
             return super().certified(problem, trial)
         lower, prices = bool(self.lower_is_positive), prices_for_gate(trial.goal)
         loss = 1 - rows.quality
-        return walked_gate(trial, rows.cases, loss, lower, prices)._judged_by(rows.classes)
+        return walked_gate(trial, rows.cases, loss, lower, prices)._with(verdicts=rows.classes)
 
 
 def prices_for_gate(goal: Goal) -> Prices:
@@ -268,7 +268,7 @@ def gate_of(window: Window) -> Gate:
     """The gate, and the record, of a window that never answers negative."""
     low = window.lower_is_positive
     gate = Gate(window.lower if low else window.upper, lower_is_positive=low)
-    return gate._remembering((), replace(window._record, shares=window._record.shares[1:]))
+    return gate._with((), record=replace(window._record, shares=window._record.shares[1:]))
 
 
 def _notes(tally: Tally, cut: int, goal: Goal, method: str) -> Iterator[str]:
@@ -315,8 +315,8 @@ class GateForm(Form):
         return solve_gate(self.rising(tally), self.goal)
 
     def rule_at(self, tally: Tally, cuts: Cuts) -> Rule:
-        return gate_at(tally, cuts[1], self.lower_is_positive)._judged_by(self.classes)
+        return gate_at(tally, cuts[1], self.lower_is_positive)._with(verdicts=self.classes)
 
     def abstaining(self, tally: Tally) -> Rule:
-        gate = Gate._constant(False, self.lower_is_positive)._judged_by(self.classes)
+        gate = constant_gate(False, self.lower_is_positive)._with(verdicts=self.classes)
         return gate._with(shares=(0.0, 1.0))

@@ -186,7 +186,7 @@ class ShortlistKind(Kind):
             error_cost=miss,
             extra_cost=cast(float, self.extra_cost),
             abstain_cost=review,
-        )._knowing(rows.classes[size:], numbers)
+        )._with(others=rows.classes[size:], recalibration=tuple(numbers or ()))
 
     def _shortest(self, rows: MemoryRows, goal: Target, notes: list[Note]) -> Shortlist:
         size, limit = len(rows.scores), cast(float, goal.overall_error)
@@ -213,9 +213,7 @@ class ShortlistKind(Kind):
         bounds, digits = _rounded_down(bounds if self.per_class else bounds * size, rows.scores)
         notes += _if_always_listed(rows, bounds, fewest, self.per_class)
         rule = Shortlist(bounds, labels=rows.classes[:size], extra_cost=self.extra_cost or 0)
-        return rule._knowing(rows.classes[size:], None)._with(
-            certificate=certificate, digits=digits
-        )
+        return rule._with(others=rows.classes[size:])._with(certificate=certificate, digits=digits)
 
 
 def _refuse_strays(scores: Sequence[Floats]) -> None:

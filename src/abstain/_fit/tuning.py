@@ -16,7 +16,7 @@ from abstain._goals.limits import Budget, Goal, Target, costs_of, seeks_least_ab
 from abstain._goals.prices import as_linear
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.cascade import Cascade, Line
-from abstain._rules.kinds.gate import Gate, gate_prices
+from abstain._rules.kinds.gate import constant_gate, gate_prices
 from abstain._rules.saving.record import digits_for
 from abstain._solve.families.linear import (
     ABSTAINED,
@@ -131,7 +131,7 @@ class Tuning:
         for stage, shut in enumerate(self.blank.gates):
             kept, passed = actions == stage, (actions > stage) | (actions == ABSTAIN)
             if not kept.any() or not passed.any():
-                gates.append(Gate._constant(bool(kept.any()), shut.lower_is_positive))
+                gates.append(constant_gate(bool(kept.any()), shut.lower_is_positive))
                 continue
             score = self.rows.scores[stage]
             low, high = (kept, passed) if shut.lower_is_positive else (passed, kept)

@@ -17,7 +17,7 @@ from abstain._guarantee.sequence import LEARNING_SHARE, Counts, Rate
 from abstain._guarantee.shortfall import shortfall
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Cases
-from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.gate import Gate, constant_gate
 from abstain._rules.saving.record import digits_for
 from abstain._solve.tally import below, between
 from abstain._types import Bools, Floats, Ints
@@ -67,7 +67,7 @@ def walked_gate(trial: Trial, cases: Cases, loss: Floats, lower: bool, prices: P
             for *_, keep, review in prices.cells
         )
         size = int(sound[below((loss * wrong + (1 - loss) * right)[order])[sound].argmin()])
-    gate, gaps = Gate._constant(True, lower), []
+    gate, gaps = constant_gate(True, lower), []
     if size < rows:
         a, b = sorted(score[size - 1 : size + 1].tolist())
         gate, gaps = Gate(between(a, b), lower_is_positive=lower), [(a, between(a, b), b)]

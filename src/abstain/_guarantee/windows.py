@@ -285,8 +285,8 @@ class _Fitting:
         )
         labels = self.trial.rows.classes if self.negative_side else (False, True)
         window = Window(lower, upper, labels=labels, lower_is_positive=self.mirrored)
-        return window._remembering((), record)._guessing_from(
-            self._single() if self.negative_side else None
+        return window._with((), record=record)._with(
+            single=self._single() if self.negative_side else None
         )
 
     def _single(self) -> float:

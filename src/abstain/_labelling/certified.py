@@ -56,7 +56,9 @@ def _rule(state: State, bounds: Bounds) -> Rule:
     if flipped:
         lower, upper = _turned(upper), _turned(lower)
     if state.kind == "gate":
-        return Gate(lower if flipped else upper, lower_is_positive=flipped)._judged_by(state.labels)
+        return Gate(lower if flipped else upper, lower_is_positive=flipped)._with(
+            verdicts=tuple(state.labels)
+        )
     return Window(lower, upper, labels=state.labels, lower_is_positive=flipped)
 
 

@@ -37,12 +37,12 @@ def never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
     if rule._reads.width == 1:
         return window._with(rule.score_columns)
     names = [rule._score_name(model) for model in range(rule._reads.width)]
-    return Mixture((window,), (1.0,), (view.model,))._remembering(names, window._record)
+    return Mixture((window,), (1.0,), (view.model,))._with(names, record=window._record)
 
 
 def top_class(rule: Shortlist) -> ClassGates:
     """A gate on the class that heads each list. Its confidence stands for the lists' scores."""
-    return ClassGates([0] * len(rule.labels), labels=rule.labels)._beside(rule._others)
+    return ClassGates([0] * len(rule.labels), labels=rule.labels)._with(others=rule._others)
 
 
 def single_answers(rule: Shortlist, scored: Scored, costs: Costs | None) -> Shortlist:
@@ -56,7 +56,7 @@ def single_answers(rule: Shortlist, scored: Scored, costs: Costs | None) -> Shor
             single = Shortlist(
                 labels=rule.labels, error_cost=1, extra_cost=2, abstain_cost=1 - least
             )
-    return single._knowing(rule._others, None)
+    return single._with(others=rule._others)
 
 
 def stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:
@@ -88,7 +88,9 @@ def stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:
         tally.threshold(len(tally) - cut if lower else cut), lower_is_positive=lower
     )
     return (
-        replace(alone, gates=gates)._judged_by(rule._verdicts)._with(rule.score_columns, digits=6)
+        replace(alone, gates=gates)
+        ._with(verdicts=rule._verdicts)
+        ._with(rule.score_columns, digits=6)
     )
 
 

@@ -168,7 +168,7 @@ def _stages(evidence: Evidence, rule: Cascade) -> Table:
 def _spend_on(evidence: Evidence, rule: Cascade, stage: int) -> float:
     """What running one stage costs, as a mean over all rows."""
     costs = [cost if at == stage else 0 for at, cost in enumerate(rule.stage_costs)]
-    only = replace(rule, stage_costs=costs)._judged_by(rule._verdicts)
+    only = replace(rule, stage_costs=costs)._with(verdicts=rule._verdicts)
     policy = only if evidence.queue.capacity is None else Queued(only)
     return measure([policy], evidence.rows, Costs(error=0))[0].spend
 

@@ -295,10 +295,6 @@ class Rule(Policy, Pickled):
         """How many rows abstain because their columns give no usable cost."""
         return 0
 
-    def _beside(self, others: Sequence[Any]) -> Self:
-        """If it `_takes_other_classes`, a copy that knows of true classes without a score."""
-        raise NotImplementedError
-
     def _models(self) -> list[ModelScore]:
         """The rule as one or more scores against two classes, which is all that charts need."""
         return [ModelScore(self._score_name())]
@@ -317,15 +313,27 @@ class Rule(Policy, Pickled):
 
     # Shared machinery.
 
-    def _with(self, score_columns: Sequence[str] | None = None, **changes: Any) -> Self:
-        """A copy that remembers more: its score columns, or fields of its `Record`."""
-        return self._remembering(score_columns, replace(self._record, **changes))
+    def _with(
+        self,
+        score_columns: Sequence[str] | None = None,
+        *,
+        record: Record | None = None,
+        **changes: Any,
+    ) -> Self:
+        """A copy with changes to what the constructor does not take.
 
-    def _remembering(self, score_columns: Sequence[str] | None, record: Record) -> Self:
-        copy = object.__new__(type(self))
-        copy.__dict__.update(self.__dict__, _record=record)
+        Each change names a field of the `Record`, or a private field of the kind without its
+        underscore, as `verdicts` names a gate's `_verdicts`.
+        """
+        state = dict(vars(self))
+        for name in list(changes):
+            if f"_{name}" in self.__dataclass_fields__:
+                state[f"_{name}"] = changes.pop(name)
+        state["_record"] = replace(record or self._record, **changes)
         if score_columns is not None:
-            copy.__dict__["_score_columns"] = tuple(score_columns)
+            state["_score_columns"] = tuple(score_columns)
+        copy = object.__new__(type(self))
+        vars(copy).update(state)
         return copy
 
     @property

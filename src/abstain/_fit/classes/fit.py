@@ -171,7 +171,9 @@ class ClassesKind(Kind):
         )
         told = (*record.notes, *(note.text for note in strangers))
         record = replace(record, shares=rows.shares(actions, size), notes=told)
-        return replace(blank, thresholds=bounds.tolist())._beside(others)._remembering((), record)
+        return (
+            replace(blank, thresholds=bounds.tolist())._with(others=others)._with((), record=record)
+        )
 
 
 def _is_finite(matrix: Floats) -> bool:

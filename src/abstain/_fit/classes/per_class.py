@@ -17,7 +17,7 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, budget_of, has_extras
 from abstain._guarantee.shortfall import round_up
 from abstain._guarantee.trial import Trial
-from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.gate import Gate, constant_gate
 from abstain._rules.saving.record import Record
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.families.knapsack import Knapsack
@@ -64,9 +64,9 @@ def gates_by_class(
         notes.append(f"No confidence is high enough to answer {listed(shut)}.")
     if unseen := [k for k in range(len(classes)) if k not in gates]:
         if isinstance(goal, Target) and goal.max_abstention == 0:
-            gate, fate = Gate._constant(True, lower), "is always answered"
+            gate, fate = constant_gate(True, lower), "is always answered"
         elif isinstance(goal, Target):
-            gate, fate = Gate._constant(False, lower), "is never answered"
+            gate, fate = constant_gate(False, lower), "is never answered"
         else:
             gate, fate = best_gate(problem, sample, lower), "has the best shared threshold"
         gates |= dict.fromkeys(unseen, gate)
@@ -105,7 +105,7 @@ def certified_for_precision(
         notes=(note,) if shut else (),
         certificate=replace(trial.certificate(), rows=tested, each="class"),
     )
-    return [gates.get(k, Gate._constant(False, lower)) for k in range(len(classes))], record
+    return [gates.get(k, constant_gate(False, lower)) for k in range(len(classes))], record
 
 
 def _no_class_certified(

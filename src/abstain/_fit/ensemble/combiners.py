@@ -128,7 +128,7 @@ class Models:
         if self.recipe.combine == "conquer":  # one window is a sequence too, and fills a budget
             with suppress(InfeasibleError):
                 best = self.best()
-                meets(replace(best, combine="conquer")._remembering((), best._record))
+                meets(replace(best, combine="conquer")._with((), record=best._record))
         if budget_of(goal) and not (meets(self.combined(0.0)) and seeks_total_cost(goal)):
             for _ in range(_HALVINGS):
                 middle = math.sqrt(low) * math.sqrt(high)
@@ -262,4 +262,4 @@ def _repriced(prices: Prices, factor: float, surcharge: float) -> Prices:
 
 
 def _bare(windows: Sequence[Window]) -> tuple[Window, ...]:
-    return tuple(window._remembering((), Record()) for window in windows)
+    return tuple(window._with((), record=Record()) for window in windows)

@@ -91,7 +91,7 @@ class SegmentedProblem(Problem):
         rules = {key: self._remembered(rule, parts[key]) for key, rule in found.rules.items()}
         rule = Segments(rules, found.default, column=found.column)
         notes = tuple(_on_gaps(rules, parts, trial))
-        return rule._remembering(None, found._record)._with(notes=notes)
+        return rule._with(record=found._record)._with(notes=notes)
 
     def _parts(self) -> dict[Any, MemoryRows]:
         parts = dict(self.loaded.segments())

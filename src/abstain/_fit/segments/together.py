@@ -104,7 +104,7 @@ class Together:
             weight = np.concatenate([own.own_weight() for _, own in parts])
             answering = not seeks_total_cost(self.goal)
             price = surcharge(np.concatenate(gain), weight, budget_of(self.goal), answering)
-        self.default = replace(pooled, surcharge=price)._remembering(None, pooled._record)
+        self.default = replace(pooled, surcharge=price)._with(record=pooled._record)
         return {key: replace(rule, surcharge=price) for key, rule in rules.items()}
 
     @cached_property

@@ -50,7 +50,7 @@ def random_windows(
         sum(chance * w._record.shares[action] for chance, w in zip(chances, windows, strict=True))
         for action in range(3)
     )
-    bare = tuple(guessing(window, tally, goal)._remembering((), Record()) for window in windows)
+    bare = tuple(guessing(window, tally, goal)._with((), record=Record()) for window in windows)
     return Mixture(bare, chances, (0,) * len(parts), random_state)._with(
         shares=tuple(round(share, 12) for share in shares),
         digits=max(window._record.digits for window in windows),
@@ -79,12 +79,12 @@ def window_at(
         parts[:2] = parts[1], parts[0]
     shares = tuple(round(part / sum(parts), 12) for part in parts)
     window = Window(lower, upper, labels=classes, lower_is_positive=lower_is_positive)
-    return window._remembering((), Record(shares=shares, digits=digits_for(gaps), notes=(*notes,)))
+    return window._with((), record=Record(shares=shares, digits=digits_for(gaps), notes=(*notes,)))
 
 
 def guessing(window: Window, tally: Tally, goal: Goal) -> Window:
     """The window, knowing the best single threshold on a tally in the user's scores."""
-    return window._guessing_from(best_single(tally, goal, window.labels, window.lower_is_positive))
+    return window._with(single=best_single(tally, goal, window.labels, window.lower_is_positive))
 
 
 class WindowForm(Form):

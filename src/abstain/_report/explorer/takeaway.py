@@ -19,7 +19,7 @@ from abstain._report.evidence import Evidence
 from abstain._report.explorer.groups import Part
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.class_gates import ClassGates
-from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.gate import constant_gate
 from abstain._rules.kinds.segments import Segments
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
@@ -69,14 +69,14 @@ def rule_file(evidence: Evidence, parts: Sequence[Part]) -> str | None:
 def _content(evidence: Evidence, saved: Rule, parts: Sequence[Part], record: Record) -> Any:
     columns = _score_columns(evidence)
     if isinstance(saved, ClassGates):
-        content = saved._remembering(columns, record).to_dict()
+        content = saved._with(columns, record=record).to_dict()
         for at, part in enumerate(parts):
             for index in range(len(saved.labels)) if part.key is None else [part.key]:
                 content["thresholds"][index] = f"\0second {at}"
         return content
     if isinstance(saved, Segments):
         return _segments(evidence, saved, parts, record)
-    return _blank(evidence)._remembering(columns, record).to_dict() | _slots(evidence, 0)
+    return _blank(evidence)._with(columns, record=record).to_dict() | _slots(evidence, 0)
 
 
 def _segments(evidence: Evidence, saved: Segments, parts: Sequence[Part], record: Record) -> Any:
@@ -84,13 +84,13 @@ def _segments(evidence: Evidence, saved: Segments, parts: Sequence[Part], record
     blank, columns = _blank(evidence), _score_columns(evidence)
 
     def bare(rule: Rule) -> Rule:
-        return (rule if type(rule) is type(blank) else blank)._remembering(columns, Record())
+        return (rule if type(rule) is type(blank) else blank)._with(columns, record=Record())
 
     seen = {part.key: bare(blank) for part in parts if part.key is not None}
     replaced = {id(saved._in_segment(key)) for key in seen}
     kept = {key: bare(rule) for key, rule in saved.rules.items() if id(rule) not in replaced}
     rule = Segments(seen | kept, bare(saved.default), column=_segment_column(evidence))
-    content = rule._remembering(columns, record).to_dict()
+    content = rule._with(columns, record=record).to_dict()
     for at, part in enumerate(parts):  # the part of rows without a segment comes last
         own = content["default"] if part.key is None else content["segments"][at]["rule"]
         own |= _slots(evidence, at)
@@ -101,7 +101,7 @@ def _blank(evidence: Evidence) -> Rule:
     """The window or the gate that always abstains."""
     rule, lower = evidence.rule, evidence.view.lower_is_positive
     if evidence.is_gated:
-        return Gate._constant(False, lower)._judged_by(rule._judging.classes)
+        return constant_gate(False, lower)._with(verdicts=rule._judging.classes)
     return Window(-math.inf, math.inf, labels=rule.labels, lower_is_positive=lower)
 
 

@@ -16,7 +16,7 @@ from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads, ScoreFinder
 from abstain._rules.judging.base import Judging
 from abstain._rules.judging.staged import ByStage, StageFinder
-from abstain._rules.kinds.gate import Gate, Gated
+from abstain._rules.kinds.gate import Gate, Gated, constant_gate
 from abstain._rules.rule import ModelScore
 from abstain._rules.saving import fields as json_fields
 from abstain._text import amount, percent
@@ -80,7 +80,7 @@ class Cascade(Gated):
         gates: tuple[Any, ...] = tuple(self.gates)
         has_score = checks.flag("last_has_score", self.last_has_score)
         if gates and gates[-1] is None:
-            gates, has_score = (*gates[:-1], Gate._constant(True, False)), False
+            gates, has_score = (*gates[:-1], constant_gate(True, False)), False
         costs = tuple(checked_cost("A stage's cost", cost) for cost in self.stage_costs)
         if not gates or len(gates) != len(costs) or not all(isinstance(g, Gate) for g in gates):
             raise InputError("A cascade needs a Gate and a cost for each of one or more stages.")
@@ -170,8 +170,8 @@ class Cascade(Gated):
 
     def _alone(self, stage: int) -> Cascade:
         """The cascade that keeps every answer of one stage, and runs no other."""
-        gates = [Gate._constant(k == stage, g.lower_is_positive) for k, g in enumerate(self.gates)]
-        return replace(self, gates=gates)._judged_by(self._verdicts)
+        gates = [constant_gate(k == stage, g.lower_is_positive) for k, g in enumerate(self.gates)]
+        return replace(self, gates=gates)._with(verdicts=self._verdicts)
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
         branches = []
@@ -186,7 +186,7 @@ class Cascade(Gated):
         """The last stage that is run answers whatever reaches it; if none is, the first."""
         last = max(self._run, default=0)
         gates = [*self.gates]
-        gates[last] = Gate._constant(True, gates[last].lower_is_positive)
+        gates[last] = constant_gate(True, gates[last].lower_is_positive)
         return replace(self, gates=gates)._act(ops, cases)
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
@@ -243,14 +243,6 @@ class Cascade(Gated):
                 add(name, float(single.answered > 0), single)
         return rows
 
-    def _summarised(self, summary: Summary | None) -> Self:
-        size = len(self.gates)
-        if summary and (len(summary.stages), len(summary.alone)) != (size + 1, size):
-            raise InputError(f"summary does not describe {size} stages.")
-        copy = self._with()
-        copy.__dict__["_summary"] = summary
-        return copy
-
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_summary": self._to_summary()}
 
@@ -295,7 +287,10 @@ class Cascade(Gated):
         gates, costs = [gate for gate, _ in stages], [cost for _, cost in stages]
         rule = cls(gates, costs, last_has_score=has_score)
         summary = fields.maybe("summary", json_fields.record(_read_summary))
-        return rule._reading_classes(fields, labels)._summarised(summary)
+        size = len(gates)
+        if summary and (len(summary.stages), len(summary.alone)) != (size + 1, size):
+            raise InputError(f"summary does not describe {size} stages.")
+        return rule._reading_classes(fields, labels)._with(summary=summary)
 
     def __repr__(self) -> str:
         flag = "" if self.last_has_score else ", last_has_score=False"

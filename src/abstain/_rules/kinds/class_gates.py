@@ -29,7 +29,7 @@ from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.judging.base import Judging
-from abstain._rules.kinds.gate import Gate, beyond_one_price, gate_prices
+from abstain._rules.kinds.gate import Gate, beyond_one_price, constant_gate, gate_prices
 from abstain._rules.kinds.window import checked_labels
 from abstain._rules.policy import Value
 from abstain._rules.rule import ModelScore, Rule
@@ -131,11 +131,6 @@ class ClassGates(Rule):
         if not self._others:
             return Judging(self.labels)
         return BeyondAnswers((*self.labels, *self._others), len(self.labels))
-
-    def _beside(self, others: Sequence[Any]) -> Self:
-        copy, every = self._with(), (*self.labels, *others)
-        copy.__dict__["_others"] = checked_labels(every, len(every))[len(self.labels) :]
-        return copy
 
     @property
     def _has_probabilities(self) -> bool:
@@ -250,9 +245,9 @@ class ClassGates(Rule):
 
     def _models(self) -> list[ModelScore]:
         gate = self._gate(0)
-        opened = [Gate._constant(True, gate.lower_is_positive).threshold] * len(self.labels)
+        opened = [constant_gate(True, gate.lower_is_positive).threshold] * len(self.labels)
         model = gate._as_model(
-            self._measure, 0, replace(self, thresholds=opened)._beside(self._others)
+            self._measure, 0, replace(self, thresholds=opened)._with(others=self._others)
         )
         return [model if self._is_shared else model._replace(band=None)]
 
@@ -310,12 +305,19 @@ class ClassGates(Rule):
             labels=labels,
             gate_on=fields.take("gate_on", json_fields.text),
             error_costs=fields.maybe("error_costs", each(each(checks.price))),
-        )._beside(fields.maybe("other_classes", each(checks.label)) or ())
+        )._with(others=read_other_classes(fields, labels))
 
     def __repr__(self) -> str:
         gate_on = f", gate_on={self.gate_on!r}" if self.gate_on != "probability" else ""
         costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
         return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{gate_on}{costs})"
+
+
+def read_other_classes(fields: json_fields.Fields, labels: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The true classes in a rule file that have no score column. None may repeat a label."""
+    others = fields.maybe("other_classes", json_fields.each(checks.label)) or ()
+    every = (*labels, *others)
+    return checked_labels(every, len(every))[len(labels) :]
 
 
 def _clipped(ops: Ops, value: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -57,18 +56,14 @@ class Gated(Rule):
 
     _verdicts: tuple[Any, ...] = field(default=(False, True), init=False, compare=False)
 
-    def _judged_by(self, verdicts: Sequence[Any]) -> Self:
-        copy = self._with()
-        copy.__dict__["_verdicts"] = checked_labels(verdicts, 2)
-        return copy
-
     def _to_fields(self) -> dict[str, Any]:
         return {"classes": [checks.label("A label", label) for label in self._verdicts]}
 
     def _reading_classes(self, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
         if labels != self.labels:
             raise InputError(f"labels must be {list(self.labels)} for this {self._kind}.")
-        return self._judged_by(fields.take("classes", json_fields.each(checks.label)))
+        verdicts = fields.take("classes", json_fields.each(checks.label))
+        return self._with(verdicts=checked_labels(verdicts, 2))
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,12 +91,6 @@ class Gate(Gated):
             lower_is_positive=checks.flag("lower_is_positive", self.lower_is_positive),
         )
 
-    @classmethod
-    def _constant(cls, is_open: bool, lower_is_positive: bool) -> Self:
-        """The gate that keeps every answer, or none."""
-        threshold = math.inf if is_open == lower_is_positive else -math.inf
-        return cls(threshold, lower_is_positive=lower_is_positive)
-
     @property
     def _is_shut(self) -> bool:
         return self.threshold == (-math.inf if self.lower_is_positive else math.inf)
@@ -113,7 +102,7 @@ class Gate(Gated):
         return ops.case([(self._keeps(ops, cases.scores[0]), ops.answer(0))], ops.answer(ABSTAIN))
 
     def _guess(self, ops: Ops, cases: Cases) -> Any:
-        return Gate._constant(True, self.lower_is_positive)._act(ops, cases)
+        return constant_gate(True, self.lower_is_positive)._act(ops, cases)
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
         score = cases.scores[0]
@@ -142,7 +131,7 @@ class Gate(Gated):
         return ByVerdict(self._verdicts)
 
     def _models(self) -> list[ModelScore]:
-        opened = Gate._constant(True, self.lower_is_positive)._judged_by(self._verdicts)
+        opened = constant_gate(True, self.lower_is_positive)._with(verdicts=self._verdicts)
         return [self._as_model(self._score_name(), 0, opened)]
 
     def _as_model(self, name: str, model: int, ungated: Rule) -> ModelScore:
@@ -179,6 +168,12 @@ class Gate(Gated):
     def __repr__(self) -> str:
         flag = ", lower_is_positive=True" if self.lower_is_positive else ""
         return f"Gate(threshold={self.threshold!r}{flag})"
+
+
+def constant_gate(is_open: bool, lower_is_positive: bool) -> Gate:
+    """The gate that keeps every answer, or none."""
+    threshold = math.inf if is_open == lower_is_positive else -math.inf
+    return Gate(threshold, lower_is_positive=lower_is_positive)
 
 
 def beyond_one_price(costs: Costs | None) -> list[str]:

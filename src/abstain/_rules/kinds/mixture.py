@@ -106,7 +106,7 @@ class Mixture(Rule):
         if len(self.windows) == 1:
             return (
                 self.windows[0]
-                ._remembering([self._score_name(self.models[0])], self._record)
+                ._with([self._score_name(self.models[0])], record=self._record)
                 ._sentence()
             )
         return "\n".join(

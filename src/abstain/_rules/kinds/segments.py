@@ -22,7 +22,7 @@ from abstain._rules.deciding.queue import unpriced_note
 from abstain._rules.deciding.reading import Reads, unseen_note
 from abstain._rules.judging.base import Judging
 from abstain._rules.kinds.expected_cost import ExpectedCost
-from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.gate import Gate, constant_gate
 from abstain._rules.kinds.window import Window
 from abstain._rules.policy import Value
 from abstain._rules.rule import ModelScore, Rule
@@ -290,7 +290,7 @@ def _bounds(rule: Rule, value: Value) -> tuple[float, float]:
     if isinstance(rule, Window):
         return (rule._turn, rule._turn) if value == "guess" else (rule.lower, rule.upper)
     assert isinstance(rule, Gate)
-    gate = Gate._constant(True, rule.lower_is_positive) if value == "guess" else rule
+    gate = constant_gate(True, rule.lower_is_positive) if value == "guess" else rule
     return gate.threshold, gate.threshold
 
 

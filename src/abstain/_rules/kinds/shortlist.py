@@ -21,7 +21,7 @@ from abstain._rules.deciding.queue import Queue
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.judging.base import Judging
 from abstain._rules.judging.by_list import ByList
-from abstain._rules.kinds.class_gates import ROUNDING, in_parts
+from abstain._rules.kinds.class_gates import ROUNDING, in_parts, read_other_classes
 from abstain._rules.kinds.window import checked_labels
 from abstain._rules.policy import Value
 from abstain._rules.rule import ModelScore, Rule
@@ -103,17 +103,6 @@ class Shortlist(Rule):
     @property
     def _answers(self) -> Sequence[Any]:
         return range(1, len(self.labels) + 1)
-
-    def _beside(self, others: Sequence[Any]) -> Self:
-        copy, every = self._with(), (*self.labels, *others)
-        copy.__dict__["_others"] = checked_labels(every, len(every))[len(self.labels) :]
-        return copy
-
-    def _knowing(self, others: Sequence[Any], recalibration: Recalibration | None) -> Self:
-        """A copy that knows of true classes without a score column, and how to recalibrate."""
-        copy = self._beside(others)
-        copy.__dict__["_recalibration"] = tuple(recalibration or ())
-        return copy
 
     @property
     def _reads(self) -> Reads:
@@ -271,7 +260,8 @@ class Shortlist(Rule):
             abstain_cost=fields.maybe("abstain_cost", checks.price),
         )
         numbers = fields.maybe("recalibration", json_fields.record(rule._read_recalibration))
-        return rule._knowing(fields.maybe("other_classes", each(checks.label)) or (), numbers)
+        others = read_other_classes(fields, labels)
+        return rule._with(others=others, recalibration=tuple(numbers or ()))
 
     def _read_recalibration(self, fields: json_fields.Fields) -> Recalibration:
         if self.thresholds is not None:

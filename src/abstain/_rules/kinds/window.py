@@ -63,12 +63,6 @@ class Window(Rule):
             ops.answer(ABSTAIN),
         )
 
-    def _guessing_from(self, single: float | None) -> Self:
-        """A copy that knows the best single threshold, at which a review is worth most."""
-        copy = self._with()
-        copy.__dict__["_single"] = single
-        return copy
-
     @property
     def _turn(self) -> float:
         """Where the guess changes: at the best single threshold, or failing that, midway."""
@@ -147,7 +141,7 @@ class Window(Rule):
             fields.take("upper", json_fields.bound),
             labels=labels,
             lower_is_positive=fields.take("lower_is_positive", json_fields.boolean),
-        )._guessing_from(fields.maybe("guess_from", json_fields.bound))
+        )._with(single=fields.maybe("guess_from", json_fields.bound))
 
     def __repr__(self) -> str:
         labels = "" if repr(self.labels) == "(0, 1)" else f", labels={self.labels!r}"

@@ -66,8 +66,8 @@ def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
             "answers one of two classes. Set it to null."
         )
     if fitted.certificate is None:
-        return rule._remembering(columns, fitted)
-    rule = rule._remembering(columns, replace(fitted, sealed=seal is not None))
+        return rule._with(columns, record=fitted)
+    rule = rule._with(columns, record=replace(fitted, sealed=seal is not None))
     if seal is None or seal == rule.to_dict()["fitted"]["seal"]:
         return rule
     warn(_EDITED)
