@@ -6,14 +6,12 @@ import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, Target
-from abstain._solve.narrowing import in_memory
 from benchmarks.timing import best_time, print_table, workload
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)
@@ -51,12 +49,9 @@ def large():
     for (name, fit, score, size), smaller in zip(cases(10**7), cases(10**6), strict=True):
         sort, cpu = best_time(partial(np.sort, score), 3), best_time(fit)
         wall = best_time(fit, clock=time.perf_counter)
-        with mock.patch.object(in_memory, "THREADS", 2):
-            both = best_time(fit), best_time(fit, clock=time.perf_counter)
         yield (
             name,
             f"{cpu * 1e3:.0f} / {wall * 1e3:.0f}",
-            " / ".join(f"{seconds * 1e3:.0f}" for seconds in both),
             f"{cpu / sort:.2f}",
             f"{peak_memory(fit) / size:.2f}",
             f"{cpu / best_time(smaller[1]):.1f}",
@@ -84,7 +79,6 @@ def start_up():
 if __name__ == "__main__":
     columns = [
         "CPU / wall, ms",
-        "On two threads",
         "CPU over the sort",
         "Extra memory over input",
         "Over 1 million",

@@ -10,7 +10,6 @@ from abstain._goals.prices import prices_of
 from abstain._solve import frontier
 from abstain._solve.sample import Sample
 from abstain._solve.window.exact import solve
-from abstain._solve.window.hull import window_ends
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -78,8 +77,7 @@ def test_each_window_is_the_plain_solvers(turn, shape, monkeypatch):
 def test_few_cuts_reach_the_solver(costs):
     rng = np.random.default_rng(0)
     y = rng.random(100_000) < 0.1
-    tally = window_ends(Sample(rng.normal(2.0 * y), y, prices_of(costs, (0, 1))))
-    assert len(tally) < 30_000
+    tally = Sample(rng.normal(2.0 * y), y, prices_of(costs, (0, 1))).tally()
     search = frontier.Frontier(tally, per_answer=costs is None)
     assert max(sum(map(len, search._contenders(b))) for b in (0.01, 0.1, 0.5, 0.9)) < 3000
 

@@ -101,16 +101,13 @@ def test_a_large_fit_sorts_few_rows_and_equals_a_full_sort(goal):
 
 
 @pytest.mark.parametrize("shape", ["margins", "coarse but for a few"])
-def test_threads_change_no_sum(shape, monkeypatch):
+def test_chunks_lose_no_weight(shape, monkeypatch):
     rng = np.random.default_rng(0)
     y = rng.random(100_000) < 0.1
     score, weight = SHAPES[shape](rng.normal(2.0 * y)), rng.random(len(y))
     sample = Sample(score, y, prices_for(COSTS, (0, 1)), weight)
     monkeypatch.setattr(in_memory, "CHUNK", 5000)
-    alone = in_memory.tally_for(sample, [COSTS])
-    monkeypatch.setattr(in_memory, "THREADS", 2)
-    assert in_memory.tally_for(sample, [COSTS]).sums.tolist() == alone.sums.tolist()
-    assert alone.weight.sum() == pytest.approx(weight.sum())
+    assert in_memory.tally_for(sample, [COSTS]).weight.sum() == pytest.approx(weight.sum())
 
 
 def test_a_flat_objective_keeps_the_tie_rule():

@@ -24,7 +24,6 @@ from abstain._progress import progress
 from abstain._rules.rule import Rule
 from abstain._text import amount, percent, printable, table
 from abstain.curves import Comparison, compare
-from abstain.curves._roc import area_of
 from abstain.curves._scored import read
 from abstain.curves._surface import surface_on
 
@@ -68,7 +67,7 @@ def command(
                 given = replace(kind.given(label, name, Budget(0)), data=data, sample_weight=weight)
                 rows = read(given, lower_is_positive, notes)
                 rows.need_both_classes("A comparison")
-                areas[name], surfaces[name] = area_of(rows), surface_on(rows.hull(), *axes)
+                areas[name], surfaces[name] = rows.tally.area(), surface_on(rows.hull(), *axes)
                 if goal is not None:
                     with kind.posed(label, name, goal, data=data, sample_weight=weight) as problem:
                         fits[name] = _fitted(problem, notes)

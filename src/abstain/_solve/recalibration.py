@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abstain._solve.logistic import as_row_counts
 from abstain._types import Floats, Ints
 
 MOST_MIXED = 30
@@ -41,8 +42,7 @@ def recalibration(scores: Floats, truth: Ints, weight: Floats) -> Recalibration:
     floor = min(max(scores.min(where=scores > 0, initial=1) / 2, 1e-6), 0.01)
     x, truth = np.log(scores.clip(floor, 1)), np.minimum(truth.astype(np.intp), size)
     outputs = size + int((truth == size).any())
-    weight = weight / weight.max()
-    weight *= weight.sum() / (weight @ weight)  # they then add up to the effective number of rows
+    weight = as_row_counts(weight)
     ridge = _best_ridge(x, truth, weight, outputs) if size <= MOST_MIXED else math.inf
     power, offsets, matrix = _fitted(x, truth, weight, outputs, ridge)
     rows = None if matrix is None else tuple(map(tuple, matrix.tolist()))

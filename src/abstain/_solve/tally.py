@@ -57,7 +57,8 @@ class Tally:
         so_far, positives = self.negative.cumsum(), float(self.positive.sum())
         if not so_far[-1] or not positives:
             return 0.5
-        return float(((so_far - self.negative / 2) * self.positive).sum() / so_far[-1] / positives)
+        outranked = (so_far - self.negative / 2) / so_far[-1]
+        return min(float((outranked * self.positive).sum() / positives), 1.0)
 
     def bin_shares(self) -> Floats:
         """Each bin's share of the class of which it has the larger one; 0 for a single score."""

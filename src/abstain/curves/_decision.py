@@ -10,16 +10,17 @@ import numpy as np
 from abstain._assess.evaluate import checked_rule, given_for
 from abstain._assess.outcomes import outcomes_of
 from abstain._errors import InputError, shown, warned
+from abstain._fit.remarks import if_reversed
 from abstain._goals import checks
 from abstain._io.arrays import as_numbers
 from abstain._progress import progress
 from abstain._rows.given import Given, binary
 from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
-from abstain._solve.window.hull import best_cuts, corners
+from abstain._solve.window.hull import best_cuts
 from abstain._types import Floats, Ints
 from abstain.curves._result import Curve
-from abstain.curves._scored import Scored, examined
+from abstain.curves._scored import Scored, tallied
 
 MOST_THRESHOLDS = 100_000
 
@@ -102,7 +103,8 @@ def decision_curve(
     given = _given(rule, y_true, y_score, data, pos_label)
     given = replace(given, sample_weight=sample_weight, prevalence=prevalence)
     with warned() as notes, open_rows(given) as source:
-        rows = examined(source, None, lower_is_positive, notes, corners if calibrate else None)
+        rows = tallied(source, None, lower_is_positive)
+        notes += if_reversed(rows.plain, rows.classes, lower_is_positive)
         outcomes = [] if rule is None else outcomes_of([rule], source, None)
     rows.need_both_classes("A decision curve")
 

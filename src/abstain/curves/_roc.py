@@ -9,10 +9,10 @@ import numpy as np
 
 from abstain._progress import progress
 from abstain._solve.tally import TOLERANCE
-from abstain._solve.window.hull import block_starts, corners
+from abstain._solve.window.hull import block_starts
 from abstain._types import Bools, Floats
 from abstain.curves._result import Curve, checked_resolution
-from abstain.curves._scored import Scored, scored
+from abstain.curves._scored import scored
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -109,8 +109,8 @@ def roc_curve(
         true_negatives=answered_negative[0] * rows.weight_unit,
         false_negatives=answered_negative[1] * rows.weight_unit,
         on_hull=on_hull[::-1],
-        area=area_of(rows),
-        hull_area=area_of(rows.at(vertices)),
+        area=rows.tally.area(),
+        hull_area=rows.at(vertices).tally.area(),
         _scores=rows.plain.high,
         _classes=rows.classes,
         _lower_is_positive=rows.lower_is_positive,
@@ -169,7 +169,7 @@ def cost_curve(
         ([0.0, 0.5, 1.0], [0.0, 0.25, 0.0])
     """
     options = data, pos_label, sample_weight, prevalence, lower_is_positive
-    hull = scored(y_true, y_score, *options, shortcut=corners).hull()
+    hull = scored(y_true, y_score, *options).hull()
     hull.need_both_classes("A cost curve")
     negative, positive = hull.tally.negative / hull.negatives, hull.tally.positive / hull.positives
     turns = (negative / (negative + positive))[::-1]  # each block turns positive at this x
@@ -185,9 +185,3 @@ def cost_curve(
         area=float((negative * positive / (negative + positive)).sum() / 2),
         binned=hull.binned,
     )
-
-
-def area_of(rows: Scored) -> float:
-    """The area under the ROC curve."""
-    outranked = (rows.below[0, :-1] + rows.tally.negative / 2) / rows.negatives
-    return min(float((outranked * rows.tally.positive).sum() / rows.positives), 1.0)

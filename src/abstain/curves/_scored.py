@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,24 +10,19 @@ import numpy as np
 
 from abstain._assess.outcomes import outcomes_of
 from abstain._errors import InputError, Note, shown, warned
-from abstain._fit.remarks import REVERSED_BELOW, if_reversed
+from abstain._fit.remarks import if_reversed
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Rows
 from abstain._rows.given import Given, binary
-from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
 from abstain._rules.kinds.window import Window
-from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally, above, below, between
 from abstain._solve.window.hull import hull_of
 from abstain._types import Floats, Ints
 from abstain.curves._result import rate
-
-Shortcut = Callable[[Sample], Tally]
-"""A quick tally of rows in memory, which has only the cuts that its caller needs."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +72,7 @@ class Scored:
     @cached_property
     def plain(self) -> Tally:
         """The tally in the order of the user's scores."""
-        return self.tally.mirrored() if self.lower_is_positive else self.tally
+        return self.tally.positive_high(self.lower_is_positive)
 
     @cached_property
     def thresholds(self) -> Floats:
@@ -140,7 +134,6 @@ def scored(
     lower_is_positive: bool,
     *,
     costs: Costs | None = None,
-    shortcut: Shortcut | None = None,
     label: str = "y_true",
 ) -> Scored:
     """`read` for the arguments that the curves share."""
@@ -148,44 +141,20 @@ def scored(
     weights = {"sample_weight": sample_weight, "prevalence": prevalence}
     given = Given(*columns, binary(pos_label), data=data, costs=costs, **weights)
     with warned() as notes:
-        return read(given, checks.flag("lower_is_positive", lower_is_positive), notes, shortcut)
+        return read(given, checks.flag("lower_is_positive", lower_is_positive), notes)
 
 
-def read(
-    given: Given, lower_is_positive: bool, notes: list[Note], shortcut: Shortcut | None = None
-) -> Scored:
-    """Open, check and tally."""
+def read(given: Given, lower_is_positive: bool, notes: list[Note]) -> Scored:
+    """Open, check and tally, with a note if the score looks reversed."""
     with open_rows(given) as rows:
-        return examined(rows, given.costs, lower_is_positive, notes, shortcut)
-
-
-def examined(
-    rows: Rows,
-    costs: Costs | None,
-    lower_is_positive: bool,
-    notes: list[Note],
-    shortcut: Shortcut | None = None,
-) -> Scored:
-    """`tallied`, with a note if the score looks reversed."""
-    result = tallied(rows, costs, lower_is_positive, shortcut)
-    # Without some of the cuts, the area under the curve is only known from below.
-    least_area = result.tally.positive @ result.below[0, :-1]
-    if least_area < REVERSED_BELOW * result.negatives * result.positives:
-        is_cut_short = shortcut is not None and not rows.in_place
-        whole = tallied(rows, None, lower_is_positive) if is_cut_short else result
-        notes += if_reversed(whole.plain, rows.classes, lower_is_positive)
+        result = tallied(rows, given.costs, lower_is_positive)
+    notes += if_reversed(result.plain, result.classes, lower_is_positive)
     return result
 
 
-def tallied(
-    rows: Rows, costs: Costs | None, lower_is_positive: bool, shortcut: Shortcut | None = None
-) -> Scored:
+def tallied(rows: Rows, costs: Costs | None, lower_is_positive: bool) -> Scored:
     """The tally of rows with one score."""
-    if shortcut is not None and isinstance(rows, MemoryRows):
-        sample = rows.sample(prices_of(costs, rows.classes))
-        tally = shortcut(replace(sample, score=-sample.score) if lower_is_positive else sample)
-    else:
-        tally = rows.fine_tally(partial(prices_of, costs)).positive_high(lower_is_positive)
+    tally = rows.fine_tally(partial(prices_of, costs)).positive_high(lower_is_positive)
     prices = prices_of(costs, rows.classes)
     floor = float(prices.matrix.min(axis=1) @ tally.sums[:2].sum(axis=1))
     if prices.columns:  # what one answer costs in full, less what the tally has of that
@@ -203,7 +172,7 @@ def tallied(
         rows.score_columns,
         floor,
         rows.weight_unit,
-        0.0 if shortcut else rows.lightest,
+        rows.lightest,
         binned=rows.in_place and bool(tally.bin_shares().any()),
     )
 

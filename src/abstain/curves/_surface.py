@@ -12,7 +12,7 @@ from abstain._goals.checks import LARGEST_COST
 from abstain._io.arrays import as_numbers
 from abstain._progress import progress
 from abstain._solve.tally import TOLERANCE
-from abstain._solve.window.hull import best_cuts, corners
+from abstain._solve.window.hull import best_cuts
 from abstain._types import Array, Bools, Floats
 from abstain.curves._result import Curve, checked_resolution
 from abstain.curves._scored import Scored, scored
@@ -131,7 +131,7 @@ def cost_surface(
     steps = checked_resolution(resolution, MOST_STEPS)
     axes = _axis("mu", mu, steps), _axis("nu", nu, steps)
     options = data, pos_label, sample_weight, prevalence, lower_is_positive
-    hull = scored(y_true, y_score, *options, shortcut=corners).hull()
+    hull = scored(y_true, y_score, *options).hull()
     return surface_on(hull, *axes)
 
 
@@ -176,7 +176,7 @@ def probability_cost_surface(
     """
     steps = checked_resolution(resolution, MOST_STEPS)
     options = data, pos_label, sample_weight, prevalence, lower_is_positive
-    hull = scored(y_true, y_score, *options, shortcut=corners).hull()
+    hull = scored(y_true, y_score, *options).hull()
     hull.need_both_classes("A probability cost surface")
     index = np.arange(steps + 1)
     axis, rest = index / steps, (steps - index[:, None] - index) / steps

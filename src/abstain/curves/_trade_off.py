@@ -18,7 +18,6 @@ from abstain._progress import progress
 from abstain._rules.kinds.window import Window
 from abstain._solve.frontier import Frontier
 from abstain._solve.tally import Cuts, above, below
-from abstain._solve.window.hull import window_ends
 from abstain._types import Floats
 from abstain.curves._result import Curve, checked_resolution, rate
 from abstain.curves._scored import Scored, prices_correct_answers, scored
@@ -97,7 +96,7 @@ def trade_off(
     steps = checked_resolution(resolution, 30_000)
     budgets = np.arange(steps + 1) / steps * checks.share("max_abstention", max_abstention)
     options = data, pos_label, sample_weight, prevalence, lower_is_positive
-    rows = scored(y_true, y_score, *options, costs=checked_costs(costs), shortcut=window_ends)
+    rows = scored(y_true, y_score, *options, costs=checked_costs(costs))
     frontier = _frontier(rows, costs, budgets)
     best = _refined(frontier, _best_windows(frontier, budgets))
     least_budget = {best[budget]: budget for budget in sorted(best, reverse=True)}

@@ -17,6 +17,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from abstain._solve.logistic import Logistic, log_loss
 from abstain._solve.tally import run_starts
 from abstain._types import LARGEST, Floats
 
@@ -56,7 +57,7 @@ def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Flo
 
     fits = [*zip(*_splines([x, rank, z], count, hits), strict=True)]
     if as_log_odds:  # either class's probability
-        fits += [(eta, -_loss(eta, count, hits)) for eta in (x, -x)]
+        fits += [(eta, -log_loss(eta, count, hits)) for eta in (x, -x)]
     misses = np.add.reduceat(negative, starts)
     by_bin = (betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5)).sum()
     fits.append((np.log(hits + 0.5) - np.log(misses + 0.5), by_bin))
@@ -66,39 +67,13 @@ def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Flo
 
 
 def _splines(scales: list[Floats], count: Floats, hits: Floats) -> tuple[Floats, Floats]:
-    """The log-odds by bin and the log marginal likelihood of every spline, by Newton's method."""
-    from scipy.special import expit
-
+    """The log-odds by bin and the log marginal likelihood of every spline."""
     basis = np.array([_basis(_unit(u), count) for u in scales]).repeat(len(STIFFNESS), axis=0)
     penalty = np.array([[*RIDGE, *(stiff * WAVES**4)] for stiff in STIFFNESS] * len(scales))
-    beta = np.zeros(penalty.shape)
-    beta[:, 0] = np.log(hits.sum() + 0.5) - np.log(max(count.sum() - hits.sum(), 0) + 0.5)
-
-    def fitted(beta: Floats) -> tuple[Floats, Floats]:
-        eta = (basis @ beta[..., None])[..., 0]
-        return eta, _loss(eta, count, hits) + (penalty * beta**2).sum(axis=1) / 2
-
-    eta, loss = fitted(beta)
-    for _ in range(50):
-        q = expit(eta)
-        curvature = (basis.swapaxes(1, 2) * (count * q * (1 - q))[:, None]) @ basis
-        curvature += (penalty + 1e-14 * count.sum())[..., None] * np.eye(penalty.shape[1])
-        slope = ((hits - count * q)[:, None] @ basis)[:, 0] - penalty * beta
-        step, before = np.linalg.solve(curvature, slope[..., None])[..., 0], loss
-        for _ in range(40):
-            eta, loss = fitted(beta + step)
-            if not (worse := loss > before * (1 + 1e-9) + 1e-9).any():
-                break
-            step[worse] /= 2
-        beta += step
-        if (before - loss).max() < 1e-3:
-            break
-    return eta, (np.log(penalty).sum(axis=1) - np.linalg.slogdet(curvature)[1]) / 2 - loss
-
-
-def _loss(eta: Floats, count: Floats, hits: Floats) -> Floats:
-    """Minus the log-likelihood of log-odds by bin."""
-    return np.logaddexp(0, eta) @ count - eta @ hits
+    start = np.zeros(penalty.shape)
+    start[:, 0] = np.log(hits.sum() + 0.5) - np.log(max(count.sum() - hits.sum(), 0) + 0.5)
+    fit = Logistic(basis, count, hits, penalty).fit(start)
+    return fit.log_odds, fit.evidence
 
 
 def _basis(u: Floats, count: Floats) -> Floats:
@@ -124,7 +99,8 @@ def _log_odds(score: Floats) -> Callable[[Floats], Floats] | None:
     def share(s: Floats) -> Floats:
         return (np.clip(s, low, high) - low) / (high - low)
 
-    inner = (shares := share(score))[(shares > 0) & (shares < 1)]
+    shares = share(score)
+    inner = shares[(shares > 0) & (shares < 1)]
     if not len(inner):
         return None
     least, most = logit(inner[0]) - 1, logit(inner[-1]) + 1
@@ -134,12 +110,14 @@ def _log_odds(score: Floats) -> Callable[[Floats], Floats] | None:
 def _rescaled(score: Floats) -> Callable[[Floats], Floats]:
     """The scores in a unit near their own size. Infinite ones go just past the rest."""
     finite = score[np.abs(score) < LARGEST]
-    unit = float(np.sort(np.abs(finite))[len(finite) // 2]) or 1.0 if len(finite) else 1.0
+    if not len(finite):
+        finite = np.zeros(1)
+    unit = float(np.sort(np.abs(finite))[len(finite) // 2]) or 1.0
 
     def scaled(s: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return np.clip(np.divide(s, unit), -1e100, 1e100)
 
-    least, most = scaled(finite[[0, -1]]) if len(finite) else (0.0, 0.0)
+    least, most = scaled(finite[[0, -1]])
     room = (most - least) / 10 or 1.0
     return lambda s: scaled(s).clip(least - room, most + room)

@@ -1,6 +1,6 @@
 """The smooth chance that each stage of a cascade is wrong on each row.
 
-A later stage sees only the rows that earlier ones doubted, and errs more on those than its own
+A later stage sees only the rows that earlier ones deferred, and errs more on those than its own
 score says. So its chance rests on the earlier scores too. Each score gives a smooth curve of the
 stage's errors, and a logistic regression on the curves' log-odds combines them. A penalty draws it
 towards the stage's own curve, or for a stage without a score the one before it.
@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from abstain._solve.curve.estimate import smoother
+from abstain._solve.logistic import Logistic, as_row_counts
 from abstain._types import Floats, added_up
 
 _PENALTY = 4.0  # as if each coefficient were known beforehand to within about a half
@@ -22,8 +23,7 @@ def chances_wrong(scores: Sequence[Floats], wrong: Floats, weight: Floats) -> Fl
     """Stages x rows, like `wrong`, which runs from 0 to 1. A last stage may lack a score."""
     from scipy.special import logit
 
-    weight = weight / weight.max()
-    weight = weight * weight.sum() / (weight @ weight)  # as many rows as would tell as much (Kish)
+    weight = as_row_counts(weight)
     groups = [np.unique(score, return_inverse=True) for score in scores]
     chances = wrong.astype(np.float64)
     for stage, own in enumerate(wrong):
@@ -41,27 +41,12 @@ def chances_wrong(scores: Sequence[Floats], wrong: Floats, weight: Floats) -> Fl
 
 
 def _combined(log_odds: Floats, wrong: Floats, weight: Floats) -> Floats:
-    """The last curve, corrected by all of them, by Newton's method."""
+    """The last curve, corrected by all of them."""
     from scipy.special import expit
 
     centred = log_odds - np.average(log_odds, axis=1, weights=weight)[:, None]
-    basis = np.vstack([centred, np.ones(len(wrong))])
-
-    def loss(beta: Floats) -> float:
-        eta = log_odds[-1] + beta @ basis
-        return float(weight @ (np.logaddexp(0, eta) - wrong * eta) + _PENALTY * beta @ beta / 2)
-
-    beta = np.zeros(len(basis))
-    now = loss(beta)
-    for _ in range(50):
-        q = expit(log_odds[-1] + beta @ basis)
-        curvature = (basis * (weight * q * (1 - q))) @ basis.T + _PENALTY * np.eye(len(beta))
-        step = np.linalg.solve(curvature, basis @ (weight * (wrong - q)) - _PENALTY * beta)
-        before = now
-        while (now := loss(beta + step)) > before + 1e-9 * (1 + before):
-            step /= 2
-        beta += step
-        if before - now < 1e-4:
-            break
-    chances: Floats = expit(log_odds[-1] + beta @ basis)
+    features = np.vstack([centred, np.ones(len(wrong))])
+    penalty = np.full(len(features), _PENALTY)
+    fit = Logistic(features.T, weight, weight * wrong, penalty, offset=log_odds[-1]).fit()
+    chances: Floats = expit(fit.log_odds)
     return chances

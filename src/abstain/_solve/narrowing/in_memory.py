@@ -23,8 +23,6 @@ PROBES = 1 << 12
 MOST_RANGES = 4
 MOST_ROUNDS = 6
 FEW_VALUES = 300
-THREADS = 1
-"""More give the same sums, in the same order. `benchmarks/fit.py` times both cores."""
 
 T = TypeVar("T")
 Range = tuple[float, float]
@@ -97,19 +95,11 @@ def _inside(score: Floats, ranges: Sequence[Range]) -> Bools:
 
 def _each(work: Callable[[Sample], T], rows: Sample, ranges: Sequence[Range]) -> Iterator[T]:
     """`work` on the rows of each chunk that lie in the ranges, if any are given, in order."""
-
-    def on_chunk(start: int) -> T:
+    for start in range(0, len(rows), CHUNK):
         part = rows.take(slice(start, start + CHUNK))
-        return work(part.take(_inside(part.score, ranges).nonzero()[0]) if ranges else part)
-
-    starts = range(0, len(rows), CHUNK)
-    if THREADS == 1 or len(starts) < 16:
-        yield from map(on_chunk, starts)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(THREADS) as pool:
-        yield from pool.map(on_chunk, starts)
+        if ranges:
+            part = part.take(_inside(part.score, ranges).nonzero()[0])
+        yield work(part)
 
 
 def _gathered(rows: Sample, ranges: Sequence[Range]) -> Sample:

@@ -11,8 +11,12 @@ likelihood (Laplace's approximation), and at 0 every segment has the pooled curv
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from functools import partial
+
 import numpy as np
 
+from abstain._solve.logistic import Logistic
 from abstain._types import Floats, Ints, added_up
 
 SPREADS = 0.1 * 2 ** (np.arange(13) / 2)
@@ -30,18 +34,21 @@ def offsets(
     level = np.round(log_odds * LEVELS).astype(np.intp)
     level -= level.min()
     keys, cell = np.unique(segment * (level.max() + 1) + level, return_inverse=True)
-    f = np.bincount(cell, count * log_odds)
+    f = added_up(cell, count * log_odds) / added_up(cell, count)
     count, hits = (added_up(cell, each) for each in (count, hits))
-    model = _Model(f / count, keys // (level.max() + 1), count, hits, segments)
-    shared, own = np.zeros(2), np.zeros(segments)
-    best = model.fit(shared, own, 1e-6)[2], shared, own
+    features = np.array([np.ones(len(f)), f]).T
+    penalty = np.append(RIDGE, np.full(segments, 1e12))
+    model = _Model(features, count, hits, penalty, f, segment=keys // (level.max() + 1))
+    best = model.fit()._replace(beta=np.zeros(len(penalty)))  # the pooled curve
+    beta = best.beta
     for spread in SPREADS:
-        shared, own, evidence = model.fit(shared, own, spread)
-        if evidence > best[0]:
-            best = evidence, shared, own
-        elif evidence < best[0] - 10:
+        fit = replace(model, penalty=np.append(RIDGE, np.full(segments, spread**-2))).fit(beta)
+        beta = fit.beta
+        if fit.evidence > best.evidence:
+            best = fit
+        elif fit.evidence < best.evidence - 10:
             break
-    return 1 + float(best[1][1]), best[1][0] + best[2]
+    return 1 + float(best.beta[1]), best.beta[0] + best.beta[2:]
 
 
 def shrunk_ratios(
@@ -71,49 +78,25 @@ def shrunk_ratios(
     return 1 + kept * (ratio - 1)  # type: ignore[no-any-return]
 
 
-class _Model:
-    """The penalised likelihood. `shared` is (a, b - 1) and `own` is u."""
+@dataclass(frozen=True, kw_only=True)
+class _Model(Logistic):
+    """beta is a, b - 1, and then each u. A column for each segment would take too much memory."""
 
-    def __init__(
-        self, f: Floats, segment: Ints, count: Floats, hits: Floats, segments: int
-    ) -> None:
-        self.f, self.segment, self.count, self.hits = f, segment, count, hits
-        self.basis, self.segments = np.array([np.ones(len(f)), f]), segments
+    segment: Ints
 
-    def fit(self, shared: Floats, own: Floats, spread: float) -> tuple[Floats, Floats, float]:
-        """Newton's method from a start, and the log marginal likelihood.
+    def log_odds(self, beta: Floats) -> Floats:
+        return super().log_odds(beta[:2]) + beta[2:].take(self.segment)
 
-        The curvature in u is diagonal, so eliminating u leaves two equations.
-        """
-        from scipy.special import expit
-
-        eta, loss = self._at(shared, own, spread)
-        for _ in range(50):
-            q = expit(eta)
-            bend, residual = self.count * q * (1 - q), self.hits - self.count * q
-            diagonal = self._by_segment(bend) + spread**-2
-            cross = np.array([self._by_segment(bend * column) for column in self.basis])
-            corner = (self.basis * bend) @ self.basis.T + np.diag(RIDGE)
-            corner -= (cross / diagonal) @ cross.T
-            slope = self._by_segment(residual) - own / spread**2
-            pull = self.basis @ residual - RIDGE * shared - cross @ (slope / diagonal)
-            step = np.linalg.solve(corner, pull)
-            own_step, before = (slope - step @ cross) / diagonal, loss
-            for _ in range(40):
-                eta, loss = self._at(shared + step, own + own_step, spread)
-                if loss <= before * (1 + 1e-9) + 1e-9:
-                    break
-                step, own_step = step / 2, own_step / 2
-            shared, own = shared + step, own + own_step
-            if before - loss < 1e-3:
-                break
-        volume = np.log(diagonal * spread**2).sum() + np.linalg.slogdet(corner)[1]
-        return shared, own, float(-loss - volume / 2)
-
-    def _at(self, shared: Floats, own: Floats, spread: float) -> tuple[Floats, float]:
-        eta = self.f + shared @ self.basis + own[self.segment]
-        penalty = RIDGE @ shared**2 + own @ own / spread**2
-        return eta, float(np.logaddexp(0, eta) @ self.count - eta @ self.hits + penalty / 2)
-
-    def _by_segment(self, values: Floats) -> Floats:
-        return added_up(self.segment, values, self.segments)
+    def newton_step(
+        self, beta: Floats, residual: Floats, variance: Floats
+    ) -> tuple[Floats, Floats]:
+        """The Hessian in u is diagonal, so eliminating u leaves two equations."""
+        by_segment = partial(added_up, self.segment, size=len(beta) - 2)
+        columns, pull = self.features.T, self.penalty * beta
+        diagonal = by_segment(variance) + self.penalty[2:]
+        cross = np.array([by_segment(variance * column) for column in columns])
+        schur = (columns * variance) @ self.features + np.diag(RIDGE) - (cross / diagonal) @ cross.T
+        own = (by_segment(residual) - pull[2:]) / diagonal
+        shared = np.linalg.solve(schur, columns @ residual - pull[:2] - cross @ own)
+        step = np.append(shared, own - shared @ cross / diagonal)
+        return step, np.log(diagonal).sum() + np.linalg.slogdet(schur)[1]
