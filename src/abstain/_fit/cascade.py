@@ -20,7 +20,6 @@ from abstain._goals.limits import SIDED, Goal, Target, refuse_limits
 from abstain._guarantee.trial import Trial
 from abstain._rows.given import Given
 from abstain._rows.inputs import Keyed, several
-from abstain._rules.judging.staged import with_stage_costs
 from abstain._rules.kinds.cascade import Cascade, Line, Summary
 from abstain._rules.kinds.gate import constant_gate
 from abstain._rules.rule import Rule
@@ -208,8 +207,8 @@ class CascadeKind(Kind):
             )
         graded = [key for key, flag in zip(correct, self._each("graded"), strict=True) if flag]
         classes = verdicts(self.pos_label, len(graded) == stages)
-        given = Given(correct, scores, classes, graded=graded, two_classes=False)
-        return with_stage_costs(given, self._blank(len(scores)).stage_costs)
+        costs = self._blank(len(scores)).stage_costs
+        return Given(correct, scores, classes, graded=graded, stage_costs=costs, two_classes=False)
 
     def certified(self, problem: Problem, trial: Trial) -> Rule:
         return super().certified(problem, trial) if trial.rows.log else self.learn(problem, [])

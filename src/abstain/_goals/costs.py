@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from copy import copy
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -50,7 +48,6 @@ class Costs(Pickled):
     reviewer_error: float = 0
     _matrix: tuple[tuple[Cost, ...], ...] = field(default=(), init=False)
     _classes: tuple[Any, ...] = field(default=(), init=False)
-    _others: tuple[str, ...] = field(default=(), init=False, compare=False)
 
     def __post_init__(self) -> None:
         for name, value in given(self).items():
@@ -105,12 +102,6 @@ class Costs(Pickled):
         costs = object.__new__(cls)
         object.__setattr__(costs, "_matrix", cells)
         object.__setattr__(costs, "_classes", labels)
-        return costs
-
-    def _beside(self, others: Iterable[str]) -> Costs:
-        """A copy with more expressions, which are checked on the rows when its own are."""
-        costs = copy(self)
-        object.__setattr__(costs, "_others", tuple(others))
         return costs
 
     @property

@@ -90,7 +90,7 @@ def expressions(costs: Costs | None) -> dict[str, Linear]:
     if costs is None:
         return {}
     cells = (cell for row in costs._matrix for cell in row)
-    written = [*given(costs).values(), *cells, *costs._others]
+    written = [*given(costs).values(), *cells]
     return {text: as_linear(text) for text in written if isinstance(text, str)}
 
 

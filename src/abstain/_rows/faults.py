@@ -10,8 +10,7 @@ import numpy as np
 
 from abstain._errors import InputError, NoScoreError, shown, warn
 from abstain._goals import checks
-from abstain._goals.costs import Costs
-from abstain._goals.prices import expressions
+from abstain._goals.expression import Linear
 from abstain._io.arrays import Place
 from abstain._io.table import Table
 from abstain._rows.given import Classes
@@ -34,7 +33,7 @@ def labelled(inputs: Inputs, keys: Collection[str], drop: bool) -> Inputs:
         if not drop:
             raise InputError(
                 f"{inputs.what(key)} has no label at {inputs.place(int(codes.argmin()))}"
-                f"{_others(lost)}. Label or remove such rows; for a file, drop_unlabelled "
+                f"{_others(lost)}. Label or remove such rows; drop_unlabelled "
                 "(--drop-unlabelled) leaves them out. If only reviewed and audited rows have "
                 "labels, give label_weight (--label-weight)."
             )
@@ -73,9 +72,9 @@ def weight_unit(largest: float, what: str) -> float:
     return 1.0 if 1e-30 < largest < 1e30 else math.ldexp(1.0, math.frexp(largest)[1] - 1)
 
 
-def check_costs(costs: Costs | None, columns: Mapping[str, Floats], place: Place) -> None:
+def check_costs(costs: Mapping[str, Linear], columns: Mapping[str, Floats], place: Place) -> None:
     """Refuse rows on which a cost is missing, negative or not finite."""
-    for text, expression in expressions(costs).items():
+    for text, expression in costs.items():
         with np.errstate(over="ignore", invalid="ignore"):
             cost = expression.value(columns)
         if not (cost.min() >= 0 and cost.max() <= checks.LARGEST_COST):

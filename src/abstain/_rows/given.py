@@ -8,8 +8,9 @@ from typing import Any
 
 from abstain._errors import InputError, listed
 from abstain._goals import checks
-from abstain._goals.costs import Costs
-from abstain._goals.prices import cost_columns
+from abstain._goals.costs import Cost, Costs
+from abstain._goals.expression import Linear
+from abstain._goals.prices import as_linear, cost_columns, expressions
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.labels import two_classes
@@ -30,12 +31,14 @@ class Given:
             each row's label stands for.
         graded: The keys of the label columns that hold a quality from 0 to 1.
         costs: The costs that will be used on these rows. Their columns are read and checked.
+        stage_costs: The prices of a cascade's stages, which are read and checked likewise.
         columns: Further numeric columns to read.
         categories: Columns of ids or groups, keyed by their argument's name.
+        drop_unlabelled: Whether to leave out rows that have no label. A `File` can ask it too.
         missing_scores: Whether rows may lack a score, for a rule that will abstain on them.
         finite_scores: Whether the scores are known to be finite, and so need no check.
         two_classes: Whether a score speaks for the positive one of two classes.
-        predicted: The column of predicted classes that a rule remembers for these scores.
+        predicted: The column of predicted classes whose probability the scores are.
         watched: Whether these are a log that is only `condensed`. Any of its labels may be pending.
         in_memory: Whether the rows must be loaded, because no engine can run the rule.
     """
@@ -50,8 +53,10 @@ class Given:
     graded: Collection[str] = ()
     prevalence: float | None = None
     costs: Costs | None = None
+    stage_costs: Sequence[Cost] = ()
     columns: Sequence[str] = ()
     categories: Mapping[str, Any] = field(default_factory=dict)
+    drop_unlabelled: bool = False
     missing_scores: bool = False
     finite_scores: bool = False
     two_classes: bool = True
@@ -71,9 +76,16 @@ class Given:
                 raise InputError("prevalence needs answers that are right or wrong, not graded.")
 
     @property
+    def varying_costs(self) -> dict[str, Linear]:
+        """Every cost that varies by row, by the text that the user wrote."""
+        stages = {cost: as_linear(cost) for cost in self.stage_costs if isinstance(cost, str)}
+        return expressions(self.costs) | stages
+
+    @property
     def cost_keys(self) -> dict[str, str]:
         """For each column that a cost or the rule reads, its key among the `numbers`."""
-        names = (*cost_columns(self.costs), *self.columns)
+        of_stages = [name for cost in self.stage_costs for name, _ in as_linear(cost).terms]
+        names = (*cost_columns(self.costs), *self.columns, *of_stages)
         return {name: f"the cost column {name!r}" for name in names}
 
     @property

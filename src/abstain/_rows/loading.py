@@ -48,7 +48,7 @@ def rows_of(given: Given, inputs: Inputs, table: Table | None) -> MemoryRows:
         scores = {key: _scores(inputs, key, given.missing_scores) for key in given.scores}
         inputs = replace(inputs, numbers=inputs.numbers | scores)
     cases = cases_of(given, inputs, classes)
-    faults.check_costs(given.costs, cases.columns, inputs.place)
+    faults.check_costs(given.varying_costs, cases.columns, inputs.place)
     names = _names(inputs, given.scores), _names(inputs, given.labels)
     if len(set(names[0])) < len(names[0]) and table is None:  # columns of different frames
         names = (), ()
@@ -106,12 +106,12 @@ def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, 
         if not given.missing_scores and (absent := inputs.lacking(given.scores)).any():
             warn(f"Left out {counted(int(absent.sum()), 'row')} of the log for want of a score.")
             inputs = inputs.take((~absent).nonzero()[0])
-    elif drop := bool(table and table.drop_unlabelled):
+    elif given.drop_unlabelled or (table and table.drop_unlabelled):
         unlabelled, scores = inputs.lacking(given.labels), given.scores
         biased = bool(unlabelled.any()) and any(
             are_unlike(inputs.numbers[key], unlabelled) for key in scores
         )
-        inputs = faults.labelled(inputs, given.labels, drop)
+        inputs = faults.labelled(inputs, given.labels, drop=True)
         if biased:
             warn(BIASED)
     if not len(inputs):

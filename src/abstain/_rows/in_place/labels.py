@@ -15,7 +15,7 @@ from abstain._io.columns import Coded
 from abstain._io.engines.view import View
 from abstain._io.table import QueryTable
 from abstain._rows import faults
-from abstain._rows.given import Classes
+from abstain._rows.given import Given
 from abstain._rows.inputs import Inputs, column_called
 from abstain._types import Bools, Floats, Ints
 
@@ -26,9 +26,11 @@ class Labels:
     """The label columns. The checks of rows in memory run on one row for each group."""
 
     def __init__(
-        self, table: QueryTable, view: View, names: Mapping[str, str], classes: Classes
+        self, table: QueryTable, view: View, names: Mapping[str, str], given: Given
     ) -> None:
-        self.table, self.view, self.names, self.classes = table, view, dict(names), classes
+        self.table, self.view, self.names = table, view, dict(names)
+        self.classes = given.classes
+        self.may_drop = given.drop_unlabelled or table.drop_unlabelled
         self.ops = view.ops
         self.slots = [f"l{at}" for at in range(len(names))]
         self.dropped = False
@@ -51,7 +53,7 @@ class Labels:
             return self.table.place(found[0]) if found else "a row that has since changed"
 
         inputs = Inputs({}, dict(zip(self.names, meant, strict=True)), {**self.names}, place)
-        inputs = faults.labelled(inputs, self.names, self.table.drop_unlabelled)
+        inputs = faults.labelled(inputs, self.names, self.may_drop)
         if not len(inputs):
             raise faults.no_rows(self.table)
         classes, truths = faults.truths_of(inputs, self.names, self.classes, prevalence)

@@ -12,7 +12,6 @@ import numpy as np
 
 from abstain._errors import InputError, warn
 from abstain._goals import checks
-from abstain._goals.prices import expressions
 from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.engines.view import Aggregate, View
 from abstain._io.table import QueryTable
@@ -93,13 +92,13 @@ class Queries:
             [*numbers.values()], [*labels.values(), *self.categories.values()]
         )
         self.ops = self.view.ops
-        self.labels = Labels(self.table, self.view, labels, given.classes)
+        self.labels = Labels(self.table, self.view, labels, given)
         self._first: tuple[Query, list[Any]] | None = None
 
     @property
     def is_plain_file(self) -> bool:
         """Whether these are one score and one label of every row of a file."""
-        return self._version is not None and len(self.slots) == 1 and not self.table.drop_unlabelled
+        return self._version is not None and len(self.slots) == 1 and not self.labels.may_drop
 
     @property
     def cases(self) -> Cases:
@@ -201,7 +200,7 @@ class Queries:
 
         if self.has_weights:
             tests.append((outside(ops.column(self.slots["sample_weight"]), LARGEST), _BAD_WEIGHT))
-        for at, cost in enumerate(expressions(self.given.costs).values()):
+        for at, cost in enumerate(self.given.varying_costs.values()):
             tests.append(
                 (outside(cost.value(self.cases.columns), checks.LARGEST_COST), _BAD_COST + at)
             )
@@ -248,7 +247,7 @@ class Queries:
                 what = column_called(self.names["sample_weight"])
                 raise faults.bad_weight(what, row["sample_weight"][0], place)
             values = {name: row[key] for name, key in self.given.cost_keys.items()}
-            faults.check_costs(self.given.costs, values, lambda _: place)
+            faults.check_costs(self.given.varying_costs, values, lambda _: place)
             raise self.changed()
         return groups
 

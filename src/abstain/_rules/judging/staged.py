@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Cost, Costs
 from abstain._goals.expression import Linear
-from abstain._goals.prices import UNIT_COSTS, Prices, as_linear
+from abstain._goals.prices import Prices, as_linear
 from abstain._io.arrays import as_array, is_missing
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
@@ -70,28 +69,7 @@ class StageFinder(ScoreFinder):
         if self.reads.width < self.judging.label_width:
             y_score = _scored(y_score, self.reads.width)
         given = super().given(y_score, data, every, **categories)
-        return with_stage_costs(given, self.judging.stage_costs) if every else given
-
-
-def with_stage_costs(given: Given, stage_costs: Sequence[Cost]) -> Given:
-    """The rows, with the columns that the stages' costs read. Those costs are checked too."""
-    if not (texts := tuple(cost for cost in stage_costs if isinstance(cost, str))):
-        return given
-    columns = [*given.columns, *(name for text in texts for name, _ in as_linear(text).terms)]
-    own = {each.name: getattr(given, each.name) for each in fields(given)}
-    own["columns"] = columns
-    return _GivenStages(**own, stage_costs=texts)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _GivenStages(Given):
-    """Whatever costs it is given later, the stages' are checked beside them."""
-
-    stage_costs: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.__dict__["costs"] = (self.costs or UNIT_COSTS)._beside(self.stage_costs)
+        return replace(given, stage_costs=self.judging.stage_costs) if every else given
 
 
 def _scored(y_score: Any, width: int) -> Any:
