@@ -24,10 +24,6 @@ class UnknownLabelError(InputError):
     """A row has a label that is none of the classes."""
 
 
-class NoScoreError(InputError):
-    """A row to be fitted on lacks its score."""
-
-
 class InfeasibleError(Exception):
     """No rule meets the goal on these rows.
 

@@ -23,7 +23,8 @@ from abstain import (
     Stage,
     Target,
 )
-from abstain._fit.cascade import from_stages
+from abstain._fit.cascade import CascadeKind, from_stages
+from abstain._fit.entry import load_problem
 from tests.brute import letters
 from tests.populations import fitter, population
 
@@ -169,8 +170,9 @@ def test_a_bad_stage_cost_is_named_in_memory_and_in_place(tokens):
 
 
 def test_stages_pose_the_problem_that_fit_cascade_solves():
-    kind, correct, scores = from_stages([Stage("a", "p", 0), Stage("b", None, 0.2)])
-    assert kind.pose(correct, scores, COSTS, data=ROUTED).solve() == routed()
+    stages = [Stage("a", "p", 0), Stage("b", None, 0.2)]
+    correct, scores, options = from_stages(stages, {"data": ROUTED})
+    assert load_problem(CascadeKind, correct, scores, COSTS, options).solve() == routed()
 
 
 @pytest.mark.parametrize("last", [Gate(0.5), Gate(0.5, lower_is_positive=True), None])

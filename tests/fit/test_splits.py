@@ -1,5 +1,7 @@
 """`cv` as a splitter, a time or more folds than groups, and cross-validation by segment."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,10 +125,12 @@ def test_the_verdict_follows_whether_segments_differ():
     assert "clearly misses the target in" in str(validated(Target(error=0.05), by="segment"))
 
 
-@pytest.mark.parametrize("limit", ["QUICK_FIT", "QUICK_FOLDS"])
-def test_unasked_cross_validation_gives_way_when_it_is_slow(limit, run, monkeypatch):
-    monkeypatch.setattr(f"abstain._cli.summary.{limit}", -1)
+def test_unasked_cross_validation_depends_on_the_rows_and_not_on_the_clock(run, monkeypatch):
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr("time.process_time", lambda: next(hours))
     pd.DataFrame(DATA).to_csv("rows.csv", index=False)
     line = "fit rows.csv --label y --score score --budget 5%"
-    assert "For one, give --cv 5" in run(line).stdout
+    assert "On held-out rows" in run(line).stdout
+    monkeypatch.setattr("abstain._validation.cross_validate.QUICK_CELLS", len(DATA["y"]) - 1)
+    assert "On held-out rows" not in run(line).stdout
     assert "On held-out rows" in run(f"{line} --cv 5").stdout

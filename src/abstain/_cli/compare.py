@@ -16,6 +16,7 @@ from abstain._cli.help import Sectioned
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InfeasibleError, InputError, Note, shown, warn
+from abstain._fit.entry import open_problem
 from abstain._fit.problem import Problem
 from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Budget, Goal, Target, costs_of
@@ -55,6 +56,7 @@ def command(
 
     if repeated := [name for name in score if score.count(name) > 1]:
         raise InputError(f"--score {shown(repeated[0])} is given more than once.")
+    options = {**common, "lower_is_positive": lower_is_positive}
     weight = common.pop("sample_weight", None)
     kind = WindowKind(lower_is_positive=lower_is_positive, **common)
     axes = np.array(_FALSE_POSITIVE, dtype=float), np.array(_ABSTAIN, dtype=float)
@@ -69,7 +71,9 @@ def command(
                 rows.need_both_classes("A comparison")
                 areas[name], surfaces[name] = rows.tally.area(), surface_on(rows.hull(), *axes)
                 if goal is not None:
-                    with kind.posed(label, name, goal, data=data, sample_weight=weight) as problem:
+                    with open_problem(
+                        WindowKind, label, name, goal, {**options, "data": data}
+                    ) as problem:
                         fits[name] = _fitted(problem, notes)
             finally:
                 for note in dict.fromkeys(notes):

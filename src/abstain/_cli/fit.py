@@ -8,13 +8,13 @@ import click
 
 from abstain._cli.help import Sectioned
 from abstain._cli.judging import label_weight_option
-from abstain._cli.kinds import chosen_kind, kind_options
+from abstain._cli.kinds import kind_options, options_for
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
-from abstain._errors import InputError, NoScoreError, warned
-from abstain._fit.segments.problem import by_segment
+from abstain._errors import InputError, warned
+from abstain._fit.entry import open_problem
 from abstain._goals.limits import Goal, confidence_of
 from abstain._io.files import open_table
 from abstain._io.files.options import File
@@ -53,7 +53,7 @@ Say what the lists should achieve, in one of two ways:
     "--cv",
     metavar="FOLDS|COLUMN",
     help="Folds for the held-out estimate, or a column of times to validate forward in; 0 for "
-    "none. Default: 5, where that is quick.",
+    "none. Default: 5, if the rows are few enough.",
 )
 @click.option("--groups", metavar="COLUMN", help="Rows that share this value share a fold.")
 @click.option("--by", metavar="COLUMN", help="Fit thresholds for each segment, such as a country.")
@@ -66,17 +66,12 @@ def command(
     score: tuple[str, ...],
     output: str | None,
     common: dict[str, Any],
-    label_weight: str | None,
-    lower_is_positive: bool,
     goal: Goal | None,
-    method: str | None,
-    random_state: int | None,
     cv: str | None,
     groups: str | None,
-    by: str | None,
     as_json: bool,
     kind: str,
-    **options: Any,
+    **flags: Any,
 ) -> None:
     """Find the best rule for the scores and labels in FILE ("-" for standard input).
 
@@ -92,37 +87,25 @@ def command(
         require_columns(table, line, label=label, score=score)
         if goal is None:
             raise InputError(_NO_LIST_GOAL if kind == "shortlist" else _NO_GOAL)
-        weight = common.pop("sample_weight", None)
-        chosen = chosen_kind(
-            kind, label, score, {**common, "lower_is_positive": lower_is_positive, **options}
-        )
+        chosen = KINDS[kind]
+        options = options_for(kind, label, score, {**common, **flags, "data": table})
         if groups is not None and confidence_of(goal):
             raise InputError(
                 "A certificate needs independent rows. Keep one row of each of --groups."
             )
-        if by is not None and options.get("abstain_unscored"):
-            raise InputError("--abstain-unscored cannot be combined with --by. Remove those rows.")
         folds = int(cv) if cv is not None and cv.removeprefix("-").isdecimal() else cv
-        posed = chosen.posed(
+        if folds is None and groups:
+            folds = 5
+        with open_problem(
+            chosen,
             list(label) if chosen.several_labels else label[0],
             list(score) if chosen.several_scores else score[0],
             goal,
-            data=table,
-            sample_weight=weight,
-            label_weight=label_weight,
-            method=method or "exact",
-            random_state=random_state or 0,
-            categories={"groups": groups, "by": by, "time": times_in(folds)},
-            load=bool(folds),
-        )
-        try:
-            with posed as problem:
-                summary = FitSummary.of(
-                    by_segment(problem), 5 if cv is None and groups else folds, notes
-                )
-        except NoScoreError as error:
-            hint = " To count them as abstentions instead, give --abstain-unscored."
-            raise error if chosen.several_scores else InputError(f"{error}{hint}") from None
+            options,
+            folded_by={"groups": groups, "time": times_in(folds)},
+            in_memory=bool(folds),
+        ) as problem:
+            summary = FitSummary.of(problem, folds, notes)
     if output is not None and is_printed(output):
         echo_json(summary.rule.to_dict())
         return

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 import textwrap
-import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,14 +14,7 @@ from abstain._fit.problem import Problem
 from abstain._rules.rule import Rule
 from abstain._text import table
 from abstain._validation.cross_validate import better_method, cross_validate_problem, is_quick
-from abstain._validation.folds import OutOfTimeError
 from abstain._validation.result import CrossValidation
-
-QUICK_FIT, QUICK_FOLDS = 0.8, 1.4
-"""Unasked, cross-validation follows only a fit within the first of these seconds of CPU, and is
-given up after the second."""
-
-_TOO_SLOW = "A held-out estimate would take a while. For one, give --cv 5."
 
 
 @dataclass(frozen=True)
@@ -39,20 +30,15 @@ class FitSummary:
 
     @classmethod
     def of(cls, problem: Problem, cv: int | str | None, notes: list[Note]) -> FitSummary:
-        """Fit, and cross-validate in `cv` folds; by default in five, where that is quick."""
-        start, deadline = time.process_time(), math.inf
+        """Fit, and cross-validate in `cv` folds; by default in five, if the rows are few enough."""
         summary = cls(*compared(problem, notes))
         if cv is None and not problem.rows.in_place and is_quick(problem):
-            if time.process_time() - start > QUICK_FIT:
-                return replace(summary, advice=_TOO_SLOW)
-            cv, deadline = 5, time.process_time() + QUICK_FOLDS
+            cv = 5
         if not cv:
             return summary
         own: list[Note] = []
         try:
-            held_out = cross_validate_problem(problem, cv, notes=own, deadline=deadline)
-        except OutOfTimeError:
-            return replace(summary, advice=_TOO_SLOW)
+            held_out = cross_validate_problem(problem, cv, notes=own)
         except InfeasibleError:
             return replace(
                 summary,

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
 from abstain._fit.certified_cascade import Certifying, if_beaten
+from abstain._fit.entry import fit_rule
 from abstain._fit.gate import graded_option, verdicts
+from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.tuning import Tuning
 from abstain._goals import checks
@@ -48,103 +50,6 @@ class Stage:
     graded: bool = False
 
 
-def fit_cascade(
-    stages: Sequence[Stage],
-    goal: Goal,
-    *,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Cascade:
-    """Tune the gates of models that are tried in turn, with a person after the last.
-
-    A row pays for each stage that it visits, and a stage may be skipped. If at most two stages
-    have a score, the result is the optimum on these rows. For more it is at least as good as the
-    best cascade of any two, and its `method` is `"pairwise"`.
-
-    Args:
-        stages: The models, in the order in which they would be run.
-        goal: `Costs(error=, abstain=)`, a `Budget` on the spend or on the rows that reach the
-            person, or a `Target` on `error`, `overall_error`, `cost_per_answer` or `improvement`.
-            A row's cost includes the stages that it visits, and `cost_per_answer` is the mean
-            over the answered rows alone. A `Target` abstains least, whatever that costs, unless
-            it has `minimize="cost"`.
-        data: A data frame, a path or a `File`.
-        pos_label: The label that means right. Needed unless they are booleans, 0/1 or -1/+1.
-        sample_weight: How much each row counts.
-        method: `"exact"` counts each stage's errors. `"smooth"` estimates the chance of each
-            from the scores, which fits less noise.
-        random_state: The seed for certificates.
-
-    Raises:
-        InputError: An argument or a row is wrong, or the goal has no meaning for a cascade.
-        InfeasibleError: No cascade meets the goal.
-
-    Examples:
-        >>> from abstain import Costs
-        >>> cheap = Stage([1, 1, 0, 0], [0.9, 0.8, 0.6, 0.5], cost=0.01)
-        >>> strong = Stage([1, 1, 1, 0], [0.9, 0.9, 0.8, 0.6], cost=0.2)
-        >>> fit_cascade([cheap, strong], Costs(error=5, abstain=1)).shares
-        {0: 0.5, 1: 0.25, None: 0.25}
-    """
-    kind, correct, scores = from_stages(stages, pos_label)
-    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast(Cascade, kind.fit(correct, scores, goal, method=method, **common))
-
-
-class Staged(NamedTuple):
-    """A kind, and the `y_true` and `y_score` to pose it with."""
-
-    kind: CascadeKind
-    correct: Keyed
-    scores: Keyed
-
-
-def from_stages(stages: Sequence[Stage], pos_label: Any = None) -> Staged:
-    """What a list of `Stage` comes to."""
-    if not isinstance(stages, Sequence) or not all(isinstance(each, Stage) for each in stages):
-        raise InputError(f"stages must be a list of Stage, not {shown(stages)}.")
-    for at, stage in enumerate(stages):
-        if stage.y_score is None and not 0 < at == len(stages) - 1:
-            raise InputError(
-                f"stages[{at}] has no score, so it would answer every row. Only the last of two "
-                "or more stages can do without one."
-            )
-    kind = CascadeKind(
-        stage_costs=[stage.cost for stage in stages],
-        lower_is_positive=[stage.lower_is_positive for stage in stages],
-        graded=[stage.graded for stage in stages],
-        pos_label=pos_label,
-    )
-    scored = [stage for stage in stages if stage.y_score is not None]
-    correct = Keyed({f"stages[{at}].correct": stage.correct for at, stage in enumerate(stages)})
-    scores = Keyed({f"stages[{at}].y_score": stage.y_score for at, stage in enumerate(scored)})
-    return Staged(kind, correct, scores)
-
-
-def are_stages(value: Any) -> bool:
-    """Whether an argument is a list of `Stage`, where labels could stand."""
-    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], Stage)
-
-
-def as_arguments(
-    stages: Sequence[Stage], y_score: Any, goal: Any, kind: str, options: Mapping[str, Any]
-) -> tuple[Keyed, Keyed, Any, str, dict[str, Any]]:
-    """A call on `(stages, goal)` as the labels, scores, goal, kind and options of a cascade."""
-    own, correct, scores = from_stages(stages, options.get("pos_label"))
-    said = {name: getattr(own, name) for name in ("stage_costs", "lower_is_positive", "graded")}
-    twice = [name for name in said if name in options]
-    if y_score is not None and goal is not None:
-        twice.append("y_score")
-    if kind not in ("window", own.name):
-        twice.append("kind")
-    if twice:
-        raise InputError(f"A list of Stage describes the whole cascade: leave out {listed(twice)}.")
-    return correct, scores, y_score if goal is None else goal, own.name, {**options, **said}
-
-
 @dataclass(frozen=True, kw_only=True)
 class CascadeKind(Kind):
     """The options of `fit_cascade`, for labels and scores that are rows x stages.
@@ -162,7 +67,6 @@ class CascadeKind(Kind):
         (),
         "the cost of running a model on a row, such as 0.01 or 'tokens * 1e-6'. Once for each "
         "--label.",
-        "--stage-cost",
         multiple=True,
         metavar="COST",
     )
@@ -210,6 +114,9 @@ class CascadeKind(Kind):
         costs = self._blank(len(scores)).stage_costs
         return Given(correct, scores, classes, graded=graded, stage_costs=costs, two_classes=False)
 
+    def effort(self, problem: Problem) -> float:
+        return 2 * len(problem.loaded.scores) ** 2
+
     def certified(self, problem: Problem, trial: Trial) -> Rule:
         return super().certified(problem, trial) if trial.rows.log else self.learn(problem, [])
 
@@ -242,4 +149,67 @@ class CascadeKind(Kind):
         if trial:
             rule = rule._with(notes=(*rule.notes, *if_beaten(goal, whole, alone)))
         method = "pairwise" if problem.method == "exact" and not is_exact else problem.method
-        return rule._with(method=method)._with(verdicts=rows.classes)
+        return rule._with(method=method, verdicts=rows.classes)
+
+
+@shows_options(CascadeKind, without=["lower_is_positive", "graded"])
+def fit_cascade(stages: Sequence[Stage], goal: Goal, **options: Unpack[FitOptions]) -> Cascade:
+    """Tune the gates of models that are tried in turn, with a person after the last.
+
+    A row pays for each stage that it visits, and a stage may be skipped. If at most two stages
+    have a score, the result is the optimum on these rows. For more it is at least as good as the
+    best cascade of any two, and its `method` is `"pairwise"`.
+
+    Args:
+        stages: The models, in the order in which they would be run.
+        goal: `Costs(error=, abstain=)`, a `Budget` on the spend or on the rows that reach the
+            person, or a `Target` on `error`, `overall_error`, `cost_per_answer` or `improvement`.
+            A row's cost includes the stages that it visits, and `cost_per_answer` is the mean
+            over the answered rows alone. A `Target` abstains least, whatever that costs, unless
+            it has `minimize="cost"`.
+        **options: The [shared options][abstain._fit.options.FitOptions].
+
+    Raises:
+        InputError: An argument or a row is wrong, or the goal has no meaning for a cascade.
+        InfeasibleError: No cascade meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> cheap = Stage([1, 1, 0, 0], [0.9, 0.8, 0.6, 0.5], cost=0.01)
+        >>> strong = Stage([1, 1, 1, 0], [0.9, 0.9, 0.8, 0.6], cost=0.2)
+        >>> fit_cascade([cheap, strong], Costs(error=5, abstain=1)).shares
+        {0: 0.5, 1: 0.25, None: 0.25}
+    """
+    correct, scores, all_options = from_stages(stages, options)
+    return cast(Cascade, fit_rule(CascadeKind, correct, scores, goal, all_options))
+
+
+def from_stages(
+    stages: Sequence[Stage], options: Mapping[str, Any]
+) -> tuple[Keyed, Keyed, dict[str, Any]]:
+    """A list of `Stage` as the labels, the scores and the options of a `CascadeKind`."""
+    if not isinstance(stages, Sequence) or not all(isinstance(each, Stage) for each in stages):
+        raise InputError(f"stages must be a list of Stage, not {shown(stages)}.")
+    for at, stage in enumerate(stages):
+        if stage.y_score is None and not 0 < at == len(stages) - 1:
+            raise InputError(
+                f"stages[{at}] has no score, so it would answer every row. Only the last of two "
+                "or more stages can do without one."
+            )
+    own = {
+        "stage_costs": [stage.cost for stage in stages],
+        "lower_is_positive": [stage.lower_is_positive for stage in stages],
+        "graded": [stage.graded for stage in stages],
+    }
+    twice = [name for name in own if name in options]
+    if twice:
+        raise InputError(f"A list of Stage describes the whole cascade: leave out {listed(twice)}.")
+    scored = [stage for stage in stages if stage.y_score is not None]
+    correct = Keyed({f"stages[{at}].correct": stage.correct for at, stage in enumerate(stages)})
+    scores = Keyed({f"stages[{at}].y_score": stage.y_score for at, stage in enumerate(scored)})
+    return correct, scores, {**options, **own}
+
+
+def are_stages(value: Any) -> bool:
+    """Whether an argument is a list of `Stage`, where labels could stand."""
+    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], Stage)

@@ -11,15 +11,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 import numpy as np
 
 from abstain._errors import InputError, Note
+from abstain._fit.entry import fit_rule
+from abstain._fit.form import Form
+from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.remarks import doubts_about, if_cheaper_to_abstain
-from abstain._fit.segments.form import Form
-from abstain._fit.segments.problem import fit_by
 from abstain._fit.window.from_cuts import window_at
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -62,74 +63,6 @@ from abstain._text import percent
 _NEVER = Linear(1e200)  # beyond the largest cost times the largest ratio of weights
 
 
-@overload
-def fit_gate(
-    correct: Any, y_score: Any, goal: Goal, *, by: None = None, **options: Any
-) -> Gate: ...
-
-
-@overload
-def fit_gate(correct: Any, y_score: Any, goal: Goal, *, by: Any, **options: Any) -> Segments: ...
-
-
-def fit_gate(  # type: ignore[misc]
-    correct: Any,
-    y_score: Any,
-    goal: Goal,
-    *,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    prevalence: float | None = None,
-    lower_is_positive: bool = False,
-    graded: bool = False,
-    label_weight: Any = None,
-    method: str = "exact",
-    random_state: int = 0,
-    by: Any = None,
-) -> Rule:
-    """Find the confidence at which a model's answer is worth keeping.
-
-    Args:
-        correct: Whether each answer was right. With `data`, a column's name, or
-            `"truth == prediction"` to compare two columns.
-        y_score: The model's confidence in each answer, in any units.
-        goal: `Costs(error=, abstain=)`, a `Budget`, or a `Target` on `error`, `overall_error`,
-            `cost_per_answer` or `improvement`, which is measured from keeping every answer.
-        data: A data frame, a path or a `File`.
-        pos_label: The label that means right. Needed unless they are booleans, 0/1 or -1/+1.
-        sample_weight: How much each row counts.
-        prevalence: The share of right answers to expect, if it differs from that of these rows.
-        lower_is_positive: Whether the score is an uncertainty, so that low is good.
-        graded: Whether `correct` is a quality from 0 to 1. An answer is then wrong by 1 - quality.
-        label_weight: Says that the rows are a log, of which only some were chosen for labelling,
-            as `Decisions.label_weight` tells. `"smooth"` makes the best use of one.
-        method: `"exact"`, `"bagged"` or `"smooth"`, as for `fit`.
-        random_state: The seed for bagging and for certificates.
-        by: A category for each row. The result is then `Segments`, with a gate for each, as for
-            `fit`.
-
-    Raises:
-        InputError: An argument or a row is wrong, or the goal has no meaning for a gate.
-        InfeasibleError: No gate meets the goal.
-
-    Examples:
-        >>> from abstain import Costs
-        >>> print(fit_gate([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], Costs(error=5, abstain=1)))
-        Keep the answer if score >= 0.5, and otherwise abstain.
-    """
-    kind = GateKind(
-        pos_label=pos_label,
-        prevalence=prevalence,
-        lower_is_positive=lower_is_positive,
-        graded=graded,
-    )
-    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return fit_by(
-        by, kind, correct, y_score, goal, method=method, label_weight=label_weight, **common
-    )
-
-
 def graded_option() -> Any:
     """The field of a kind whose answers can be partly right."""
     return with_flag(False, "each --label is a quality from 0 to 1.", is_flag=True)
@@ -165,6 +98,7 @@ class GateKind(Kind):
     )
     rules = (Gate,)
     methods = ("exact", "bagged", "smooth")
+    also_takes = ("by", "abstain_unscored")
 
     pos_label: Any = None
     prevalence: float | None = None
@@ -203,6 +137,42 @@ class GateKind(Kind):
         lower, prices = bool(self.lower_is_positive), prices_for_gate(trial.goal)
         loss = 1 - rows.quality
         return walked_gate(trial, rows.cases, loss, lower, prices)._with(verdicts=rows.classes)
+
+
+@overload
+def fit_gate(
+    correct: Any, y_score: Any, goal: Goal, *, by: None = None, **options: Any
+) -> Gate: ...
+
+
+@overload
+def fit_gate(correct: Any, y_score: Any, goal: Goal, *, by: Any, **options: Any) -> Segments: ...
+
+
+@shows_options(GateKind)  # type: ignore[misc]
+def fit_gate(correct: Any, y_score: Any, goal: Goal, **options: Unpack[FitOptions]) -> Any:
+    """Find the confidence at which a model's answer is worth keeping.
+
+    It also takes `method="bagged"`, as `fit` does.
+
+    Args:
+        correct: Whether each answer was right. With `data`, a column's name, or
+            `"truth == prediction"` to compare two columns.
+        y_score: The model's confidence in each answer, in any units.
+        goal: `Costs(error=, abstain=)`, a `Budget`, or a `Target` on `error`, `overall_error`,
+            `cost_per_answer` or `improvement`, which is measured from keeping every answer.
+        **options: The [shared options][abstain._fit.options.FitOptions].
+
+    Raises:
+        InputError: An argument or a row is wrong, or the goal has no meaning for a gate.
+        InfeasibleError: No gate meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> print(fit_gate([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], Costs(error=5, abstain=1)))
+        Keep the answer if score >= 0.5, and otherwise abstain.
+    """
+    return fit_rule(GateKind, correct, y_score, goal, options)
 
 
 def prices_for_gate(goal: Goal) -> Prices:

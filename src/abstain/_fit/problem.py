@@ -4,39 +4,27 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from abstain._errors import InputError, Note, unknown, warned
+from abstain._errors import Note
+from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
-from abstain._fit.segments.form import Form
-from abstain._goals import checks
-from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
+from abstain._goals.limits import Goal, confidence_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
-from abstain._io.frames import opened
-from abstain._io.several import as_labels, may_be_several, written_out
-from abstain._io.table import Table
-from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
-from abstain._rows.inputs import column_names
-from abstain._rows.opening import open_rows
 from abstain._rules.deciding.scale import scales_of
 from abstain._rules.rule import Rule
 
-COMMON = ("data", "sample_weight", "label_weight", "method", "random_state")
-"""The options that every kind takes."""
 
-
-def with_flag(default: Any, help: str, flag: str = "", **settings: Any) -> Any:
+def with_flag(default: Any, help: str, **settings: Any) -> Any:
     """A field of a `Kind` that has a flag of its own. The `settings` are `click.option`'s."""
-    return field(default=default, metadata={"flag": flag, "help": help, **settings})
+    return field(default=default, metadata={"help": help, **settings})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +35,7 @@ class Kind(ABC):
         name: What `kind=` and `--kind` call it.
         about: What the command's help says of it.
         rules: The classes that it gives.
+        also_takes: Which of `by`, `predicted` and `abstain_unscored` it takes.
         several_scores: Whether it reads more than one score column.
         several_labels: Likewise for labels.
         spends: Whether it has stages to spend on, and so takes a `Budget` with `max_spend`.
@@ -56,6 +45,7 @@ class Kind(ABC):
     about: ClassVar[str]
     rules: ClassVar[tuple[type[Rule], ...]]
     methods: ClassVar[tuple[str, ...]] = ("exact",)
+    also_takes: ClassVar[tuple[str, ...]] = ()
     several_scores: ClassVar[bool] = False
     several_labels: ClassVar[bool] = False
     spends: ClassVar[bool] = False
@@ -77,72 +67,16 @@ class Kind(ABC):
         return method
 
     def form(self, problem: Problem) -> Form:
-        """What each segment gets, for a kind that can be fitted with `by`."""
-        raise InputError(
-            f"by (--by) fits a window or a gate for each segment, not the kind {self.name!r}. Fit "
-            "one rule, and see its results in each segment with evaluate(by=)."
-        )
+        """What each segment gets. A kind that takes `by` must say."""
+        raise TypeError(f"{type(self).__name__} lists by in also_takes, so it must define form.")
 
     def in_place_from(self, goal: Goal, method: str) -> float:
         """From how many rows `learn` needs only what every `Rows` can tell."""
         return math.inf
 
-    @contextmanager
-    def posed(
-        self,
-        y_true: Any,
-        y_score: Any,
-        goal: Goal,
-        *,
-        data: Any = None,
-        sample_weight: Any = None,
-        label_weight: Any = None,
-        method: str = "exact",
-        random_state: int = 0,
-        categories: Mapping[str, Any] | None = None,
-        load: bool = False,
-    ) -> Iterator[Problem]:
-        """The problem, for as long as its rows are open. With `load`, they are in memory."""
-        if method not in self.methods:
-            raise unknown("method", method, self.methods)
-        if not self.spends:
-            refuse_spend(goal)
-        seed = checks.whole("random_state", random_state)
-        with ExitStack() as stack:
-            kind, names = self, column_names(y_score) if data is not None else []
-            if may_be_several(names) and self.several_scores and not self.several_labels:
-                data = stack.enter_context(opened(data))
-                kind, y_score = self._written_out(names, data)
-            given = replace(
-                kind.given(y_true, y_score, checked_goal(goal)),
-                data=data,
-                sample_weight=sample_weight,
-                label_weight=label_weight,
-                costs=costs_of(goal),
-                categories={k: v for k, v in (categories or {}).items() if v is not None},
-            )
-            with open_rows(given, math.inf if load else kind.in_place_from(goal, method)) as rows:
-                yield Problem(rows, goal, kind, method, seed)
-
-    def _written_out(self, names: list[str], table: Table) -> tuple[Kind, list[str]]:
-        """The scores that a pattern or a column of lists stands for, and the kind with the classes
-        that they are named for, unless it has its own."""
-        found = written_out(names, table)
-        named: dict[str, Any] = {}
-        if getattr(self, "classes", ...) is None and len(found) > 1:
-            named["classes"] = as_labels([stem for _, stem in found])
-        return replace(self, **named), [name for name, _ in found]
-
-    def pose(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Problem:
-        """The problem, with its rows in memory."""
-        with self.posed(y_true, y_score, goal, load=True, **common) as problem:
-            return problem
-
-    @progress("Fitting")
-    def fit(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Any:
-        """What a public fitting function returns, after its warnings."""
-        with self.posed(y_true, y_score, goal, **common) as problem, warned() as notes:
-            return problem.solve(notes)
+    def effort(self, problem: Problem) -> float:
+        """About how many times longer a fit takes than an exact window on as many scores."""
+        return {"exact": 1, "smooth": 1, "bagged": 20}.get(problem.method, 2)
 
 
 @dataclass(frozen=True)
@@ -174,25 +108,31 @@ class Problem:
         return Trial(self.loaded, self.goal, self.method, self.random_state)
 
     def refit(self, rows: Rows, goal: Goal) -> Rule:
-        """The bare rule for other rows and another goal, without a word."""
-        return replace(self, rows=rows, goal=goal).learnt([])
+        """The bare rule for other rows and another goal, whose notes nobody is to hear."""
+        return replace(self, rows=rows, goal=goal).bare_rule([])
 
-    def learnt(self, notes: list[Note]) -> Rule:
-        """The bare rule. A kind gets a log or graded answers as plain rows with weights."""
-        if not (self.rows.log or self.rows.graded):
-            return self.kind.learn(self, notes)
-        rows, method = self.loaded, self.method
-        if confidence_of(self.goal) and rows.log and rows.log.is_whole:
-            return replace(self, rows=replace(rows, log=None, weight=None)).learnt(notes)
-        if trial := self.trial:
+    def bare_rule(self, notes: list[Note]) -> Rule:
+        """The rule without its record of the rows and the goal. A wrapper overrides this."""
+        if self.rows.log or self.rows.graded:
+            return self._from_weighted_rows(notes)
+        return self.kind.learn(self, notes)
+
+    def _from_weighted_rows(self, notes: list[Note]) -> Rule:
+        """A kind learns from plain rows, so a log or graded answers become rows with weights."""
+        rows, method, trial = self.loaded, self.method, self.trial
+        if trial and rows.log and rows.log.is_whole:
+            return replace(self, rows=replace(rows, log=None, weight=None)).bare_rule(notes)
+        if trial:
             return self.kind.certified(self, trial)
-        notes += if_unaudited(rows.log) if rows.log else ()
+        if rows.log:
+            notes += if_unaudited(rows.log)
+        has_one_curve = len(rows.scores) == 1 and rows.truth.ndim == 1
         if rows.graded:
             plain = rows.in_pieces(rows.pieces())
-        elif (
-            method in ("smooth", "expected_cost") and len(rows.scores) == 1 and rows.truth.ndim == 1
-        ):
-            plain, method = expected_rows(rows), "exact" if method == "smooth" else method
+        elif has_one_curve and method in ("smooth", "expected_cost"):
+            plain = expected_rows(rows)
+            if method == "smooth":  # these rows are smooth already
+                method = "exact"
         else:
             plain = rows.with_weight()
         rule = self.kind.learn(replace(self, rows=plain, method=method), notes)
@@ -204,7 +144,8 @@ class Problem:
 
     def solve(self, notes: list[Note] | None = None) -> Rule:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
-        rows, rule = self.rows, self.learnt([] if notes is None else notes)
+        rows = self.rows
+        rule = self.bare_rule([] if notes is None else notes)
         if rows.log:
             over = if_over_budget(rule, self.loaded, self.goal, self.method)
             rule = rule._with(notes=(*rule.notes, *over))

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -18,13 +18,15 @@ from abstain._fit.classes.reading import (
     if_worse_than_guessing,
     with_unknown,
 )
+from abstain._fit.entry import fit_rule
+from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import Goal, Target, costs_of
 from abstain._goals.prices import cost_columns
 from abstain._guarantee.binomial import fewest_trials, most_bad, trials_needed
-from abstain._guarantee.trial import refuse_weights
+from abstain._guarantee.trial import Trial, refuse_weights
 from abstain._io.columns import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
@@ -46,59 +48,6 @@ _MOST_SCORES, _FEWEST_ROWS = 500_000, 10_000
 """A recalibration samples rows down to so many scores, but to no fewer than so many rows."""
 
 
-def fit_shortlist(
-    y_true: Any,
-    y_proba: Any,
-    goal: Goal,
-    *,
-    classes: Any = None,
-    extra_cost: float | None = None,
-    per_class: bool = False,
-    data: Any = None,
-    sample_weight: Any = None,
-    random_state: int = 0,
-) -> Shortlist:
-    """Find which few classes to offer for each row, so that the true one is among them.
-
-    With `Costs`, each row gets the list of least expected cost, or an abstention if that is
-    cheaper. The probabilities are recalibrated first: by a matrix on their logarithms for up to 30
-    classes, and beyond that by one temperature and an offset for each class. Of more than 10,000
-    rows, a sample of 500,000 scores is used. The costs assume that a reviewer finds the true class
-    whenever it is listed.
-
-    With a `Target`, a list has the top class and every other whose score reaches a threshold. This
-    is split conformal prediction. The limit holds on average over fitting samples, or with
-    `confidence` it is certified. With weights, the average is approximate.
-
-    Args:
-        y_true: Each row's true class. If it is none of `classes`, every list misses it.
-        y_proba: Rows x classes, or with `data`, the columns' names. `Costs` need probabilities.
-        goal: `Costs(error=, abstain=)`, where `error` is the price of a list that lacks the true
-            class, or `Target(overall_error=)` for the most rows that may get such a list.
-        classes: The class of each column of `y_proba`. By default they are the columns' names.
-        extra_cost: With costs, the price of each class after the first.
-        per_class: Whether a `Target` holds within each of `classes`. A class with too few rows
-            is then in every list.
-        data: A data frame, a path or a `File`.
-        sample_weight: How much each row counts.
-        random_state: The seed for the sample that recalibrates.
-
-    Raises:
-        InputError: An argument or a row is wrong, or the goal has no meaning for lists.
-        InfeasibleError: Too many rows are of unknown classes, or too few to certify the limit.
-
-    Examples:
-        >>> from abstain import Target
-        >>> y = ["a"] * 7 + ["b"] * 2
-        >>> p = [[0.9, 0.1, 0.0]] * 7 + [[0.6, 0.3, 0.1], [0.7, 0.2, 0.1]]
-        >>> print(fit_shortlist(y, p, Target(overall_error=0.2), classes=[*"abc"]))
-        List the class with the highest score, and every other whose score >= 0.3.
-    """
-    kind = ShortlistKind(classes=classes, extra_cost=extra_cost, per_class=per_class)
-    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast(Shortlist, kind.fit(y_true, y_proba, goal, **common))
-
-
 @dataclass(frozen=True, kw_only=True)
 class ShortlistKind(Kind):
     """The options of `fit_shortlist`. Those that a class gate has too take its flags."""
@@ -117,13 +66,14 @@ class ShortlistKind(Kind):
     def method_name(self, method: str) -> str:
         return "likeliest"
 
-    def posed(self, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Any:
-        if common.get("label_weight") is not None and confidence_of(goal) is not None:
-            raise InputError(
-                "Short lists cannot be certified on a log with label_weight (--label-weight). "
-                "Leave out confidence, or fit on a plain random sample of labelled rows."
-            )
-        return super().posed(y_true, y_score, goal, **common)
+    def effort(self, problem: Problem) -> float:
+        return 5 if isinstance(problem.goal, Costs) else 1
+
+    def certified(self, problem: Problem, trial: Trial) -> Rule:
+        raise InputError(
+            "Short lists cannot be certified on a log with label_weight (--label-weight). "
+            "Leave out confidence, or fit on a plain random sample of labelled rows."
+        )
 
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
         self._check(goal)
@@ -214,6 +164,55 @@ class ShortlistKind(Kind):
         notes += _if_always_listed(rows, bounds, fewest, self.per_class)
         rule = Shortlist(bounds, labels=rows.classes[:size], extra_cost=self.extra_cost or 0)
         return rule._with(others=rows.classes[size:])._with(certificate=certificate, digits=digits)
+
+
+@shows_options(ShortlistKind, without=["method"])
+def fit_shortlist(
+    y_true: Any,
+    y_proba: Any,
+    goal: Goal,
+    *,
+    classes: Any = None,
+    extra_cost: float | None = None,
+    per_class: bool = False,
+    **options: Unpack[FitOptions],
+) -> Shortlist:
+    """Find which few classes to offer for each row, so that the true one is among them.
+
+    With `Costs`, each row gets the list of least expected cost, or an abstention if that is
+    cheaper. The probabilities are recalibrated first: by a matrix on their logarithms for up to 30
+    classes, and beyond that by one temperature and an offset for each class. Of more than 10,000
+    rows, a sample of 500,000 scores is used. The costs assume that a reviewer finds the true class
+    whenever it is listed.
+
+    With a `Target`, a list has the top class and every other whose score reaches a threshold. This
+    is split conformal prediction. The limit holds on average over fitting samples, or with
+    `confidence` it is certified. With weights, the average is approximate.
+
+    Args:
+        y_true: Each row's true class. If it is none of `classes`, every list misses it.
+        y_proba: Rows x classes, or with `data`, the columns' names. `Costs` need probabilities.
+        goal: `Costs(error=, abstain=)`, where `error` is the price of a list that lacks the true
+            class, or `Target(overall_error=)` for the most rows that may get such a list.
+        classes: The class of each column of `y_proba`. By default they are the columns' names.
+        extra_cost: With costs, the price of each class after the first.
+        per_class: Whether a `Target` holds within each of `classes`. A class with too few rows
+            is then in every list.
+        **options: The [shared options][abstain._fit.options.FitOptions].
+
+    Raises:
+        InputError: An argument or a row is wrong, or the goal has no meaning for lists.
+        InfeasibleError: Too many rows are of unknown classes, or too few to certify the limit.
+
+    Examples:
+        >>> from abstain import Target
+        >>> y = ["a"] * 7 + ["b"] * 2
+        >>> p = [[0.9, 0.1, 0.0]] * 7 + [[0.6, 0.3, 0.1], [0.7, 0.2, 0.1]]
+        >>> print(fit_shortlist(y, p, Target(overall_error=0.2), classes=[*"abc"]))
+        List the class with the highest score, and every other whose score >= 0.3.
+    """
+    own = {"classes": classes, "extra_cost": extra_cost, "per_class": per_class}
+    return cast(Shortlist, fit_rule(ShortlistKind, y_true, y_proba, goal, {**own, **options}))
 
 
 def _refuse_strays(scores: Sequence[Floats]) -> None:

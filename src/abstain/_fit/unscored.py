@@ -7,68 +7,51 @@ part of those that cannot err.
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note
-from abstain._fit.problem import Kind, Problem
+from abstain._fit.problem import Problem
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, confidence_of
-from abstain._rows.given import Given
 from abstain._rules.rule import Rule
 from abstain._text import counted, percent
-from abstain._types import Floats
+from abstain._types import Floats, added_up
 
 
-def counting_unscored(kind: Kind) -> Kind:
-    """The same kind of fit on one score, for which a row without that score is an abstention."""
-    own = type(kind)
-
-    @dataclass(frozen=True, kw_only=True)
-    class Unscored(own):  # type: ignore[valid-type, misc]
-        def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
-            if not isinstance(goal, Costs) and goal.confidence and goal.max_abstention is not None:
-                raise InputError(
-                    "A budget cannot be certified while rows without a score count against it. "
-                    "Leave out --confidence, or score or remove those rows."
-                )
-            return replace(kind.given(y_true, y_score, goal), missing_scores=True)
-
-        def in_place_from(self, goal: Goal, method: str) -> float:
-            return math.inf
-
-        @contextmanager
-        def posed(self, *args: Any, **common: Any) -> Iterator[Problem]:
-            with super().posed(*args, **common) as problem:
-                yield _WithUnscored(**vars(problem))
-
-    return cast(Kind, Unscored(**{each.name: getattr(kind, each.name) for each in fields(kind)}))
+def check_unscored(goal: Goal, by: Any) -> None:
+    """Refuse what cannot go with `abstain_unscored`."""
+    if by is not None:
+        raise InputError(
+            "abstain_unscored (--abstain-unscored) cannot be combined with by (--by). Score or "
+            "remove those rows."
+        )
+    if not isinstance(goal, Costs) and goal.confidence and goal.max_abstention is not None:
+        raise InputError(
+            "A budget cannot be certified while rows without a score count against it. "
+            "Leave out confidence (--confidence), or score or remove those rows."
+        )
 
 
 @dataclass(frozen=True)
-class _WithUnscored(Problem):
+class UnscoredProblem(Problem):
     """Sets the unscored rows aside first, so that logs, grades and certificates never see them."""
 
-    def learnt(self, notes: list[Note]) -> Rule:
+    def bare_rule(self, notes: list[Note]) -> Rule:
         rows, plain = self.loaded.reweighted(), Problem(**vars(self))
         absent = np.isnan(rows.scores[0])
         if not absent.any():
-            return plain.learnt(notes)
+            return plain.bare_rule(notes)
         weight, own = rows.full_weight(), rows.own_weight()
-        whole, scored = (
-            cast(Floats, np.bincount(rows.truth, w, 2))
-            for w in (weight, np.where(absent, 0, weight))
-        )
+        whole = added_up(rows.truth, weight, 2)
+        scored = added_up(rows.truth, np.where(absent, 0, weight), 2)
         if not scored.any():
             raise InputError(f"No {'labelled ' if rows.log else ''}row has a score.")
         kept = float(own[~absent].sum() / own.sum())
         goal = _left_of(self.goal, kept, whole, scored)
-        rule = replace(plain, rows=rows.take((~absent).nonzero()[0]), goal=goal).learnt(notes)
+        rule = replace(plain, rows=rows.take((~absent).nonzero()[0]), goal=goal).bare_rule(notes)
         *answers, abstained = (share * kept for share in rule._record.shares)
         note = (
             f"The abstentions include {counted(absent.sum(), 'row')} without a score "
@@ -83,7 +66,8 @@ def _left_of(goal: Goal, kept: float, whole: Floats, scored: Floats) -> Goal:
     if isinstance(goal, Costs) or confidence_of(goal):  # a certificate keeps the stricter limits
         return goal
     changes: dict[str, Any] = {}
-    if budget := goal.max_abstention:  # 0 is the single threshold, for the rows that it can decide
+    budget = goal.max_abstention
+    if budget:  # 0 is the single threshold, for the rows that it can decide
         unscored = 1 - kept
         if budget < unscored - 1e-12:
             raise InfeasibleError(
@@ -94,6 +78,7 @@ def _left_of(goal: Goal, kept: float, whole: Floats, scored: Floats) -> Goal:
         changes["max_abstention"] = min(1.0, max(0.0, (budget - unscored) / (1 - unscored)))
     if isinstance(goal, Target):
         for name, classes in (("overall_error", [0, 1]), ("fpr", [0]), ("fnr", [1])):
-            if (limit := getattr(goal, name)) and (part := scored[classes].sum()):
+            limit, part = getattr(goal, name), scored[classes].sum()
+            if limit and part:
                 changes[name] = min(1.0, float(limit * whole[classes].sum() / part))
     return replace(goal, **changes)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, NoScoreError, shown, warn
+from abstain._errors import InputError, shown, warn
 from abstain._goals import checks
 from abstain._goals.expression import Linear
 from abstain._io.arrays import Place
@@ -93,8 +93,10 @@ def no_rows(table: Table | None) -> InputError:
 
 def no_score(what: str, place: str, count: int) -> InputError:
     """The error for `count` rows without a score, of which the first is at `place`."""
-    return NoScoreError(
-        f"{what} has no score at {place}{_others(count)}. Score or remove such rows before fitting."
+    return InputError(
+        f"{what} has no score at {place}{_others(count)}. Score or remove such rows before "
+        "fitting. A window or a gate can count them as abstentions instead, with "
+        "abstain_unscored (--abstain-unscored)."
     )
 
 

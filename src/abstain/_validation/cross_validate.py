@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from abstain._assess.figures import MEASURES, show
@@ -13,11 +12,11 @@ from abstain._assess.held_out import HeldOut, Part
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
 from abstain._fit.baselines import beside_baselines
-from abstain._fit.cascade import are_stages, as_arguments
+from abstain._fit.cascade import are_stages, from_stages
 from abstain._fit.classes.reading import if_unknown
-from abstain._fit.problem import COMMON, Problem
+from abstain._fit.entry import open_problem
+from abstain._fit.problem import Problem
 from abstain._fit.remarks import if_few
-from abstain._fit.segments.problem import by_segment
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import prices_of
@@ -28,7 +27,7 @@ from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import percent
-from abstain._validation.folds import Folds, OutOfTimeError, folds_of, times_in
+from abstain._validation.folds import Folds, folds_of, times_in
 from abstain._validation.result import CrossValidation
 
 _COUNTS = ("few_rows", "unknown_class")
@@ -88,18 +87,19 @@ def cross_validate(
         True
     """
     if are_stages(y_true):
-        y_true, y_score, goal, kind, options = as_arguments(y_true, y_score, goal, kind, options)
+        if kind not in ("window", "cascade") or (y_score is not None and goal is not None):
+            extra = "y_score" if kind in ("window", "cascade") else "kind"
+            raise InputError(f"A list of Stage describes the whole cascade: leave out {extra!r}.")
+        kind, goal = "cascade", y_score if goal is None else goal
+        y_true, y_score, options = from_stages(y_true, options)
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
-    own = {each.name: each.default for each in fields(KINDS[kind])}
-    for name in options.keys() - {*own, *COMMON}:
-        raise unknown("option", name, [*own, *COMMON], f"cross_validate(kind={kind!r})")
-    for name in (name for name, default in own.items() if default is ... and name not in options):
-        raise InputError(f"cross_validate(kind={kind!r}) needs {name}=.")
-    chosen = KINDS[kind](**{name: options.pop(name) for name in own.keys() & options.keys()})
-    categories = {"groups": groups, "by": by, "time": times_in(cv)}
-    problem = by_segment(chosen.pose(y_true, y_score, goal, categories=categories, **options))
-    with warned() as notes:
+    folded_by = {"groups": groups, "time": times_in(cv)}
+    options["by"] = by
+    opening = open_problem(
+        KINDS[kind], y_true, y_score, goal, options, folded_by=folded_by, in_memory=True
+    )
+    with opening as problem, warned() as notes:
         return cross_validate_problem(problem, cv, confidence, notes)
 
 
@@ -108,11 +108,11 @@ def cross_validate_problem(
     cv: Any = 5,
     confidence: float = 0.95,
     notes: list[Note] | None = None,
-    deadline: float = math.inf,
 ) -> CrossValidation:
     """`cross_validate` on rows that have been read. What to warn of is added to `notes`."""
-    confidence, notes = checks.level("confidence", confidence), [] if notes is None else notes
-    folds = replace(folds_of(problem.loaded, cv, problem.random_state), deadline=deadline)
+    confidence = checks.level("confidence", confidence)
+    notes = [] if notes is None else notes
+    folds = folds_of(problem.loaded, cv, problem.random_state)
     notes += [*if_few(folds.rows, "cross-validation"), *_if_counts(folds.rows)]
     if problem.kind.rules[0]._takes_other_classes:
         notes += if_unknown(folds.rows)
@@ -143,8 +143,9 @@ def is_quick(problem: Problem) -> bool:
     """Whether to cross-validate unasked: the rows are enough to tell something, and not many."""
     rows = problem.loaded
     count = len(rows.with_weight())
-    effort = {"exact": 1, "smooth": 1, "bagged": 20}.get(problem.method, 2)
-    if (by := rows.cases.categories.get("by")) and len(by.values) > QUICK_SEGMENTS:
+    effort = problem.kind.effort(problem)
+    by = rows.cases.categories.get("by")
+    if by and len(by.values) > QUICK_SEGMENTS:
         return False
     return bool(count >= 20 and len(rows) * len(rows.scores) * effort <= QUICK_CELLS)
 
@@ -165,7 +166,7 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     for method in rivals:
         try:
             parts = _fitted(replace(problem, method=method), result._folds, [])
-        except (InfeasibleError, InputError, OutOfTimeError):
+        except (InfeasibleError, InputError):
             continue
         rival = HeldOut(result._rows, parts, costs_of(goal), result.confidence, result._groups)
         saving = rival._saving(result, measure, 1 - (1 - result.confidence) / len(rivals))

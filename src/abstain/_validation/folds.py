@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,10 +20,6 @@ from abstain._types import Ints
 FORWARD_FOLDS = 5
 
 
-class OutOfTimeError(Exception):
-    """Cross-validation that nobody asked for has used up its time."""
-
-
 class Split(NamedTuple):
     """A fold's rows. Without `train`, its rule is fitted on all the others."""
 
@@ -40,19 +34,15 @@ class Folds:
     Attributes:
         groups: Each row's group, numbered from 0.
         scheme: How the folds were made, in words that follow their number.
-        deadline: The reading of `time.process_time` after which no more fits are begun.
     """
 
     rows: MemoryRows
     splits: Sequence[Split]
     groups: Ints | None
     scheme: str
-    deadline: float = math.inf
 
     def training(self, split: Split) -> MemoryRows:
         """The rows to fit on."""
-        if time.process_time() > self.deadline:
-            raise OutOfTimeError
         if split.train is None:
             return self.rows.take(np.delete(np.arange(len(self.rows)), split.test))
         return self.rows.take(split.train)

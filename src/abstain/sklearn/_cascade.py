@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown, unknown, warn, warned
 from abstain._fit.cascade import CascadeKind
+from abstain._fit.entry import load_problem
 from abstain._fit.problem import Problem
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -106,7 +107,8 @@ class CascadeClassifier(Several):
         correct = classes[scores[:, 0].astype(np.intp)] == data.y[rows, None]
         columns = dict(zip(self._named(), scores[:, 1].T, strict=True))
         options = {"random_state": self.random_state, **data.options(rows)}
-        return CascadeKind(stage_costs=self.stage_costs).pose(correct, columns, goal, **options)
+        options["stage_costs"] = self.stage_costs
+        return load_problem(CascadeKind, correct, columns, goal, options)
 
     def _trainer(self, data: Data, classes: Array, rows: Ints, splits: list[Split] | None) -> Train:
         on_all = super()._trainer(data, classes, rows, splits)

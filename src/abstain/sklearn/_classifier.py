@@ -8,6 +8,7 @@ from typing import Any
 from abstain._errors import warned
 from abstain._fit.baselines import best_threshold
 from abstain._fit.classes.fit import ClassesKind
+from abstain._fit.entry import load_problem
 from abstain._fit.problem import Kind
 from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Goal
@@ -101,12 +102,13 @@ class AbstainingClassifier(Abstainer):
         return model.of_positive(X) if len(model.classes) == 2 else model.probabilities(X)
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        kind: Kind = WindowKind(pos_label=classes[1])
-        if len(classes) > 2:
-            kind = ClassesKind(
-                classes=classes.tolist(), per_class=self.per_class, gate_on=self.gate_on
-            )
         options = {"method": self.method, "random_state": self.random_state, **data.options(rows)}
-        problem = kind.pose(data.y[rows], scores, self.goal, **options)
+        kind: type[Kind] = WindowKind
+        if len(classes) > 2:
+            kind = ClassesKind
+            options.update(classes=classes.tolist(), per_class=self.per_class, gate_on=self.gate_on)
+        else:
+            options.update(pos_label=classes[1])
+        problem = load_problem(kind, data.y[rows], scores, self.goal, options)
         with warned() as notes:
             return problem.solve(notes), best_threshold(problem)

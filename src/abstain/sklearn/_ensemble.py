@@ -11,6 +11,7 @@ import numpy as np
 from abstain._errors import InputError, warned
 from abstain._fit.baselines import best_threshold
 from abstain._fit.ensemble.fit import EnsembleKind
+from abstain._fit.entry import load_problem
 from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules
@@ -83,7 +84,9 @@ class EnsembleClassifier(Several):
         return np.column_stack([model.of_positive(X) for model in models])
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        kind = EnsembleKind(
+        options = data.options(rows)
+        options.update(
+            random_state=self.random_state,
             combine=self.combine,
             weighting=self.weighting,
             abstain_factor=self.abstain_factor,
@@ -91,8 +94,7 @@ class EnsembleClassifier(Several):
             pos_label=classes[1],
         )
         columns = dict(zip(self._named(), scores.T, strict=True))
-        options = {"random_state": self.random_state, **data.options(rows)}
-        problem = kind.pose(data.y[rows], columns, self.goal, **options)
+        problem = load_problem(EnsembleKind, data.y[rows], columns, self.goal, options)
         with warned() as notes:
             return problem.solve(notes), best_threshold(
                 replace(problem, kind=EnsembleKind(combine="best"))

@@ -10,6 +10,7 @@ import pytest
 import abstain
 from abstain import Budget, Costs, File, InfeasibleError, Target, Window
 from abstain._fit.baselines import compared
+from abstain._fit.entry import open_problem
 from abstain._fit.remarks import notes_on_bins
 from abstain._fit.window import methods
 from abstain._fit.window.methods import WindowKind
@@ -240,9 +241,8 @@ def test_what_needs_all_rows_collects_a_small_frame(lazy):
     ],
 )
 def test_the_baselines_come_with_the_rule(lazy, traffic, goal, options, passes):
-    columns, kind = table(40_000), WindowKind(prevalence=options.get("prevalence"))
-    weight = options.get("sample_weight")
-    with kind.posed("y", "s", goal, data=lazy(columns), sample_weight=weight) as problem:
+    columns = table(40_000)
+    with open_problem(WindowKind, "y", "s", goal, {"data": lazy(columns), **options}) as problem:
         found = compared(problem, [])
     assert traffic.passes <= passes
     expected = compared(pose("y", "s", goal, data=columns, **options), [])

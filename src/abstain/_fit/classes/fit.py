@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -25,7 +25,9 @@ from abstain._fit.classes.reading import (
     if_worse_than_guessing,
     with_unknown,
 )
+from abstain._fit.entry import fit_rule
 from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_prices
+from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
 from abstain._goals.expression import Linear
@@ -46,52 +48,6 @@ _FOR_LOGITS = (
     'pass gate_on="margin" (--gate-on margin), or turn them into probabilities with a softmax'
 )
 _BY_ROW = Prices(((Linear(0, (("keep", 1),)), Linear(0, (("abstain", 1),))),) * 2)
-
-
-def fit_multiclass(
-    y_true: Any,
-    y_proba: Any,
-    goal: Goal,
-    *,
-    classes: Any = None,
-    per_class: bool = False,
-    gate_on: str = "probability",
-    data: Any = None,
-    sample_weight: Any = None,
-    method: str = "exact",
-    random_state: int = 0,
-) -> ClassGates:
-    """Find when to keep a model's best class: the most probable, or the least costly.
-
-    Args:
-        y_true: Each row's true class. If it is none of `classes`, any answer to the row is wrong.
-        y_proba: Rows x classes, or with `data`, the columns' names. Entropy and a cost matrix
-            need probabilities. For logits, take `gate_on="margin"`.
-        goal: `Costs(error=, abstain=)` or `Costs.from_matrix`, a `Budget`, or a `Target`. Its
-            `ppv` is the least precision of each class; other limits are over all classes.
-        classes: The class of each column of `y_proba`, such as a model's `classes_`. By default
-            they are the columns' names.
-        per_class: Whether each answer has a threshold of its own.
-        gate_on: The confidence: the best class's `"probability"`, its `"margin"` over the
-            others, or the `"entropy"`.
-        data: A data frame, a path or a `File`.
-        sample_weight: How much each row counts.
-        method: `"exact"`, `"smooth"`, or for a shared gate `"bagged"`, as for `fit`.
-        random_state: The seed for bagging and for certificates.
-
-    Raises:
-        InputError: An argument or a row is wrong, or the goal has no meaning for many classes.
-        InfeasibleError: No rule meets the goal.
-
-    Examples:
-        >>> from abstain import Costs
-        >>> p = [[0.9, 0.1, 0.0], [0.1, 0.7, 0.2], [0.3, 0.2, 0.5]]
-        >>> print(fit_multiclass(["a", "b", "a"], p, Costs(error=4, abstain=1), classes=[*"abc"]))
-        Answer the most probable class if its probability >= 0.6, and otherwise abstain.
-    """
-    kind = ClassesKind(classes=classes, per_class=per_class, gate_on=gate_on)
-    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast(ClassGates, kind.fit(y_true, y_proba, goal, method=method, **common))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,6 +130,48 @@ class ClassesKind(Kind):
         return (
             replace(blank, thresholds=bounds.tolist())._with(others=others)._with((), record=record)
         )
+
+
+@shows_options(ClassesKind)
+def fit_multiclass(
+    y_true: Any,
+    y_proba: Any,
+    goal: Goal,
+    *,
+    classes: Any = None,
+    per_class: bool = False,
+    gate_on: str = "probability",
+    **options: Unpack[FitOptions],
+) -> ClassGates:
+    """Find when to keep a model's best class: the most probable, or the least costly.
+
+    A gate that the classes share also takes `method="bagged"`, as `fit` does.
+
+    Args:
+        y_true: Each row's true class. If it is none of `classes`, any answer to the row is wrong.
+        y_proba: Rows x classes, or with `data`, the columns' names. Entropy and a cost matrix
+            need probabilities. For logits, take `gate_on="margin"`.
+        goal: `Costs(error=, abstain=)` or `Costs.from_matrix`, a `Budget`, or a `Target`. Its
+            `ppv` is the least precision of each class; other limits are over all classes.
+        classes: The class of each column of `y_proba`, such as a model's `classes_`. By default
+            they are the columns' names.
+        per_class: Whether each answer has a threshold of its own.
+        gate_on: The confidence: the best class's `"probability"`, its `"margin"` over the
+            others, or the `"entropy"`.
+        **options: The [shared options][abstain._fit.options.FitOptions].
+
+    Raises:
+        InputError: An argument or a row is wrong, or the goal has no meaning for many classes.
+        InfeasibleError: No rule meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> p = [[0.9, 0.1, 0.0], [0.1, 0.7, 0.2], [0.3, 0.2, 0.5]]
+        >>> print(fit_multiclass(["a", "b", "a"], p, Costs(error=4, abstain=1), classes=[*"abc"]))
+        Answer the most probable class if its probability >= 0.6, and otherwise abstain.
+    """
+    own = {"classes": classes, "per_class": per_class, "gate_on": gate_on}
+    return cast(ClassGates, fit_rule(ClassesKind, y_true, y_proba, goal, {**own, **options}))
 
 
 def _is_finite(matrix: Floats) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal, cast, overload
+from typing import Any, Literal, Unpack, overload
 
 from abstain._errors import InputError, Note, unknown
 from abstain._fit.ensemble.combiners import WEIGHTINGS, Models, Recipe
+from abstain._fit.entry import fit_rule
+from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -22,98 +24,6 @@ MOST_STAGES = 1000
 _EXACT = ("best", "mixture")
 
 
-@overload
-def fit_ensemble(
-    y_true: Any,
-    y_scores: Any,
-    goal: Goal,
-    *,
-    combine: Literal["best", "sum", "majority", "conquer"],
-    **options: Any,
-) -> Ensemble: ...
-
-
-@overload
-def fit_ensemble(
-    y_true: Any, y_scores: Any, goal: Goal, *, combine: str, **options: Any
-) -> Rule: ...
-
-
-def fit_ensemble(  # type: ignore[misc]
-    y_true: Any,
-    y_scores: Any,
-    goal: Goal,
-    *,
-    combine: str,
-    weighting: str = "inverse",
-    abstain_factor: float = 1.0,
-    ramp: int = 1,
-    data: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    prevalence: float | None = None,
-    lower_is_positive: bool = False,
-    method: str = "exact",
-    random_state: int = 0,
-) -> Rule:
-    """Combine windows on several models' scores for the same two classes.
-
-    `"best"` and `"mixture"` find their optimum on these rows. The others are heuristics, whose
-    name is also the rule's `method`; under a `Budget` or a `Target` they search for the price of
-    abstaining at which they meet it best.
-
-    Args:
-        y_true: Each row's true label.
-        y_scores: Rows x models, or with `data`, the columns' names.
-        goal: A `Costs`, a `Budget` or a `Target`. Only `"best"` and `"mixture"` take limits on
-            `ppv`, `npv`, `fnr`, `fpr` and `overall_error`, or a `Target` that minimises cost.
-        combine: `"best"` is the single best model. `"sum"` and `"majority"` are weighted votes
-            of each model's window, in which an abstention is ignored or is itself a vote.
-            `"conquer"` is separate-and-conquer: each window is fitted on the rows that those
-            before it abstain on. `"mixture"` draws a window by lot, which reaches any point
-            within the models' ROC hull, such as `Target(fnr=0.05, fpr=0.1)`.
-        weighting: A voter's weight: the `"inverse"` of its mean cost, or the sum of the
-            `"others"`' costs.
-        abstain_factor: For `"conquer"`, fit as if abstaining cost this share of its price
-            (Friedel's first modification, with 0.9).
-        ramp: For `"conquer"`, raise the price of abstaining in equal steps, from zero at the first
-            stage to its full value at this stage (Friedel's second modification). With 1, every
-            stage has the full price.
-        data: A data frame, a path or a `File`.
-        pos_label: The positive label. Needed unless the labels are booleans, 0/1 or -1/+1.
-        sample_weight: How much each row counts.
-        prevalence: The share of positives to expect, if it differs from that of these rows.
-        lower_is_positive: Whether low scores mean positive, in every column.
-        method: How each window is fitted: `"exact"` or `"smooth"`, as for `fit`.
-        random_state: The seed for a mixture's lots and for certificates.
-
-    Returns:
-        An `Ensemble`, or for `"mixture"` a `Mixture`.
-
-    Raises:
-        InputError: An argument or a row is wrong.
-        InfeasibleError: No rule was found that meets the goal.
-
-    Examples:
-        >>> from abstain import Costs
-        >>> scores = [[1, 5], [5, 1], [5, 9], [9, 5]]
-        >>> rule = fit_ensemble([0, 0, 1, 1], scores, Costs(error=4, abstain=1), combine="conquer")
-        >>> rule.models, rule.decide(scores).to_list()
-        ((0, 1), [0, 0, 1, 1])
-    """
-    kind = EnsembleKind(
-        combine=combine,
-        weighting=weighting,
-        abstain_factor=abstain_factor,
-        ramp=ramp,
-        pos_label=pos_label,
-        prevalence=prevalence,
-        lower_is_positive=lower_is_positive,
-    )
-    common = {"data": data, "sample_weight": sample_weight, "random_state": random_state}
-    return cast("Rule", kind.fit(y_true, y_scores, goal, method=method, **common))
-
-
 @dataclass(frozen=True, kw_only=True)
 class EnsembleKind(Kind):
     """The options of `fit_ensemble`."""
@@ -122,6 +32,7 @@ class EnsembleKind(Kind):
     about = "a --score for each model"
     rules = (Ensemble, Mixture)
     methods = ("exact", "smooth")
+    also_takes = ("predicted",)
     several_scores = True
 
     combine: str = with_flag(..., "how the models are combined.", choices=(*COMBINERS, "mixture"))
@@ -179,3 +90,80 @@ class EnsembleKind(Kind):
             refuse_extras(goal, f'combine="{combine}"', 'Use "best" or "mixture".')
         if combine == "mixture" and confidence_of(goal) is not None:
             raise InputError('combine="mixture" cannot take a confidence: it decides at random.')
+
+
+@overload
+def fit_ensemble(
+    y_true: Any,
+    y_scores: Any,
+    goal: Goal,
+    *,
+    combine: Literal["best", "sum", "majority", "conquer"],
+    **options: Any,
+) -> Ensemble: ...
+
+
+@overload
+def fit_ensemble(
+    y_true: Any, y_scores: Any, goal: Goal, *, combine: str, **options: Any
+) -> Rule: ...
+
+
+@shows_options(EnsembleKind)  # type: ignore[misc]
+def fit_ensemble(
+    y_true: Any,
+    y_scores: Any,
+    goal: Goal,
+    *,
+    combine: str,
+    weighting: str = "inverse",
+    abstain_factor: float = 1.0,
+    ramp: int = 1,
+    **options: Unpack[FitOptions],
+) -> Any:
+    """Combine windows on several models' scores for the same two classes.
+
+    `"best"` and `"mixture"` find their optimum on these rows. The others are heuristics, whose
+    name is also the rule's `method`; under a `Budget` or a `Target` they search for the price of
+    abstaining at which they meet it best.
+
+    Args:
+        y_true: Each row's true label.
+        y_scores: Rows x models, or with `data`, the columns' names.
+        goal: A `Costs`, a `Budget` or a `Target`. Only `"best"` and `"mixture"` take limits on
+            `ppv`, `npv`, `fnr`, `fpr` and `overall_error`, or a `Target` that minimises cost.
+        combine: `"best"` is the single best model. `"sum"` and `"majority"` are weighted votes
+            of each model's window, in which an abstention is ignored or is itself a vote.
+            `"conquer"` is separate-and-conquer: each window is fitted on the rows that those
+            before it abstain on. `"mixture"` draws a window by lot, which reaches any point
+            within the models' ROC hull, such as `Target(fnr=0.05, fpr=0.1)`.
+        weighting: A voter's weight: the `"inverse"` of its mean cost, or the sum of the
+            `"others"`' costs.
+        abstain_factor: For `"conquer"`, fit as if abstaining cost this share of its price
+            (Friedel's first modification, with 0.9).
+        ramp: For `"conquer"`, raise the price of abstaining in equal steps, from zero at the first
+            stage to its full value at this stage (Friedel's second modification). With 1, every
+            stage has the full price.
+        **options: The [shared options][abstain._fit.options.FitOptions].
+
+    Returns:
+        An `Ensemble`, or for `"mixture"` a `Mixture`.
+
+    Raises:
+        InputError: An argument or a row is wrong.
+        InfeasibleError: No rule was found that meets the goal.
+
+    Examples:
+        >>> from abstain import Costs
+        >>> scores = [[1, 5], [5, 1], [5, 9], [9, 5]]
+        >>> rule = fit_ensemble([0, 0, 1, 1], scores, Costs(error=4, abstain=1), combine="conquer")
+        >>> rule.models, rule.decide(scores).to_list()
+        ((0, 1), [0, 0, 1, 1])
+    """
+    own = {
+        "combine": combine,
+        "weighting": weighting,
+        "abstain_factor": abstain_factor,
+        "ramp": ramp,
+    }
+    return fit_rule(EnsembleKind, y_true, y_scores, goal, {**own, **options})

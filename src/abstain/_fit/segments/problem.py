@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InfeasibleError, InputError, Note, listed, shown, warned
-from abstain._fit.problem import Kind, Problem
+from abstain._errors import InfeasibleError, InputError, Note, listed, shown
+from abstain._fit.form import Form
+from abstain._fit.problem import Problem
 from abstain._fit.remarks import TOO_FEW
-from abstain._fit.segments.form import Form
 from abstain._fit.segments.together import Fitted, Together
 from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
-from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.segments import Segments
@@ -28,46 +27,33 @@ METHODS = ("exact", "smooth", "expected_cost")
 _SURELY_MEANT = 30
 
 
-@progress("Fitting")
-def fit_by(by: Any, kind: Kind, y_true: Any, y_score: Any, goal: Goal, **common: Any) -> Rule:
-    """`Kind.fit`, for each segment if `by` names any."""
-    posed = kind.posed(y_true, y_score, goal, categories={"by": by}, **common)
-    with posed as problem, warned() as notes:
-        return by_segment(problem).solve(notes)
-
-
-def by_segment(problem: Problem) -> Problem:
-    """The problem, to be solved for each segment if its rows have any."""
-    rows = problem.rows
-    if not isinstance(rows, MemoryRows) or "by" not in rows.cases.categories:
-        return problem
-    problem.kind.form(problem)
-    values = rows.cases.categories["by"].values
-    if len(values) > max(len(rows) / 2, _SURELY_MEANT):
-        raise InputError(
-            f"by (--by) has {len(values):,} different values in {len(rows):,} rows, so it looks "
-            "like an id or a measurement. Give a column of categories."
-        )
-    if problem.method not in METHODS or (
-        problem.method == "expected_cost" and confidence_of(problem.goal)
-    ):
-        raise InputError(
-            f"method {shown(problem.method)} cannot be combined with by (--by)"
-            f'{" and confidence" if problem.method in METHODS else ""}. Use "smooth", with which '
-            "the segments borrow from each other."
-        )
-    return SegmentedProblem(**vars(problem))
-
-
 @dataclass(frozen=True)
 class SegmentedProblem(Problem):
-    """Its rows have the category `by`, and its rule is `Segments`."""
+    """Wraps a plain problem. Its rows have the category `by`, and its rule is `Segments`."""
+
+    @classmethod
+    def wrapping(cls, problem: Problem) -> SegmentedProblem:
+        """The same problem for each segment, once its categories and method are found fit."""
+        rows, method = problem.loaded, problem.method
+        values = rows.cases.categories["by"].values
+        if len(values) > max(len(rows) / 2, _SURELY_MEANT):
+            raise InputError(
+                f"by (--by) has {len(values):,} different values in {len(rows):,} rows, so it "
+                "looks like an id or a measurement. Give a column of categories."
+            )
+        if method not in METHODS or (method == "expected_cost" and confidence_of(problem.goal)):
+            also = " and confidence" if method in METHODS else ""
+            raise InputError(
+                f'method {shown(method)} cannot be combined with by (--by){also}. Use "smooth", '
+                "with which the segments borrow from each other."
+            )
+        return cls(**vars(problem))
 
     @property
     def pooled(self) -> Problem:
         return Problem(**vars(self))
 
-    def learnt(self, notes: list[Note]) -> Rule:
+    def bare_rule(self, notes: list[Note]) -> Rule:
         trial = self.trial
         if trial and isinstance(self.goal, Budget):
             return self._within_certified_budget(trial)
@@ -150,7 +136,7 @@ class SegmentedProblem(Problem):
             if key is not None and own.full_weight().any():  # in a log, it may have no label
                 notes: list[Note] = []
                 try:
-                    fitted[key] = replace(self.pooled, rows=own, goal=goal).learnt(notes)
+                    fitted[key] = replace(self.pooled, rows=own, goal=goal).bare_rule(notes)
                 except InfeasibleError as error:
                     fitted[key] = error
                 one_sided += [key for note in notes if note.code == "one_side"]

@@ -11,8 +11,8 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError
+from abstain._fit.form import Form
 from abstain._fit.remarks import notes_on_gap
-from abstain._fit.segments.form import Form
 from abstain._goals.limits import Target, budget_of, seeks_total_cost
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.expected_cost import ExpectedCost

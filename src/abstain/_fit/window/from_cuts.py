@@ -10,8 +10,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from abstain._fit.form import Form
 from abstain._fit.remarks import notes_on
-from abstain._fit.segments.form import Form
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices, prices_for
 from abstain._rules.kinds.mixture import Mixture

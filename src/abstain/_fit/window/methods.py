@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from abstain._errors import InfeasibleError, Note
+from abstain._fit.form import Form
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.remarks import (
     doubts_about,
@@ -17,7 +18,6 @@ from abstain._fit.remarks import (
     notes_on_bins,
     notes_on_empty_sides,
 )
-from abstain._fit.segments.form import Form
 from abstain._fit.window.expected_cost import learn_expected_cost
 from abstain._fit.window.from_cuts import (
     WindowForm,
@@ -54,6 +54,7 @@ class WindowKind(Kind):
     about = "two classes and one score"
     rules = (Window, Mixture, ExpectedCost)
     methods = ("exact", "randomized", "bagged", "smooth", "expected_cost")
+    also_takes = ("by", "predicted", "abstain_unscored")
 
     pos_label: Any = None
     prevalence: float | None = None

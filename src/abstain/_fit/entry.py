@@ -1,0 +1,116 @@
+"""The one way from a call's arguments to a `Problem`, and so to a rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from typing import Any
+
+from abstain._errors import InputError, shown, unknown, warned
+from abstain._fit.options import DEFAULTS, check_options
+from abstain._fit.problem import Kind, Problem
+from abstain._fit.unscored import UnscoredProblem, check_unscored
+from abstain._goals import checks
+from abstain._goals.limits import Goal, checked_goal, costs_of, refuse_spend
+from abstain._io.frames import opened
+from abstain._io.several import as_labels, may_be_several, written_out
+from abstain._io.table import Table
+from abstain._progress import progress
+from abstain._rows.inputs import column_names
+from abstain._rows.opening import open_rows
+
+
+@progress("Fitting")
+def fit_rule(
+    kind: type[Kind], y_true: Any, y_score: Any, goal: Goal, options: Mapping[str, Any]
+) -> Any:
+    """What a public fitting function returns, after its warnings."""
+    with open_problem(kind, y_true, y_score, goal, options) as problem, warned() as notes:
+        return problem.solve(notes)
+
+
+def load_problem(
+    kind: type[Kind], y_true: Any, y_score: Any, goal: Goal, options: Mapping[str, Any]
+) -> Problem:
+    """A problem whose rows are in memory, so that it needs nothing kept open."""
+    with open_problem(kind, y_true, y_score, goal, options, in_memory=True) as problem:
+        return problem
+
+
+@contextmanager
+def open_problem(
+    kind: type[Kind],
+    y_true: Any,
+    y_score: Any,
+    goal: Goal,
+    options: Mapping[str, Any],
+    *,
+    folded_by: Mapping[str, Any] | None = None,
+    in_memory: bool = False,
+) -> Iterator[Problem]:
+    """Check a call, and give its problem for as long as the rows are open.
+
+    Args:
+        options: The kind's fields and any `FitOptions`.
+        folded_by: The `groups` and `time` that cross-validation will read from the rows.
+        in_memory: Whether to load rows that could have stayed in their file or engine.
+    """
+    check_options(kind, options)
+    own = {each.name: options[each.name] for each in fields(kind) if each.name in options}
+    shared = DEFAULTS | dict(options)
+    method, by = shared["method"], shared["by"]
+    if method not in kind.methods:
+        raise unknown("method", method, kind.methods)
+    if not kind.spends:
+        refuse_spend(goal)
+    goal = checked_goal(goal)
+    seed = checks.whole("random_state", shared["random_state"])
+    unscored = checks.flag("abstain_unscored", shared["abstain_unscored"])
+    if unscored:
+        check_unscored(goal, by)
+    categories = {**(folded_by or {}), "by": by}
+
+    with opened(shared["data"]) as table:
+        names = column_names(y_score)
+        if table is not None and kind.several_scores and may_be_several(names):
+            y_score, stems = zip(*written_out(names, table), strict=True)
+            if hasattr(kind, "classes") and own.get("classes") is None and len(stems) > 1:
+                own["classes"] = as_labels(stems)
+        chosen = kind(**own)
+        given = replace(
+            chosen.given(y_true, y_score, goal),
+            data=table,
+            sample_weight=shared["sample_weight"],
+            label_weight=shared["label_weight"],
+            drop_unlabelled=checks.flag("drop_unlabelled", shared["drop_unlabelled"]),
+            predicted=_predicted_column(shared["predicted"], table),
+            missing_scores=unscored,
+            costs=costs_of(goal),
+            categories={key: value for key, value in categories.items() if value is not None},
+        )
+        in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)
+        with open_rows(given, in_place_from) as rows:
+            if by is not None:
+                from abstain._fit.segments.problem import SegmentedProblem
+
+                yield SegmentedProblem.wrapping(Problem(rows, goal, chosen, method, seed))
+            elif unscored:
+                yield UnscoredProblem(rows, goal, chosen, method, seed)
+            else:
+                yield Problem(rows, goal, chosen, method, seed)
+
+
+def _predicted_column(name: Any, table: Table | None) -> str | None:
+    if name is None:
+        return None
+    if table is None or not isinstance(name, str):
+        raise InputError(
+            "predicted must be the name of a column of data=, because the rule reads that column "
+            "again whenever it decides."
+        )
+    if table.predicted not in (None, name):
+        raise InputError(f"predicted is {shown(name)}, but the File's is {shown(table.predicted)}.")
+    table.resolve(name)
+    return name
