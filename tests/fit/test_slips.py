@@ -95,7 +95,7 @@ def test_a_transposed_matrix_is_told_in_a_line():
     ("options", "message"),
     [
         ({"kind": "ensemble"}, "needs combine="),
-        ({"combine": "best"}, "Unknown option 'combine' in cross_validate.kind='window'"),
+        ({"combine": "best"}, "Unknown option 'combine' in a fit of the kind 'window'"),
         ({"kind": "cascade", "stage_cost": [1]}, "Did you mean 'stage_costs'"),
     ],
 )

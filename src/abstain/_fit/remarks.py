@@ -89,7 +89,7 @@ def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
             f"Every score is from 0.5 to 1, though only {percent(share)} of the rows are labelled "
             f"{shown(rows.classes[1])}. If the score is the probability of the predicted class, "
             "as PyCaret, Hugging Face and Weka write it, name the column of predicted classes: "
-            "--predicted COLUMN, or data=File(path, predicted=COLUMN).",
+            "--predicted COLUMN, or predicted=COLUMN.",
         )
 
 
