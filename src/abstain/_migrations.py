@@ -6,6 +6,7 @@ This is imported with the package, so it must need nothing but the standard libr
 from __future__ import annotations
 
 from collections import namedtuple
+from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
@@ -92,3 +93,20 @@ def upgraded_state(class_name: str, state: Any) -> Any:
     if "_models" in state:
         state["_models"] = [m if isinstance(m, dict) else vars(m) for m in state["_models"]]
     return state
+
+
+Step = Callable[[dict[str, Any]], dict[str, Any]]
+"""Gives a file's content in the next form, without changing its argument. Content that is in
+that form already comes back as it is."""
+
+RULE_FILE_STEPS: list[Step] = []
+PLAN_STEPS: list[Step] = []
+"""Oldest first. Keys have only been added so far, and an optional key needs no step."""
+
+
+def upgraded_file(content: Any, steps: list[Step]) -> Any:
+    """A file's content in today's form. A seal must be checked against the stored content."""
+    if isinstance(content, dict):
+        for step in steps:
+            content = step(content)
+    return content

@@ -68,7 +68,7 @@ class PacBayes:
 
         B(delta) = L + sqrt((KL + ln(1/delta) + ln m + 2) / (2m - 1))
         """
-        return self._at(1 - self.confidence)
+        return self._member_error_at(1 - self.confidence)
 
     @property
     def vote_error(self) -> float:
@@ -113,7 +113,7 @@ class PacBayes:
             terms = [_over(fn, 1 + theta), _over(fp, 1 + sigma)]
             if window.lower < window.upper:
                 terms += [_over(on_negative, 1 - theta), _over(on_positive, 1 - sigma)]
-            return 2 * self._at(delta) * max(terms)
+            return 2 * self._member_error_at(delta) * max(terms)
 
         if not (0 <= theta <= 1 and 0 <= sigma <= 1):
             raise InputError(
@@ -123,11 +123,15 @@ class PacBayes:
             raise InputError(f"Theorem {theorem} needs lower = -upper, not {window!r}.")
         a = on_negative
         if theorem == "7.9":
-            return 2 * self._at(delta / 2) * ((fn - a) / (1 + sigma) + _over(a, 1 - sigma))
+            return (
+                2
+                * self._member_error_at(delta / 2)
+                * ((fn - a) / (1 + sigma) + _over(a, 1 - sigma))
+            )
         sides = ((error - a) / (3 + t) + a / (3 - t) for error, t in ((fn, theta), (fp, sigma)))
-        return (2 + 2 * self._at(delta / 4)) * sum(sides)
+        return (2 + 2 * self._member_error_at(delta / 4)) * sum(sides)
 
-    def _at(self, delta: float) -> float:
+    def _member_error_at(self, delta: float) -> float:
         complexity = self.divergence + math.log(self.rows / delta) + 2
         return self.observed_error + math.sqrt(complexity / (2 * self.rows - 1))
 
@@ -165,7 +169,8 @@ def pac_bayes(
         )
     if labels.codes.min() < 0:
         raise InputError(f"y_true has no label at {position(int(labels.codes.argmin()))}.")
-    if (stray := (ballots != 1) & (ballots != -1)).any():
+    stray = (ballots != 1) & (ballots != -1)
+    if stray.any():
         row, member = np.argwhere(stray)[0]
         raise InputError(
             f"A vote is -1 or +1, but member {member} has {shown(plain(ballots[row, member]))} "

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from abstain._guarantee.binomial import fewest_trials, most_bad, p_value, trials_needed, upper_bound
-from abstain._guarantee.sequence import Counts, Rate, frontier, passed
+from abstain._guarantee.sequence import Counts, Rate, fixed_sequence_test, frontier
 
 
 @given(st.integers(0, 300), st.floats(0.001, 0.999), st.sampled_from([0.01, 0.05, 0.3]))
@@ -52,7 +52,7 @@ def test_testing_stops_at_the_first_failure_of_any_limit():
             "error": Rate(np.array(error), trials, nobody),
             "npv": Rate(np.array(npv), trials, np.array(exempt)),
         }
-        return passed(Counts(1000, trials, rates), {"error": 0.05, "npv": 0.05}, 0.05)
+        return fixed_sequence_test(Counts(1000, trials, rates), {"error": 0.05, "npv": 0.05}, 0.05)
 
     assert count([0, 0, 0, 38], [0, 0, 0, 0]) == 4
     assert count([0, 0, 39, 0], [0, 0, 0, 0]) == 2

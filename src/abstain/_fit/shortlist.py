@@ -26,7 +26,8 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, costs_of
 from abstain._goals.prices import cost_columns
 from abstain._guarantee.binomial import fewest_trials, most_bad, trials_needed
-from abstain._guarantee.trial import Trial, refuse_weights
+from abstain._guarantee.issuing import issue, refuse_biased, refuse_weights
+from abstain._guarantee.trial import Trial
 from abstain._io.columns import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
@@ -37,7 +38,6 @@ from abstain._rules.kinds.class_gates import ROUNDING, in_parts
 from abstain._rules.kinds.gate import gate_prices
 from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.rule import Rule
-from abstain._rules.saving.certificate import Certificate
 from abstain._rules.saving.record import EXACT_DIGITS
 from abstain._solve.listing import exits_of, missing_at_most, on_average
 from abstain._solve.recalibration import recalibration
@@ -142,6 +142,7 @@ class ShortlistKind(Kind):
         size, limit = len(rows.scores), cast(float, goal.overall_error)
         if goal.confidence is not None:
             refuse_weights(rows.weight, rows.prevalence)
+            refuse_biased(rows.biased)
         rows = rows.with_weight()
         exits, weight = _exits(rows), rows.full_weight()
         groups = [np.arange(len(rows))]
@@ -157,7 +158,7 @@ class ShortlistKind(Kind):
             bounds = [missing_at_most(exits[g], n) for g, n in zip(groups, allowed, strict=True)]
             each = "class" if self.per_class else None
             tested = sum(map(len, groups))
-            certificate = Certificate(goal.confidence, {"overall_error": limit}, tested, each=each)
+            certificate = issue(goal.confidence, {"overall_error": limit}, tested, each=each)
         if not self.per_class and bounds[0] == -math.inf:
             _refuse_unknown(weight[exits == -np.inf].sum() / weight.sum(), goal)
         bounds, digits = _rounded_down(bounds if self.per_class else bounds * size, rows.scores)

@@ -13,10 +13,11 @@ import numpy as np
 from abstain._assess.evaluate import measure
 from abstain._errors import InfeasibleError, InputError
 from abstain._goals.limits import SIDED, Budget, Goal, Target, refuse_limits, seeks_total_cost
-from abstain._guarantee.betting import passing_prefixes
-from abstain._guarantee.sequence import LEARNING_SHARE, Counts, passed, safety
+from abstain._guarantee.evidence import counts_of, evidence_of
+from abstain._guarantee.issuing import refuse_random
+from abstain._guarantee.sequence import LEARNING_SHARE, Counts, safety
 from abstain._guarantee.shortfall import shortfall
-from abstain._guarantee.trial import Trial, counts_of, losses_of, refuse_random
+from abstain._guarantee.trial import Trial
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.rule import Rule
 
@@ -58,7 +59,8 @@ def certified(
     elif seeks_total_cost(goal):
         # The learning rows may put the limits out of reach, or flatter a rule that just meets them.
         rules = fitted(trial.learning, (_tightened(trial, goal, step) for step in _STEPS))
-        rules = [*by_coverage(trial.learning, 6)[: 2 if rules else None], *rules]
+        cautious = by_coverage(trial.learning, 6)
+        rules = cautious[:2] + rules if rules else cautious
     else:
         rules = by_coverage(trial.learning)
         if can_spend_less:
@@ -108,10 +110,11 @@ def last_certified(
     Raises:
         InfeasibleError: The first candidate tested fails.
     """
-    goal, limits = trial.goal, (trial.ceilings, trial.risk)
+    goal = trial.goal
     sound: list[R] = []
     if isinstance(goal, Target):
-        start = int(safety(_counts(candidates, trial.learning, trial), *limits).argmax())
+        learning = _counts(candidates, trial.learning, trial)
+        start = int(safety(learning, trial.ceilings, trial.risk).argmax())
     elif first_never_abstains:
         start, sound = 1, [candidates[0]]
     elif goal.max_abstention:
@@ -121,14 +124,14 @@ def last_certified(
             "A budget of 0 cannot be certified for this kind of rule: no number of rows proves "
             "that it never abstains. Allow some abstention, or leave out confidence."
         )
-    for rule in candidates[start:] if len(trial.held_out) else ():
+    for rule in candidates[start:]:
         refuse_random(rule)
-        if not _passes(rule, trial):
+        if not len(trial.held_out) or not _passes(rule, trial):
             break
         sound.append(rule)
     if not sound:
         seen = _counts([*candidates, *in_hindsight()], trial.rows, trial)
-        raise shortfall(seen, *limits, 1 - LEARNING_SHARE)
+        raise shortfall(seen, trial.ceilings, trial.risk, 1 - LEARNING_SHARE)
     by_cost = isinstance(goal, Target) and seeks_total_cost(goal)
     best = best_of_sound(sound, trial) if by_cost else sound[-1]
     shares = trial.rows.shares(best._actions(trial.rows.cases), len(best.labels))
@@ -150,8 +153,6 @@ def _counts(rules: Sequence[Rule], rows: MemoryRows, trial: Trial) -> Counts:
 
 
 def _passes(rule: Rule, trial: Trial) -> bool:
-    rows, counted = trial.held_out, dict(trial.ceilings)
-    for name, loss in losses_of(rule, rows).items():
-        if name in counted and not passing_prefixes(loss, counted.pop(name), trial.risk)[-1]:
-            return False
-    return bool(passed(_counts([rule], rows, trial), counted, trial.risk))
+    [evaluation] = measure([rule], trial.held_out, None)
+    evidence = evidence_of(rule, trial.held_out, evaluation, trial.ceilings)
+    return all(evidence[name].passes(most, trial.risk) for name, most in trial.ceilings.items())

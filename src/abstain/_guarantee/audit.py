@@ -48,7 +48,9 @@ def audit_advice(
     goal: Goal | None, risk: float, bounds: Mapping[str, float] | None = None
 ) -> Iterator[str]:
     """How large an audit each of a goal's limits needs, unless some `bounds` already meet it."""
-    for name, limit in goal._limits.items() if isinstance(goal, Target) else ():
+    if not isinstance(goal, Target):
+        return
+    for name, limit in goal._limits.items():
         ceiling = flipped(name, limit)
         if name not in _ANSWERS or not 0 < ceiling < 1:
             continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,16 +20,9 @@ from abstain._errors import InputError, unknown, warn
 from abstain._goals import checks
 from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
-from abstain._guarantee.betting import upper_mean
-from abstain._guarantee.binomial import upper_bound
+from abstain._guarantee.evidence import evidence_of
+from abstain._guarantee.issuing import issue, refuse_biased, refuse_random, refuse_weights
 from abstain._guarantee.sequence import flipped
-from abstain._guarantee.trial import (
-    counts_of,
-    losses_of,
-    refuse_biased,
-    refuse_random,
-    refuse_weights,
-)
 from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
@@ -97,42 +90,38 @@ def certify(
         if evaluation._figures.labelled.chosen:
             names = allowed_by_audit(evaluation, names, named=measures is not None)
         risk = (1 - confidence) / len(names)
-        if not (bounds := _bounds(rule, rows, evaluation, names, risk)):
+        bounds = _bounds(rule, rows, evaluation, names, risk)
+        if not bounds:
             raise InputError(f"None of these rows bears on {' or '.join(names)} under this rule.")
         segments = dict(rows.segments()) if isinstance(rows, MemoryRows) else {}
-        own = {
-            key: Certificate(
-                confidence,
-                _bounds(rule, part, measure([rule], part, None)[0], names, risk / len(segments)),
-                len(part),
-            )._naming(rule.labels, rule._judging.is_listing)
-            for key, part in segments.items()
-        }
-    for advice in audit_advice(rule.goal, risk, bounds) if label_weight is not None else ():
-        warn(advice)
-    certificate = Certificate(confidence, bounds, evaluation.rows, by=own)
-    return certificate._naming(rule.labels, rule._judging.is_listing)._but(_rule=rule)
+        by_segment = {}
+        for key, part in segments.items():
+            [own] = measure([rule], part, None)
+            own_bounds = _bounds(rule, part, own, names, risk / len(segments))
+            by_segment[key] = _worded_for(rule, issue(confidence, own_bounds, len(part)))
+    if label_weight is not None:
+        for advice in audit_advice(rule.goal, risk, bounds):
+            warn(advice)
+    certificate = issue(confidence, bounds, evaluation.rows, by=by_segment)
+    return _worded_for(rule, certificate)._with(_rule=rule)
 
 
 def _bounds(
     rule: Rule, rows: Rows, evaluation: Evaluation, names: Sequence[str], risk: float
 ) -> dict[str, float]:
     """Each measure's bound at this risk, if the rows bear on it."""
-    log = evaluation._figures.labelled.chosen
-    rates = counts_of([evaluation], {*names, "abstention", "error"}).rates
-    losses = losses_of(rule, rows) if isinstance(rows, MemoryRows) else {}
+    if evaluation._figures.labelled.chosen:
+        names = allowed_by_audit(evaluation, names, named=False)
+    return {
+        name: flipped(name, evidence.upper_limit(risk))
+        for name, evidence in evidence_of(rule, rows, evaluation, names).items()
+        if evidence.trials
+    }
 
-    def highest(name: str, risk: float) -> float:
-        if name == "overall_error" and log:  # the share answered, times the error among those
-            abstained, trials, _ = rates["abstention"]
-            answered = float(upper_bound(trials - abstained, trials, risk / 2)[0])
-            return answered * highest("error", risk / 2)
-        if name in losses:
-            return upper_mean(losses[name], risk)
-        return float(upper_bound(rates[name].bad, rates[name].trials, risk)[0])
 
-    names = allowed_by_audit(evaluation, names, named=False) if log else names
-    return {name: flipped(name, highest(name, risk)) for name in names if rates[name].trials[0]}
+def _worded_for(rule: Rule, certificate: Certificate) -> Certificate:
+    """The certificate as the rule would print it, with its positive class or its lists."""
+    return cast(Certificate, rule._with(certificate=certificate).certificate)
 
 
 def _chosen(rule: Rule, measures: Any) -> list[str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from abstain._goals.limits import LOWER, Budget, seeks_total_cost
+from abstain._goals.limits import Budget, seeks_total_cost
 from abstain._guarantee.sequence import Ceilings, Counts, Rate, frontier, safety
 from abstain._solve.tally import Tally, above, below
 from abstain._solve.window.exact import solve
@@ -47,23 +47,19 @@ class CutCounts:
         weight = (negatives + positives).round()
         missed, alarms = positives[i], (negatives[-1] - negatives)[j]
         low, high = weight[i], (weight[-1] - weight)[j]
-        answered = low + high
-
-        def rate(name: str) -> Rate:
-            if name == "error":
-                return Rate(missed + alarms, answered, np.zeros(len(i), dtype=bool))
-            if name == "overall_error":
-                return Rate(missed + alarms, np.full(len(i), weight[-1]), answered < 0)
-            if name == "abstention":
-                return Rate(weight[-1] - answered, np.full(len(i), weight[-1]), i == j)
-            if name in LOWER:
-                return Rate(
-                    missed, low if name == "npv" else np.full(len(i), positives[-1]), i == 0
-                )
-            trials = high if name == "ppv" else np.full(len(i), negatives[-1])
-            return Rate(alarms, trials, j == self.top)
-
-        return Counts(float(weight[-1]), answered, {name: rate(name) for name in names})
+        answered, errors = low + high, missed + alarms
+        every = np.full(len(i), weight[-1])
+        never = np.zeros(len(i), dtype=bool)
+        rates = {
+            "abstention": Rate(every - answered, every, i == j),
+            "error": Rate(errors, answered, never),
+            "overall_error": Rate(errors, every, never),
+            "npv": Rate(missed, low, i == 0),
+            "ppv": Rate(alarms, high, j == self.top),
+            "fnr": Rate(missed, np.full(len(i), positives[-1]), i == 0),
+            "fpr": Rate(alarms, np.full(len(i), negatives[-1]), j == self.top),
+        }
+        return Counts(float(weight[-1]), answered, {name: rates[name] for name in names})
 
 
 def spread_cuts(tally: Tally, count: int) -> Ints:
@@ -77,7 +73,7 @@ def spread_cuts(tally: Tally, count: int) -> Ints:
     return np.unique(np.concatenate([[0, len(tally), *near], *cuts]))
 
 
-def doubted(tally: Tally) -> Tally:
+def with_pseudocounts(tally: Tally) -> Tally:
     """If the classes separate, expect a few errors beside the gap: new rows will fall into it."""
     gap = _gap(tally)
     if gap is None:
@@ -125,7 +121,8 @@ def side_paths(
     expected: CutCounts, lower: Ceilings, upper: Ceilings, risk: float
 ) -> tuple[Windows, Windows]:
     """A path for each side on its own. They start uncrossed, so that the two can be paired."""
-    outs, ins = (every_window(expected.top, side, not side) for side in (True, False))
+    outs = every_window(expected.top, positive=False)
+    ins = every_window(expected.top, negative=False)
     low, high = expected.counts(outs, lower), expected.counts(ins, upper)
     safe_low, safe_high = safety(low, lower, risk), safety(high, upper, risk)
     i, j = int(safe_low.argmax()), int(safe_high.argmax())

@@ -1,4 +1,4 @@
-"""Testing candidate rules in a fixed order, whatever their kind.
+"""Fixed-sequence testing of candidate rules, whatever their kind.
 
 A candidate is bad if any of its rates exceeds its limit in the population. It passes if the
 binomial p-value of every limit is at most the risk. Testing stops at the first failure.
@@ -70,7 +70,7 @@ def ceilings_of(goal: Budget | Target) -> dict[str, float]:
     return ceilings
 
 
-def passed(held_out: Counts, ceilings: Ceilings, risk: float) -> int:
+def fixed_sequence_test(held_out: Counts, ceilings: Ceilings, risk: float) -> int:
     """How many candidates pass, in order, before one fails."""
     passing = np.ones(len(held_out.answered) + 1, dtype=bool)
     passing[-1] = False

@@ -78,14 +78,12 @@ def shortfall(
             rows[believed] = trials / rate.trials[believed] * seen.rows / later
             bound, bad, among = _best_bound(rate, live, risk, tested)
             best[name] = flipped(name, bound)
+            did = (
+                f"abstains on {bad:,.0f} of" if name == "abstention" else f"has {bad:,.0f} wrong in"
+            )
             told.append(
-                f"{asked}, and in hindsight the best rule "
-                + (
-                    f"abstains on {bad:,.0f} of"
-                    if name == "abstention"
-                    else f"has {bad:,.0f} wrong in"
-                )
-                + f" {among:,.0f}, from which the test could certify about {_shown(name, bound)}"
+                f"{asked}, and in hindsight the best rule {did} {among:,.0f}, from which the test "
+                f"could certify about {_shown(name, bound)}"
             )
         else:
             best[name] = None

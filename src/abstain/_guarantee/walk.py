@@ -66,7 +66,9 @@ def walked_gate(trial: Trial, cases: Cases, loss: Floats, lower: bool, prices: P
             keep.value(cases.columns) - review.value(cases.columns)
             for *_, keep, review in prices.cells
         )
-        size = int(sound[below((loss * wrong + (1 - loss) * right)[order])[sound].argmin()])
+        cost_of_keeping = loss * wrong + (1 - loss) * right
+        total_costs = below(cost_of_keeping[order])
+        size = int(sound[total_costs[sound].argmin()])
     gate, gaps = constant_gate(True, lower), []
     if size < rows:
         a, b = sorted(score[size - 1 : size + 1].tolist())
@@ -74,7 +76,7 @@ def walked_gate(trial: Trial, cases: Cases, loss: Floats, lower: bool, prices: P
     return gate._with(
         shares=(round(size / rows, 12), round(1 - size / rows, 12)),
         digits=digits_for(gaps),
-        certificate=trial.certificate(split=False),
+        certificate=trial.certificate(tested=rows),
     )
 
 
@@ -90,11 +92,15 @@ def _sound_sizes(trial: Trial, loss: Floats) -> Ints:
         return p_value(errors, sizes, rate) <= trial.risk
 
     # The start must not depend on the rows. It is best where one more error is first allowed.
-    firsts = [int(ok.argmax()) for k in range(FEW_ERRORS) if (ok := passing(0 * sizes + k)).any()]
+    by_errors = (passing(np.full(rows + 1, count)) for count in range(FEW_ERRORS))
+    firsts = [int(ok.argmax()) for ok in by_errors if ok.any()]
     if not firsts:
         return np.arange(0)
     if trial.rows.graded:  # most answers lose a little, so the shortest walks seldom pass
-        start, ok = max(round(START * rows), firsts[0]), passing_prefixes(loss, rate, trial.risk)
+        start = max(round(START * rows), firsts[0])
+        ok = passing_prefixes(loss, rate, trial.risk)
     else:
-        start, ok = min(firsts, key=lambda size: abs(size - START * rows)), passing(errors)
-    return np.arange(start + 1, start + int(np.append(ok[start:], False).argmin()))
+        start = min(firsts, key=lambda size: abs(size - START * rows))
+        ok = passing(errors)
+    first_failure = start + int(np.append(ok[start:], False).argmin())
+    return np.arange(start + 1, first_failure)

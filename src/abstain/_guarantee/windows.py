@@ -15,7 +15,7 @@ from abstain._guarantee import paths
 from abstain._guarantee.binomial import fewest_trials, most_bad
 from abstain._guarantee.paths import CutCounts, Windows
 from abstain._guarantee.ranked import Ranked
-from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, passed
+from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, fixed_sequence_test
 from abstain._guarantee.shortfall import shortfall
 from abstain._guarantee.trial import Trial
 from abstain._rules.kinds.window import Window
@@ -101,7 +101,7 @@ class _Fitting:
         cuts, path = paths.budget_path(self._smoothed, goal, self.negative_side)
         fixed = self._cuts(cuts)
         # The path starts with a plain threshold, which is exempt, so something always passes.
-        last = self._passed(fixed, path, self.ceilings, self.risk) - 1
+        last = _test(fixed.held_out, path, self.ceilings, self.risk) - 1
         if not last and goal.max_abstention:
             self.notes.append(self._why_no_abstention(goal, worth_it=len(path[0]) > 1))
         if not last and self.negative_side:  # any threshold is exempt, so use every row for it
@@ -115,7 +115,7 @@ class _Fitting:
         fixed, by_cost = self._cuts(cuts), seeks_total_cost(self.goal)
         cost = paths.total_costs(self._smoothed, cuts, pool) if by_cost else None
         path = paths.target_path(fixed.expected, pool, self.ceilings, self.risk, cost)
-        last = self._passed(fixed, path, self.ceilings, self.risk) - 1
+        last = _test(fixed.held_out, path, self.ceilings, self.risk) - 1
         if last < 0:
             raise self._shortfall(self.ceilings, self.risk)
         lower, upper = (side[last : last + 2] for side in path)
@@ -135,10 +135,12 @@ class _Fitting:
         if lower[1] < lower[0] or upper[1] > upper[0] or not (np.abs(ends) < 1e300).all():
             return self._ends(thresholds, (lower[0], upper[0]))
         parts = np.linspace(ends[::2], ends[1::2], _PARTS).T.ravel()
-        fine, steps = np.concatenate([thresholds[:1], parts, thresholds[-1:]]), np.arange(_PARTS)
+        fine = np.concatenate([thresholds[:1], parts, thresholds[-1:]])
+        steps = np.arange(_PARTS)
         path = 1 + steps, 2 * _PARTS - steps
-        last = passed(self._counted(fine)[0].counts(path, self.ceilings), self.ceilings, self.risk)
-        return self._ends(fine, (path[0][last - 1], path[1][last - 1]))
+        held_out, _ = self._counted(fine)
+        last = _test(held_out, path, self.ceilings, self.risk) - 1
+        return self._ends(fine, (path[0][last], path[1][last]))
 
     def _on_two_paths(self) -> tuple[float, float]:
         """Each side goes as far as it can on half of the risk, whatever stops the other."""
@@ -146,7 +148,7 @@ class _Fitting:
         risk = self.risk / 2
         both = paths.side_paths(fixed.expected, self.sides[0], self.sides[1], risk)
         lower, upper = (
-            path[side][: self._passed(fixed, path, self.sides[side], risk)]
+            path[side][: _test(fixed.held_out, path, self.sides[side], risk)]
             for side, path in enumerate(both)
         )
         return self._ends(fixed.thresholds, self._paired(fixed.every, lower, upper, risk))
@@ -157,12 +159,15 @@ class _Fitting:
         ladder = CutCounts.of(self._positive_high(tally), np.arange(len(tally) + 1))
         negatives, positives = ladder.below
         risk = self.risk / len(self.ceilings)
-        lower, upper = (
-            (wrong <= most_bad(int(wrong.max()), self.ceilings[name], risk)).nonzero()[0]
-            if name in self.ceilings
-            else np.arange(0)
-            for name, wrong in (("fnr", positives), ("fpr", negatives[-1] - negatives))
-        )
+
+        def passing(name: str, wrong: Floats) -> Ints:
+            if name not in self.ceilings:
+                return np.arange(0)
+            allowed = most_bad(int(wrong.max()), self.ceilings[name], risk)
+            return (wrong <= allowed).nonzero()[0]
+
+        lower = passing("fnr", positives)
+        upper = passing("fpr", negatives[-1] - negatives)
         cuts = np.array(self._paired(ladder, lower, upper, risk))
         return self._ends(self._thresholds(tally, cuts), (0, 1))
 
@@ -178,14 +183,13 @@ class _Fitting:
 
     def _cuts(self, cuts: Ints) -> _Cuts:
         thresholds = self._thresholds(self._positive_high(self._smoothed), cuts)
-        expected = CutCounts.of(paths.doubted(self._smoothed), cuts)
+        expected = CutCounts.of(paths.with_pseudocounts(self._smoothed), cuts)
         return _Cuts(thresholds, expected, *self._counted(thresholds))
 
     def _counted(self, thresholds: Floats) -> tuple[CutCounts, CutCounts]:
         """The held-out rows, and all the rows, before each threshold."""
-        every, learning = (
-            rows.below(thresholds) for rows in (self.ranked, Ranked.of(self._learning))
-        )
+        every = self.ranked.below(thresholds)
+        learning = Ranked.of(self._learning).below(thresholds)
         if self.mirrored:
             every, learning = every[:, :1] - every, learning[:, :1] - learning
         return CutCounts(every - learning), CutCounts(every)
@@ -201,26 +205,23 @@ class _Fitting:
     # The outcome.
 
     @staticmethod
-    def _passed(fixed: _Cuts, path: Windows, ceilings: Ceilings, risk: float) -> int:
-        return passed(fixed.held_out.counts(path, ceilings), ceilings, risk)
-
-    @staticmethod
     def _ends(thresholds: Floats, cuts: Cuts) -> tuple[float, float]:
         return float(thresholds[cuts[0]]), float(thresholds[cuts[1]])
 
     def _pool(self, tally: Tally, ceilings: Ceilings) -> tuple[Ints, Windows]:
         """Some cuts, and the windows on them that a rule for these limits may be."""
-        by_cost, is_single = seeks_total_cost(self.goal), self.goal.max_abstention == 0
-        negative, positive = (
-            by_cost or bool({"error", "overall_error", *side} & set(ceilings))
-            for side in (LOWER, UPPER)
-        )
-        negative &= self.negative_side
+        by_cost = seeks_total_cost(self.goal)
+        is_single = self.goal.max_abstention == 0
+        both_sides = by_cost or "error" in ceilings or "overall_error" in ceilings
+        negative = self.negative_side and (both_sides or any(name in LOWER for name in ceilings))
+        positive = both_sides or any(name in UPPER for name in ceilings)
         is_paired = negative and positive and not is_single
         cuts = paths.spread_cuts(tally, paths.PAIRED_CUTS if is_paired else paths.SINGLE_CUTS)
         top = len(cuts) - 1
-        single = np.arange(top + 1 if negative else 1)
-        i, j = (single, single) if is_single else paths.every_window(top, negative, positive)
+        if is_single:
+            i = j = np.arange(top + 1 if negative else 1)
+        else:
+            i, j = paths.every_window(top, negative, positive)
         if by_cost:  # a rule that escapes every limit by never giving an answer is not sought
             limits = [name for name in ceilings if name != "abstention"]
             rates = CutCounts.of(tally, cuts).counts((i, j), limits).rates.values()
@@ -270,18 +271,18 @@ class _Fitting:
         rows = len(self.sample)
         lower, upper = (positive, negative) if self.mirrored else (negative, positive)
         under, through = self.ranked.below(np.array([lower, upper])).sum(axis=0).tolist()
-        answers = (under, rows - through)[:: -1 if self.mirrored else 1]
+        answers = (rows - through, under) if self.mirrored else (under, rows - through)
         near = [(t, self.ranked.neighbours(t)) for t in (lower, upper) if math.isfinite(t)]
         nowhere = math.inf if self.mirrored else -math.inf
         empty = [side for side, end in enumerate((negative, -positive)) if end == nowhere]
-        if seeks_total_cost(self.goal):  # a side may be empty because that is cheapest
-            self.warnings += [ONE_SIDE] if any(self.sides[side] for side in empty) else []
         idle = {name for side in empty for name in self.sides[side]}
+        if idle and seeks_total_cost(self.goal):  # a side may be empty because that is cheapest
+            self.warnings.append(ONE_SIDE)
         record = Record(
             shares=tuple(round(part / rows, 12) for part in (*answers, through - under)),
             digits=digits_for([(a, threshold, b) for threshold, (a, b) in near]),
             notes=(*self._on_empty(empty), *self.notes),
-            certificate=self.trial.certificate(self.splits, without=idle),
+            certificate=self.trial.certificate(None if self.splits else rows, without=idle),
         )
         labels = self.trial.rows.classes if self.negative_side else (False, True)
         window = Window(lower, upper, labels=labels, lower_is_positive=self.mirrored)
@@ -308,6 +309,11 @@ ONE_SIDE = Note(
 )
 _PARTS = 16
 _PURPOSES = (" for ruling out", " for ruling in")
+
+
+def _test(held_out: CutCounts, path: Windows, ceilings: Ceilings, risk: float) -> int:
+    """How many windows of the path pass, in order."""
+    return fixed_sequence_test(held_out.counts(path, ceilings), ceilings, risk)
 
 
 def _either(errors: list[InfeasibleError]) -> InfeasibleError:

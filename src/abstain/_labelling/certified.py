@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from abstain._guarantee.issuing import issue
 from abstain._labelling.pool import Bounds
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNTOLD
@@ -14,7 +15,6 @@ from abstain._rules.deciding.scale import scales_of
 from abstain._rules.kinds.gate import Gate
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
-from abstain._rules.saving.certificate import Certificate
 from abstain._rules.saving.record import digits_for
 
 
@@ -48,7 +48,7 @@ def certified_rule(state: State, bounds: Bounds) -> Rule:
         digits=digits_for(gaps),
         notes=tuple(notes),
         scales=scales_of([(scored[0], scored[-1])]),
-    )._with(certificate=Certificate(goal.confidence, claims, labelled))
+    )._with(certificate=issue(goal.confidence, claims, labelled))
 
 
 def _rule(state: State, bounds: Bounds) -> Rule:

@@ -18,6 +18,7 @@ from abstain._labelling.candidates import Candidates
 from abstain._labelling.pool import Bounds, Pool
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD, Walk
+from abstain._migrations import PLAN_STEPS, upgraded_file
 from abstain._rules.kinds.window import checked_labels
 from abstain._rules.saving.fields import Fields, boolean, bound, bound_to_json, each, record, text
 from abstain._rules.saving.goal_format import goal_to_dict, read_goal
@@ -67,7 +68,7 @@ def plan_text(state: State) -> str:
 def plan_in(written: str) -> State:
     """The state that `plan_text` wrote."""
     content = json.loads(written)
-    state = record(_state)("", content)
+    state = record(_state)("", upgraded_file(content, PLAN_STEPS))
     if content["seal"] != _seal(content):
         raise InputError("it was edited, and a certificate holds only for an unchanged plan.")
     return state

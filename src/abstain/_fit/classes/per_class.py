@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -103,7 +102,7 @@ def certified_for_precision(
     record = Record(
         digits=max(gate._record.digits for gate in gates.values()),
         notes=(note,) if shut else (),
-        certificate=replace(trial.certificate(), rows=tested, each="class"),
+        certificate=trial.certificate(tested, each="class"),
     )
     return [gates.get(k, constant_gate(False, lower)) for k in range(len(classes))], record
 

@@ -15,6 +15,7 @@ from abstain._fit.remarks import TOO_FEW
 from abstain._fit.segments.together import Fitted, Together
 from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
 from abstain._guarantee.any_rule import certified
+from abstain._guarantee.issuing import issue
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
@@ -165,7 +166,7 @@ def _joint(trial: Trial, rules: Mapping[Any, Rule]) -> Certificate:
     """Each segment had an equal part of the risk, so all their certificates hold together."""
     own = [rule.certificate for rule in rules.values() if rule.certificate]
     bounds = {name: bound for each in own for name, bound in each.bounds.items()}
-    return Certificate(trial.confidence, bounds, sum(each.rows for each in own), each="segment")
+    return issue(trial.confidence, bounds, sum(each.rows for each in own), each="segment")
 
 
 def _infeasible(

@@ -79,7 +79,7 @@ class Certificate(Pickled):
         own = self._rule
         if own is None or own != rule or _converts(own) != _converts(rule):
             raise InputError("A certificate attaches only to the rule that certify made it for.")
-        return rule._with(certificate=self._but(_rule=None), sealed=True)  # type: ignore[attr-defined, no-any-return]
+        return rule._with(certificate=self._with(_rule=None), sealed=True)  # type: ignore[attr-defined, no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
         """The certificate as JSON values."""
@@ -138,7 +138,7 @@ class Certificate(Pickled):
         level = outward(self.confidence, down=True)
         return ["", f"Separately, with {level} confidence in all of these together:", table(rows)]
 
-    def _but(self, **changes: Any) -> Certificate:
+    def _with(self, **changes: Any) -> Certificate:
         copy = object.__new__(Certificate)
         copy.__dict__.update(self.__dict__, **changes)
         return copy
@@ -146,9 +146,9 @@ class Certificate(Pickled):
     def _naming(self, labels: Sequence[Any], of_lists: bool = False) -> Certificate:
         """A copy that says which of two classes is positive, or that the answers are lists."""
         if of_lists:
-            return self._but(_of_lists=True)
+            return self._with(_of_lists=True)
         is_binary = len(labels) == 2 and self.each != "class"
-        return self._but(_positive=labels[1]) if is_binary else self
+        return self._with(_positive=labels[1]) if is_binary else self
 
     @classmethod
     def _read(cls, fields: Fields) -> Certificate:
@@ -175,7 +175,7 @@ def seal_of(content: Mapping[str, Any]) -> str:
             return {key: deciding(inner) for key, inner in value.items() if key not in _NO_BEARING}
         return [*map(deciding, value)] if isinstance(value, list | tuple) else value
 
-    converts = content["fitted"]["predicted"] is not None
+    converts = content["fitted"].get("predicted") is not None
     written = json.dumps([deciding(content), converts], sort_keys=True)
     return hashlib.sha256(written.encode()).hexdigest()[:16]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -11,7 +12,9 @@ from typing import Any, NoReturn
 
 from abstain._errors import InputError, shown, unknown, warn
 from abstain._goals import checks
+from abstain._migrations import RULE_FILE_STEPS, upgraded_file
 from abstain._rules.rule import FORMAT, Rule
+from abstain._rules.saving.certificate import seal_of
 from abstain._rules.saving.fields import Fields, each, record, text
 from abstain._rules.saving.record import EXACT_DIGITS, Record
 
@@ -36,9 +39,9 @@ def read_rule(path: str | os.PathLike[str], classes: Mapping[str, type[Rule]]) -
         raise InputError(f"Cannot load the rule file {os.fspath(path)}: {reason}") from None
 
 
-def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
-    """The rule whose `to_dict` gave `content`."""
-    fields = Fields("", content)
+def rule_from(stored: Any, classes: Mapping[str, type[Rule]]) -> Rule:
+    """The rule whose `to_dict` gave `stored`, in this release or an earlier one."""
+    fields = Fields("", upgraded_file(stored, RULE_FILE_STEPS))
     version = fields.take("format", lambda path, value: checks.whole(path, value, 1))
     if version > FORMAT:
         raise InputError(
@@ -68,7 +71,8 @@ def rule_from(content: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     if fitted.certificate is None:
         return rule._with(columns, record=fitted)
     rule = rule._with(columns, record=replace(fitted, sealed=seal is not None))
-    if seal is None or seal == rule.to_dict()["fitted"]["seal"]:
+    # Today's form is tried too, since a program that tidies JSON may write 1.0 as 1.
+    if seal is None or seal in (seal_of(stored), seal_of(rule.to_dict())):
         return rule
     warn(_EDITED)
     return rule._with(certificate=None, shares=(), digits=EXACT_DIGITS, notes=(_EDITED,))
@@ -110,7 +114,7 @@ def _refuse(constant: str) -> NoReturn:
 
 def _finite(digits: str) -> float:
     number = float(digits)
-    return number if number - number == 0 else _refuse(shown(digits))
+    return number if math.isfinite(number) else _refuse(shown(digits))
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -30,11 +30,14 @@ def _goal(fields: Fields) -> Goal:
     kind = fields.take("kind", text)
     if kind not in _KINDS:
         raise unknown("kind of goal", kind, _KINDS)
-    if kind == "costs" and (matrix := fields.maybe("matrix", each(each(_as_is)))) is not None:
-        return Costs.from_matrix(matrix, fields.take("classes", each(checks.label)))
+    if kind == "costs":
+        matrix = fields.maybe("matrix", each(each(_as_is)))
+        if matrix is not None:
+            return Costs.from_matrix(matrix, fields.take("classes", each(checks.label)))
     arguments: dict[str, Any] = {}
     for name in (field.name for field in dataclass_fields(_KINDS[kind]) if field.init):
-        if (value := fields.maybe(name, read_goal if name == "costs" else _as_is)) is not None:
+        value = fields.maybe(name, read_goal if name == "costs" else _as_is)
+        if value is not None:
             arguments[name] = value
     fields.done()
     return _KINDS[kind](**arguments)
