@@ -218,6 +218,8 @@ class _Fitting:
         is_paired = negative and positive and not is_single
         cuts = paths.spread_cuts(tally, paths.PAIRED_CUTS if is_paired else paths.SINGLE_CUTS)
         top = len(cuts) - 1
+        i: Ints
+        j: Ints
         if is_single:
             i = j = np.arange(top + 1 if negative else 1)
         else:
