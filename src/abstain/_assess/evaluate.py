@@ -26,8 +26,8 @@ from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
-from abstain._rules.kinds.gate import RIGHT_OR_WRONG, ByVerdict
-from abstain._rules.policy import OVERFLOW, Policy, Queued
+from abstain._rules.interface import Policy
+from abstain._rules.policy import OVERFLOW, Queued
 from abstain._rules.rule import Rule
 
 
@@ -97,9 +97,8 @@ def evaluate(
         with open_rows(given, queue.in_place_from) as rows:
             return measured(rule, rows)
     except UnknownLabelError as error:
-        if isinstance(rule._judging, ByVerdict) and not rule._takes_other_classes:
-            error.args = (f"{error} {RIGHT_OR_WRONG}",)
         if not rule._takes_other_classes:
+            error.args = (f"{error}{rule._judging.label_advice}",)
             raise
     # Looking for other classes first would cost rows in place a second pass every time.
     given = replace(given, classes=_classes_for(rule, pos_label, others=True))
@@ -155,7 +154,7 @@ def warn_of_scale(rule: Rule, rows: Rows) -> None:
     """Warn if the scores in memory are on another scale than the rule's."""
     if isinstance(rows, MemoryRows) and rule._record.scales:
         some = rows.cases.take(slice(None, None, len(rows) // 1000 + 1))
-        for note in Rule._doubts(rule, some, rule._members[0][1]._actions(some)):
+        for note in rule._doubts_of_scale(some, rule._members[0][1]._actions(some)):
             warn(note.text)
 
 
@@ -217,7 +216,7 @@ def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
                 f"y_true needs {rule._judging.label_width} columns, and has {len(labels)}."
             )
     except InputError as error:
-        raise InputError(f"{error} A cascade takes whether each stage was right.") from None
+        raise InputError(f"{error}{rule._judging.columns_advice}") from None
     return labels
 
 

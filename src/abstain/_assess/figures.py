@@ -108,10 +108,10 @@ class Figures:
         return chosen is not None and chosen.is_uniform(_OF_ANSWERS.get(name, slice(None)))
 
     def _is_known(self, name: str) -> bool:
-        if name not in self.cells and name not in AMOUNTS:
+        if name not in self.judging.measures:
             return False
         if name == "mean_length":  # it needs no label
-            return self.judging.is_listing
+            return True
         if name in ("ppv", "npv") and self.blind[_OF_ANSWERS[name]].any():
             return False
         if name in ("abstention", "spend", "cost") and self.unknown.any():
@@ -160,7 +160,7 @@ def _cells(judging: Judging) -> dict[str, Cells]:
         "error": (wrong, answered & ~wrong),
         "overall_error": (wrong, ~wrong),
     }
-    if judging.is_binary:
+    if judging.sides:
         for side, (predictive, missed) in enumerate([("npv", "fpr"), ("ppv", "fnr")]):
             rates[predictive] = (action == side) & ~wrong, (action == side) & wrong
             rates[missed] = (truth == side) & wrong, (truth == side) & ~wrong

@@ -28,7 +28,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
 from abstain._types import Floats, Ints, added_up
 
 MOST_COMPARED = 10

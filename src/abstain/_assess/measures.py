@@ -22,7 +22,7 @@ from abstain._goals.prices import cost_columns
 from abstain._rows.logs import BIASED, Chosen, pending_text
 from abstain._rules.deciding.queue import overflow_remark
 from abstain._rules.deciding.reading import unseen_note
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
 from abstain._text import amount, html_table, percent, printable, table
 from abstain._types import Array, Floats
 
@@ -91,7 +91,7 @@ class Evaluation:
         self.fpr = figures.value("fpr")
         self.mean_length = figures.value("mean_length")
         self.class_coverage: dict[Any, float | None] = {}
-        if rule._judging.is_listing:
+        if outcomes.by_class:
             self.class_coverage.update(
                 zip(self.classes, by_class.coverage_of(figures), strict=True)
             )
@@ -266,13 +266,10 @@ class Evaluation:
         """The measures that are worth showing."""
         costs = self._costs
         priced = ["cost" if costs._prices_abstention else "cost_per_answer"] if costs else []
-        goal, wanted = self._rule._goal, {*priced, *self._figures.cells}
-        if not isinstance(goal, Target) or "overall_error" not in goal._limits:
-            wanted.remove("overall_error")
-        if self._rule._judging.is_staged:
-            wanted.add("spend")
-        if self.class_coverage:
-            wanted = {*priced, "abstention", "overall_error", "mean_length"}
+        wanted = {*priced, *self._rule._judging.shown}
+        goal = self._rule._goal
+        if isinstance(goal, Target) and "overall_error" in goal._limits:
+            wanted.add("overall_error")
         return [name for name in MEASURES if name in wanted]
 
     def _measure_table(self) -> list[list[str]]:
@@ -307,7 +304,7 @@ class Evaluation:
 
     def _sides(self) -> list[str]:
         """Which class is positive, and so what the two errors are and what they cost."""
-        if not self._rule._judging.is_binary:
+        if not self._rule._judging.sides:
             return []
         (negative, positive), costs = map(shown, self.classes), self._costs
         if costs is None or costs.false_negative is None:

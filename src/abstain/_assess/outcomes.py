@@ -12,8 +12,8 @@ from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
 from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
-from abstain._rules.judging.by_list import AnyLength
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
+from abstain._rules.policy import AnyAnswer
 from abstain._types import Bools, Floats
 
 
@@ -34,7 +34,7 @@ class Outcomes:
         graded: Whether an answer could be partly right.
         biased: Whether rows without a label were left out, and differ from the others.
         overflow: How many rows got a guess because the queue was full.
-        by_class: For short lists, the outcomes of `AnyLength`.
+        by_class: For short lists, the outcomes of `AnyAnswer`.
     """
 
     costs: Sums
@@ -167,9 +167,16 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
             bool(rows.graded),
             rows.biased,
             rule._overflow(rows),
-            outcomes_of([AnyLength(rule)], rows, None)[0] if rule._judging.is_listing else None,
+            _by_class(rule, rows),
         )
         for rule, (cost, spend), lacking, log in zip(
             rules, sums, missing.tolist(), chosen, strict=True
         )
     ]
+
+
+def _by_class(rule: Policy, rows: Rows) -> Outcomes | None:
+    judging = rule._judging.per_class
+    if judging is None:
+        return None
+    return outcomes_of([AnyAnswer(rule, judging)], rows, None)[0]

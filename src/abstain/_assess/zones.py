@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from abstain._assess.figures import Figures
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
 from abstain._types import Array, Bools
 
 Estimate = tuple[float, float, float]
@@ -18,7 +18,7 @@ _UNDEFINED = (math.nan, math.nan, math.nan)
 
 def zone_table(figures: Figures, rule: Policy, confidence: float) -> dict[str, Array]:
     """See `Evaluation.to_table`."""
-    weight, binary = figures.outcomes.sums[0], figures.judging.is_binary
+    weight, binary = figures.outcomes.sums[0], bool(figures.judging.sides)
     size = weight.shape[1]
     order = [0, 2, 1] if binary else list(range(size))
     truth, action = np.indices(weight.shape)

@@ -35,7 +35,6 @@ from abstain._rows.given import Given
 from abstain._rows.pieces import Pieces
 from abstain._rules.deciding.queue import Intake, Queue, overflow_remark, unpriced_note
 from abstain._rules.deciding.reading import unseen_note
-from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.rule import Rule
 from abstain._text import counted, percent, printable, table
 from abstain._types import Ints
@@ -111,7 +110,7 @@ def command(
     queue = Queue.of(rule.labels, capacity, per, _rates(audit, rule.labels), row_id)
     more = queue.columns(name)
     new_folder = None if output is None else _check_output(output, rule_file, is_log=bool(more))
-    values = [*rule.labels, _abstention(rule, abstain_as, writers.format_of(output))]
+    abstention = _abstention(rule, abstain_as, writers.format_of(output))
     has_changed = watching(file.path)
     with open_table(file) as rows:
         given = _given(
@@ -121,10 +120,8 @@ def command(
         with progress("Reading"):
             pieces = Pieces(given, rows, rule._judging.classes)
         intake, summary, notes = _decide(rule, pieces, queue)
-        codes = np.remainder(intake.actions, intake.actions.dtype.type(len(values)), intake.actions)
-        if isinstance(rule, Shortlist):
-            codes, values[:-1] = _written_lists(rule, pieces, codes)
-        added = [Added(name, codes, values)]
+        codes, answers = rule._written(pieces, intake.actions)
+        added = [Added(name, codes, [*answers, abstention])]
         added += [Added(more[key], data) for key, data in intake.columns.items()]
         if new_folder:
             os.makedirs(new_folder, exist_ok=True)
@@ -217,19 +214,6 @@ def _counts(actions: Ints, labels: int) -> list[int]:
     return [*counts[1:].tolist(), int(counts[0])]
 
 
-def _written_lists(rule: Shortlist, pieces: Pieces, lengths: Ints) -> tuple[Ints, list[str]]:
-    """Each row's index into the distinct lists, as JSON text, or one past them if it abstained."""
-    parts = [np.empty(0, np.int32)]
-    known: dict[str, int] = {}
-    for cases in pieces:
-        own, texts = rule._written(cases)
-        numbers = [known.setdefault(text, len(known)) for text in texts]
-        parts.append(np.array(numbers, np.int32)[own])
-    codes = np.concatenate(parts)
-    codes[lengths == len(rule.labels)] = len(known)
-    return codes, [*known]
-
-
 def _whole_columns(given: Given, rows: FileTable) -> dict[int, str]:
     """By position, SQL for the columns of text that were read as numbers, and not for a part."""
     fields = rows.plan([*given.numbers.values()], []).numbers if rows.is_text else []
@@ -298,9 +282,9 @@ def _described(rule: Rule, queue: Queue, summary: dict[str, Any], output: str | 
         columns.append(["Before overflow", *(percent(share["batch"]) for share in shares)])
     if rule.shares:
         columns.append(["Planned", *(percent(share["planned"]) for share in shares)])
-    if rule._judging.is_listing:  # most lengths never occur
-        used = [True, *(bool(n or s["planned"]) for n, s in zip(counts, shares, strict=True))]
-        columns = [[*compress(column, used)] for column in columns]
+    occurs = [bool(count or share["planned"]) for count, share in zip(counts, shares, strict=True)]
+    kept = [True, *rule._judging.worth_showing(occurs)]
+    columns = [[*compress(column, kept)] for column in columns]
     where = f" and wrote {printable(output)}" if output else ""
     lines = [f"Decided {counted(total, 'row')}{where}.", table([*zip(*columns, strict=True)])]
     if queue.capacity is not None:

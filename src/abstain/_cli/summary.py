@@ -9,7 +9,7 @@ from typing import Any
 from abstain._assess.figures import MEASURES, show
 from abstain._assess.measures import Evaluation
 from abstain._errors import InfeasibleError, Note
-from abstain._fit.baselines import LIST_BASELINES, compared
+from abstain._fit.baselines import compared
 from abstain._fit.problem import Problem
 from abstain._rules.rule import Rule
 from abstain._text import table
@@ -80,14 +80,8 @@ class FitSummary:
 
     def _comparison(self) -> list[list[str]]:
         results = (self.evaluation, self.threshold, self.constant)
-        baseline = "best single threshold" if self.rule._judging.is_binary else "never abstaining"
-        names = [baseline, "best constant rule"]
         return [
-            [
-                "",
-                "this rule",
-                *(LIST_BASELINES.values() if self.rule._judging.is_listing else names),
-            ],
+            ["", "this rule", *self.rule._judging.baseline_names],
             *(
                 [MEASURES[name], *(show(name, getattr(result, name)) for result in results)]
                 for name in self.evaluation._measures()

@@ -15,8 +15,9 @@ from abstain._errors import Note
 from abstain._fit.problem import Problem
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, Goal, Target, costs_of
+from abstain._rules.interface import Policy
 from abstain._rules.judging.by_list import place_of
-from abstain._rules.policy import Constant, Policy
+from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 
 LIST_BASELINES = {"threshold": "top class alone", "constant": "best fixed length"}
@@ -50,7 +51,7 @@ def constants(rule: Policy, goal: Goal) -> list[Constant]:
 
 def beside_baselines(problem: Problem, rule: Policy, *others: Policy) -> list[Evaluation]:
     """The `others`, then the two baselines for `rule`, evaluated in one pass over the rows."""
-    if rule._judging.is_listing:
+    if "mean_length" in rule._judging.measures:
         fixed = Constant(rule, 0), _best_length(problem, rule)
         return measure([*others, *fixed], problem.rows, costs_of(problem.goal))
     rules = [*others, best_threshold(problem)]

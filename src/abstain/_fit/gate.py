@@ -45,7 +45,7 @@ from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
-from abstain._rules.kinds.gate import RIGHT_OR_WRONG, Gate, constant_gate, gate_prices
+from abstain._rules.kinds.gate import ByVerdict, Gate, constant_gate, gate_prices
 from abstain._rules.kinds.segments import Segments
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
@@ -81,7 +81,7 @@ def verdicts(pos_label: Any, are_all_graded: bool) -> Classes:
                 hint = "If these are qualities from 0 to 1, pass graded=True (--graded)."
                 error.args = (f"{error} {hint}",)
             elif pos_label is None:
-                error.args = (f"{error} {RIGHT_OR_WRONG}",)
+                error.args = (f"{error}{ByVerdict.label_advice}",)
             raise
 
     return classes

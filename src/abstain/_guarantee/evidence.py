@@ -21,7 +21,7 @@ from abstain._guarantee.binomial import p_value, upper_bound
 from abstain._guarantee.sequence import Counts, Rate
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
 from abstain._types import Floats
 
 

@@ -98,12 +98,12 @@ def certify(
         for key, part in segments.items():
             [own] = measure([rule], part, None)
             own_bounds = _bounds(rule, part, own, names, risk / len(segments))
-            by_segment[key] = _worded_for(rule, issue(confidence, own_bounds, len(part)))
+            by_segment[key] = rule._judging.worded(issue(confidence, own_bounds, len(part)))
     if label_weight is not None:
         for advice in audit_advice(rule.goal, risk, bounds):
             warn(advice)
     certificate = issue(confidence, bounds, evaluation.rows, by=by_segment)
-    return _worded_for(rule, certificate)._with(_rule=rule)
+    return rule._judging.worded(certificate)._with(_rule=rule)
 
 
 def _bounds(
@@ -119,13 +119,8 @@ def _bounds(
     }
 
 
-def _worded_for(rule: Rule, certificate: Certificate) -> Certificate:
-    """The certificate as the rule would print it, with its positive class or its lists."""
-    return cast(Certificate, rule._with(certificate=certificate).certificate)
-
-
 def _chosen(rule: Rule, measures: Any) -> list[str]:
-    known = list(CLAIMS) if rule._judging.is_binary else ["abstention", "error", "overall_error"]
+    known = [name for name in CLAIMS if name in rule._judging.measures]
     if measures is None:
         return [name for name in known if name != "overall_error"]
     names = list(measures) if isinstance(measures, list | tuple | set) else [measures]

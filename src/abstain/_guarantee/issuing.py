@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from abstain._errors import InputError
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
 from abstain._rules.saving.certificate import CLAIMS, Certificate
 
 

@@ -63,7 +63,7 @@ def counts_of(
         errs = wrong[judging.class_of(truth, done[at], some.cases), done[at]]
         harm[at] += errs if share is None else errs * share
     side = np.full(len(rows), UNKNOWN, np.int8)
-    if judging.is_binary:
+    if judging.sides:
         np.copyto(side, rows.truth, where=known & abstained, casting="unsafe")
     segment = np.zeros(len(rows), np.int8) if by is None else by.codes
     keys = [period, segment, found["decision"], done, found["lacks"] & abstained, side]

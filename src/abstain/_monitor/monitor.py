@@ -107,7 +107,7 @@ def monitor(
             by=by,
         )
         logged = _logged(table, label_weight)
-        if rule._judging.is_listing:
+        if rule._answers != rule.labels:  # the logged decisions are no labels to compare with
             logged.pop("decision", None)
         if capacity is not None:
             logged.pop("overflow", None)
@@ -224,7 +224,7 @@ class _Plan:
 
     def _limit_watches(self, counts: Counts, size: int) -> Iterator[Watch]:
         for name, ceiling in self.ceilings.items():
-            if name == "ppv" and not self.rule._judging.is_binary:  # the precision of each class
+            if name == "ppv" and not self.rule._judging.sides:  # the precision of each class
                 for answer, called in enumerate(self.rule._action_names()[:-1]):
                     yield replace(
                         limit_watch(name, ceiling, counts, size, answer, self.weighted),
@@ -245,8 +245,8 @@ class _Plan:
         ):
             return {}
         commonest = np.argsort(record.shares[:-1], kind="stable")[::-1][:_MOST_ANSWERS]
-        if rule._judging.is_listing:  # most lengths never occur
-            commonest = commonest[np.take(record.shares, commonest) > 0]
+        occurs = [record.shares[action] > 0 for action in commonest]
+        commonest = commonest[rule._judging.worth_showing(occurs)]
         planned = {}
         for action in (*sorted(commonest.tolist()), ABSTAIN):
             share, rows = record.shares[action], max(record.rows, 1)
@@ -267,12 +267,7 @@ def _ceilings(rule: Rule, limits: Target | None) -> dict[str, float]:
             f"limits must be a Target, such as Target(error=0.05), not {shown(limits)}."
         )
     else:
-        stated, judging = limits._limits, rule._judging
-        known = (
-            _RATES
-            if judging.is_binary
-            else _RATES[: 3 if rule._reads.classes and not judging.is_listing else 2]
-        )
+        stated, known = limits._limits, rule._judging.limits
         for name in stated.keys() - set(known):
             raise InputError(
                 f"A limit on {name} cannot be watched for this rule. Limit {' or '.join(known)}."

@@ -14,14 +14,15 @@ from abstain._goals.expression import Linear
 from abstain._goals.limits import Budget, Goal, costs_of, ignores_costs
 from abstain._goals.prices import Prices
 from abstain._rows.base import Rows
-from abstain._rules.kinds.cascade import Cascade
+from abstain._rules.interface import ModelScore
+from abstain._rules.kinds.cascade import Cascade, only_stage
 from abstain._rules.kinds.class_gates import ClassGates
 from abstain._rules.kinds.gate import Gate, gate_prices
 from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.kinds.window import Window
 from abstain._rules.policy import Constant
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain._solve.families import linear
 from abstain._solve.families.listed import Listed
 from abstain._solve.tally import above, below
@@ -32,7 +33,8 @@ from abstain.curves._scored import Scored
 def never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
     """The best single threshold on one of the rule's scores, or the gate that keeps everything."""
     if view.ungated is not None:
-        return view.ungated._with(rule.score_columns)
+        ungated: Rule = view.ungated
+        return ungated._with(rule.score_columns)
     window: Window = scored.rule(solve(scored.tally, Budget(0)))
     if rule._reads.width == 1:
         return window._with(rule.score_columns)
@@ -61,7 +63,7 @@ def single_answers(rule: Shortlist, scored: Scored, costs: Costs | None) -> Shor
 
 def stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:
     """One stage with the gate that is best for the goal, or with none if no gate meets it."""
-    alone = rule._alone(stage)._with(rule.score_columns)
+    alone = only_stage(rule, stage)._with(rule.score_columns)
     if stage == rule._scored:
         return alone
     costs, lower = costs_of(goal), rule.gates[stage].lower_is_positive

@@ -17,7 +17,7 @@ import numpy as np
 from abstain._assess.figures import judged_by, show
 from abstain._report.evidence import Evidence
 from abstain._report.names import NAMES, clipped
-from abstain._rules.rule import ModelScore
+from abstain._rules.interface import ModelScore
 from abstain._text import amount, percent
 from abstain._types import Floats
 from abstain.curves._histogram import Axis, Histogram, histogram

@@ -95,7 +95,7 @@ def cautions(evidence: Evidence) -> Iterator[str]:
     if not evidence.is_gated or evidence.is_staged or evidence.baseline_evaluation.abstention:
         yield f"The comparison favours {rival(evidence)}, which is chosen on these very cases."
     sizes = result.counts.sum(axis=1)
-    if rule._judging.is_binary and not result._outcomes.weighted and sizes.min() < _FEW:
+    if rule._judging.sides and not result._outcomes.weighted and sizes.min() < _FEW:
         name = evidence.names.classes(rule)[int(sizes.argmin())]
         yield f"Few cases ({sizes.min():,.0f}) are truly {name}, so each can swing the figures."
     if result.unseen:
@@ -130,7 +130,7 @@ def prices(evidence: Evidence) -> Iterator[str]:
     if isinstance(rule, Cascade):
         each = (f"{_price(c)} for stage {stage}" for stage, c in enumerate(rule.stage_costs[:10]))
         yield f"A run costs {', '.join(each)}. Spend is what the runs and the reviews cost."
-    if rule._judging.is_binary:
+    if rule._judging.sides:
         label, name = rule.labels[1], evidence.names.given.get(rule.labels[1])
         column = evidence.rows.label_columns
         means = (

@@ -28,10 +28,11 @@ from abstain._report.names import Names
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.queue import Queue
+from abstain._rules.interface import ModelScore
 from abstain._rules.kinds.cascade import Cascade
 from abstain._rules.kinds.gate import beyond_one_price
 from abstain._rules.kinds.shortlist import Shortlist
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain.curves._scored import Scored, tallied
 
 
@@ -84,11 +85,11 @@ class Evidence:
 
     @property
     def is_staged(self) -> bool:
-        return self.rule._judging.is_staged
+        return isinstance(self.rule, Cascade)
 
     @property
     def is_listing(self) -> bool:
-        return self.rule._judging.is_listing
+        return isinstance(self.rule, Shortlist)
 
     @property
     def is_partial(self) -> bool:
@@ -144,7 +145,7 @@ def evidence_for(
 
     def rank(at: int) -> tuple[float, ...]:
         result, value = results[at], getattr(results[at], by)
-        limits = checked_limits(limits_of(goal), result) if rule._judging.is_staged else []
+        limits = checked_limits(limits_of(goal), result) if isinstance(rule, Cascade) else []
         misses = any(limit.is_met is False for limit in limits)
         return result.missing > own.missing, misses, np.inf if value is None else value
 
@@ -201,7 +202,7 @@ def _was_fitted_on(rule: Rule, result: Evaluation, rows: Rows) -> bool | None:
     if len(record.shares) != weights.shape[1] or weighted != record.weighted:
         return None
     if rows.prevalence != record.prevalence:  # weigh the classes as the fit did
-        if rule._judging.is_listing or len(weights) != 2 or not weights.any(axis=1).all():
+        if rule._judging.per_class or len(weights) != 2 or not weights.any(axis=1).all():
             return None
         weights = weights / np.c_[rows.class_weight,]
         if (share := record.prevalence) is not None:

@@ -57,7 +57,7 @@ def checked_limits(
         if name == "improvement":
             before, after = unreviewed and unreviewed.cost_per_answer, result.cost_per_answer
             value = 1 - after / before if before and after is not None else None
-        elif name == "ppv" and not result._rule._judging.is_binary:
+        elif name == "ppv" and not result._rule._judging.sides:
             title = "Lowest precision of any class"
             value = min(
                 (share for share in result._precisions() if share is not None), default=None

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from abstain._errors import InputError, listed, shown
-from abstain._rules.kinds.gate import ByVerdict
 from abstain._rules.rule import Rule
 from abstain._text import printable
 
@@ -78,7 +77,7 @@ class Names:
         judging = rule._judging
         if not has_classes(rule):
             return judging.class_names()
-        if not self.given and judging.is_binary and set(rule.labels) <= {-1, 0, 1}:
+        if not self.given and judging.sides and set(rule.labels) <= {-1, 0, 1}:
             sides = zip(("negative", "positive"), rule.labels, strict=True)
             return [f"{side} ({label})" for side, label in sides]
         return [clipped(self.given.get(label, label)) for label in judging.classes]
@@ -90,7 +89,7 @@ class Names:
 
     def answers(self, rule: Rule) -> list[str]:
         """Each action but abstention."""
-        if not has_classes(rule) or rule._judging.is_listing:
+        if not has_classes(rule) or rule._answers != rule.labels:
             return [capitalised(clipped(name)) for name in rule._action_names()[:-1]]
         return [f"Answer {name}" for name in self.classes(rule)[: len(rule.labels)]]
 
@@ -110,4 +109,4 @@ class Names:
 
 def has_classes(rule: Rule) -> bool:
     """Whether the rule answers with a class, where a gate passes on a model's answer."""
-    return not isinstance(rule._judging, ByVerdict)
+    return bool(rule._judging.named_classes)

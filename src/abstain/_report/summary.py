@@ -251,7 +251,7 @@ def actions(evidence: Evidence) -> list[dict[str, Any]]:
     """The share of cases given each action, for the bar under the rule."""
     rule, totals = evidence.rule, evidence.evaluation._outcomes.sums[0].sum(axis=0)
     names, kinds = evidence.names.answers(rule), ["negative", "positive"]
-    if not rule._judging.is_binary:
+    if not rule._judging.sides:
         kinds = ["negative", "other", "third", "fourth"]
         if evidence.is_listing and len(names) > 4:
             names = [*names[:3], "Longer lists"]
@@ -259,7 +259,7 @@ def actions(evidence: Evidence) -> list[dict[str, Any]]:
         elif len(names) > 4:
             names, totals = ["Answered"], np.array([totals[:-1].sum(), totals[-1]])
     parts = [*zip(names, kinds, totals[:-1], strict=False)]
-    parts.insert(1 if rule._judging.is_binary else len(parts), ("Review", "review", totals[-1]))
+    parts.insert(1 if rule._judging.sides else len(parts), ("Review", "review", totals[-1]))
     return [
         {"name": name, "kind": kind, "share": total / totals.sum()} for name, kind, total in parts
     ]

@@ -63,10 +63,8 @@ def tables(evidence: Evidence) -> Iterator[Table]:
 
 
 def bounds(rule: Rule) -> list[list[str]]:
-    """What the rule's sentence refers to, without the columns about the fitting rows."""
-    lines = [] if rule._judging.is_staged else rule._table()[:_MOST_LINES]
-    if isinstance(rule, Segments) and rule._record.rows:
-        lines = [line[:-2] for line in lines]
+    """The table that the rule's sentence refers to, cut to the size of a page."""
+    lines = rule._bounds_table()[:_MOST_LINES]
     return [[*map(clipped, line)] for line in lines if len(line) > 1]
 
 

@@ -58,7 +58,10 @@ class Cases:
 
 
 class Decider(Protocol):
-    """What rows need of a rule in order to run it. See `_rules.policy.Policy`."""
+    """What rows need of a rule in order to run it. See `_rules.interface.Policy`."""
+
+    @property
+    def labels(self) -> tuple[Any, ...]: ...
 
     @property
     def _cuts(self) -> Sequence[float] | None: ...

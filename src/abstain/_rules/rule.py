@@ -1,26 +1,23 @@
-"""What every kind of rule shares: deciding, printing and saving."""
+"""What a user does with any rule: deciding, printing and saving. Kinds supply `interface.py`."""
 
 from __future__ import annotations
 
 import json
 import os
-from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self, cast, get_args
+from typing import Any, cast, get_args
 
 from abstain._atomic import write_text
 from abstain._backends.sql import SqlOps
-from abstain._errors import InputError, Note, shown, unknown, warn
+from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
 from abstain._goals.limits import Goal
-from abstain._io.columns import position
 from abstain._io.engines import lazy_table
 from abstain._io.frames import opened
 from abstain._pickles import Pickled
-from abstain._rows.base import Cases, Rows
-from abstain._rows.given import Given
 from abstain._rows.loading import load_cases
 from abstain._rules.deciding.assign import (
     columns_of,
@@ -30,51 +27,26 @@ from abstain._rules.deciding.assign import (
     with_expression,
 )
 from abstain._rules.deciding.decisions import Decisions
-from abstain._rules.deciding.queue import Intake, Queue
-from abstain._rules.deciding.reading import ScoreFinder, given_names
+from abstain._rules.deciding.queue import Queue
+from abstain._rules.deciding.reading import given_names
 from abstain._rules.deciding.request import plain_cases
-from abstain._rules.deciding.scale import if_on_another_scale
-from abstain._rules.policy import Policy, Value
-from abstain._rules.saving import fields as json_fields
+from abstain._rules.interface import RuleInterface, Value
 from abstain._rules.saving.certificate import Certificate, seal_of
 from abstain._rules.saving.record import Record
 from abstain._text import html_table, percent, printable, table
-from abstain._types import Ints
 
 FORMAT = 3
 """The latest format. A file states the first whose readers would decide it rightly."""
 
 
-class ModelScore(NamedTuple):
-    """One score that a rule reads.
-
-    Attributes:
-        model: The index of its column.
-        band: The scores on which the rule abstains, where one band stands for that.
-        ungated: For a confidence, whose classes are wrong and right: the rule that keeps all of
-            this model's answers.
-    """
-
-    name: str
-    model: int = 0
-    lower_is_positive: bool = False
-    band: tuple[float, float] | None = None
-    ungated: Rule | None = None
-
-
 @dataclass(frozen=True, repr=False)
-class Rule(Policy, Pickled):
+class Rule(RuleInterface, Pickled, ABC):
     """A way of giving each row one of its `labels`, or abstaining.
 
     Two rules are equal when they are of one kind and have the same thresholds and labels,
     however they were fitted.
     """
 
-    _kind: ClassVar[str]
-    _format: ClassVar[int] = 1
-    _takes_other_classes: ClassVar[bool] = False
-    _score_columns: tuple[str, ...] = field(default=(), init=False, compare=False)
-    _record: Record = field(default=Record(), init=False, compare=False)
     labels: tuple[Any, ...] = field(init=False)
     """The answers that the rule can give. Of two classes, the second is positive."""
 
@@ -114,9 +86,8 @@ class Rule(Policy, Pickled):
     @property
     def certificate(self) -> Certificate | None:
         """The guarantee for new rows, if the goal asked for a `confidence`."""
-        return self._record.certificate and self._record.certificate._naming(
-            self.labels, self._judging.is_listing
-        )
+        issued = self._record.certificate
+        return issued and self._judging.worded(issued)
 
     def decide(
         self,
@@ -191,7 +162,8 @@ class Rule(Policy, Pickled):
             by: As for `decide`.
         """
         added = Queue.of(self.labels, capacity, per, audit, row_id).columns(name)
-        if table := lazy_table(frame):
+        table = lazy_table(frame)
+        if table:
             if added:
                 raise InputError(
                     "capacity and audit need the rows in memory. Collect them, or rank them in the "
@@ -254,7 +226,8 @@ class Rule(Policy, Pickled):
         write_text(path, json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n")
 
     def __str__(self) -> str:
-        details = ["", table(rows)] if (rows := self._table()) else []
+        rows = self._table()
+        details = ["", table(rows)] if rows else []
         return "\n".join([self._sentence(), *self._remarks(), *details])
 
     def _repr_html_(self) -> str:
@@ -262,123 +235,13 @@ class Rule(Policy, Pickled):
 
         paragraphs = [f"<strong>{escape(self._sentence())}</strong>", *map(escape, self._remarks())]
         html = "".join(f'<p style="white-space:pre-wrap">{text}</p>' for text in paragraphs)
-        if rows := self._table():
+        rows = self._table()
+        if rows:
             return html + html_table(rows)
         if not self._record.shares:
             return html
         shares = ["Share of the fitting rows", *map(percent, self._record.shares)]
         return html + html_table([["", *self._action_names()], shares])
-
-    # What each kind states, beside what a `Policy` does.
-
-    @abstractmethod
-    def _sentence(self) -> str:
-        """The rule in words, with its operators."""
-
-    @abstractmethod
-    def _to_fields(self) -> dict[str, Any]:
-        """This kind's own keys in a rule file."""
-
-    @classmethod
-    @abstractmethod
-    def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
-        """The rule that `_to_fields` wrote."""
-
-    # What a kind may restate.
-
-    @property
-    def _answers(self) -> Sequence[Any]:
-        """What each action but abstention stands for."""
-        return self.labels
-
-    def _unpriced(self, cases: Cases) -> int:
-        """How many rows abstain because their columns give no usable cost."""
-        return 0
-
-    def _models(self) -> list[ModelScore]:
-        """The rule as one or more scores against two classes, which is all that charts need."""
-        return [ModelScore(self._score_name())]
-
-    def _model_rows(self, rows: Rows, model: int) -> Rows:
-        """The rows that have one of those scores, with it alone."""
-        return rows.only(model)
-
-    def _in_segment(self, key: Any) -> Rule | None:
-        """The rule that was fitted for a segment, if this one has such rules."""
-        return None
-
-    def _table(self) -> list[list[str]]:
-        """A table to print under the sentence, if the kind has one."""
-        return []
-
-    # Shared machinery.
-
-    def _with(
-        self,
-        score_columns: Sequence[str] | None = None,
-        *,
-        record: Record | None = None,
-        **changes: Any,
-    ) -> Self:
-        """A copy with changes to what the constructor does not take.
-
-        Each change names a field of the `Record`, or a private field of the kind without its
-        underscore, as `verdicts` names a gate's `_verdicts`.
-        """
-        state = dict(vars(self))
-        for name in list(changes):
-            if f"_{name}" in self.__dataclass_fields__:
-                state[f"_{name}"] = changes.pop(name)
-        state["_record"] = replace(record or self._record, **changes)
-        if score_columns is not None:
-            state["_score_columns"] = tuple(score_columns)
-        copy = object.__new__(type(self))
-        vars(copy).update(state)
-        return copy
-
-    @property
-    def _goal(self) -> Goal | None:
-        return self._record.goal
-
-    @property
-    def _finder(self) -> ScoreFinder:
-        return ScoreFinder(self._reads, self._judging, self._score_columns, self._record)
-
-    def _given(
-        self, y_score: Any, data: Any, queue: Queue, every: bool = False, **categories: Any
-    ) -> Given:
-        """The rows to decide, with those of the categories that the rule or the queue reads."""
-        given = self._finder.given(y_score, data, every, **categories)
-        wanted = {name: categories.get(name) for name in queue.categories}
-        more = {name: value for name, value in wanted.items() if value is not None}
-        return replace(given, categories={**given.categories, **more}) if more else given
-
-    def _decisions(self, cases: Cases, queue: Queue) -> Decisions:
-        actions = self._actions(cases)
-        for note in self._doubts(cases, actions):
-            warn(note.text)
-        missing = self._missing(cases, actions)
-        decisions = Decisions(
-            actions,
-            self.labels,
-            missing,
-            partial(self._compute, replace(cases, place=position) if cases.categories else cases),
-        )
-        decisions._unseen = self._unseen(cases)
-        if queue.capacity is not None or queue.rates is not None:
-            intake = Intake(queue, self, len(cases))
-            intake.add(cases, actions)
-            intake.settle(cases.take, cases.place)
-            actions[:] = intake.actions
-            decisions._known = intake.columns
-            if queue.capacity is not None:
-                decisions._overflow = intake.columns.pop("overflow").nonzero()[0]
-        return decisions
-
-    def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
-        """What is odd about some rows and the rule's actions on them."""
-        record = self._record
-        return if_on_another_scale(record.scales, record.shares, cases, actions, self._reads.used)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {each.name for each in fields(self)}
@@ -402,13 +265,3 @@ class Rule(Policy, Pickled):
             f"P({positive}) is {score} where {printable(predicted)} says {positive}, and "
             f"1 - {score} where it says {negative}."
         )
-
-    def _score_name(self, index: int = 0) -> str:
-        """What the sentence calls a score column."""
-        if self._record.predicted is not None:
-            source = f" by {self._score_columns[index]}" if len(self._score_columns) > 1 else ""
-            return f"P({shown(self.labels[1])}){printable(source)}"
-        if self._score_columns:
-            name = printable(self._score_columns[index])
-            return f"column {name}" if name.isdecimal() else name
-        return "score" if self._reads.width == 1 else f"score[{index}]"

@@ -146,13 +146,9 @@ class CrossValidation(HeldOut):
         if self.class_coverage:
             return super()._measures()
         limited = self.goal._limits if isinstance(self.goal, Target) else ()
-        wanted = {self.measure, "abstention", "error", *limited}
-        if (
-            not self._rule._judging.is_binary
-        ):  # each class's precision is limited; no one figure shows it
-            wanted -= set(SIDED)
-        if self._rule._judging.is_staged:
-            wanted.add("spend")
+        judging = self._rule._judging
+        usual = set(judging.shown) - set(SIDED)
+        wanted = {self.measure, *usual, *limited} & set(judging.measures)
         return [name for name in MEASURES if name in wanted]
 
     def _name(self, baseline: str) -> str:
@@ -162,7 +158,7 @@ class CrossValidation(HeldOut):
             return "best constant rule"
         if baseline == "pooled":
             return "pooled rule"
-        single = len(self._rows.scores) == 1 and self._rule._judging.is_binary
+        single = len(self._rows.scores) == 1 and self._rule._judging.sides
         return "best single threshold" if single else "best rule that always answers"
 
     def _heading(self) -> str:

@@ -147,7 +147,7 @@ def _given(rule: Rule | None, y_true: Any, y_score: Any, data: Any, pos_label: A
     """The rows, with a rule's classes and the columns that it reads if there is one."""
     if rule is None:
         return Given({"y_true": y_true}, {"y_score": y_score}, binary(pos_label), data=data)
-    if not checked_rule(rule)._judging.is_binary or rule._reads.width != 1:
+    if not checked_rule(rule)._judging.sides or rule._reads.width != 1:
         raise InputError(
             "A decision curve shows a rule that answers negative or positive from one score, "
             f"not {shown(rule)}."

@@ -38,7 +38,14 @@ from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rules.deciding.reading import check_order
-from abstain._rules.kinds.class_gates import CONFIDENCES, ClassGates, costs_lack, in_parts
+from abstain._rules.kinds.class_gates import (
+    CONFIDENCES,
+    ClassGates,
+    confidence_in_best,
+    costs_lack,
+    in_parts,
+    needs_probabilities,
+)
 from abstain._rules.kinds.gate import beyond_one_price
 from abstain._rules.rule import Rule
 from abstain._solve.sample import Sample
@@ -205,7 +212,7 @@ def _checked_parts(rule: ClassGates, rows: MemoryRows) -> Iterator[tuple[slice, 
     """Some rows at a time and their scores, which are probabilities if the rule needs that."""
     start = 0
     for part in in_parts(rows.scores):
-        if rule._needs_probabilities:
+        if needs_probabilities(rule):
             check_probabilities(part, start, "A cost matrix" if rule.error_costs else "Entropy")
         yield slice(start, start := start + part.shape[1]), part
 
@@ -218,7 +225,7 @@ def _as_gate(
     confidence, answer = np.empty(len(rows)), np.empty(len(rows), np.min_scalar_type(-size - 1))
     for at, part in _checked_parts(rule, rows):
         with np.errstate(all="ignore"):
-            confidence[at], pick = rule._confidence(ArrayOps(), part)
+            confidence[at], pick = confidence_in_best(rule, ArrayOps(), part)
         answer[at] = pick(range(size))
     if rule.gate_on == "entropy":
         _round_off(confidence)

@@ -59,7 +59,7 @@ def gates_by_class(
         cuts = found.choice
         notes += notes_on_gap(found, goal)
     gates = {k: gate_at(tallies[k], cut, lower) for k, cut in zip(tallies, cuts, strict=True)}
-    if shut := [classes[k] for k, gate in gates.items() if gate._is_shut]:
+    if shut := [classes[k] for k, gate in gates.items() if gate == constant_gate(False, lower)]:
         notes.append(f"No confidence is high enough to answer {listed(shut)}.")
     if unseen := [k for k in range(len(classes)) if k not in gates]:
         if isinstance(goal, Target) and goal.max_abstention == 0:

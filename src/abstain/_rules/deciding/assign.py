@@ -13,7 +13,7 @@ from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases
 from abstain._rules.deciding.decisions import Decisions
 from abstain._rules.deciding.lists import Lists
-from abstain._rules.policy import Policy
+from abstain._rules.interface import Policy
 from abstain._types import Array
 
 if TYPE_CHECKING:

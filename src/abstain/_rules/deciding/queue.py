@@ -16,9 +16,8 @@ from abstain._errors import InputError, Note, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded, spelling
-from abstain._rows.base import Cases
+from abstain._rows.base import Cases, Decider
 from abstain._rows.labels import find
-from abstain._rules.policy import Policy
 from abstain._text import counted
 from abstain._types import Array, Floats, Ints
 
@@ -71,7 +70,7 @@ class Queue:
         values += [] if self.rates is None else ["label_weight"]
         return {value: value if name == "decision" else f"{name}_{value}" for value in values}
 
-    def overflow(self, rule: Policy, cases: Cases, actions: Ints) -> Ints:
+    def overflow(self, rule: Decider, cases: Cases, actions: Ints) -> Ints:
         """The rows on which the rule abstains, and for which there is no room."""
         waiting: Ints = (actions == ABSTAIN).nonzero()[0]
         if self.capacity is None or len(waiting) <= self.capacity:
@@ -91,7 +90,7 @@ class Intake:
         columns: The arrays that `Queue.columns` names, which `settle` completes.
     """
 
-    def __init__(self, queue: Queue, rule: Policy, size: int) -> None:
+    def __init__(self, queue: Queue, rule: Decider, size: int) -> None:
         self._queue, self._rule, self._size = queue, rule, 0
         self.actions: Ints = np.empty(size, np.min_scalar_type(-len(rule.labels) - 2))
         self.columns: dict[str, Array] = {

@@ -141,7 +141,7 @@ class ScoreFinder:
                 if value is not None and name in self.reads.categories
             },
             missing_scores=True,
-            two_classes=self.judging.is_binary,
+            two_classes=bool(self.judging.sides),
             predicted=predicted,
         )
 

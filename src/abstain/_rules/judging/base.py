@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -11,8 +12,14 @@ from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases
+from abstain._rules.saving.certificate import Certificate
 from abstain._text import printable
 from abstain._types import Bools, Ints
+
+Words = tuple[str, ...]
+
+_AMOUNTS = ("cost", "cost_per_answer", "spend")
+_SIDED = ("ppv", "npv", "fnr", "fpr")
 
 
 @dataclass(frozen=True)
@@ -20,20 +27,38 @@ class Judging:
     """An answer is right if it is the row's class. Other kinds of rule restate what differs.
 
     Attributes:
-        is_staged: Whether the answers are models that are tried in turn.
-        is_listing: Whether the answers are short lists, told apart by their length.
         classes: What a row can truly be.
+        measures: Those that have a meaning for these answers.
+        shown: The measures that an evaluation prints, whatever the goal.
+        limits: The rates that a monitor can watch. Among many classes, `ppv` is each one's own.
+        baseline_names: What tables call the best rule that always answers, and the best constant.
+        label_advice: What to add to the message about a label that is none of the `classes`.
+        columns_advice: What to add to the message about a wrong number of label columns.
     """
 
-    is_staged: ClassVar[bool] = False
-    is_listing: ClassVar[bool] = False
+    measures: ClassVar[Words] = (*_AMOUNTS, "abstention", "error", "overall_error")
+    shown: ClassVar[Words] = ("abstention", "error")
+    limits: ClassVar[Words] = ("error", "overall_error", "ppv")
+    baseline_names: ClassVar[Words] = ("never abstaining", "best constant rule")
+    label_advice: ClassVar[str] = ""
+    columns_advice: ClassVar[str] = ""
 
     classes: tuple[Any, ...]
 
     @property
-    def is_binary(self) -> bool:
-        """Whether the answers are negative and positive, so that PPV and its kin have a meaning."""
-        return len(self.classes) == 2
+    def sides(self) -> tuple[Any, ...]:
+        """The negative and the positive class, if the answers are those; otherwise empty."""
+        return ()
+
+    @property
+    def named_classes(self) -> tuple[Any, ...]:
+        """The classes that are the user's own, and so can be given names on a page."""
+        return self.classes
+
+    @property
+    def per_class(self) -> Judging | None:
+        """How to count errors for each true class, if `class_of` does not give that class."""
+        return None
 
     @property
     def label_width(self) -> int:
@@ -67,3 +92,33 @@ class Judging:
     def class_names(self) -> list[str]:
         """What tables call each class."""
         return [f"truly {printable(str(label))}" for label in self.classes]
+
+    def worth_showing(self, occurs: Sequence[bool]) -> list[bool]:
+        """For each action, whether it gets a line in a table, given whether it ever occurs."""
+        return [True] * len(occurs)
+
+    def worded(self, certificate: Certificate) -> Certificate:
+        """The certificate, speaking of these answers."""
+        return certificate
+
+
+@dataclass(frozen=True)
+class TwoClasses(Judging):
+    """The answers are negative and positive, so that PPV and its kin have a meaning."""
+
+    measures = (*Judging.measures, *_SIDED)
+    shown = (*Judging.shown, *_SIDED)
+    limits = ("error", "overall_error", *_SIDED)
+    baseline_names = ("best single threshold", "best constant rule")
+
+    @property
+    def sides(self) -> tuple[Any, ...]:
+        return self.classes
+
+    def worded(self, certificate: Certificate) -> Certificate:
+        return certificate._naming(self.classes)
+
+
+def by_class(classes: tuple[Any, ...]) -> Judging:
+    """The judging of a rule that answers with one of the true classes."""
+    return TwoClasses(classes) if len(classes) == 2 else Judging(classes)

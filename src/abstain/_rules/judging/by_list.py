@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases
-from abstain._rules.deciding.reading import Reads
 from abstain._rules.judging.base import Judging
 from abstain._rules.kinds.gate import beyond_one_price, gate_prices
-from abstain._rules.policy import Policy
+from abstain._rules.saving.certificate import Certificate
 from abstain._types import Bools, Ints
 
 
@@ -45,15 +43,14 @@ class ByList(Judging):
         holds: For some rows and their true classes, whether each row's list holds its class.
     """
 
-    is_listing = True
+    measures = (*Judging.measures, "mean_length")
+    shown = ("abstention", "overall_error", "mean_length")
+    limits = ("error", "overall_error")
+    baseline_names = ("top class alone", "best fixed length")
 
     longest: int
     extra_cost: float
     holds: Callable[[Cases, Ints], Bools] = field(compare=False)
-
-    @property
-    def is_binary(self) -> bool:
-        return False
 
     @property
     def wrong(self) -> Bools:
@@ -76,29 +73,16 @@ class ByList(Judging):
         """For lists of one length, which hold the classes with the highest scores."""
         return replace(self, holds=lambda cases, truth: place_of(cases, truth) <= action)
 
-
-class AnyLength(Policy):
-    """Another policy's lists as one answer, so that its misses can be counted class by class.
-
-    Counting by class and length at once would take memory in the square of the classes.
-    """
-
-    labels = (True,)
-
-    def __init__(self, lists: Policy) -> None:
-        self.lists = lists
-
     @property
-    def _reads(self) -> Reads:
-        return self.lists._reads
+    def per_class(self) -> Judging:
+        return _ByClass(self.classes, self)
 
-    @property
-    def _judging(self) -> Judging:
-        judging = self.lists._judging
-        return _ByClass(judging.classes, judging)
+    def worth_showing(self, occurs: Sequence[bool]) -> list[bool]:
+        """Most lengths never occur."""
+        return list(occurs)
 
-    def _act(self, ops: Ops, cases: Cases) -> Any:
-        return np.minimum(self.lists._actions(cases), 0)
+    def worded(self, certificate: Certificate) -> Certificate:
+        return certificate._naming(self.classes, of_lists=True)
 
 
 @dataclass(frozen=True)
@@ -106,10 +90,6 @@ class _ByClass(Judging):
     """The outcomes have each class twice: first the rows that were not missed, then the others."""
 
     lists: Judging
-
-    @property
-    def is_binary(self) -> bool:
-        return False
 
     @property
     def wrong(self) -> Bools:

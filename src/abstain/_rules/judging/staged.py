@@ -25,7 +25,8 @@ from abstain._types import Ints
 class ByStage(ByVerdict):
     """A verdict for each stage. A row pays for the one that answers, and those `run` before."""
 
-    is_staged = True
+    shown = (*Judging.shown, "spend")
+    columns_advice = " A cascade takes whether each stage was right."
 
     stage_costs: tuple[Cost, ...]
     run: tuple[int, ...]

@@ -14,10 +14,10 @@ from abstain._goals import checks
 from abstain._goals.costs import Cost, checked_cost
 from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads, ScoreFinder
+from abstain._rules.interface import ModelScore
 from abstain._rules.judging.base import Judging
 from abstain._rules.judging.staged import ByStage, StageFinder
 from abstain._rules.kinds.gate import Gate, Gated, constant_gate
-from abstain._rules.rule import ModelScore
 from abstain._rules.saving import fields as json_fields
 from abstain._text import amount, percent
 
@@ -164,14 +164,9 @@ class Cascade(Gated):
 
     def _models(self) -> list[ModelScore]:
         return [
-            gate._as_model(self._stage_name(stage), stage, self._alone(stage))
+            gate._as_model(self._stage_name(stage), stage, only_stage(self, stage))
             for stage, gate in enumerate(self.gates[: self._scored])
         ]
-
-    def _alone(self, stage: int) -> Cascade:
-        """The cascade that keeps every answer of one stage, and runs no other."""
-        gates = [constant_gate(k == stage, g.lower_is_positive) for k, g in enumerate(self.gates)]
-        return replace(self, gates=gates)._with(verdicts=self._verdicts)
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
         branches = []
@@ -295,6 +290,12 @@ class Cascade(Gated):
     def __repr__(self) -> str:
         flag = "" if self.last_has_score else ", last_has_score=False"
         return f"Cascade(gates={self.gates!r}, stage_costs={self.stage_costs!r}{flag})"
+
+
+def only_stage(rule: Cascade, stage: int) -> Cascade:
+    """The cascade that keeps every answer of one stage, and runs no other."""
+    gates = [constant_gate(k == stage, gate.lower_is_positive) for k, gate in enumerate(rule.gates)]
+    return replace(rule, gates=gates)._with(verdicts=rule._verdicts)
 
 
 @json_fields.record

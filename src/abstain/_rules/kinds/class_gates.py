@@ -28,11 +28,11 @@ from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases, Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.reading import Reads
-from abstain._rules.judging.base import Judging
+from abstain._rules.interface import ModelScore, Value
+from abstain._rules.judging.base import Judging, by_class
 from abstain._rules.kinds.gate import Gate, beyond_one_price, constant_gate, gate_prices
 from abstain._rules.kinds.window import checked_labels
-from abstain._rules.policy import Value
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._types import LARGEST, Array, Bools, Floats, Ints
 
@@ -50,10 +50,6 @@ class BeyondAnswers(Judging):
     """Only the first of the `classes` can be `answers`. Any answer to the others is wrong."""
 
     answers: int
-
-    @property
-    def is_binary(self) -> bool:
-        return False
 
     @property
     def wrong(self) -> Bools:
@@ -129,7 +125,7 @@ class ClassGates(Rule):
     @property
     def _judging(self) -> Judging:
         if not self._others:
-            return Judging(self.labels)
+            return by_class(self.labels)
         return BeyondAnswers((*self.labels, *self._others), len(self.labels))
 
     @property
@@ -137,7 +133,7 @@ class ClassGates(Rule):
         """Whether the scores can be probabilities, going by those fitted and the thresholds."""
         bounds = [bound for bound in self.thresholds if math.isfinite(bound)]
         ends = [*bounds, *(end for scale in self._record.scales for end in scale)]
-        return self._needs_probabilities or all(-ROUNDING <= end <= 1 + ROUNDING for end in ends)
+        return needs_probabilities(self) or all(-ROUNDING <= end <= 1 + ROUNDING for end in ends)
 
     @property
     def _measure(self) -> str:
@@ -151,10 +147,6 @@ class ClassGates(Rule):
     @cached_property
     def _is_shared(self) -> bool:
         return len(set(self.thresholds)) == 1
-
-    @property
-    def _needs_probabilities(self) -> bool:
-        return self.gate_on == "entropy" or self.error_costs is not None
 
     # The fields as arrays, so that one request does not pay for converting a thousand of them.
 
@@ -187,21 +179,8 @@ class ClassGates(Rule):
         pick = cheapest(ops, scores, self._error_costs)
         return pick(scores), pick
 
-    def _confidence(self, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
-        """Each row's confidence, and how to choose by its best class."""
-        own, pick = self._best(ops, scores)
-        if self.gate_on == "entropy":
-            return -sum_of(ops, lambda p: ops.case([(p > 0.0, p * ops.log(p))], 0.0), scores), pick
-        if self.gate_on == "margin":
-            second = runner_up(ops, scores)
-            if self.error_costs is None:
-                return _clipped(ops, own) - _clipped(ops, second), pick
-            top = greatest(ops, scores)
-            return own - ops.case([(own < top, top)], second), pick
-        return own, pick
-
     def _act(self, ops: Ops, cases: Cases) -> Any:
-        confidence, pick = self._confidence(ops, cases.scores)
+        confidence, pick = confidence_in_best(self, ops, cases.scores)
         if self._is_shared:
             kept = self._shared_gate._keeps(ops, confidence)
         else:
@@ -220,14 +199,14 @@ class ClassGates(Rule):
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
         """How far the confidence is from its threshold. One that is infinite counts as 0 or 1."""
-        confidence, pick = self._confidence(ops, cases.scores)
+        confidence, pick = confidence_in_best(self, ops, cases.scores)
         bounds = [t if math.isfinite(t) else float(t > 0) for t in self.thresholds]
         short = (bounds[0] if self._is_shared else pick(bounds)) - ops.past(confidence, 0.0)
         unusable = self._unusable(ops, cases.scores)
         return ops.case([(unusable, math.inf)], -short if self.gate_on == "entropy" else short)
 
     def _unusable(self, ops: Ops, scores: Sequence[Any]) -> Any:
-        if self._needs_probabilities:
+        if needs_probabilities(self):
             return any_of(
                 ops, lambda p: ops.missing(p) | (p < -ROUNDING) | (p > 1 + ROUNDING), scores
             )
@@ -255,7 +234,8 @@ class ClassGates(Rule):
         """The confidence against whether the best class is right. No engine's column holds it."""
         assert isinstance(rows, MemoryRows)
         with np.errstate(all="ignore"):
-            score, pick = self._confidence(ArrayOps(), [s.astype(np.float64) for s in rows.scores])
+            wide = [score.astype(np.float64) for score in rows.scores]
+            score, pick = confidence_in_best(self, ArrayOps(), wide)
             right = pick(list(range(len(self.labels)))) == rows.truth
         score = np.where(self._lacks(ArrayOps(), rows.cases), np.nan, score.clip(-LARGEST, LARGEST))
         cases, verdicts = Cases([score], rows.columns), right.view(np.int8)
@@ -311,6 +291,25 @@ class ClassGates(Rule):
         gate_on = f", gate_on={self.gate_on!r}" if self.gate_on != "probability" else ""
         costs = "" if self.error_costs is None else f", error_costs={self.error_costs!r}"
         return f"ClassGates(thresholds={self.thresholds!r}, labels={self.labels!r}{gate_on}{costs})"
+
+
+def needs_probabilities(rule: ClassGates) -> bool:
+    """Whether scores of another sort would make its confidence or its best class meaningless."""
+    return rule.gate_on == "entropy" or rule.error_costs is not None
+
+
+def confidence_in_best(rule: ClassGates, ops: Ops, scores: Sequence[Any]) -> tuple[Any, Pick]:
+    """Each row's confidence, and how to choose by its best class."""
+    own, pick = rule._best(ops, scores)
+    if rule.gate_on == "entropy":
+        return -sum_of(ops, lambda p: ops.case([(p > 0.0, p * ops.log(p))], 0.0), scores), pick
+    if rule.gate_on == "margin":
+        second = runner_up(ops, scores)
+        if rule.error_costs is None:
+            return _clipped(ops, own) - _clipped(ops, second), pick
+        top = greatest(ops, scores)
+        return own - ops.case([(own < top, top)], second), pick
+    return own, pick
 
 
 def read_other_classes(fields: json_fields.Fields, labels: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -14,8 +14,9 @@ from abstain._errors import InputError, unknown
 from abstain._goals import checks
 from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads
+from abstain._rules.interface import ModelScore
 from abstain._rules.kinds.window import Window, models_of
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._text import amount
 
@@ -60,7 +61,7 @@ class Ensemble(Rule):
         windows = tuple(self.windows)
         models = tuple(checks.whole("A model's index", model) for model in self.models)
         weights = tuple(checks.price("A weight", weight) for weight in self.weights)
-        if len({w.labels if isinstance(w, Window) else None for w in windows} - {None}) != 1:
+        if not all(isinstance(w, Window) for w in windows) or len({w.labels for w in windows}) != 1:
             raise InputError("An ensemble needs one or more windows, with the same labels.")
         if len(models) != len(windows) or (self.combine == "best" and len(windows) > 1):
             raise InputError('An ensemble needs a model for each window, and "best" just one.')

@@ -19,21 +19,21 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN, Ops, RowOps
 from abstain._backends.pieces import Line, Pieces
-from abstain._errors import InputError, Note, shown
+from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import expressions, prices_of
 from abstain._rows.base import Cases
-from abstain._rules.deciding.queue import unpriced_note
 from abstain._rules.deciding.reading import Reads
+from abstain._rules.interface import Value
+from abstain._rules.kinds.member import Member
 from abstain._rules.kinds.window import checked_labels
-from abstain._rules.policy import Value
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._rules.saving.goal_format import goal_to_dict, read_goal
 from abstain._text import amount, printable
-from abstain._types import Array, Ints
+from abstain._types import Array
 
 TINY, HUGE = 1e-100, 1e100
 LEAST_PROBABILITY = 1e-12
@@ -43,7 +43,7 @@ CHUNK = 1 << 14
 
 
 @dataclass(frozen=True, repr=False)
-class ExpectedCost(Rule):
+class ExpectedCost(Member):
     """Takes whichever action costs least in expectation, at each row's own costs.
 
     It abstains only where that is strictly cheapest, and answers positive when the two answers
@@ -171,11 +171,6 @@ class ExpectedCost(Rule):
         usable = [cost.value(columns) >= 0 for cost in self._varying]
         return usable + [abs(column) <= HUGE for column in columns.values()]
 
-    def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
-        yield from super()._doubts(cases, actions)
-        if rows := self._unpriced(cases):
-            yield unpriced_note(rows)
-
     def _compute(self, cases: Cases, value: Value) -> Array:
         if len(cases) == 1:
             return np.array([self._express(RowOps(), _only_row(cases), value)])
@@ -238,6 +233,10 @@ class ExpectedCost(Rule):
             f"{' and '.join([self._score_name(), *map(printable, self._reads.columns)])}"
             f"{extra if 0 < self.surcharge < math.inf else ''}."
         )
+
+    def _sentence_for_segments(self, owner: Rule, count: int, where: str) -> str:
+        sentence = self._with(owner.score_columns)._sentence()
+        return f"With a curve for each segment{where}: {sentence[0].lower()}{sentence[1:]}"
 
     def _to_fields(self) -> dict[str, Any]:
         return {

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from abc import ABC
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -14,27 +16,30 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs, given
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases
+from abstain._rules.interface import ModelScore, Value
 from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.member import Bounded
 from abstain._rules.kinds.window import checked_labels
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._types import Bools
 
 _ONE_PRICE = frozenset({"error", "abstain", "reviewer_error"})
-
-RIGHT_OR_WRONG = (
-    "Here a label says whether the model's answer was right. If you have the true answers, compare "
-    "two columns, as in 'truth == prediction'."
-)
 
 
 @dataclass(frozen=True)
 class ByVerdict(Judging):
     """A model's answer is kept or not. The `classes` say whether it was wrong or right."""
 
+    limits = ("error", "overall_error")
+    label_advice = (
+        " Here a label says whether the model's answer was right. If you have the true answers, "
+        "compare two columns, as in 'truth == prediction'."
+    )
+
     @property
-    def is_binary(self) -> bool:
-        return False
+    def named_classes(self) -> tuple[Any, ...]:
+        return ()
 
     @property
     def wrong(self) -> Bools:
@@ -48,7 +53,7 @@ class ByVerdict(Judging):
 
 
 @dataclass(frozen=True, repr=False)
-class Gated(Rule):
+class Gated(Rule, ABC):
     """A rule that passes on a model's answers, and is judged by whether they were right.
 
     `_verdicts` are the labels that stood for wrong and for right in the fitting rows.
@@ -67,7 +72,7 @@ class Gated(Rule):
 
 
 @dataclass(frozen=True, repr=False)
-class Gate(Gated):
+class Gate(Gated, Bounded):
     """Decides `True`, keep the model's answer, if `score >= threshold`, and otherwise abstains.
 
     Args:
@@ -125,6 +130,17 @@ class Gate(Gated):
         if math.isinf(self.threshold):
             return f"Always {'abstain' if self._is_shut else 'keep the answer'}, {condition}."
         return f"Keep the answer {condition}, and otherwise abstain."
+
+    def _bounds_for(self, value: Value) -> tuple[float, ...]:
+        gate = constant_gate(True, self.lower_is_positive) if value == "guess" else self
+        return (gate.threshold,)
+
+    def _branches(self, ops: Ops, score: Any, bounds: Sequence[Any]) -> list[tuple[Any, Any]]:
+        keeps = score < bounds[0] if self.lower_is_positive else score >= bounds[0]
+        return [(keeps, ops.answer(0))]
+
+    def _pattern(self, score: str) -> str:
+        return f"keep the answer if {score} {'<' if self.lower_is_positive else '>='} threshold"
 
     @property
     def _judging(self) -> Judging:

@@ -15,9 +15,9 @@ from abstain._goals import checks
 from abstain._rows.base import Cases
 from abstain._rules.deciding.queue import lots_of
 from abstain._rules.deciding.reading import Reads
+from abstain._rules.interface import ModelScore, Value
 from abstain._rules.kinds.window import Window, models_of
-from abstain._rules.policy import Value
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._text import percent
 from abstain._types import Array
@@ -78,6 +78,12 @@ class Mixture(Rule):
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
         return self._express(ops, cases, "decision")
+
+    def _guess(self, ops: Ops, cases: Cases) -> Any:
+        return self._express(ops, cases, "guess")
+
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        return self._express(ops, cases, "priority")
 
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
         if len(self.windows) > 1:

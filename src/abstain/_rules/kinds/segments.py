@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from abstain._backends.categories import Category, looked_up
-from abstain._backends.ops import ABSTAIN, Ops
-from abstain._backends.sql import SqlOps
-from abstain._errors import InputError, Note, listed, shown
+from abstain._backends.ops import Ops
+from abstain._errors import InputError, listed, shown
 from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._io.arrays import is_missing
 from abstain._io.columns import Coded, spelling
 from abstain._rows.base import Cases, Rows
-from abstain._rules.deciding.queue import unpriced_note
-from abstain._rules.deciding.reading import Reads, unseen_note
+from abstain._rules.deciding.reading import Reads
+from abstain._rules.interface import ModelScore, Value
 from abstain._rules.judging.base import Judging
 from abstain._rules.kinds.expected_cost import ExpectedCost
-from abstain._rules.kinds.gate import Gate, constant_gate
+from abstain._rules.kinds.gate import Gate
+from abstain._rules.kinds.member import Member
 from abstain._rules.kinds.window import Window
-from abstain._rules.policy import Value
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._rules.saving.file_format import rule_from
-from abstain._text import counted, percent, printable
-from abstain._types import LARGEST, Array, Ints
+from abstain._text import percent, printable
+from abstain._types import Array, Ints
 
 _MEMBERS: dict[str, type[Rule]] = {rule._kind: rule for rule in (Window, Gate, ExpectedCost)}
 _MOST_LISTED = 25
@@ -103,8 +102,8 @@ class Segments(Rule):
     # Finding a row's rule. Its place is its index into `_all`.
 
     @cached_property
-    def _all(self) -> list[Rule]:
-        return [*self.rules.values(), self.default]
+    def _all(self) -> list[Member]:
+        return cast("list[Member]", [*self.rules.values(), self.default])
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -152,8 +151,12 @@ class Segments(Rule):
     def _guess(self, ops: Ops, cases: Cases) -> Any:
         return self._express(ops, cases, "guess")
 
+    def _priority(self, ops: Ops, cases: Cases) -> Any:
+        return self._express(ops, cases, "priority")
+
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
-        if not isinstance(by := categories_of(cases), Category):
+        by = categories_of(cases)
+        if not isinstance(by, Category):
             return self._compute(cases, value)
         places = self._places
         if by.labels is not None:
@@ -163,36 +166,13 @@ class Segments(Rule):
             table = {text: values[at] for text, at in places.items()}
             return looked_up(ops, by.column, table, values[-1])
 
-        if value == "priority" or isinstance(self.default, ExpectedCost):
-            outcomes = [rule._express(ops, cases, value) for rule in self._all]
-            if isinstance(ops, SqlOps):
-                return own(outcomes)
-            place = own(range(len(outcomes)))
-            branches = [(place == at, outcome) for at, outcome in enumerate(outcomes[:-1])]
-            return ops.case(branches, outcomes[-1])
-        # Looking up the bounds takes an engine one step, however many segments there are.
-        lowers, uppers = zip(*(_bounds(rule, value) for rule in self._all), strict=True)
-        score, low = cases.scores[0], int(_traits(self.default)[1])
-        score = ops.case([(score > LARGEST, LARGEST), (score < -LARGEST, -LARGEST)], score)
-        sides = [score < own(lowers), score >= own(uppers)]
-        if isinstance(self.default, Gate):
-            branches = [(sides[1 - low], ops.answer(0))]
-        else:
-            branches = [(sides[0], ops.answer(low)), (sides[1], ops.answer(1 - low))]
-        return ops.case(branches, ops.answer(ABSTAIN))
+        return self._all[-1]._express_for_segments(ops, cases, value, self._all, own)
 
     def _unseen(self, cases: Cases) -> int:
         return int(np.count_nonzero(self._row_places(cases) == len(self.rules)))
 
     def _unpriced(self, cases: Cases) -> int:
         return self.default._unpriced(cases)
-
-    def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
-        yield from super()._doubts(cases, actions)
-        if rows := self._unpriced(cases):
-            yield unpriced_note(rows)
-        if rows := self._unseen(cases):
-            yield unseen_note(rows)
 
     # Showing and saving.
 
@@ -203,22 +183,18 @@ class Segments(Rule):
         return self.default._model_rows(rows, model)
 
     def _sentence(self) -> str:
-        score, first = self._score_name(), self.default
         where = f" of {printable(self.column)}" if self.column else ""
-        if isinstance(first, Window):
-            low, high = map(shown, self.labels[:: -1 if first.lower_is_positive else 1])
-            what = f"answer {low} if {score} < lower, {high} if {score} >= upper"
-        elif isinstance(first, Gate):
-            sign = "<" if first.lower_is_positive else ">="
-            what = f"keep the answer if {score} {sign} threshold"
-        else:
-            sentence = first._with(self._score_columns)._sentence()
-            return f"With a curve for each segment{where}: {sentence[0].lower()}{sentence[1:]}"
-        count = counted(len(self.rules), "segment")
-        return f"With the bounds below for {count}{where}, {what}, and otherwise abstain."
+        return self._all[-1]._sentence_for_segments(self, len(self.rules), where)
+
+    def _bounds_table(self) -> list[list[str]]:
+        return [line[:-2] for line in self._lines()]
 
     def _table(self) -> list[list[str]]:
-        names = [] if isinstance(self.default, ExpectedCost) else list(self.default._thresholds)
+        return self._lines() if self._record.rows else self._bounds_table()
+
+    def _lines(self) -> list[list[str]]:
+        """Each of the largest segments with its bounds, and two figures from its fit."""
+        names = list(self._all[-1]._segment_bounds())
         largest = sorted(self.rules, key=lambda key: -self.rules[key]._record.rows)
         kept = set(largest[:_MOST_LISTED])
 
@@ -236,7 +212,7 @@ class Segments(Rule):
         if more := len(largest) - len(kept):
             lines.append([f"({more:,} smaller ones)", *[""] * (len(names) + 2)])
         lines.append(line("(any other)", self.default, 0))
-        return lines if self._record.rows else [each[:-2] for each in lines]
+        return lines
 
     def _to_fields(self) -> dict[str, Any]:
         return {
@@ -281,17 +257,7 @@ def categories_of(cases: Cases) -> Any:
 
 def _traits(rule: Rule) -> tuple[Any, ...]:
     """What the rules of all the segments must share."""
-    is_low = isinstance(rule, Window | Gate) and rule.lower_is_positive
-    return rule.labels, is_low, rule._reads.columns
-
-
-def _bounds(rule: Rule, value: Value) -> tuple[float, float]:
-    """The two bounds of a window's decision or guess. A gate has one, which is given twice."""
-    if isinstance(rule, Window):
-        return (rule._turn, rule._turn) if value == "guess" else (rule.lower, rule.upper)
-    assert isinstance(rule, Gate)
-    gate = constant_gate(True, rule.lower_is_positive) if value == "guess" else rule
-    return gate.threshold, gate.threshold
+    return rule.labels, rule._models()[0].lower_is_positive, rule._reads.columns
 
 
 def _other_texts(key: Any) -> list[str]:

@@ -5,26 +5,22 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._rows.base import Cases
-from abstain._rows.given import Given
-from abstain._rules.deciding.lists import Lists
-from abstain._rules.deciding.queue import Queue
 from abstain._rules.deciding.reading import Reads
+from abstain._rules.interface import ModelScore, Value
 from abstain._rules.judging.base import Judging
 from abstain._rules.judging.by_list import ByList
 from abstain._rules.kinds.class_gates import ROUNDING, in_parts, read_other_classes
+from abstain._rules.kinds.listing import Listing
 from abstain._rules.kinds.window import checked_labels
-from abstain._rules.policy import Value
-from abstain._rules.rule import ModelScore, Rule
 from abstain._rules.saving import fields as json_fields
 from abstain._solve.recalibration import Recalibration
 from abstain._text import amount
@@ -43,7 +39,7 @@ class _Block(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Shortlist(Rule):
+class Shortlist(Listing):
     """Lists the likeliest class and every other that is likely enough, or abstains.
 
     With `thresholds`, a further class is listed if its score reaches its threshold, and the rule
@@ -96,10 +92,6 @@ class Shortlist(Rule):
             bounds = (checks.number("A threshold", value) for value in self.thresholds)
             self.__dict__["thresholds"] = tuple(bounds)
 
-    if TYPE_CHECKING:
-
-        def decide(self, y_score: Any = None, **options: Any) -> Lists: ...
-
     @property
     def _answers(self) -> Sequence[Any]:
         return range(1, len(self.labels) + 1)
@@ -108,13 +100,6 @@ class Shortlist(Rule):
     def _reads(self) -> Reads:
         size = len(self.labels)
         return Reads(size, range(size), classes=self.labels)
-
-    def _given(
-        self, y_score: Any, data: Any, queue: Queue, every: bool = False, **categories: Any
-    ) -> Given:
-        if len(set(queue.rates or ())) > 1:
-            raise InputError("audit takes one share for short lists, not a share for each class.")
-        return replace(super()._given(y_score, data, queue, every, **categories), in_memory=True)
 
     @property
     def _judging(self) -> Judging:
@@ -135,8 +120,8 @@ class Shortlist(Rule):
                     chances = Recalibration(*self._recalibration).chances(chances)
                 listed = self.error_cost * chances > self.extra_cost
             listed[chances.argmax(axis=0), np.arange(len(usable))] = True
-            rows = slice(start, start := start + len(usable))
-            yield _Block(rows, chances, listed & usable, usable)
+            yield _Block(slice(start, start + len(usable)), chances, listed & usable, usable)
+            start += len(usable)
 
     def _compute(self, cases: Cases, value: Value) -> Array:
         """A decision or a guess is the length of the row's list, less one."""
@@ -167,7 +152,6 @@ class Shortlist(Rule):
         return held
 
     def _entries(self, cases: Cases) -> tuple[Ints, Ints]:
-        """The row and the class of every entry of the best lists, likeliest first in each row."""
         found = []
         for block in self._blocks(cases):
             rows, classes = block.listed.T.nonzero()
@@ -175,27 +159,6 @@ class Shortlist(Rule):
             found.append((rows + block.rows.start, classes[order]))
         rows, classes = map(np.concatenate, zip(*found, strict=True))
         return rows, classes
-
-    def _decisions(self, cases: Cases, queue: Queue) -> Lists:
-        return Lists._of(super()._decisions(cases, queue), *self._entries(cases))
-
-    def _written(self, cases: Cases) -> tuple[Ints, list[str]]:
-        """Each row's best list, as an index into the distinct lists, which are JSON text."""
-        rows, classes = self._entries(cases)
-        ends, entries = rows.searchsorted(np.arange(len(cases) + 1)).tolist(), classes.tolist()
-        known: dict[tuple[int, ...], int] = {}
-        lists = (tuple(entries[a:b]) for a, b in pairwise(ends))
-        codes = np.fromiter((known.setdefault(each, len(known)) for each in lists), np.intp)
-        names = [json.dumps(label, ensure_ascii=False, default=str) for label in self.labels]
-        return codes, [f"[{', '.join(names[k] for k in each)}]" for each in known]
-
-    def _act(self, ops: Ops, cases: Cases) -> NoReturn:
-        raise InputError(
-            "A short list cannot be written as SQL or run on a lazy frame. Use decide, assign on "
-            "a frame in memory, or abstain apply, which reads a file of any size."
-        )
-
-    _guess = _priority = _act
 
     def _models(self) -> list[ModelScore]:
         return []
@@ -278,11 +241,13 @@ class Shortlist(Rule):
 
     def __repr__(self) -> str:
         names = ("thresholds", "labels", "error_cost", "extra_cost", "abstain_cost")
-        given = (f"{name}={x!r}" for name in names if (x := getattr(self, name)) is not None)
+        values = {name: getattr(self, name) for name in names}
+        given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
         return f"Shortlist({', '.join(given)})"
 
 
 def _coefficient(path: str, value: Any) -> float:
-    if not abs(number := checks.number(path, value)) <= 1e100:
+    number = checks.number(path, value)
+    if not abs(number) <= 1e100:
         raise InputError(f"{path} must be between -1e100 and 1e100, not {shown(value)}.")
     return number

@@ -13,12 +13,14 @@ from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._io.arrays import is_missing
 from abstain._rows.base import Cases
-from abstain._rules.rule import ModelScore, Rule
+from abstain._rules.interface import ModelScore, Value
+from abstain._rules.kinds.member import Bounded
+from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
 
 
 @dataclass(frozen=True, repr=False)
-class Window(Rule):
+class Window(Bounded):
     """Negative if `score < lower`, positive if `score >= upper`, and otherwise abstain.
 
     Equal bounds make an ordinary threshold. Infinite bounds rule an answer out.
@@ -120,6 +122,17 @@ class Window(Rule):
         if self.lower == self.upper:
             return f"answer {' and '.join(sides)}"
         return f"answer {', '.join(sides)}, and otherwise abstain"
+
+    def _bounds_for(self, value: Value) -> tuple[float, ...]:
+        return (self._turn, self._turn) if value == "guess" else (self.lower, self.upper)
+
+    def _branches(self, ops: Ops, score: Any, bounds: Sequence[Any]) -> list[tuple[Any, Any]]:
+        low = int(self.lower_is_positive)
+        return [(score < bounds[0], ops.answer(low)), (score >= bounds[1], ops.answer(1 - low))]
+
+    def _pattern(self, score: str) -> str:
+        low, high = map(shown, self.labels[:: -1 if self.lower_is_positive else 1])
+        return f"answer {low} if {score} < lower, {high} if {score} >= upper"
 
     @property
     def _thresholds(self) -> dict[str, float]:

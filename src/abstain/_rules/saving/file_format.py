@@ -63,7 +63,7 @@ def rule_from(stored: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     ):
         if found and len(found) != right:
             raise InputError(f"{key} has {len(found)} entries, but this rule needs {right}.")
-    if fitted.predicted is not None and not rule._judging.is_binary:
+    if fitted.predicted is not None and not rule._judging.sides:
         raise InputError(
             f"fitted.predicted is {shown(fitted.predicted)}, but it is only for a rule that "
             "answers one of two classes. Set it to null."
