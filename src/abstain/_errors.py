@@ -8,8 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from abstain._progress import erase
 
@@ -46,12 +45,6 @@ class InfeasibleError(Exception):
         self.reason = reason
         self.best = dict(best or {})
         self.rows_needed = rows_needed
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        rebuild = partial(
-            type(self), reason=self.reason, best=self.best, rows_needed=self.rows_needed
-        )
-        return rebuild, self.args
 
 
 def warn(message: str) -> None:

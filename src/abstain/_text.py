@@ -45,15 +45,12 @@ def html_table(rows: Sequence[Sequence[str]]) -> str:
     """The same for a notebook. The first row is the header, and every cell stays text."""
     from html import escape
 
-    lines = (
-        "".join(
-            f"<{tag}>{escape(cell)}</{tag}>"
-            for c, cell in enumerate(row)
-            for tag in ["td" if r and c else "th"]
-        )
-        for r, row in enumerate(rows)
-    )
-    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+    lines = []
+    for at, (name, *cells) in enumerate(rows):
+        tag = "td" if at else "th"
+        others = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
+        lines.append(f"<tr><th>{escape(name)}</th>{others}</tr>")
+    return f"<table>{''.join(lines)}</table>"
 
 
 def counted(count: float, noun: str) -> str:

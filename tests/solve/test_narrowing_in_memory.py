@@ -11,7 +11,7 @@ from abstain import Budget, Costs, InfeasibleError, Target
 from abstain._goals.prices import prices_for
 from abstain._solve.narrowing import in_memory
 from abstain._solve.narrowing.grid import grid_for
-from abstain._solve.narrowing.undecided import narrowed
+from abstain._solve.narrowing.undecided import to_open
 from abstain._solve.sample import Sample
 from abstain._solve.tally import joined
 from abstain._solve.window.exact import solve
@@ -140,7 +140,9 @@ def test_bounds_keep_every_tie_whatever_the_bins(table, goal, width):
             return str(error)
 
     bins = full.merged(np.arange(0, len(full), width))
-    assert thresholds(narrowed(bins, [goal], refine)) == thresholds(full)
+    while (opened := to_open(bins, [goal])).any():
+        bins = refine(bins, opened)
+    assert thresholds(bins) == thresholds(full)
 
 
 finite = st.floats(allow_nan=False, allow_infinity=False)

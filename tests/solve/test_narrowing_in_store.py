@@ -61,7 +61,7 @@ def check(sample, goal, block, bins, flipped=False, stalls=0):
         patch.setattr(in_store, "EXACT_UP_TO", 0)
         patch.setattr(in_store, "MOST_STALLS", stalls)
         patch.setattr(sweep, "BLOCK", block)
-        counted = in_store.settled(grouped(store.rows, bins), [goal], store, flipped)
+        counted = in_store.narrowed_in_store(grouped(store.rows, bins), [goal], store, flipped)
     assert outcome(counted.tally, goal, flipped) == outcome(sample.tally(), goal, flipped)
     assert counted.rows.sum() == len(sample)
     return counted, store

@@ -35,11 +35,9 @@ class Sectioned(click.Command):
     """A command with too many flags for one list."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {
-            param.opts[-1]: record
-            for param in self.get_params(ctx)
-            if isinstance(param, click.Option) and (record := param.get_help_record(ctx))
-        }
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        helped = {option.opts[-1]: option.get_help_record(ctx) for option in options}
+        records = {flag: record for flag, record in helped.items() if record}
         sections = {
             heading: [records.pop(flag) for flag in flags.split() if flag in records]
             for heading, flags in SECTIONS.items()

@@ -60,9 +60,9 @@ class _Commands(click.Group):
             except InfeasibleError as error:
                 _say("Error", error)
                 ctx.exit(3)
+            except BrokenPipeError:
+                raise  # click ends quietly
             except OSError as error:
-                if isinstance(error, BrokenPipeError):
-                    raise  # click ends quietly
                 _say("Error", _explained(error))
                 ctx.exit(2)
             except (KeyboardInterrupt, Exception) as error:
@@ -87,7 +87,6 @@ def cli() -> None:
 
 
 def main() -> None:
-    """Run the command."""
     for number in _ENDINGS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(number, _terminate)

@@ -101,11 +101,12 @@ def likely_scores(samples: Samples) -> list[str]:
 
 def _with_its_class(name: str, samples: Samples) -> str:
     """`probs[0].prob` as `probs[yes].prob`, where `probs[0].label` is always yes."""
-    if element := re.fullmatch(r"(.*)\[\d+\](\.\w+)", name):
+    element = re.fullmatch(r"(.*)\[\d+\](\.\w+)", name)
+    if element:
         for other, cells in samples.items():
             is_beside = other != name and other.startswith(name[: element.start(2) + 1])
-            if is_beside and len(classes := _classes(cells)) == 1:
-                return f"{element[1]}[{next(iter(classes))}]{element[2]}"
+            if is_beside and len(_classes(cells)) == 1:
+                return f"{element[1]}[{next(iter(_classes(cells)))}]{element[2]}"
     return name
 
 

@@ -31,8 +31,11 @@ class Ranking:
     def __init__(self, pool: Pool, chance: Floats, limit: Limit, labels: int) -> None:
         self._pool, self._limit = pool, limit
         size, rank = len(chance), np.arange(len(chance))
-        centre = int(chance.searchsorted(0.5)) if limit.positive else size
-        centre = centre if limit.negative else 0
+        centre = int(chance.searchsorted(0.5))
+        if not limit.negative:
+            centre = 0
+        elif not limit.positive:
+            centre = size
         wrong = np.where(rank < centre, chance, 1 - chance)
         order = np.lexsort((-np.abs(rank - centre + 0.5), wrong))
         self._negatives: Ints = (order < centre).cumsum()

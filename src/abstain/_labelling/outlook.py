@@ -11,7 +11,7 @@ from abstain._labelling.walk import Walk
 from abstain._text import amount, counted, percent
 from abstain._types import Bools
 
-_REHEARSALS, _ROUNDS = 9, 10
+_SIMULATIONS, _ROUNDS = 9, 10
 
 
 def described(state: State) -> str:
@@ -30,7 +30,7 @@ def described(state: State) -> str:
     )
 
 
-def nothing_passed(state: State) -> InfeasibleError:
+def not_certified(state: State) -> InfeasibleError:
     """The error for asking for a rule when no candidate has passed."""
     so_far = counted(state.used, "label")
     if len(state.wanted(1)):
@@ -46,11 +46,9 @@ def nothing_passed(state: State) -> InfeasibleError:
 
 def _cause(walk: Walk, state: State) -> str:
     rows, untold, wrong = walk.first_stream(state.classes)
-    room = (
-        f"the {len(rows):,} such rows that the pool has for the test"
-        if len(rows) < walk.candidates.horizon
-        else f"the {counted(state.max_labels, 'label')} allowed"
-    )
+    room = f"the {counted(state.max_labels, 'label')} allowed"
+    if len(rows) < walk.candidates.horizon:
+        room = f"the {len(rows):,} such rows that the pool has for the test"
     errors, seen = int(wrong.sum()), int((~untold).sum())
     slip = (
         " So many suggest a slip: check the score, kind (--kind), lower_is_positive "
@@ -80,9 +78,11 @@ def _outlook(state: State) -> str:
     nearest = rising[state.pool.untested].searchsorted(rising).clip(max=len(chance) - 1)
     draws = np.random.default_rng(0)
     reached = [
-        _rehearsed(state, draws.random(len(rising)) < chance[nearest]) for _ in range(_REHEARSALS)
+        _simulated_coverage(state, draws.random(len(rising)) < chance[nearest])
+        for _ in range(_SIMULATIONS)
     ]
-    if usual := float(np.median(reached)):
+    usual = float(np.median(reached))
+    if usual:
         return (
             f"{labels} can be enough. If the scores are true probabilities, the rule will answer "
             f"about {amount(100 * usual, 2)}% of the pool. An overconfident model can get far less."
@@ -93,9 +93,10 @@ def _outlook(state: State) -> str:
     )
 
 
-def _rehearsed(state: State, truth: Bools) -> float:
+def _simulated_coverage(state: State, truth: Bools) -> float:
     """The share of the pool that the plan would certify with these labels."""
-    while len(rows := state.wanted(max(state.max_labels // _ROUNDS, 1))):
+    batch = max(state.max_labels // _ROUNDS, 1)
+    while len(rows := state.wanted(batch)):
         state = state.told(rows, truth[rows].view(np.int8))
     bounds = state.certified()
     return state.pool.coverage(bounds) if bounds else 0.0

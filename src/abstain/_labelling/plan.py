@@ -16,7 +16,7 @@ from abstain._io.arrays import as_column, labels_of
 from abstain._io.frames import opened
 from abstain._labelling.certified import certified_rule
 from abstain._labelling.limits import limits_in
-from abstain._labelling.outlook import described, nothing_passed
+from abstain._labelling.outlook import described, not_certified
 from abstain._labelling.plan_file import load_plan, plan_in, plan_text
 from abstain._labelling.pool import Pool
 from abstain._labelling.state import State
@@ -75,7 +75,8 @@ class Labelling(Pickled):
         random_state: int = 0,
     ) -> None:
         limits_in(goal, kind)
-        max_labels, labels = checks.whole("max_labels", max_labels, 1), checked_labels(labels, 2)
+        max_labels = checks.whole("max_labels", max_labels, 1)
+        labels = checked_labels(labels, 2)
         flipped = checks.flag("lower_is_positive", lower_is_positive)
         seed = checks.whole("random_state", random_state)
         with opened(data) as table:
@@ -134,8 +135,9 @@ class Labelling(Pickled):
         Raises:
             InfeasibleError: No rule has passed its test.
         """
-        if (bounds := self._state.certified()) is None:
-            raise nothing_passed(self._state)
+        bounds = self._state.certified()
+        if bounds is None:
+            raise not_certified(self._state)
         rule = certified_rule(self._state, bounds)
         for note in rule.notes:
             warn(note)

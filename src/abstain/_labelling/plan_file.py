@@ -28,18 +28,6 @@ FORMAT = 1
 _TOLD = {"negative_rows": 0, "positive_rows": 1, "unknowable_rows": UNKNOWABLE}
 
 
-def _settings(state: State) -> dict[str, Any]:
-    """What the user chose, besides the pool. It must stay the same from round to round."""
-    return {
-        "goal": goal_to_dict(state.goal),
-        "kind": state.kind,
-        "max_labels": state.max_labels,
-        "labels": [checks.label("A label", label) for label in state.labels],
-        "lower_is_positive": state.pool.lower_is_positive,
-        "random_state": state.pool.seed,
-    }
-
-
 def plan_text(state: State) -> str:
     """The file's content, with a key on each line."""
     walks = {
@@ -52,7 +40,12 @@ def plan_text(state: State) -> str:
     }
     content = {
         "labelling_format": FORMAT,
-        **_settings(state),
+        "goal": goal_to_dict(state.goal),
+        "kind": state.kind,
+        "max_labels": state.max_labels,
+        "labels": [checks.label("A label", label) for label in state.labels],
+        "lower_is_positive": state.pool.lower_is_positive,
+        "random_state": state.pool.seed,
         "score_column": state.score_column,
         "pool_digest": state.pool_digest,
         **{key: (state.classes == code).nonzero()[0].tolist() for key, code in _TOLD.items()},
@@ -75,7 +68,6 @@ def plan_in(written: str) -> State:
 
 
 def load_plan(path: str | os.PathLike[str]) -> State:
-    """The state in a file."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             return plan_in(file.read())
@@ -91,7 +83,8 @@ def _seal(content: dict[str, Any]) -> str:
 
 
 def _state(fields: Fields) -> State:
-    if (version := fields.take("labelling_format", checks.whole)) > FORMAT:
+    version = fields.take("labelling_format", checks.whole)
+    if version > FORMAT:
         raise InputError(f"it has format {version}, and this release reads {FORMAT}. Upgrade it.")
     fields.take("seal", text)
     pool = Pool(

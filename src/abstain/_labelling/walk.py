@@ -23,13 +23,13 @@ from abstain._types import Bools, Ints
 UNTOLD, UNKNOWABLE = -1, -2
 """In place of a row's class: it has no label yet, or nobody could give it one."""
 
-_NEVER = Bounds(-np.inf, np.inf)
+_NO_ANSWER = Bounds(-np.inf, np.inf)
 
 
 class Progress(NamedTuple):
     """The candidates that have passed, and the rows of the pool to label next, in order."""
 
-    passed: Sequence[Bounds]
+    certified: Sequence[Bounds]
     wanted: list[int]
 
 
@@ -60,19 +60,22 @@ class Walk:
             spare: How many more labels may be bought.
             count: How many rows to look ahead for.
         """
-        passed, ahead, told = 0, dict[int, None](), classes[self._rows]
+        told = classes[self._rows]
+        ahead: dict[int, None] = {}  # a set that keeps its order
+        certified = 0
         for bounds in self.candidates.bounds:
-            if (needed := self._needed(bounds, told)) is None:
+            needed = self._needed(bounds, told)
+            if needed is None:
                 break
             further = ahead | dict.fromkeys(needed.tolist())
             if len(further) > spare:
                 break
             ahead = further
             if not ahead:
-                passed += 1
+                certified += 1
             elif len(ahead) >= count:
                 break
-        return Progress(self.candidates.bounds[:passed], list(ahead)[:count])
+        return Progress(self.candidates.bounds[:certified], list(ahead)[:count])
 
     def first_stream(self, classes: Ints) -> Stream:
         """What the labels show of the safest candidate."""
@@ -105,13 +108,13 @@ def wanted(walks: Sequence[Walk], classes: Ints, spare: int, count: int) -> Ints
 
 def widest(walks: Sequence[Walk], classes: Ints, pool: Pool) -> Bounds | None:
     """The certified rule that answers most. With two limits, each bound has its own walk."""
-    passed = {walk.limit.name: walk.progress(classes, 0, 1).passed for walk in walks}
-    if not any(passed.values()):
+    certified = {walk.limit.name: walk.progress(classes, 0, 1).certified for walk in walks}
+    if not any(certified.values()):
         return None
     if len(walks) == 1:
-        return passed[walks[0].limit.name][-1]
-    lowers = [bounds.lower for bounds in (_NEVER, *passed["npv"])]
-    uppers = [bounds.upper for bounds in (_NEVER, *passed["ppv"])]
+        return certified[walks[0].limit.name][-1]
+    lowers = [bounds.lower for bounds in (_NO_ANSWER, *certified["npv"])]
+    uppers = [bounds.upper for bounds in (_NO_ANSWER, *certified["ppv"])]
     # Of the lower bounds that leave room for the same upper one, the last answers most.
     pairs = {min(upper for upper in uppers if upper >= lower): lower for lower in lowers}
     return max((Bounds(lower, upper) for upper, lower in pairs.items()), key=pool.coverage)

@@ -12,7 +12,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,23 @@ _LABELS_AHEAD, _ROWS_AHEAD = 2_000, 20_000
 """Half of the capital that is not staked at the start is kept for after so many labels, or rows."""
 
 
+class Tallies(NamedTuple):
+    """A watch's sums, each with an entry for each period.
+
+    Attributes:
+        bad: The estimated bad events, which have this `variance`, among the estimated `trials`.
+        chosen: The rows chosen for labelling that bear on them, of which some are `pending`.
+        weight: The sum of those rows' label weights.
+    """
+
+    bad: Floats
+    variance: Floats
+    trials: Floats
+    chosen: Floats
+    pending: Floats
+    weight: Floats
+
+
 @dataclass(frozen=True)
 class Watch:
     """One figure over the periods, and the evidence that it is past its limit.
@@ -37,9 +54,6 @@ class Watch:
         subject: The answer or the action that it is about, if there are several such watches.
         limit: For a measure, the highest rate of bad events. For a share, the bound.
         rising: Whether the alarm is for a figure above the limit.
-        tallies: For each period, the estimated bad events, their variance, the estimated trials,
-            the rows chosen for labelling that bear on them, how many of those are pending, and the
-            sum of their label weights.
         growth: Bets x periods: the logarithm of what each bet multiplies a stake by.
         evidence: For each period, the logarithm of the capital at its end.
     """
@@ -48,7 +62,7 @@ class Watch:
     subject: Any
     limit: float
     rising: bool
-    tallies: Floats
+    tallies: Tallies
     growth: Floats
     evidence: Floats
 
@@ -108,36 +122,30 @@ def limit_watch(
         start = _log_mean(np.array(guesses))
         capital = np.hstack([start, _capital(stakes[blind:], grown[:, blind:], start[:, -1:])])
     errors = counts.harm * counts.rows * erring
-    tallies = [
-        by_period(errors),
-        by_period(errors * counts.harm),
-        by_period(counts.rows * (trials + moves * counts.harm)),
-        chosen,
-        by_period(counts.pending, erring),
-        weight,
-    ]
-    return Watch(name, answer, ceiling, True, np.array(tallies), grown, _log_mean(capital))
+    tallies = Tallies(
+        bad=by_period(errors),
+        variance=by_period(errors * counts.harm),
+        trials=by_period(counts.rows * (trials + moves * counts.harm)),
+        chosen=chosen,
+        pending=by_period(counts.pending, erring),
+        weight=weight,
+    )
+    return Watch(name, None, ceiling, True, tallies, grown, _log_mean(capital))
 
 
 def share_watches(
     subject: str, hits: Floats, rows: Floats, planned: float, tolerance: float
 ) -> Iterator[Watch]:
     """The watches for a share that moves further than the tolerance from the plan, either way."""
-    stakes, tallies = _stakes(rows, _ROWS_AHEAD), np.array([hits, hits, rows, rows, 0 * rows, rows])
+    stakes = _stakes(rows, _ROWS_AHEAD)
+    tallies = Tallies(hits, hits, rows, rows, 0 * rows, rows)
     for sign in (1, -1):
         if 0 < (bound := planned + sign * tolerance) < 1:
             bets = np.array([[1 / 3], [1], [3]]) * max(tolerance, 1e-4) / (bound * (1 - bound))
             bets = sign * np.minimum(bets, _MOST_BET / (bound if sign > 0 else 1 - bound))
             growth = hits * np.log1p(bets * (1 - bound)) + (rows - hits) * np.log1p(-bets * bound)
-            yield Watch(
-                "shares",
-                subject,
-                bound,
-                sign > 0,
-                tallies,
-                growth,
-                _log_mean(_capital(stakes, growth)),
-            )
+            evidence = _log_mean(_capital(stakes, growth))
+            yield Watch("shares", subject, bound, sign > 0, tallies, growth, evidence)
 
 
 def _by_period(period: Ints, size: int, values: Floats, where: Bools | None = None) -> Floats:

@@ -58,7 +58,8 @@ def counts_of(
     known, abstained = chosen & ~log.pending, done == ABSTAIN
     wrong = np.column_stack([judging.wrong, np.zeros(len(judging.wrong), dtype=bool)])
     at = known.nonzero()[0]
-    some, harm = rows.take(at) if len(at) < len(rows) else rows, np.zeros(len(rows))
+    some = rows.take(at) if len(at) < len(rows) else rows
+    harm = np.zeros(len(rows))
     for truth, share in some.pieces() if len(at) else ():
         errs = wrong[judging.class_of(truth, done[at], some.cases), done[at]]
         harm[at] += errs if share is None else errs * share
@@ -92,8 +93,9 @@ def _merged(keys: list[Array], sums: list[Floats], apart: Ints) -> list[Array]:
         if size > 1:
             cell *= size
             cell += key - low if low else key
-    cells = np.arange(math.prod(shape)) if math.prod(shape) <= 4 * len(cell) else None
-    if cells is None:
+    if math.prod(shape) <= 4 * len(cell):
+        cells = np.arange(math.prod(shape))
+    else:
         cells, cell = np.unique(cell, return_inverse=True)
     cell[apart] = len(cells)
     totals = [np.bincount(cell, each, len(cells) + 1)[:-1] for each in sums]

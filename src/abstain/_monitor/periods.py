@@ -44,10 +44,9 @@ def periods_of(time: Coded | None, count: Floats, place: Place) -> Periods:
     first = run_starts(_edges(int(sizes.sum())).searchsorted(before, side="right"))
     period = np.zeros(len(time.values), np.intp)
     period[order] = np.arange(len(first)).repeat(np.diff(first, append=len(order)))
-    ends, starts = (
-        [time.values[at] for at in order[each]]
-        for each in (np.append(first[1:], len(order)) - 1, first)
-    )
+    last = np.append(first[1:], len(order)) - 1
+    ends = [time.values[at] for at in order[last]]
+    starts = [time.values[at] for at in order[first]]
     return Periods(period[time.codes], ends, starts)
 
 

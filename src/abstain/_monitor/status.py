@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,15 +104,11 @@ class Status:
     def to_dict(self) -> dict[str, Any]:
         """The status as JSON values. A time that JSON has no type for is written as text."""
         counts = ("rows", "labelled", "pending", "overflow", "missing", "confidence")
-        watched = [
-            own._asdict()
-            | {
-                "rang": _plain(own.rang),
-                "since": _plain(own.since),
-                "interval": own.interval and list(own.interval),
-            }
-            for own in self._readings
-        ]
+        watched = []
+        for own in self._readings:
+            times = {"rang": _plain(own.rang), "since": _plain(own.since)}
+            interval = own.interval and list(own.interval)
+            watched.append(own._asdict() | times | {"interval": interval})
         return {
             "alarms": {name: _plain(when) for name, when in self.alarms.items()},
             **{name: getattr(self, name) for name in counts},
@@ -148,29 +145,19 @@ class Status:
         return columns
 
     def __str__(self) -> str:
-        def wrapped(texts: Iterable[str]) -> list[str]:
-            return [textwrap.fill(text, 100, break_on_hyphens=False) for text in texts]
-
-        tables = [table(rows)] if len(rows := self._table()) > 1 else []
-        return "\n\n".join(
-            [
-                *wrapped([self._heading(), *self._alarm_texts()]),
-                *tables,
-                *wrapped(self._footnotes()),
-            ]
-        )
+        parts = [_wrapped(text) for text in [self._heading(), *self._alarm_texts()]]
+        rows = self._table()
+        if len(rows) > 1:
+            parts.append(table(rows))
+        parts += map(_wrapped, self._footnotes())
+        return "\n\n".join(parts)
 
     def __repr__(self) -> str:
         return f"Status(rows={self.rows}, labelled={self.labelled}, alarms={self.alarms!r})"
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        above, under = (
-            "".join(f"<p>{escape(text)}</p>" for text in texts)
-            for texts in ([self._heading(), *self._alarm_texts()], self._footnotes())
-        )
-        return above + html_table(self._table()) + under
+        opening = _paragraphs([self._heading(), *self._alarm_texts()])
+        return opening + html_table(self._table()) + _paragraphs(self._footnotes())
 
     # The figures.
 
@@ -188,20 +175,16 @@ class Status:
     def _readings(self) -> list[Reading]:
         readings = []
         for (watch, _), rang in zip(self._watches, self._rang, strict=True):
-            labels = above(watch.tallies[3] - watch.tallies[4])
+            labels = above(watch.tallies.chosen - watch.tallies.pending)
             enough = _RECENT_ROWS if watch.name == "shares" else _RECENT_LABELS
             start = max(int(np.count_nonzero(labels >= enough)) - 1, 0)
             when = since = None
             if rang is not None:
                 start = watch.onset(rang)
-                when, since = (
-                    self._periods.ends[self._used[rang]],
-                    self._periods.starts[self._used[start]],
-                )
-            limit, at_most = (
-                round(flipped(watch.name, watch.limit), 12),
-                watch.rising and watch.name not in FLOORS,
-            )
+                when = self._periods.ends[self._used[rang]]
+                since = self._periods.starts[self._used[start]]
+            limit = round(flipped(watch.name, watch.limit), 12)
+            at_most = watch.rising and watch.name not in FLOORS
             subject = MEASURES.get(watch.name, "share")
             subject += "" if watch.subject is None else f": {watch.subject}"
             recent = self._estimate(watch, slice(start, None))
@@ -215,20 +198,13 @@ class Status:
         columns, names = self.to_table(), [_column(watch) for watch, _ in self._watches]
         for name in dict.fromkeys(names):
             own = [at for at, other in enumerate(names) if other == name]
-            rung = min((rang for at in own if (rang := self._rang[at]) is not None), default=None)
-            row = (
-                None if rung is None else int(self._stretches.searchsorted(rung, side="right")) - 1
-            )
-            title, limits = self._readings[own[0]].subject, [self._readings[at].limit for at in own]
-            if self._watches[own[0]][0].subject != NO_SCORE or self.missing:
-                yield Series(
-                    title,
-                    columns[name],
-                    columns[f"{name}_low"],
-                    columns[f"{name}_high"],
-                    limits,
-                    row,
-                )
+            if self._watches[own[0]][0].subject == NO_SCORE and not self.missing:
+                continue
+            rung = [rang for rang in (self._rang[at] for at in own) if rang is not None]
+            row = int(self._stretches.searchsorted(min(rung), "right")) - 1 if rung else None
+            value, low, high = (columns[name + end] for end in ("", "_low", "_high"))
+            limits = [self._readings[at].limit for at in own]
+            yield Series(self._readings[own[0]].subject, value, low, high, limits, row)
 
     @property
     def _ticks(self) -> list[str]:
@@ -239,15 +215,15 @@ class Status:
     def _estimate(self, watch: Watch, periods: slice) -> tuple[float | None, Interval | None]:
         """A figure over some periods. Pending rows are taken to be like the labelled ones."""
         bad, variance, trials, chosen, pending, weight = (
-            watch.tallies[:, periods].sum(axis=1).tolist()
+            float(sums[periods].sum()) for sums in watch.tallies
         )
         if chosen <= pending or trials <= 0:
             return None, None
         usual = variance / bad if bad else weight / chosen
         scale = chosen / (chosen - pending)
         bad, usual = min(bad * scale, trials), usual * scale
-        sides = (np.array([part, part * usual, usual]) for part in (bad, trials - bad))
-        low, high = rate_interval(next(sides), next(sides), self.confidence) or (0.0, 1.0)
+        wrong, right = (np.array([part, part * usual, usual]) for part in (bad, trials - bad))
+        low, high = rate_interval(wrong, right, self.confidence) or (0.0, 1.0)
         if watch.name in FLOORS:
             return 1 - bad / trials, (1 - high, 1 - low)
         return bad / trials, (low, high)
@@ -304,42 +280,34 @@ class Status:
         return texts
 
     def _table(self) -> list[list[str]]:
-        rows = [
-            ["watched", "should be", "recently", f"{percent(self.confidence)} interval", "alarm"]
-        ]
+        def line(reading: Reading, wanted: str, where: str = "") -> list[str]:
+            ends = " to ".join(map(percent, reading.interval or ()))
+            rang = "" if reading.rang is None else self._when(reading.rang)
+            return [reading.subject + where, wanted, percent(reading.recent), ends, rang]
+
+        interval = f"{percent(self.confidence)} interval"
+        rows = [["watched", "should be", "recently", interval, "alarm"]]
         for subject in dict.fromkeys(each.subject for each in self._readings):
-            own = sorted(
-                (each for each in self._readings if each.subject == subject),
-                key=lambda each: each.limit,
-            )
-            shown_one = next((each for each in own if each.rang is not None), own[0])
-            wanted = (
-                _bound(own[0])
-                if len(own) == 1
-                else " to ".join(percent(each.limit) for each in own)
-            )
-            ends = " to ".join(map(percent, shown_one.interval or ()))
-            rang = "" if shown_one.rang is None else self._when(shown_one.rang)
-            rows.append([subject, wanted, percent(shown_one.recent), ends, rang])
-        for where, each in [(where, each) for where, each in self._rung() if where][:10]:
-            ends, rang = " to ".join(map(percent, each.interval or ())), self._when(each.rang)
-            rows.append([each.subject + where, _bound(each), percent(each.recent), ends, rang])
-        return rows
+            own = [each for each in self._readings if each.subject == subject]
+            own.sort(key=lambda each: each.limit)
+            telling = next((each for each in own if each.rang is not None), own[0])
+            between = " to ".join(percent(each.limit) for each in own)
+            rows.append(line(telling, _bound(telling) if len(own) == 1 else between))
+        in_segments = [line(each, _bound(each), where) for where, each in self._rung() if where]
+        return rows + in_segments[:10]
 
     def _too_few(self) -> Iterator[str]:
         for (watch, risk), own in zip(self._watches, self._readings, strict=True):
             if watch.name == "shares" or watch.name in self._first:
                 continue
             fewest = fewest_trials(watch.limit, risk) if 0 < watch.limit < 1 else 1
-            trials, weight = watch.tallies[[2, 5]].sum(axis=1).tolist()
+            trials, weight = watch.tallies.trials.sum(), watch.tallies.weight.sum()
             if watch.name in ("fnr", "fpr"):  # the audit must cover so many rows of one class
                 fewest = math.ceil(fewest * max(weight / max(trials, 1), 1))
             if own.labels < fewest:
-                share = (
-                    f"an audit of {percent(fewest / self._answered)} of"
-                    if fewest <= self._answered
-                    else "more than all"
-                )
+                share = "more than all"
+                if fewest <= self._answered:
+                    share = f"an audit of {percent(fewest / self._answered)} of"
                 yield (
                     f"There are too few labels to judge {own.subject}: {own.labels:,}. Even "
                     f"without an error it takes {fewest:,}, which is {share} the answers so far."
@@ -364,6 +332,14 @@ class Status:
                 "Silence is no proof that a limit is met. The interval shows what the labels allow."
             )
         return notes
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, break_on_hyphens=False)
+
+
+def _paragraphs(texts: Iterable[str]) -> str:
+    return "".join(f"<p>{escape(text)}</p>" for text in texts)
 
 
 def _column(watch: Watch) -> str:

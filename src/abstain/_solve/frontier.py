@@ -153,11 +153,9 @@ class _Side:
 
     def tilted(self, slope: float, blocks: Ints) -> tuple[Ints, Floats]:
         """The cuts from the first of these blocks to the last, and their y + slope * x."""
-        run = (
-            slice(blocks[0] * self._step, (blocks[-1] + 1) * self._step)
-            if len(blocks)
-            else slice(0)
-        )
+        run = slice(0)
+        if len(blocks):
+            run = slice(blocks[0] * self._step, (blocks[-1] + 1) * self._step)
         return self.cuts[run], self.y[run] + slope * self.x[run]
 
 

@@ -38,7 +38,6 @@ class Sample:
         return len(self.score)
 
     def take(self, index: slice | Ints) -> Sample:
-        """Some of the rows."""
         return Sample(
             self.score[index],
             self.positive[index],

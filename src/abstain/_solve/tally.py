@@ -67,7 +67,6 @@ class Tally:
         return np.where(self.low < self.high, shares, 0.0)
 
     def take(self, index: slice | Bools | Ints) -> Tally:
-        """Some of the groups."""
         return Tally(self.low[index], self.high[index], self.sums[:, index])
 
     def merged(self, starts: Ints) -> Tally:
@@ -93,7 +92,6 @@ class Tally:
 
 
 def joined(tallies: Sequence[Tally]) -> Tally:
-    """Tallies end to end."""
     return Tally(
         np.concatenate([t.low for t in tallies]),
         np.concatenate([t.high for t in tallies]),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -101,48 +101,46 @@ def trade_off(
     best = _refined(frontier, _best_windows(frontier, budgets))
     least_budget = {best[budget]: budget for budget in sorted(best, reverse=True)}
     picked = np.sort(list(least_budget.values()))
-    curve, detail = _curves(rows, costs, best, [budgets, picked])
-    return replace(curve, detail=detail)
+    return replace(_curve(rows, costs, best, budgets), detail=_curve(rows, costs, best, picked))
 
 
 def trade_off_on(rows: Scored, costs: Costs | None, budgets: Floats) -> TradeOff:
     """`trade_off` from a tally, at these budgets alone."""
     best = _best_windows(_frontier(rows, costs, budgets), budgets)
-    return next(_curves(rows, costs, best, [budgets]))
+    return _curve(rows, costs, best, budgets)
 
 
-def _curves(
-    rows: Scored, costs: Costs | None, best: Mapping[float, Cuts], grids: Sequence[Floats]
-) -> Iterator[TradeOff]:
-    """The measures of the best windows, for each grid of budgets."""
+def _curve(
+    rows: Scored, costs: Costs | None, best: Mapping[float, Cuts], budgets: Floats
+) -> TradeOff:
+    """The measures of the best windows at some of the budgets."""
     cuts = np.union1d(list(best.values()), [0])
     rows = rows.at(cuts)
-    windows = {budget: tuple(cuts.searchsorted(pair).tolist()) for budget, pair in best.items()}
-    bare = {window: rows.rule(window) for window in set(windows.values())}
-    rules = {
-        budget: bare[window]._with(goal=Budget(budget, costs=costs), method="exact")
-        for budget, window in windows.items()
-    }
+    i, j = cuts.searchsorted([best[budget] for budget in budgets]).T
+    windows = list(zip(i.tolist(), j.tolist(), strict=True))
+    bare = {window: rows.rule(window) for window in set(windows)}
+    rules = tuple(
+        bare[window]._with(goal=Budget(budget, costs=costs), method="exact")
+        for budget, window in zip(budgets.tolist(), windows, strict=True)
+    )
     on_negative, on_positive, on_review = rows.tally.costs
-    for budgets in grids:
-        i, j = np.array([windows[budget] for budget in budgets]).T
-        answers = below(on_negative)[i] + above(on_positive)[j]
-        reviews = np.array([on_review[a:b].sum() for a, b in zip(i, j, strict=True)])
-        answered = rows.below[:, i] + rows.above[:, j]  # by class
-        cost = (answers + reviews + rows.floor) / rows.total
-        if prices_correct_answers(rows.prices):
-            answers += np.nan if rows.prices.columns else rows.prices.matrix.min(axis=1) @ answered
-        yield TradeOff(
-            max_abstention=budgets,
-            cost=cost,
-            cost_per_answer=rate(answers, answered.sum(axis=0)),
-            error=rate(rows.below[1, i] + rows.above[0, j], answered.sum(axis=0)),
-            rules=tuple(rules[budget] for budget in budgets),
-            detail=None,
-            _measure=judged_by(costs),
-            binned=rows.binned,
-            **rows.windows(i, j),
-        )
+    answers = below(on_negative)[i] + above(on_positive)[j]
+    reviews = np.array([on_review[a:b].sum() for a, b in windows])
+    answered = rows.below[:, i] + rows.above[:, j]  # by class
+    cost = (answers + reviews + rows.floor) / rows.total
+    if prices_correct_answers(rows.prices):
+        answers += np.nan if rows.prices.columns else rows.prices.matrix.min(axis=1) @ answered
+    return TradeOff(
+        max_abstention=budgets,
+        cost=cost,
+        cost_per_answer=rate(answers, answered.sum(axis=0)),
+        error=rate(rows.below[1, i] + rows.above[0, j], answered.sum(axis=0)),
+        rules=rules,
+        detail=None,
+        _measure=judged_by(costs),
+        binned=rows.binned,
+        **rows.windows(i, j),
+    )
 
 
 def _frontier(rows: Scored, costs: Costs | None, budgets: Floats) -> Frontier:

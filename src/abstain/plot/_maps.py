@@ -128,8 +128,8 @@ def _mesh(
         log = axis[0] > 0 and steps[-1] > 10 * steps[0]
         middles = np.sqrt(axis[1:] * axis[:-1]) if log else axis[:-1] + steps / 2
         edges.append(np.concatenate([axis[:1], middles, axis[-1:]]))
-        label = worded(name, class_names) + (
-            " (on binned scores)" if surface.binned and side == "x" else ""
-        )
+        label = worded(name, class_names)
+        if surface.binned and side == "x":
+            label += " (on binned scores)"
         ax.set(**{f"{side}scale": "log" if log else "linear", f"{side}label": label})
     return ax.pcolormesh(*edges, np.ma.masked_invalid(values.T), rasterized=True, **colours)

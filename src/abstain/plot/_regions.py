@@ -85,7 +85,8 @@ def decision_regions(
     scores = axis.score(np.linspace(0, 1, _STEPS + 1))
     taken, entries = actions(scores, values), []
     for action, fill in _FILLS.items():
-        if (here := taken == action).any():
+        here = taken == action
+        if here.any():
             region = ax.contourf(scores, values, here, [0.5, 1.5], colors=fill, zorder=0)
             region.set_gid(f"action {action}")
             name = "Abstain" if action == ABSTAIN else f"Answer {names[action]}"
@@ -108,7 +109,8 @@ def _chosen(
     read = rule._reads.columns
     if amounts is None and rows is not None and len(read) == 1:
         values = rows.columns[read[0]]
-        if len(values := values[np.abs(values) <= HUGE]) and np.ptp(values):
+        values = values[np.abs(values) <= HUGE]
+        if len(values) and np.ptp(values):
             return read[0], (float(values.min()), float(values.max())), {}
     given = amounts if isinstance(amounts, Mapping) else {}
     for name in given:
@@ -135,7 +137,8 @@ def _chosen(
 def _axis_around(scores: Floats, borders: Floats) -> Axis:
     """An axis for these scores that leaves room on both sides of the regions' borders."""
     axis = axis_for(scores, np.ones(len(scores)), borders.tolist())
-    if axis.scale == "log" and axis.high <= 1.001 and 0.5 < (top := float(borders.max())) < 1:
+    top = float(borders.max(initial=0))
+    if axis.scale == "log" and axis.high <= 1.001 and 0.5 < top < 1:
         return Axis(axis.low, 1 - (1 - top) / 30, "logit")
     return axis
 

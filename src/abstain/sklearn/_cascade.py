@@ -118,11 +118,11 @@ class CascadeClassifier(Several):
         held, scores = self._out_of_fold(on_all, data, splits or inner_splits(data, rows))
         goal = self.goal if isinstance(self.goal, Costs) else replace(self.goal, confidence=None)
         first = cast(Cascade, self._problem(goal, data, classes, held, scores).solve())
-        passed = _shares_passed_on(first, scores[:, 1])
+        deferred = _deferral_rates(first, scores[:, 1])
 
         def delegating(seen: Ints) -> list[Model]:
             models = []
-            for index, (estimator, share) in enumerate(zip(estimators, passed, strict=True)):
+            for index, (estimator, share) in enumerate(zip(estimators, deferred, strict=True)):
                 models.append(trained(estimator, data, index, seen, self.response_method, classes))
                 if index + 1 < len(estimators) and 0 < share < 1:
                     seen = _least_sure(models[-1], data, seen, share)
@@ -166,11 +166,9 @@ class CascadeClassifier(Several):
         """The priority, or the class that the guessing stage answers."""
         if not self.rule_._reads.used:  # no classifier was asked
             best, sure = self._models[0].answer(X)
-            return (
-                np.where(np.isnan(sure), ABSTAIN, best)
-                if value == "guess"
-                else np.nan_to_num(-sure, nan=np.inf)
-            )
+            if value == "guess":
+                return np.where(np.isnan(sure), ABSTAIN, best)
+            return np.nan_to_num(-sure, nan=np.inf)
         return stages.priority if value == "priority" else _answered(answers, stages.guess)
 
     def _judged(self, X: Any, y: Any) -> tuple[Any, Floats]:
@@ -192,13 +190,13 @@ def _answered(answers: Ints, stages: Decisions) -> Ints:
     return np.where(stage == ABSTAIN, ABSTAIN, answers[np.arange(len(stage)), stage])
 
 
-def _shares_passed_on(rule: Cascade, confidence: Floats) -> list[float]:
+def _deferral_rates(rule: Cascade, confidence: Floats) -> list[float]:
     """For each stage, the share of the rows reaching it that it does not answer."""
     shares = []
     for stage, gate in enumerate(rule.gates):
-        passed = gate.decide(confidence[:, stage]).abstained
-        shares.append(float(passed.mean()) if len(passed) else 0.0)
-        confidence = confidence[passed]
+        deferred = gate.decide(confidence[:, stage]).abstained
+        shares.append(float(deferred.mean()) if len(deferred) else 0.0)
+        confidence = confidence[deferred]
     return shares
 
 

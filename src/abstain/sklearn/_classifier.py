@@ -15,7 +15,7 @@ from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Abstainer, Rules
 from abstain.sklearn._data import Data
-from abstain.sklearn._deciding import positive_last, warn_of_default_positive
+from abstain.sklearn._deciding import positive_last
 from abstain.sklearn._models import Model
 
 
@@ -93,9 +93,7 @@ class AbstainingClassifier(Abstainer):
         return {"estimator": self.estimator}
 
     def _ordered(self, classes: Array) -> Array:
-        if self.pos_label is None:
-            warn_of_default_positive(classes, self.goal)
-        return positive_last(classes, self.pos_label)
+        return positive_last(classes, self.pos_label, self.goal)
 
     def _score(self, models: Sequence[Model], X: Any) -> Floats:
         (model,) = models

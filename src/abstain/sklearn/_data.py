@@ -107,7 +107,8 @@ def cost_data(X: Any, columns: Sequence[str]) -> Any:
 
 def length(values: Any) -> int | None:
     """How many rows something has; `None` if it is not made of rows."""
-    if shape := getattr(values, "shape", None):
+    shape = getattr(values, "shape", None)
+    if shape:
         return int(shape[0])
     if isinstance(values, list | tuple):
         return len(values)

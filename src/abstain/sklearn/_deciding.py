@@ -17,10 +17,12 @@ from abstain._types import Array, Floats
 from abstain.sklearn._data import cost_data
 
 
-def positive_last(classes: Array, pos_label: Any) -> Array:
-    """The classes, with `pos_label` second if one is given."""
+def positive_last(classes: Array, pos_label: Any, goal: Goal | None) -> Array:
+    """The classes, with `pos_label` second. Without one, warn if the `goal` depends on it."""
     labels = classes.tolist()
     if pos_label is None:
+        if goal is not None:
+            _warn_of_default_positive(labels, goal)
         return classes
     if len(labels) != 2 or plain(pos_label) not in labels:
         raise InputError(
@@ -30,9 +32,8 @@ def positive_last(classes: Array, pos_label: Any) -> Array:
     return classes if labels[1] == plain(pos_label) else classes[::-1]
 
 
-def warn_of_default_positive(classes: Array, goal: Goal) -> None:
+def _warn_of_default_positive(labels: list[Any], goal: Goal) -> None:
     """Which of two words sorts last is an accident, so say so if the goal depends on it."""
-    labels = classes.tolist()
     if len(labels) == 2 and isinstance(labels[0], str) and _has_sides(goal):
         warn(
             f"{shown(labels[1])} is taken as the positive class, only because it sorts after "
@@ -45,7 +46,8 @@ def _has_sides(goal: Goal) -> bool:
     """Whether swapping negative and positive changes the goal. A matrix names its classes."""
     if isinstance(goal, Target) and (goal.ppv, goal.fpr) != (goal.npv, goal.fnr):
         return True
-    if (costs := costs_of(goal)) is None or costs._matrix:
+    costs = costs_of(goal)
+    if costs is None or costs._matrix:
         return False
     (tn, fp, on_negative), (fn, tp, on_positive) = prices_of(costs, (0, 1)).cells
     return (tn, fp, on_negative) != (tp, fn, on_positive)

@@ -16,7 +16,7 @@ from abstain._goals.limits import Goal
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules
 from abstain.sklearn._data import Data
-from abstain.sklearn._deciding import positive_last, warn_of_default_positive
+from abstain.sklearn._deciding import positive_last
 from abstain.sklearn._models import Model
 from abstain.sklearn._several import Several
 
@@ -76,9 +76,7 @@ class EnsembleClassifier(Several):
                 f"Only binary classification is supported. y has {len(classes)} classes: put a "
                 "VotingClassifier inside AbstainingClassifier."
             )
-        if self.pos_label is None:
-            warn_of_default_positive(classes, self.goal)
-        return positive_last(classes, self.pos_label)
+        return positive_last(classes, self.pos_label, self.goal)
 
     def _score(self, models: Sequence[Model], X: Any) -> Floats:
         return np.column_stack([model.of_positive(X) for model in models])

@@ -18,7 +18,7 @@ from abstain._rows.given import Given
 from abstain._rows.loading import load_rows
 from abstain.sklearn._base import Abstainer
 from abstain.sklearn._data import cost_data, true_classes
-from abstain.sklearn._deciding import positive_last, warn_of_default_positive
+from abstain.sklearn._deciding import positive_last
 from abstain.sklearn._models import final_step
 
 
@@ -99,8 +99,7 @@ class CostScorer:
 
     def _classes(self, estimator: Any) -> list[Any]:
         final = final_step(estimator)
-        ours = isinstance(final, Abstainer)
-        classes = final._models[0].classes if ours else np.asarray(estimator.classes_)
-        if not ours and self._pos_label is None:
-            warn_of_default_positive(classes, self._costs)
-        return list(positive_last(classes, self._pos_label).tolist())
+        if isinstance(final, Abstainer):
+            return list(positive_last(final._models[0].classes, self._pos_label, None).tolist())
+        classes = np.asarray(estimator.classes_)
+        return list(positive_last(classes, self._pos_label, self._costs).tolist())

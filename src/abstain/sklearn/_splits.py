@@ -20,7 +20,8 @@ def splits(cv: Any, data: Data, params: Mapping[str, Any]) -> list[Split]:
     """The training and held-out rows of each split. A number of folds keeps groups whole."""
     if data.groups is not None:
         params = {"groups": data.groups, **params}
-        if folds := _number(cv):
+        folds = _number(cv)
+        if folds:
             cv = StratifiedGroupKFold(folds)
     splitter = check_cv(cv, data.y, classifier=True)
     found = [(data.index[a], data.index[b]) for a, b in splitter.split(data.X, data.y, **params)]
@@ -39,7 +40,8 @@ def splits(cv: Any, data: Data, params: Mapping[str, Any]) -> list[Split]:
 
 def certifying_split(cv: Any, data: Data, params: Mapping[str, Any], random_state: int) -> Split:
     """The last split. A number of folds is drawn without regard to order or to the labels."""
-    if folds := _number(cv):
+    folds = _number(cv)
+    if folds:
         kind = KFold if data.groups is None else GroupKFold
         cv = kind(folds, shuffle=True, random_state=random_state)
     train, held = splits(cv, data, params)[-1]

@@ -63,8 +63,8 @@ class Folder:
     def next_sheet(self, earliest: int, suffix: str) -> str:
         """A name that no sheet has, in any format."""
         taken = {path.stem.lower() for path in self._files()}
-        name = next(name for n in count(earliest) if (name := f"{_ROUND}{n}") not in taken)
-        return str(self.path / f"{name}.{suffix}")
+        number = next(n for n in count(earliest) if f"{_ROUND}{n}" not in taken)
+        return str(self.path / f"{_ROUND}{number}.{suffix}")
 
     def _files(self) -> Iterator[Path]:
         """Without the hidden files, and the locks that spreadsheets leave."""

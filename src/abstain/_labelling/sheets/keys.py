@@ -43,8 +43,11 @@ class Keys:
 
     def row(self, key: str) -> int | None:
         """The position that a key stands for, if it is a key of this plan."""
-        found = SHAPE.fullmatch(key := key.strip().lower())
-        row = int(found[1]) - 1 if found else self.rows
+        key = key.strip().lower()
+        found = SHAPE.fullmatch(key)
+        if not found:
+            return None
+        row = int(found[1]) - 1
         return row if row < self.rows and key == self.of(row) else None
 
 

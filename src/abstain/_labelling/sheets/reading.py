@@ -67,7 +67,8 @@ def _entries(source: Source, state: State, keys: Keys) -> list[Entry]:
         key, label, place = cells[names.index(KEY)], cells[names.index(LABEL)], source.at(line)
         if loose(key) == KEY or (is_blank(key) and is_blank(label)):
             continue
-        if (row := keys.row(key)) is None:
+        row = keys.row(key)
+        if row is None:
             raise InputError(
                 f"{shown(key)} at {place} is not a {KEY} of this plan. The key was edited, or the "
                 "sheet was written for another pool, goal, --max-labels or --random-state."

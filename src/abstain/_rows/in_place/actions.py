@@ -47,7 +47,8 @@ def _query(source: Queries, rules: Sequence[Decider], varying: Mapping[Any, str]
     ops, cases, keys = source.ops, source.cases, {}
     for at, rule in enumerate(rules):
         keys[f"action{at}"] = rule._act(ops, cases)
-        if (lacks := rule._lacks(ops, cases)) is not False:
+        lacks = rule._lacks(ops, cases)
+        if lacks is not False:
             keys[f"lacks{at}"] = ops.case([(lacks, ops.whole(1))], ops.whole(0))
     values = {"square": source.weighing(source.weight)} if source.has_weights else {}
     for terms, name in varying.items():

@@ -29,14 +29,16 @@ def condensed(
     named = {**source.labels.names, **source.categories}
     slots = {key: f"l{at}" for at, key in enumerate(named)}
     segments = (key for key in ("segment", "by") if key in rule._reads.categories)
-    if key := next((key for key in segments if key in slots), None):
+    key = next((key for key in segments if key in slots), None)
+    if key:
         cases = replace(cases, categories={key: _category(source, key, slots[key])})
     kept = [key for key in ("label_weight", *given.graded) if key in source.slots]
     computed = {value: ops.lift(rule._express(ops, cases, value)) for value in values}
     computed["lacks"] = ops.lift(ops.case([(rule._lacks(ops, cases), ops.whole(1))], ops.whole(0)))
     computed |= {f"kept{at}": ops.column(source.slots[key]) for at, key in enumerate(kept)}
     *columns, sizes = source.view.groups(computed, [*slots.values(), *computed], most=_MOST_GROUPS)
-    if len(count := as_numbers(sizes, "A count")) >= _MOST_GROUPS:
+    count = as_numbers(sizes, "A count")
+    if len(count) >= _MOST_GROUPS:
         raise InputError(
             f"The log has over {_MOST_GROUPS:,} different combinations of time, segment and label "
             "weight. Give a coarser time, such as the day."
@@ -47,12 +49,12 @@ def condensed(
     }
 
     def place(group: int) -> str:
-        tests = [
-            ops.missing(computed[name])
-            if np.isnan(own[group])
-            else computed[name] == float(own[group])
-            for name, own in found.items()
-        ]
+        tests = []
+        for name, own in found.items():
+            if np.isnan(own[group]):
+                tests.append(ops.missing(computed[name]))
+            else:
+                tests.append(computed[name] == float(own[group]))
         for key, column in raw.items():
             value = (*column.values, None)[column.codes[group]]
             if isinstance(value, str | int | float | None):

@@ -141,7 +141,8 @@ def finer_key(ops: QueryOps, ranges: Sequence[tuple[float, float]], rows: float)
 
 def _position(ops: Ops, score: Any, low: float, high: float, bins: int, is_bent: bool) -> Any:
     """From 0 at `low` to `bins` at `high`. Bent, most bins crowd towards the two ends."""
-    if (unit := _unit(low, high)) != 1:
+    unit = _unit(low, high)
+    if unit != 1:
         score, low, high = score * unit, low * unit, high * unit
     width = high - low
     if not is_bent:
@@ -157,4 +158,6 @@ def _position(ops: Ops, score: Any, low: float, high: float, bins: int, is_bent:
 def _unit(low: float, high: float) -> float:
     """A power of two that brings these scores to where their arithmetic is safe."""
     size = max(abs(low), abs(high))
-    return 2.0**-600 if size > 1e250 else 2.0**600 if size < 1e-250 else 1.0
+    if size > 1e250:
+        return 2.0**-600
+    return 2.0**600 if size < 1e-250 else 1.0

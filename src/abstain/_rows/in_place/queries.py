@@ -143,7 +143,8 @@ class Queries:
             )
             if self.weight_unit != 1:
                 query = self._with_checks(ask())
-                groups = self._groups(query, columns := self._run(query))
+                columns = self._run(query)
+                groups = self._groups(query, columns)
         if first:
             self._first = query, columns
             if self.prevalence is not None:
@@ -241,7 +242,8 @@ class Queries:
             place, _ = self._first_row(self.ops.missing(self.cases.scores[0]))
             raise faults.no_score(column_called(self.score_columns[0]), place, self.missing)
         failed = found.get("fault", np.empty(0))
-        if (failed := failed[failed > _NO_WEIGHT]).size:
+        failed = failed[failed > _NO_WEIGHT]
+        if failed.size:
             place, row = self._first_row(query.keys["fault"] == float(failed.min()))
             if failed.min() == _BAD_WEIGHT:
                 what = column_called(self.names["sample_weight"])

@@ -17,7 +17,7 @@ from abstain._rows.in_place.queries import Queries
 from abstain._rows.in_place.store import Bins
 from abstain._solve.curve.expected_tally import smoothed_tally
 from abstain._solve.narrowing.counted import CountedTally
-from abstain._solve.narrowing.in_store import settled, split_largest
+from abstain._solve.narrowing.in_store import narrowed_in_store, split_largest
 from abstain._solve.tally import Tally
 from abstain._types import Array
 
@@ -38,7 +38,7 @@ class EngineRows(Rows):
         self._source = source = Queries(given)
         self.prevalence, self.predicted = given.prevalence, None
         self.score_columns, self.label_columns = source.score_columns, source.label_columns
-        self._settled: tuple[Prices, Sequence[Goal], CountedTally] | None = None
+        self._solved: tuple[Prices, Sequence[Goal], CountedTally] | None = None
 
     def __len__(self) -> int:
         return self._source.rows
@@ -66,21 +66,22 @@ class EngineRows(Rows):
     def exact_tally(
         self, pricing: Pricing, goals: Sequence[Goal], lower_is_positive: bool = False
     ) -> Tally:
-        if self._settled is not None:
-            prices, solved, bins = self._settled
+        if self._solved is not None:
+            prices, solved, bins = self._solved
             if prices == pricing(self.classes) and set(goals) <= set(solved):
                 return bins.tally
         store, bins = self._first_bins(pricing, loose=True)
-        bins = settled(bins, goals, store, lower_is_positive)
+        bins = narrowed_in_store(bins, goals, store, lower_is_positive)
         store.finish()
-        self._settled = store.prices, goals, bins
+        self._solved = store.prices, goals, bins
         return bins.tally
 
     def fine_tally(self, pricing: Pricing) -> Tally:
         store, bins = self._first_bins(pricing, loose=False)
         for _ in range(MOST_PASSES):  # a pile of scores, or a sorted file, leaves large bins
             share = bins.tally.bin_shares()
-            if not (large := (share > LARGEST_SHARE) & (bins.rows > FEW_ROWS)).any():
+            large = (share > LARGEST_SHARE) & (bins.rows > FEW_ROWS)
+            if not large.any():
                 break
             bins = split_largest(bins, large, share, store)
         store.finish()
@@ -92,7 +93,7 @@ class EngineRows(Rows):
 
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
         alike = not self.has_weights and not any(each.columns for each in prices)
-        bins = self._settled[2] if self._settled and alike else None
+        bins = self._solved[2] if self._solved and alike else None
         if bins is not None and all(_cuts_between(rule, bins.tally) for rule in rules):
             yield decided_by_bin(self._source, rules, bins)
         else:

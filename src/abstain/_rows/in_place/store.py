@@ -71,10 +71,12 @@ class Bins:
 
     def _plain(self, probe: Floats) -> Groups | None:
         """A quicker first pass, unless some score is missing or far beyond the probe."""
-        if (bins := keys.plain_bins(probe)) is None:
+        bins = keys.plain_bins(probe)
+        if bins is None:
             return None
         groups = self.rows.group_all(lambda: Query({"step": bins.key(self.ops)}, {}, []))
-        if np.isnan(step := groups.found["step"]).any():
+        step = groups.found["step"]
+        if np.isnan(step).any():
             self.rows.forget()
             return None
         low, high = bins.lowest(step), np.nextafter(bins.lowest(step + 1), -np.inf)
@@ -95,14 +97,12 @@ class Bins:
         for low, high in _ranges(spans):
             ends = (-np.inf if low == -LARGEST else low), (np.inf if high == LARGEST else high)
             inside.append((score >= ends[0]) & (score <= ends[1]))
-        conditions = [folded(or_, inside), *[self.rows.weight > 0.0 for _ in self._weights]]
+        conditions = [folded(or_, inside)]
+        if self.rows.has_weights:
+            conditions.append(self.rows.weight > 0.0)
         if self.rows.missing:
             conditions.append(self.ops.column("n0") >= -np.inf)
         return self.rows.labels.among_labelled(folded(and_, conditions))
-
-    @property
-    def _weights(self) -> list[str]:
-        return [self.rows.slots["sample_weight"]] if self.rows.has_weights else []
 
     def _counted(self, groups: Groups) -> CountedTally:
         """Groups by bin and class as bins. Those whose scores overlap become one."""
@@ -151,14 +151,15 @@ class Bins:
         self._passes += 1
         rows = self.rows
         costs = {name: rows.slots[rows.given.cost_keys[name]] for name in self.prices.columns}
-        names = ["n0", *self._weights, *costs.values()]
+        weights = [rows.slots["sample_weight"]] if rows.has_weights else []
+        names = ["n0", *weights, *costs.values()]
         classes = {"positive": rows.labels.is_class(1)}
         positive, *columns = rows.view.rows(["positive", *names], self._where(spans), classes)
         numbers = {name: as_numbers(c, "A cell") for name, c in zip(names, columns, strict=True)}
         score = numbers["n0"]
         if max(-spans.tally.low[0], spans.tally.high[-1]) >= LARGEST:
             score = score.clip(-LARGEST, LARGEST)
-        weight = rows.scaled(numbers[self._weights[0]]) if rows.has_weights else None
+        weight = rows.scaled(numbers[weights[0]]) if weights else None
         by_name = {name: numbers[slot] for name, slot in costs.items()}
         return Sample(
             score, np.asarray(positive, bool), self.prices, weight, rows.class_weight, by_name

@@ -90,7 +90,8 @@ def _log_odds(score: Floats) -> Callable[[Floats], Floats] | None:
     """The logit, if the scores are probabilities, or minus them. 0 and 1 go just past the rest."""
     from scipy.special import logit
 
-    if score[-1] <= 0 and (mirrored := _log_odds(-score[::-1])):
+    mirrored = _log_odds(-score[::-1]) if score[-1] <= 0 else None
+    if mirrored:
         return lambda s: -mirrored(-np.asarray(s))
     low, high = min(float(score[0]), 0.0), max(float(score[-1]), 1.0)
     if low < -ROUNDING or high > 1 + ROUNDING:

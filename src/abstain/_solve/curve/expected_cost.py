@@ -34,7 +34,8 @@ def pieces(score: Floats, q: Floats) -> tuple[Floats, Floats]:
         off[a:b] = np.abs(q[a] + along * (q[b] - q[a]) - q[a:b]) / room[a:b]
 
     measure(0, len(score) - 1)
-    while len(knots) < MOST_KNOTS and off[worst := int(off.argmax())] > CLOSE:
+    while len(knots) < MOST_KNOTS and off.max() > CLOSE:
+        worst = int(off.argmax())
         measure(max(k for k in knots if k < worst), worst)
         measure(worst, min(k for k in knots if k > worst))
         knots.add(worst)
@@ -54,9 +55,12 @@ def surcharge(gain: Floats, weight: Floats, budget: float, answering: bool = Fal
     starts = run_starts(gain)
     gain, used = gain[starts], np.add.reduceat(weight, starts).cumsum()
     taken = int(used.searchsorted(budget * used[-1] * (1 + TOLERANCE), side="right"))
-    taken = min(taken, len(gain) - 1) if answering else taken
+    if answering:
+        taken = min(taken, len(gain) - 1)
     if taken == len(gain) or gain[taken] <= 0:
         return 0.0
     left = float(gain[taken])
-    middle = left / 2 + float(gain[taken - 1]) / 2 if taken else left * (1 + TOLERANCE)
-    return left if taken and middle >= gain[taken - 1] else middle
+    if not taken:
+        return left * (1 + TOLERANCE)
+    middle = left / 2 + float(gain[taken - 1]) / 2
+    return middle if middle < gain[taken - 1] else left

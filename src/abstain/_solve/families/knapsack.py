@@ -58,7 +58,8 @@ class Knapsack:
         if not all(mask.any() for mask in allowed):
             return None
         lists = [options[:, mask] for options, mask in zip(self.lists, allowed, strict=True)]
-        if (found := Knapsack(lists).least(keys, limits)) is None:
+        found = Knapsack(lists).least(keys, limits)
+        if found is None:
             return None
         places = zip(allowed, found.choice, strict=True)
         return found._replace(choice=[int(mask.nonzero()[0][at]) for mask, at in places])
@@ -68,10 +69,16 @@ class Knapsack:
     ) -> Found[list[int]] | None:
         """Each list in turn is made to answer."""
         free = [np.ones(options.shape[1], dtype=bool) for options in self.lists]
-        masks = ([*free[:k], ANSWERED @ o > 0, *free[k + 1 :]] for k, o in enumerate(self.lists))
-        every = [found for mask in masks if (found := self._among(mask, keys, limits))]
-        if not every or not (best := Listed(np.array([f.totals for f in every]).T).least(keys, [])):
+        every = []
+        for at, options in enumerate(self.lists):
+            allowed = [*free[:at], ANSWERED @ options > 0, *free[at + 1 :]]
+            found = self._among(allowed, keys, limits)
+            if found:
+                every.append(found)
+        if not every:
             return None
+        best = Listed(np.array([found.totals for found in every]).T).least(keys, [])
+        assert best is not None
         bound = min(float(keys[0] @ found.totals) - found.gap for found in every)
         gap = float(keys[0] @ best.totals) - bound if any(found.gap for found in every) else 0.0
         return every[best.choice]._replace(gap=gap)

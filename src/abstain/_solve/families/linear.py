@@ -48,7 +48,6 @@ class Found(NamedTuple, Generic[Choice]):
         return float(self.totals @ total) / answered if answered else float("inf")
 
     def per_row(self, total: Floats) -> float:
-        """A total over all rows."""
         return float(self.totals @ total / (self.totals @ ROWS))
 
     @property
@@ -86,6 +85,7 @@ def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -
     best rule that never abstains.
     """
     budget = _budget(budget_of(goal))
+    spend = spend_limit_of(goal)
     if isinstance(goal, Target):
         if baseline is None:
             baseline = 0.0 if goal.improvement is None else _least_ratio(family, 0.0).ratio
@@ -93,7 +93,7 @@ def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -
         found = _answering(family, keys, [*limits_of(goal, baseline), *budget])
         if found is None:
             raise _why_not(family, goal, baseline)
-    elif (spend := spend_limit_of(goal)) is not None:
+    elif spend is not None:
         found = family.least([COST - SPENT, SPENT, ABSTAINED], [_per_row(SPENT, spend), *budget])
         if found is None:
             raise _too_dear(spend, _surely(family.least([SPENT], budget)).per_row(SPENT))
@@ -130,8 +130,7 @@ def out_of_reach(target: Target, best: dict[str, float]) -> InfeasibleError:
     within_reach = f": the best within reach is {found}" if best else ""
     return InfeasibleError(
         f"No rule that answers any row meets the target ({asked})"
-        f"{within_reach}. Loosen the target or use a "
-        "stronger model.",
+        f"{within_reach}. Loosen the target or use a stronger model.",
         best=best,
     )
 
@@ -171,14 +170,17 @@ def _answering(
 
 def _why_not(family: Family[Any], target: Target, baseline: float) -> InfeasibleError:
     limits = limits_of(target, baseline)
-    if budget_of(target) < 1 and (found := _answering(family, [ABSTAINED], limits)):
+    found = _answering(family, [ABSTAINED], limits) if budget_of(target) < 1 else None
+    if found:
         return over_budget(target, found.per_row(ABSTAINED))
     best = {}
     if target._ratio_limit(baseline) is not None:
         total = _limited_total(target)
         best = reached(target, _least_ratio(family, 1.0, total).per_answer(total), baseline)
-    if target.overall_error is not None and (found := family.least([WRONG], [], answering=True)):
-        best["overall_error"] = found.per_row(WRONG)
+    if target.overall_error is not None:
+        found = family.least([WRONG], [], answering=True)
+        if found:
+            best["overall_error"] = found.per_row(WRONG)
     return out_of_reach(target, best)
 
 
@@ -198,7 +200,8 @@ def _least_ratio(
     if best is None or not best.totals @ ANSWERED:
         best = _surely(family.least([ABSTAINED, SPENT], _budget(budget)))
     gap = 0.0 if budget else best.gap / float(best.totals @ ROWS)
-    while budget and 0 < (ratio := best.per_answer(total)) < np.inf:
+    ratio = best.per_answer(total)
+    while budget and 0 < ratio < np.inf:
         key = at_most(ratio, -TOLERANCE, total)
         found = family.least([key, ABSTAINED], _budget(budget))
         if found is None or found.per_answer(total) >= ratio * (1 - TOLERANCE):
@@ -208,8 +211,8 @@ def _least_ratio(
                 fewest = (1 - budget) * float(best.totals @ ROWS)
                 gap = short / fewest if short < ratio * fewest else ratio
             break
-        best = found
-    if best.totals @ ABSTAINED and (ratio := best.per_answer(total)) < np.inf:
+        best, ratio = found, found.per_answer(total)
+    if best.totals @ ABSTAINED and ratio < np.inf:
         tied = family.least([ABSTAINED, SPENT], [at_most(ratio, total=total)])
         if tied is not None and tied.totals @ ABSTAINED < best.totals @ ABSTAINED * (1 - 1e-6):
             best = tied

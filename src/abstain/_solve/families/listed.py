@@ -24,7 +24,8 @@ class Listed:
         allowed = ANSWERED @ totals > 0 if answering else np.ones(totals.shape[1], dtype=bool)
         for limit in limits:
             allowed &= limit @ totals <= 0
-        if not len(left := allowed.nonzero()[0]):
+        left = allowed.nonzero()[0]
+        if not len(left):
             return None
         for key in keys:
             values = key @ totals if len(left) == totals.shape[1] else key @ totals[:, left]

@@ -102,7 +102,7 @@ def pack(lists: Sequence[Floats]) -> tuple[list[int], float]:
     seconds = np.array([np.partition(np.append(extra, np.inf), 1)[1] for extra in excess])
     usual = np.array([loads[at] for (_, loads), at in zip(lists, firsts, strict=True)])
 
-    def bettered(gap: float, effort: _Effort) -> list[int]:
+    def improved(gap: float, effort: _Effort) -> list[int]:
         free = (seconds <= gap + noise).nonzero()[0].tolist()
         load = float(np.delete(usual, free).sum())
         found = _within([(options[k], excess[k]) for k in free], load, price, gap + noise, effort)
@@ -115,14 +115,17 @@ def pack(lists: Sequence[Floats]) -> tuple[list[int], float]:
     allowance = MOST_IN_ALL + MOST_PER_OPTION * sum(each.shape[1] for each in lists)
     proven, gap, effort = 0.0, gap_of(best) / 2**14, _Effort(allowance)
     with suppress(_TooManyError):
-        while gap_of(best := bettered(gap, effort)) > gap + noise:
-            proven, gap = gap, gap_of(best) if gap_of(best) < _GROWTH**2 * gap else _GROWTH * gap
-        return best, 0.0
+        while True:
+            best = improved(gap, effort)
+            if gap_of(best) <= gap + noise:
+                return best, 0.0
+            proven = gap
+            gap = gap_of(best) if gap_of(best) < _GROWTH**2 * gap else _GROWTH * gap
     for _ in range(2):  # the first pass narrows the second
         sizes = [int((extra <= gap_of(best) + noise).sum()) for extra in excess]
         steps = sum(size for size in sizes if size > 1) or 1
         width = min(min(allowance / 4, MOST_KEPT) // steps, MOST_AT_ONCE // max(sizes))
-        best = bettered(gap_of(best), _Effort(math.inf, max(int(width), 1)))
+        best = improved(gap_of(best), _Effort(math.inf, max(int(width), 1)))
     unproven = gap_of(best) - proven
     return best, unproven if unproven > noise * TOLERANCE / 1e-12 else 0.0
 
@@ -131,15 +134,15 @@ def _price(lists: Sequence[Floats]) -> float:
     """About the least price at which each list's own best option keeps to the limit."""
     slopes = np.concatenate([-np.diff(values) / np.diff(loads) for values, loads in lists])
     low, high = float(slopes.min()) / 2, float(slopes.max()) * 2
-    settled = 0.0
+    fixed_load = 0.0
     for _ in range(_HALVINGS):
         price = math.sqrt(low) * math.sqrt(high)
         best = [(each, int((each[0] + price * each[1]).argmin())) for each in lists]
-        if settled + sum(each[1, at] for each, at in best) > 0:
+        if fixed_load + sum(each[1, at] for each, at in best) > 0:
             low, lists = price, [each[:, : at + 1] for each, at in best]
         else:
             high, lists = price, [each[:, at:] for each, at in best]
-        settled += sum(each[1, 0] for each in lists if each.shape[1] == 1)
+        fixed_load += sum(each[1, 0] for each in lists if each.shape[1] == 1)
         lists = [each for each in lists if each.shape[1] > 1]
     return high
 
@@ -157,7 +160,8 @@ def _within(
     halves = lists[: len(lists) // 2], lists[len(lists) // 2 :]
     first, second = (_Partial(*order, load, price, gap, effort) for order in (halves, halves[::-1]))
     mates = second.loads.searchsorted(-load - first.loads, side="right") - 1
-    if not len(mates := mates[mates >= 0]):  # those that have a mate come first
+    mates = mates[mates >= 0]
+    if not len(mates):  # those that have a mate come first
         return None
     values = first.values[: len(mates)] + second.values[mates]
     best = front(values, first.loads[: len(mates)] + second.loads[mates])[-1]
@@ -188,7 +192,8 @@ class _Partial:
         for step, (options, extra) in enumerate(lists):
             order = extra.argsort()
             counts = extra[order].searchsorted(gap - state[2], side="right")
-            effort.left -= (count := counts.sum())
+            count = counts.sum()
+            effort.left -= count
             if not effort.width and (count > MOST_AT_ONCE or kept > MOST_KEPT or effort.left < 0):
                 raise _TooManyError
             before = np.arange(len(counts)).repeat(counts)

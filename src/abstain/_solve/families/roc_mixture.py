@@ -54,9 +54,11 @@ class Mixtures:
         parts[parts == 0] = self.total
         # A limit that the pool meets exactly leaves only rounding, which must not be scaled up.
         rows /= np.where(scale > 1e-12 * parts, scale, parts)[:, None]
-        if (chances := self._solved(rows)) is None:
+        chances = self._solved(rows)
+        if chances is None:
             self._solved(rows, repairing=True)
-            if (chances := self._solved(rows)) is None:
+            chances = self._solved(rows)
+            if chances is None:
                 return None
         chances = np.where(chances > 100 * _PRECISION, chances, 0.0)
         chances /= chances.sum()

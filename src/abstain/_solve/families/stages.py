@@ -26,7 +26,7 @@ from abstain._solve.families.linear import (
     Found,
 )
 from abstain._solve.families.listed import Listed
-from abstain._solve.families.two_gates import Standard, better_cuts
+from abstain._solve.families.two_gates import Incumbent, better_cuts
 from abstain._solve.tally import above, below
 from abstain._types import Floats, Ints, added_up
 
@@ -87,10 +87,10 @@ class Stages:
             limits = [*limits, self.weight.min() / self.weight.sum() / 2 * ABSTAINED - ANSWERED]
         plan = _Search(self, keys, limits).best_plan()
         if len(self.ranks) > 2 and len(self.weight) <= THOROUGH_UP_TO and plan is not None:
-            plan = self._bettered(plan, keys, limits)
+            plan = self._multi_start(plan, keys, limits)
         return None if plan is None else Found(plan, self.totals(plan))
 
-    def _bettered(self, plan: Plan, keys: Sequence[Floats], limits: Sequence[Floats]) -> Plan:
+    def _multi_start(self, plan: Plan, keys: Sequence[Floats], limits: Sequence[Floats]) -> Plan:
         """The best of a plan and of the searches that start from each pair of stages."""
         search = _Search(self, keys, limits)
         search.offer(plan)
@@ -98,7 +98,8 @@ class Stages:
             # Of equals, the one that leaves most room under a limit lets the next move go furthest.
             other = _Search(self, [keys[0], *limits[:1]], limits)
             other.move((None,) * len(self), a, b)
-            if found := other.improved():
+            found = other.improved()
+            if found:
                 search.offer(found)
         return search.improved() or plan
 
@@ -111,7 +112,8 @@ class Stages:
         outcomes: Floats = by_end[ends].reshape(-1, len(self._amounts)) @ self._amounts
         outcomes = outcomes.reshape(3, len(quantities), -1)
         for end, stage in reversed(list(enumerate(run[:last]))):
-            if (cut := held[stage]) is not None:
+            cut = held[stage]
+            if cut is not None:
                 rows = np.flatnonzero(self.ranks[stage] >= cut)
                 kept = (by_end[end] @ self._amounts).take(rows, axis=1)
                 for outcome in (o for o, other in zip(outcomes, ends, strict=True) if other > end):
@@ -130,13 +132,13 @@ class Stages:
 
     def _by_cut(self, stage: int, ending: list[int]) -> Floats:
         """Totals x cuts, for a stage whose other rows go to the `ending`, or else abstain."""
-        kept, passed, *_ = self._charges([stage, *ending])
+        kept, deferred, *_ = self._charges([stage, *ending])
         if stage == len(self.ranks):
             return kept @ self._amounts.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
         totals = np.zeros((TOTALS, self._shut[stage] + 1))
-        for at in np.flatnonzero(kept.any(axis=0) | passed.any(axis=0)):
+        for at in np.flatnonzero(kept.any(axis=0) | deferred.any(axis=0)):
             by_rank = added_up(self.ranks[stage], self._amounts[at])
-            for summed, charged in ((above, kept[:, at]), (below, passed[:, at])):
+            for summed, charged in ((above, kept[:, at]), (below, deferred[:, at])):
                 if charged.any():
                     totals[charged.nonzero()] += summed(by_rank)
         return totals
@@ -168,7 +170,7 @@ class _Search:
         self.family, self.keys, self.limits = family, keys, limits
         # A key that subtracts may come to nothing, and then has the rounding of its parts.
         noise = 1e-12 * family.weight.sum() * np.maximum(-np.array(keys) @ ANSWERED, 0)
-        self.standard = Standard(np.full(len(keys), np.inf), noise)
+        self.incumbent = Incumbent(np.full(len(keys), np.inf), noise)
         self.scored = range(len(family.ranks))
         self.endings: list[Plan] = [(None,), (0,)] if len(family) > len(family.ranks) else [()]
         self.best: Plan | None = None
@@ -179,7 +181,7 @@ class _Search:
         nobody: Plan = (None,) * len(self.scored)
         for ending, stage in product(self.endings, self.scored):
             found = self.family._listed(stage, 0 in ending).least(self.keys, self.limits)
-            if found and self.standard.lowered(self.keys @ found.totals):
+            if found and self.incumbent.lowered(self.keys @ found.totals):
                 self.best = _changed(nobody + ending, {stage: cut_of(found.choice)})
         for ending, (a, b) in product(self.endings, combinations(self.scored, 2)):
             self.move(nobody + ending, a, b)
@@ -187,7 +189,7 @@ class _Search:
 
     def offer(self, plan: Plan) -> None:
         """Take a plan that keeps the limits, if it is better."""
-        if self.standard.lowered(self.keys @ self.family.totals(plan)):
+        if self.incumbent.lowered(self.keys @ self.family.totals(plan)):
             self.best = plan
 
     def improved(self) -> Plan | None:
@@ -211,12 +213,12 @@ class _Search:
             for stage in (a, b):
                 outcomes = family._outcomes(quantities, held, stage, stage)
                 ranks = family.ranks[stage]
-                if cuts := better_cuts(
-                    ranks, np.zeros_like(ranks), outcomes[[0, 2, 2]], self.standard
-                ):
+                cuts = better_cuts(ranks, np.zeros_like(ranks), outcomes[[0, 2, 2]], self.incumbent)
+                if cuts:
                     self.best = _changed(held, {stage: cuts[0]})
         outcomes = family._outcomes(quantities, held, a, b)
-        if cuts := better_cuts(family.ranks[a], family.ranks[b], outcomes, self.standard):
+        cuts = better_cuts(family.ranks[a], family.ranks[b], outcomes, self.incumbent)
+        if cuts:
             self.best = _changed(held, {a: cuts[0], b: cuts[1]})
 
 

@@ -4,7 +4,7 @@ Under cuts (i, j) a row takes outcome 0 if its first rank is at least i, outcome
 second rank is at least j, and otherwise outcome 2. Histograms of the outcomes over a grid of cuts
 give the exact sums at its corners. Inside a cell, a row that could go either way does no better
 than the best of its possible outcomes, which bounds the cell. The search moves on to the box
-around the cells that could still win, where most rows are settled, until a box is small enough
+around the cells that could still win, where most rows have one outcome, until a box is small enough
 for a grid of all its cuts.
 
 A cut is never tried if the cut below it is as good on every count, as when it only hands on
@@ -29,7 +29,7 @@ GRID = 96
 
 
 @dataclass
-class Standard:
+class Incumbent:
     """What a pair of cuts has to beat. The first quantities are keys, and the rest at most 0.
 
     Attributes:
@@ -47,7 +47,7 @@ class Standard:
         return value - noise, value + noise
 
     def lowered(self, keys: Floats) -> bool:
-        """Whether these keys beat the standard. If so, they become it."""
+        """Whether these keys beat the incumbent. If so, they become it."""
         for key, value in enumerate(keys):
             low, high = self.span(key)
             if value < low:
@@ -57,8 +57,8 @@ class Standard:
         return False
 
 
-def better_cuts(first: Ints, second: Ints, outcomes: Floats, standard: Standard) -> Cuts | None:
-    """The best cuts, if they beat the standard, which then becomes theirs. Of equals, the lowest.
+def better_cuts(first: Ints, second: Ints, outcomes: Floats, incumbent: Incumbent) -> Cuts | None:
+    """The best cuts, if they beat the incumbent, which then becomes theirs. Of equals, the lowest.
 
     Args:
         first: Each row's rank under the first gate, from 0.
@@ -66,9 +66,9 @@ def better_cuts(first: Ints, second: Ints, outcomes: Floats, standard: Standard)
         outcomes: 3 x quantities x rows.
     """
     cuts = np.arange(first.max() + 2), np.arange(second.max() + 2)
-    settled = np.zeros(outcomes.shape[1])
-    search = _Search(standard, len(settled))
-    search.visit(_Box(cuts, (first + 1, second + 1), outcomes, settled))
+    fixed = np.zeros(outcomes.shape[1])
+    search = _Search(incumbent, len(fixed))
+    search.visit(_Box(cuts, (first + 1, second + 1), outcomes, fixed))
     return search.best
 
 
@@ -78,27 +78,26 @@ class _Box:
 
     Attributes:
         places: For each gate and row, how many of the cuts keep the row.
-        settled: The sums over the other rows.
+        fixed: The sums over the other rows.
     """
 
     cuts: tuple[Ints, Ints]
     places: tuple[Ints, Ints]
     outcomes: Floats
-    settled: Floats
+    fixed: Floats
 
     def within(self, lower: slice, upper: slice) -> _Box:
-        """The box of some of the cuts."""
         cuts = self.cuts[0][lower], self.cuts[1][upper]
         first, second = self.places
-        kept, passed = first >= lower.stop, first <= lower.start
-        fates = kept, passed & (second >= upper.stop), passed & (second <= upper.start)
-        settled = self.settled + sum(map(np.dot, self.outcomes, fates))
+        kept, deferred = first >= lower.stop, first <= lower.start
+        fates = kept, deferred & (second >= upper.stop), deferred & (second <= upper.start)
+        fixed = self.fixed + sum(map(np.dot, self.outcomes, fates))
         rows = np.flatnonzero(~(fates[0] | fates[1] | fates[2]))
         first, second = (
             place.take(rows).clip(span.start, span.stop) - span.start
             for place, span in zip(self.places, (lower, upper), strict=True)
         )
-        return _Box(cuts, (first, second), self.outcomes.take(rows, axis=2), settled)
+        return _Box(cuts, (first, second), self.outcomes.take(rows, axis=2), fixed)
 
     def thinned(self) -> _Box:
         """Without the cuts that only hand on rows which lose by it."""
@@ -111,7 +110,7 @@ class _Box:
             kept = needed[:-1].nonzero()[0]
             cuts.append(some[kept])
             places.append(_places_among(kept, len(some)).take(place))
-        return _Box((cuts[0], cuts[1]), (places[0], places[1]), self.outcomes, self.settled)
+        return _Box((cuts[0], cuts[1]), (places[0], places[1]), self.outcomes, self.fixed)
 
 
 class _Grid:
@@ -138,10 +137,10 @@ class _Grid:
         kept, answered, left = self.parts(quantity)
         own, next_, neither = self.box.outcomes[:, quantity]
         later = np.minimum(next_, neither)
-        passed = answered[:, 2:-1] + left[:, 1:-2] + self._histogram(later)[:, 1:-1]
+        deferred = answered[:, 2:-1] + left[:, 1:-2] + self._histogram(later)[:, 1:-1]
         either = [self._histogram(np.minimum(own, other)) for other in (next_, neither, later)]
-        doubtful = above(either[0])[:, 2:-1] + below(either[1])[:, 1:-2] + either[2][:, 1:-1]
-        sums: Floats = passed[:-2].cumsum(axis=0) + doubtful[1:-1] + kept[2:-1, None]
+        undecided = above(either[0])[:, 2:-1] + below(either[1])[:, 1:-2] + either[2][:, 1:-1]
+        sums: Floats = deferred[:-2].cumsum(axis=0) + undecided[1:-1] + kept[2:-1, None]
         return sums
 
     def _parts(self, quantity: int) -> tuple[Floats, Floats, Floats]:
@@ -149,7 +148,7 @@ class _Grid:
         own, next_, neither = self.box.outcomes[:, quantity]
         kept = above(added_up(self.row, own, self.shape[0]))
         sums = above(self._histogram(next_)), below(self._histogram(neither))
-        return kept + self.box.settled[quantity], *sums
+        return kept + self.box.fixed[quantity], *sums
 
     def _histogram(self, values: Floats) -> Floats:
         cells = np.bincount(self.cell, values, self.shape[0] * self.shape[1])
@@ -157,8 +156,8 @@ class _Grid:
 
 
 class _Search:
-    def __init__(self, standard: Standard, quantities: int) -> None:
-        self.standard, self.quantities = standard, quantities
+    def __init__(self, incumbent: Incumbent, quantities: int) -> None:
+        self.incumbent, self.quantities = incumbent, quantities
         self.best: Cuts | None = None
 
     def visit(self, box: _Box) -> None:
@@ -188,16 +187,16 @@ class _Search:
                 parts += [np.s_[:, (c + d + 1) // 2 : d + 1], np.s_[:, c : (c + d + 1) // 2]]
 
     def _could_win(self, sums: Callable[[int], Floats], lower: Ints, upper: Ints) -> Bools:
-        """Where the sums keep the limits and beat the standard, or tie with it at lower cuts."""
-        keys = len(self.standard.keys)
-        tied = sums(0) <= self.standard.span(0)[1]
+        """Where the sums keep the limits and beat the incumbent, or tie with it at lower cuts."""
+        keys = len(self.incumbent.keys)
+        tied = sums(0) <= self.incumbent.span(0)[1]
         for limit in range(keys, self.quantities):
             if tied.any():
                 tied &= sums(limit) <= 0
         wins = np.zeros_like(tied)
         for key in range(keys):
             if tied.any():
-                low, high = self.standard.span(key)
+                low, high = self.incumbent.span(key)
                 wins |= tied & (sums(key) < low)
                 tied &= ~wins & (sums(key) <= high)
         if self.best is not None:
@@ -211,10 +210,10 @@ class _Search:
         left = self._could_win(corners, *grid.cuts).ravel().nonzero()[0]
         if not len(left):
             return
-        for key in range(len(self.standard.keys)):
+        for key in range(len(self.incumbent.keys)):
             values = corners(key).ravel()[left]
-            self.standard.keys[key] = values.min()
-            left = left[values <= self.standard.span(key)[1]]
+            self.incumbent.keys[key] = values.min()
+            left = left[values <= self.incumbent.span(key)[1]]
         row, column = divmod(int(left[0]), len(grid.cuts[1]))
         self.best = int(grid.cuts[0][row]), int(grid.cuts[1][column])
 

@@ -36,7 +36,6 @@ class CountedTally:
 
     @classmethod
     def joined(cls, parts: Sequence[CountedTally]) -> CountedTally:
-        """Counted tallies end to end."""
         return cls(joined([p.tally for p in parts]), np.hstack([p.counts for p in parts]))
 
     def __len__(self) -> int:
@@ -44,11 +43,9 @@ class CountedTally:
 
     @property
     def rows(self) -> Floats:
-        """How many rows each group has."""
         return self.counts[0] + self.counts[1]  # type: ignore[no-any-return]
 
     def take(self, index: slice | Bools | Ints) -> CountedTally:
-        """Some of the groups."""
         return CountedTally(self.tally.take(index), self.counts[:, index])
 
     def merged(self, starts: Ints) -> CountedTally:

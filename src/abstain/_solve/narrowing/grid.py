@@ -78,7 +78,6 @@ class Grid:
         self.size = (last >> self.shift) - self.base + 1
 
     def bins(self, score: Floats) -> Ints:
-        """The bin of each score."""
         key = self.scale.key(score.clip(self.low, self.high))
         if self.shift:
             key >>= self.shift
@@ -105,8 +104,7 @@ def grid_for(distinct: Floats, bins: int) -> Grid:
 
     def crowding(grid: Grid) -> float:
         sizes = np.bincount(grid.bins(distinct))
-        return float((sizes**2).sum()) * (
-            1 if isinstance(grid.scale, _Even) else 3
-        )  # it is quicker
+        time_per_row = 1 if isinstance(grid.scale, _Even) else 3
+        return float((sizes**2).sum()) * time_per_row
 
     return min((Grid(scale, low, high, bins) for scale in scales), key=crowding)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from abstain._goals.limits import Goal
 from abstain._solve.narrowing.grid import grid_for
-from abstain._solve.narrowing.undecided import covering, narrowed
+from abstain._solve.narrowing.undecided import covering, to_open
 from abstain._solve.sample import Sample
 from abstain._solve.tally import Tally, joined, run_starts
 from abstain._types import LARGEST, Bools, Floats, Ints
@@ -24,7 +23,6 @@ MOST_RANGES = 4
 MOST_ROUNDS = 6
 FEW_VALUES = 300
 
-T = TypeVar("T")
 Range = tuple[float, float]
 
 
@@ -33,7 +31,12 @@ def tally_for(sample: Sample, goals: Sequence[Goal], lower_is_positive: bool = F
     if len(sample) <= SORT_UP_TO:
         return sample.tally()
     scan = _Scan(sample)
-    return narrowed(scan.split(None), goals, scan.refine, lower_is_positive)
+    tally = scan.split(None)
+    while True:
+        opened = to_open(tally, goals, lower_is_positive)
+        if not opened.any():
+            return tally
+        tally = scan.refine(tally, opened)
 
 
 class _Scan:
@@ -51,7 +54,8 @@ class _Scan:
         if not all(any(a <= low and high <= b for a, b in self.held) for low, high in ranges):
             self.rows, self.held = self.whole, [(-LARGEST, LARGEST)]
         if _inside(_probe(self.rows), ranges).mean() * len(self.rows) <= len(self.whole) / 6:
-            self.rows, self.held = _gathered(self.rows, ranges), ranges
+            self.rows = Sample.joined(list(_chunks(self.rows, ranges)))
+            self.held = ranges
         parts, done = [], 0
         for (start, stop), bounds in zip(runs, ranges, strict=True):
             parts += [tally.take(slice(done, start)), self.split(bounds)]
@@ -67,13 +71,14 @@ class _Scan:
         distinct = np.unique(seen).astype(np.float64)
         tied = len(distinct) < (max(len(seen) / 20, 4) if ranges else 4)
         if tied or count <= SORT_UP_TO / 4 or self.rounds >= MOST_ROUNDS:
-            return _regrouped(list(_each(Sample.tally, rows, ranges)))
-        if not ranges and len(distinct) < FEW_VALUES and (exact := _by_value(rows, distinct)):
-            return exact
+            return _regrouped([part.tally() for part in _chunks(rows, ranges)])
+        if not ranges and len(distinct) < FEW_VALUES:
+            exact = _by_value(rows, distinct)
+            if exact:
+                return exact
         grid = grid_for(distinct, max(min(BINS, int(count) // 32), 4))
-        totals = sum(
-            _each(lambda part: part.totals(grid.bins(part.score), grid.size), rows, ranges)
-        )
+        parts = _chunks(rows, ranges)
+        totals = sum(part.totals(grid.bins(part.score), grid.size) for part in parts)
         return rows.priced(*grid.bounds(*(bounds or self.held[0])), np.asarray(totals))
 
 
@@ -93,17 +98,13 @@ def _inside(score: Floats, ranges: Sequence[Range]) -> Bools:
     return inside
 
 
-def _each(work: Callable[[Sample], T], rows: Sample, ranges: Sequence[Range]) -> Iterator[T]:
-    """`work` on the rows of each chunk that lie in the ranges, if any are given, in order."""
+def _chunks(rows: Sample, ranges: Sequence[Range]) -> Iterator[Sample]:
+    """The rows of each chunk that lie in the ranges, if any are given."""
     for start in range(0, len(rows), CHUNK):
         part = rows.take(slice(start, start + CHUNK))
         if ranges:
             part = part.take(_inside(part.score, ranges).nonzero()[0])
-        yield work(part)
-
-
-def _gathered(rows: Sample, ranges: Sequence[Range]) -> Sample:
-    return Sample.joined(list(_each(lambda part: part, rows, ranges)))
+        yield part
 
 
 def _by_value(rows: Sample, distinct: Floats) -> Tally | None:
@@ -115,19 +116,18 @@ def _by_value(rows: Sample, distinct: Floats) -> Tally | None:
     if (value[grid.bins(probe)] != probe).mean() > 0.01:
         return None
 
-    def count(part: Sample) -> tuple[Floats, Sample]:
+    totals = np.zeros(1)
+    strays = []
+    for part in _chunks(rows, []):
         bins = grid.bins(part.score)
         others = (value.take(bins, mode="wrap") != part.score).nonzero()[0]
         bins[others] = grid.size
-        return part.totals(bins, grid.size + 1)[:, :-1], part.take(others)
-
-    totals: Any = 0
-    others = []
-    for sums, rest in _each(count, rows, []):
-        totals += sums
-        others.append(rest)
-    strays = [part.tally() for part in [Sample.joined(others)] if len(part)]
-    return _regrouped([rows.priced(value, value, totals), *strays])
+        totals = totals + part.totals(bins, grid.size + 1)[:, :-1]
+        strays.append(part.take(others))
+    tallies = [rows.priced(value, value, totals)]
+    if any(strays):
+        tallies.append(Sample.joined(strays).tally())
+    return _regrouped(tallies)
 
 
 def _regrouped(tallies: Sequence[Tally]) -> Tally:

@@ -24,12 +24,15 @@ MOST_SPANS = 4
 MOST_STALLS = 2
 
 
-def settled(
+def narrowed_in_store(
     counted: CountedTally, goals: Sequence[Goal], store: Store, lower_is_positive: bool = False
 ) -> CountedTally:
     """A counted tally on which each of the goals has the same best window as after a full sort."""
     before, stalls = np.inf, 0
-    while (opened := to_open(counted.tally, goals, lower_is_positive)).any():
+    while True:
+        opened = to_open(counted.tally, goals, lower_is_positive)
+        if not opened.any():
+            return counted
         spans = counted.spans(covering(opened, counted.rows, MOST_SPANS))
         rows = float(spans.rows.sum())
         if rows <= EXACT_UP_TO:
@@ -42,7 +45,6 @@ def settled(
                 return _swept(counted.mirrored(), goals, _Mirror(store)).mirrored()
             return _swept(counted, goals, store)
         counted, before = counted.replaced(spans, store.split(spans)), rows
-    return counted
 
 
 def split_largest(counted: CountedTally, marked: Bools, size: Floats, store: Store) -> CountedTally:
@@ -55,17 +57,18 @@ def split_largest(counted: CountedTally, marked: Bools, size: Floats, store: Sto
 def _swept(counted: CountedTally, goals: Sequence[Goal], store: Store) -> CountedTally:
     for goal in dict.fromkeys(_stages(goals)):
         counted = _swept_for(counted, goal, store)
-        if not isinstance(goal, Target) or not (looser := unbudgeted(goal)):
-            continue
-        if best_within(counted.tally, goal) is None:  # the error tells the abstention it takes
-            counted = _swept_for(counted, looser, store)
+        if isinstance(goal, Target):
+            looser = unbudgeted(goal)  # the error tells the abstention that the limits take
+            if looser and best_within(counted.tally, goal) is None:
+                counted = _swept_for(counted, looser, store)
     return counted
 
 
 def _swept_for(counted: CountedTally, goal: Goal, store: Store) -> CountedTally:
     while True:
         opened = undecided(counted.tally, goal, at_once=True)
-        if not (too_large := opened & (counted.rows > sweep.BLOCK)).any():
+        too_large = opened & (counted.rows > sweep.BLOCK)
+        if not too_large.any():
             return sweep.swept(counted, opened, goal, store)
         counted = split_largest(counted, too_large, counted.rows, store)
 

@@ -25,13 +25,13 @@ import numpy as np
 from abstain._goals.limits import Goal, Target, budget_of, seeks_total_cost
 from abstain._solve.narrowing.counted import CountedTally, Store
 from abstain._solve.narrowing.undecided import undecided
-from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
-from abstain._solve.window.exact import solve
+from abstain._solve.tally import TOLERANCE, Cuts, Tally, below
+from abstain._solve.window.exact import best_window
 from abstain._solve.window.limited import best_within, rivals
 from abstain._solve.window.pairs import earliest, least_pair
 from abstain._solve.window.per_answer import Answers
-from abstain._solve.window.target import Conditions, meeting
-from abstain._solve.window.total_cost import capped, window_cost
+from abstain._solve.window.target import Conditions
+from abstain._solve.window.total_cost import capped, cost_halves, window_cost
 from abstain._types import Bools, Floats
 
 BLOCK = 300_000
@@ -65,7 +65,7 @@ class _Sweep:
         self.total = float(weight[-1])
         self.open: dict[int, CountedTally] = {}
         self.live = np.ones(len(runs), dtype=bool)
-        self.winner = _standing(counted.tally, _best(counted.tally, goal))
+        self.winner = _standing(counted.tally, best_window(counted.tally, goal))
 
     def partners(self, block: int) -> list[int]:
         """The later blocks that have to be opened together with this one."""
@@ -98,26 +98,27 @@ class _Sweep:
         self.open = {block: self.open[block] for block in blocks if block in self.open}
         spans = self.blocks.take(np.array(blocks))
         ranges = list(zip(spans.tally.low, spans.tally.high, strict=True))
-        if absent := [block for block in blocks if block not in self.open]:
+        absent = [block for block in blocks if block not in self.open]
+        if absent:
             found = self.store.exact(self.blocks.take(np.array(absent)))
             for block, ends in zip(blocks, ranges, strict=True):
                 self.open.setdefault(block, found.take(found.within(*ends)))
         fine = self.counted.replaced(
             spans, CountedTally.joined([self.open[block] for block in blocks])
         )
-        cuts = _best(fine.tally, self.goal)
+        cuts = best_window(fine.tally, self.goal)
         kept = _worth_keeping(fine.tally, self.goal, cuts, [fine.within(*ends) for ends in ranges])
         new = [cut for cut in kept if 0 < cut < len(fine)]
-        starts = np.union1d(fine.tally.low.searchsorted(self.counted.tally.low), new).astype(
-            np.intp
-        )
-        grew, self.counted = len(starts) > len(self.counted), fine.merged(starts)
-        if grew and (winner := _standing(fine.tally, cuts))[1:] != self.winner[1:]:
-            self.winner, tally = winner, self.counted.tally
+        old = fine.tally.low.searchsorted(self.counted.tally.low)
+        starts = np.union1d(old, new).astype(np.intp)
+        grew = len(starts) > len(self.counted)
+        self.counted = fine.merged(starts)
+        winner = _standing(fine.tally, cuts)
+        if grew and winner[1:] != self.winner[1:]:
+            self.winner = winner
+            tally, spanned = self.counted.tally, self.blocks.tally
             lows = tally.low[undecided(tally, self.goal, at_once=True)]
-            self.live = lows.searchsorted(self.blocks.tally.low) < lows.searchsorted(
-                self.blocks.tally.high, side="right"
-            )
+            self.live = lows.searchsorted(spanned.low) < lows.searchsorted(spanned.high, "right")
 
 
 def _blocks(opened: Bools, rows: Floats) -> Iterator[tuple[int, int]]:
@@ -128,12 +129,6 @@ def _blocks(opened: Bools, rows: Floats) -> Iterator[tuple[int, int]]:
         stop = int(after.searchsorted(before[at[done]] + BLOCK, side="right"))
         yield int(at[done]), int(at[stop - 1]) + 1
         done = stop
-
-
-def _best(tally: Tally, goal: Goal) -> Cuts | None:
-    if not isinstance(goal, Target):
-        return solve(tally, goal)
-    return best_within(tally, goal) if goal._extras else meeting(Conditions(tally, goal))
 
 
 def _standing(tally: Tally, cuts: Cuts | None) -> tuple[float, ...]:
@@ -167,8 +162,7 @@ def _halves(tally: Tally, goal: Goal, cuts: Cuts | None) -> list[tuple[Floats, F
         return [] if goal._extras else [Conditions(tally, goal).halves()]
     assert cuts is not None
     if seeks_total_cost(goal):
-        negative, positive, abstain = capped(tally.costs, window_cost(tally.costs, cuts))
-        return [(below(negative) - below(abstain), below(abstain) + above(positive))]
+        return [cost_halves(capped(tally.costs, window_cost(tally.costs, cuts)))]
     answers = Answers.of(tally.costs, tally.weight)
     ratio = answers.ratio(cuts)
     return [answers.halves(ratio * by) for by in (1 + TOLERANCE, 1 - TOLERANCE / 1000)]

@@ -9,7 +9,7 @@ the true scores on both sides, so it returns what it would after a full sort.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,18 +25,6 @@ from abstain._solve.window.total_cost import capped, window_cost
 from abstain._types import Bools, Floats
 
 _SLACK = 1 + 4 * TOLERANCE  # wider than the solvers' own, so that rounding cannot close a tie
-
-
-def narrowed(
-    tally: Tally,
-    goals: Sequence[Goal],
-    refine: Callable[[Tally, Bools], Tally],
-    lower_is_positive: bool = False,
-) -> Tally:
-    """Have `refine` split the undecided bins until there is none for any of the goals."""
-    while (opened := to_open(tally, goals, lower_is_positive)).any():
-        tally = refine(tally, opened)
-    return tally
 
 
 def to_open(tally: Tally, goals: Sequence[Goal], lower_is_positive: bool = False) -> Bools:
@@ -113,7 +101,8 @@ def _for_target(tally: Tally, target: Target, places: _Places, at_once: bool) ->
         i, j = cuts or (0, len(tally))
         opened = places.reaching(a, b, alone, float(tally.weight[i:j].sum()))
     if cuts is None and (at_once or not opened.any()):  # the error tells the best to be had
-        if looser := unbudgeted(target):
+        looser = unbudgeted(target)
+        if looser:
             return opened | _for_target(tally, looser, places, at_once)
         for name in target._limits:
             opened |= places.bins(hopeful.shortfalls(name) < exact.shortfalls(name).min())

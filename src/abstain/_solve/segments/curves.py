@@ -10,6 +10,7 @@ from abstain._solve.curve.expected_tally import effective_rows, positive_rate, u
 from abstain._solve.sample import Sample, priced
 from abstain._solve.segments.offsets import offsets, shrunk_ratios
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below, run_starts
+from abstain._solve.window.total_cost import cost_halves
 from abstain._types import Floats, Ints
 
 MOST_BINS, FEWEST_BINS, MOST_CELLS = 2000, 100, 500_000
@@ -45,10 +46,8 @@ class Curves:
         if all(rows):
             # Each class is scaled to its rows, so that heavy weights are not taken for evidence.
             unit = fine.sums[:2].sum(axis=1) / rows
-            count, shift = (
-                self._weight / unit[sample.positive.view(np.int8)],
-                np.log(unit[1] / unit[0]),
-            )
+            count = self._weight / unit[sample.positive.view(np.int8)]
+            shift = np.log(unit[1] / unit[0])
             log_odds = self._pooled[self.bin_of(sample.score)] - shift
             self._slope, own = offsets(log_odds, segment, count, count * sample.positive, segments)
             self._offsets = own + (1 - self._slope) * shift
@@ -85,17 +84,17 @@ class Curves:
         """For each class, each action's usual cost by bin, and each segment's factor on it."""
         sample, found = self._sample, []
         for truth in (0, 1):
-            if not len(mine := (sample.positive == truth).nonzero()[0]):
+            mine = (sample.positive == truth).nonzero()[0]
+            if not len(mine):
                 found.append((np.zeros((3, 1)), np.ones((3, self._segments))))
                 continue
             rows, usual = sample.take(mine), usual_costs(sample, self._fine, truth)
             actual = sample.prices.by_row(np.full(len(rows), truth), rows.columns)
             actual -= actual.min(axis=0)
+            expected = usual[:, self._fine.low.searchsorted(rows.score)]
             ratios = [
                 shrunk_ratios(*pair, self._weight[mine], self._segment[mine], self._segments)
-                for pair in zip(
-                    actual, usual[:, self._fine.low.searchsorted(rows.score)], strict=True
-                )
+                for pair in zip(actual, expected, strict=True)
             ]
             found.append((usual[:, self._middles], np.array(ratios)))
         return found
@@ -111,14 +110,15 @@ def at_one_price(costs: Floats, weight: Floats, counted: Floats, room: float) ->
     """
     by_cut = below(costs[0]) + above(costs[1])
     known, threshold = by_cut.min(axis=1), by_cut.argmin(axis=1)
-    negative, positive, review = np.minimum(costs, np.where(known, 2 * known, 1.0)[:, None])
-    a, b = below(negative) - below(review), below(review) + above(positive)
+    costs = np.minimum(costs, np.where(known, 2 * known, 1.0)[:, None])
+    a, b = cost_halves(costs)
     weights, used = below(weight), below(counted)
 
     def windows(price: float, which: Ints) -> Ints:
         lower, upper = a[which] - price * weights[which], b[which] + price * weights[which]
         lowest = np.minimum.accumulate(lower, axis=1)
-        j = (sums := lowest + upper).argmin(axis=1)
+        sums = lowest + upper
+        j = sums.argmin(axis=1)
         i = (lower == np.take_along_axis(lowest, j[:, None], axis=1)).argmax(axis=1)
         pays = sums.min(axis=1) < known[which] * (1 - TOLERANCE)
         return np.where(pays, [i, j], threshold[which])
@@ -127,7 +127,7 @@ def at_one_price(costs: Floats, weight: Floats, counted: Floats, room: float) ->
         return np.diff(np.take_along_axis(used, cuts.T, axis=1))[:, 0]
 
     wide, narrow = windows(0.0, np.arange(len(a))), np.array([threshold, threshold])
-    low, high = 0.0, float((np.maximum(negative, positive) / weight).max())
+    low, high = 0.0, float((costs[:2].max(axis=0) / weight).max())
     for _ in range(60 if loads(wide).sum() > room else 0):
         differ, price = (wide != narrow).any(axis=0).nonzero()[0], (low + high) / 2
         cuts = narrow.copy()

@@ -66,7 +66,8 @@ def shrunk_ratios(
     unit = usual.max(initial=0) or 1.0  # squaring a gate's prohibitive price would overflow
     actual, usual = actual / unit, usual / unit
     base = total(weight * usual)
-    if (seen := base > 0).sum() < 2:
+    seen = base > 0
+    if seen.sum() < 2:
         return np.ones(segments)
     ratio = np.divide(total(weight * actual), base, out=np.ones(segments), where=seen)
     spare = max(len(actual) - seen.sum(), 1) / len(actual)

@@ -20,7 +20,7 @@ import numpy as np
 from abstain._solve.families.packing import front, pack
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below
 from abstain._solve.window.pairs import least_pair
-from abstain._solve.window.total_cost import capped, least_total_cost
+from abstain._solve.window.total_cost import capped, cost_halves, least_total_cost
 from abstain._types import Floats, Ints
 
 FIRST_WINDOWS, MOST_WINDOWS, PER_CUT = 100_000, 4_000_000, 2
@@ -45,14 +45,10 @@ def least_per_answer(
     """The least cost per answered row. `besides` is the cost and weight of other answers."""
 
     def totals(cuts: Sequence[Cuts]) -> tuple[float, float]:
-        parts = [
-            (
-                t.costs[0, :i].sum() + t.costs[1, j:].sum(),
-                t.sums[:2, :i].sum() + t.sums[:2, j:].sum(),
-            )
-            for t, (i, j) in zip(tallies, cuts, strict=True)
-        ]
-        cost, answered = np.sum([besides, *parts], axis=0).tolist()
+        cost, answered = besides
+        for tally, (i, j) in zip(tallies, cuts, strict=True):
+            cost += float(tally.costs[0, :i].sum() + tally.costs[1, j:].sum())
+            answered += float(tally.sums[:2, :i].sum() + tally.sums[:2, j:].sum())
         return (cost / answered if answered else np.inf), answered
 
     best = found = Shared([least_total_cost(t.costs, t.weight, 0) for t in tallies])
@@ -62,7 +58,8 @@ def least_per_answer(
             # Just over the ratio, so that a tie goes to the least abstention.
             reviews = [ratio * (1 + TOLERANCE / 10) * tally.weight for tally in tallies]
             found, before = _cheapest(tallies, reviews, room, exactly), ratio
-            if (new := totals(found.cuts)[0]) <= ratio * (1 + TOLERANCE):
+            new = totals(found.cuts)[0]
+            if new <= ratio * (1 + TOLERANCE):
                 best, ratio = found, new
             if new >= before * (1 - TOLERANCE):
                 break
@@ -74,15 +71,14 @@ class _Segment:
 
     def __init__(self, costs: Floats, weight: Floats, threshold: int) -> None:
         # A window's outer groups cost more to answer than to abstain on, or it could be narrower.
-        is_lower, is_upper = (
-            np.append(costs[0] > costs[2], False),
-            np.append(False, costs[1] > costs[2]),
-        )
+        is_lower = np.append(costs[0] > costs[2], False)
+        is_upper = np.append(False, costs[1] > costs[2])
         is_lower[threshold] = is_upper[threshold] = True
         self.cuts = cuts = (is_lower | is_upper).nonzero()[0]
-        self.threshold, reviews = int(cuts.searchsorted(threshold)), below(costs[2])
-        self.a = np.where(is_lower, below(costs[0]) - reviews, np.inf)[cuts]
-        self.b = np.where(is_upper, reviews + above(costs[1]), np.inf)[cuts]
+        self.threshold = int(cuts.searchsorted(threshold))
+        a, b = cost_halves(costs)
+        self.a = np.where(is_lower, a, np.inf)[cuts]
+        self.b = np.where(is_upper, b, np.inf)[cuts]
         self.weight = below(weight)[cuts]
 
     def priced(self, price: float) -> tuple[Floats, Floats]:

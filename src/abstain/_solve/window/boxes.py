@@ -48,7 +48,6 @@ class Halves:
         return levels
 
     def at(self, cuts: Cuts) -> Floats:
-        """The sums for one pair."""
         sums: Floats = self.a[:, cuts[0]] + self.b[:, cuts[1]]
         return sums
 
@@ -57,7 +56,8 @@ class Halves:
         best, caps = None, caps.copy()
         for size, i, j, _ in self._within(caps, lambda boxes: -boxes.bounds[key]):
             sums = self.a[:, i * size] + self.b[:, j * size]  # each box's first pair
-            if len(fit := _fits(sums, caps).nonzero()[0]):
+            fit = _fits(sums, caps).nonzero()[0]
+            if len(fit):
                 at = fit[sums[key, fit].argmin()]
                 best, value = (int(i[at] * size), int(j[at] * size)), sums[key, at]
                 caps[key] = np.nextafter(value - noise - 1e-12 * abs(value), -np.inf)
@@ -94,7 +94,8 @@ class Halves:
             i, j = i[exists], j[exists]
             bounds = a[:, i] + b[:, j]
             fit = _fits(bounds, caps)
-            yield (boxes := Boxes(size, i[fit], j[fit], bounds[:, fit]))
+            boxes = Boxes(size, i[fit], j[fit], bounds[:, fit])
+            yield boxes
             if size > 1:
                 rank = urgency(boxes)
                 order = rank.argsort()

@@ -31,7 +31,6 @@ def block_starts(tally: Tally) -> Ints:
 
 
 def hull_of(tally: Tally) -> Tally:
-    """One group for each block."""
     return tally.merged(block_starts(tally))
 
 

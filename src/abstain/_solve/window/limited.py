@@ -84,14 +84,17 @@ def best_within(tally: Tally, target: Target) -> Cuts | None:
     then the lowest.
     """
     cap = np.inf
-    while (cuts := (limited := Limited(tally, target, cap)).first()) is not None:
+    while True:
+        limited = Limited(tally, target, cap)
+        cuts = limited.first()
+        if cuts is None:
+            return None
         cost = window_cost(tally.costs, cuts)
         # Dear abstentions far above the optimum leave a + b imprecise, until they are capped.
         is_precise = limited.sizes[_OBJECTIVE] <= 1e4 * cost or cost >= cap / 1000
         if is_precise or target.minimize != "cost":
             return limited.among_equals(cuts)
         cap = cost
-    return None
 
 
 def rivals(
@@ -106,7 +109,8 @@ def rivals(
         (i, j), costs = cuts, solved.costs
         width = float(solved.weight[i:j].sum())
         if target.minimize == "cost":
-            values = (known := window_cost(costs, cuts)), width
+            known = window_cost(costs, cuts)
+            values = known, width
         else:
             values = width, float(costs[0, :i].sum() + costs[1, j:].sum())
     slack = 1 + 4 * TOLERANCE  # wider than the solver's own, so that rounding cannot close a tie
@@ -135,7 +139,9 @@ def unbudgeted(target: Target) -> Target | None:
 
 
 def out_of_limits(tally: Tally, target: Target) -> InfeasibleError:
-    """The error for a target that `best_within` cannot meet."""
-    if (looser := unbudgeted(target)) and (cuts := best_within(tally, looser)):
+    """The error for a target that no window meets."""
+    looser = unbudgeted(target)
+    cuts = best_within(tally, looser) if looser else None
+    if cuts:
         return over_budget(target, float(tally.weight[slice(*cuts)].sum() / tally.weight.sum()))
     return unreachable(Conditions(tally, target))

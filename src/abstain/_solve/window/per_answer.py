@@ -65,11 +65,12 @@ def least_cost_per_answer(answers: Answers, max_abstention: float) -> Cuts:
     first[-1] = max(first[-1], 1)  # something must be answered
     threshold = int((answers.cost_below + answers.cost_above).argmin())
     best = threshold, threshold
-    while ratio := answers.ratio(best):
+    ratio = answers.ratio(best)
+    while ratio:
         # Just under r, so that a light window that is better outranks a heavy one that ties.
         pair = least_pair(*answers.halves(ratio * (1 - TOLERANCE / 1000)), first)
         if answers.ratio(pair) >= ratio:
             break
-        best = pair
+        best, ratio = pair, answers.ratio(pair)
     a, b = answers.halves(ratio * (1 + TOLERANCE))
     return narrowest(a, -b, answers.weight_below, first) or best

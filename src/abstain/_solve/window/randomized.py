@@ -40,7 +40,8 @@ def best_mixture(tally: Tally, goal: Goal) -> list[tuple[float, Cuts]]:
 
     if isinstance(goal, Target):
         refuse_extras(goal, 'method="randomized"', 'Use "exact", "smooth" or "bagged".')
-        if rates := [name for name in goal._limits if name in SIDED]:
+        rates = [name for name in goal._limits if name in SIDED]
+        if rates:
             raise InputError(
                 f'method="randomized" cannot take a limit on {" or ".join(rates)}. It solves '
                 "Costs, Budget, and a Target on error, cost_per_answer or improvement."

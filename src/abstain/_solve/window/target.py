@@ -71,7 +71,8 @@ class Conditions:
         else:
             a, b = self.sides.halves(ratio * slack)
         for name, (wrong, other) in self.rates.items():
-            if (limit := getattr(self.target, name)) is not None:
+            limit = getattr(self.target, name)
+            if limit is not None:
                 most = (1 - limit if name in _FLOORS else limit) * slack
                 half = a if name in LOWER else b
                 half[wrong > most * (wrong + other)] = np.inf
@@ -91,17 +92,11 @@ class Conditions:
         return _divide(wrong, wrong + other, answered)
 
 
-def least_abstention(tally: Tally, target: Target) -> Cuts:
-    """The narrowest window that meets the target; among equals the cheapest, then the lowest."""
-    conditions = Conditions(tally, target)
-    cuts = meeting(conditions)
-    if cuts is None:
-        raise unreachable(conditions)
-    return cuts
-
-
 def meeting(conditions: Conditions) -> Cuts | None:
-    """`least_abstention`, or `None` if no window that answers anything meets the limits."""
+    """The narrowest window that answers anything and meets the limits, if there is one.
+
+    Among equals it is the cheapest, and then the lowest.
+    """
     a, b = conditions.halves()
     answers = conditions.answers
     tie = answers.cost_below, answers.cost_above

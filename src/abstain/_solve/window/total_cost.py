@@ -29,16 +29,22 @@ def least_total_cost(costs: Floats, weight: Floats, max_abstention: float = 1.0)
     cap = np.inf if known else 0.0
     while known < cap / 1000:  # a cap far above the optimum leaves a + b imprecise
         cap = known
-        negative, positive, abstain = capped(costs, cap)
-        abstained = below(abstain)
-        a, b = below(negative) - abstained, abstained + above(positive)
+        a, b = cost_halves(capped(costs, cap))
         i, j = least_pair(a, b, first)
         known = min(known, window_cost(costs, (i, j)))
     as_good = by_cut <= known * (1 + TOLERANCE)
-    if as_good[threshold := int(as_good.argmax())]:
+    threshold = int(as_good.argmax())
+    if as_good[threshold]:
         return threshold, threshold
     ceiling = (b[j] - b) + a[i] + known * TOLERANCE
     return narrowest(a, ceiling, weight_below, first) or (i, j)
+
+
+def cost_halves(costs: Floats) -> tuple[Floats, Floats]:
+    """a and b, from the cost of each action (first axis) on each group (last axis)."""
+    negative, positive, abstain = costs
+    abstained = below(abstain)
+    return below(negative) - abstained, abstained + above(positive)
 
 
 def capped(costs: Floats, known: float) -> Floats:
@@ -51,6 +57,5 @@ def capped(costs: Floats, known: float) -> Floats:
 
 
 def window_cost(costs: Floats, cuts: Cuts) -> float:
-    """The total cost of one window."""
     i, j = cuts
     return float(costs[0, :i].sum() + costs[2, i:j].sum() + costs[1, j:].sum())
