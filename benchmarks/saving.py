@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from abstain import Budget, Costs, Window, evaluate, fit
 from abstain._assess.evaluate import given_for
-from abstain._report.evidence import evidence_for
+from abstain._report.evidence import Evidence
 from abstain._rows.opening import open_rows
 from benchmarks.intervals import BY_AMOUNT, card_fraud, resamples
 from benchmarks.methods import DATA
@@ -26,7 +26,7 @@ def true_cost(prevalence, false_negative, false_positive, review, lower, upper):
 
 def evidence(rule, y_true, y_score, costs, data=None):
     with open_rows(given_for(rule, y_true, y_score, data, None, costs)) as rows:
-        return evidence_for(rule, rows, costs, 0.95)
+        return Evidence(rule, rows, costs, 0.95)
 
 
 def coverage(setting, rows, runs):

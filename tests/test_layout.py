@@ -83,6 +83,77 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(TopologicalSorter(graph).static_order())) == len(names)
 
 
+def nodes_of(paths):
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            yield path.relative_to(ROOT), node
+
+
+def classes_in(paths):
+    return [node for _, node in nodes_of(paths) if isinstance(node, ast.ClassDef)]
+
+
+def members_of(classes):
+    """The names that some classes define, in their bodies or on `self`."""
+    names = set()
+    for each in classes:
+        for node in each.body:
+            if isinstance(node, ast.FunctionDef):
+                names.add(node.name)
+            elif isinstance(node, ast.AnnAssign):
+                names.add(node.target.id)
+        for node in ast.walk(each):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                names.add(node.attr)
+    return names
+
+
+def test_only_a_refusal_asks_for_a_rule_s_kind():
+    """`isinstance` may check an argument. What differs by kind belongs in the kind."""
+    rules = ROOT / "_rules"
+    kinds = {each.name for each in classes_in([*rules.glob("kinds/*.py"), *rules.glob("judging/*.py")])}
+    nodes = list(nodes_of(ROOT.rglob("*.py")))
+    refusals = {
+        inner
+        for _, node in nodes
+        if isinstance(node, ast.If) and isinstance(node.body[0], ast.Raise)
+        for inner in ast.walk(node.test)
+    }
+    asking = [
+        f"{path}:{node.lineno}"
+        for path, node in nodes
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") in ("isinstance", "issubclass")
+        and kinds & {getattr(part, "id", "") for part in ast.walk(node.args[1])}
+        and node not in refusals
+    ]
+    flags = [
+        f"{path}:{node.lineno}"
+        for path, node in nodes
+        if getattr(node, "attr", "") in ("is_binary", "is_listing", "is_staged")
+    ]
+    assert {"Window", "ByList"} <= kinds
+    assert not asking + flags
+
+
+def test_other_packages_use_only_the_declared_interface_of_a_rule():
+    rules = ROOT / "_rules"
+    declared = members_of(classes_in([rules / "interface.py"]))
+    own = members_of(classes_in([rules / "rule.py", rules / "policy.py", *rules.glob("kinds/*.py")]))
+    hidden = {name for name in own - declared if re.match("_[a-z]", name)}
+    reaches = []
+    for package in set(ROOT.iterdir()) - {rules}:
+        paths = [package] if package.suffix == ".py" else list(package.rglob("*.py"))
+        foreign = hidden - members_of(classes_in(paths))
+        reaches += [
+            f"{path}:{node.lineno} uses {node.attr}"
+            for path, node in nodes_of(paths)
+            if isinstance(node, ast.Attribute) and node.attr in foreign
+        ]
+    assert "_turn" in hidden
+    assert not reaches
+
+
 @pytest.mark.parametrize(
     ("code", "also_unwanted"),
     [

@@ -78,8 +78,7 @@ def score_chart(evidence: Evidence, view: ModelScore, scored: Scored) -> Chart:
         left, right = 100 * bars.axis.position(np.array(view.band))
         if lower < upper or math.isfinite(lower):
             chart.band = left, right
-            is_final = len(evidence.models) == 1 and not evidence.is_staged
-            band = "band", "Review" if is_final else "This model abstains"
+            band = "band", evidence.band_name()
             chart.legend.append(band if lower < upper else ("threshold", "Threshold"))
     return chart
 
@@ -117,11 +116,10 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
         caption += ", tuned on these cases. Where it is flat, more review buys nothing."
     if result.missing:
         caption += " Cases without a score are left out of the line."
-    other = "Best single stage" if evidence.is_staged else "Without review"
     points = [
         (style, title, side.abstention, getattr(side, by))
         for style, title, side in (
-            ("baseline", other, evidence.baseline_evaluation),
+            ("baseline", evidence.baseline_title, evidence.baseline_evaluation),
             ("rule", "This rule", result),
         )
         if getattr(side, by) is not None

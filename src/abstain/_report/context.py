@@ -12,11 +12,7 @@ from abstain._goals.costs import Costs, given, tidy
 from abstain._goals.limits import costs_of
 from abstain._report.evidence import Evidence
 from abstain._report.names import clipped
-from abstain._report.summary import rival
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.kinds.cascade import Cascade
-from abstain._rules.kinds.segments import Segments
-from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.policy import Constant
 from abstain._text import amount, counted, percent
 
@@ -92,8 +88,8 @@ def cautions(evidence: Evidence) -> Iterator[str]:
         yield "The rule was fitted on the same number of cases, so check that these are new."
     elif not evidence.fitted_here:
         yield "The figures are fair only if none of these cases was used to choose the rule."
-    if not evidence.is_gated or evidence.is_staged or evidence.baseline_evaluation.abstention:
-        yield f"The comparison favours {rival(evidence)}, which is chosen on these very cases."
+    if evidence.baseline_had_hindsight():
+        yield f"The comparison favours {evidence.rival()}, which is chosen on these very cases."
     sizes = result.counts.sum(axis=1)
     if rule._judging.sides and not result._outcomes.weighted and sizes.min() < _FEW:
         name = evidence.names.classes(rule)[int(sizes.argmin())]
@@ -117,19 +113,13 @@ def prices(evidence: Evidence) -> Iterator[str]:
         yield "Costs come from a table of every outcome."
     elif costs:
         values = given(costs)
-        each = (f"{_price(values[n])} for {text}" for n, text in PRICES.items() if n in values)
+        each = (f"{price_text(values[n])} for {text}" for n, text in PRICES.items() if n in values)
         yield f"Costs are {', '.join(each)}."
         if costs.reviewer_error:
             yield f"Reviewers are taken to be wrong {percent(costs.reviewer_error)} of the time."
-    if isinstance(rule, Shortlist):
-        yield "A wrong answer is a list that lacks the true class."
-        if rule.extra_cost:
-            yield f"Each class after a list's first costs {_price(rule.extra_cost)}."
+    yield from evidence.own_prices()
     if rule.goal is not None and costs != costs_of(rule.goal):
         yield "The rule was not fitted for these costs."
-    if isinstance(rule, Cascade):
-        each = (f"{_price(c)} for stage {stage}" for stage, c in enumerate(rule.stage_costs[:10]))
-        yield f"A run costs {', '.join(each)}. Spend is what the runs and the reviews cost."
     if rule._judging.sides:
         label, name = rule.labels[1], evidence.names.given.get(rule.labels[1])
         column = evidence.rows.label_columns
@@ -139,17 +129,6 @@ def prices(evidence: Evidence) -> Iterator[str]:
         yield f"Positive means {f'{clipped(name)}: ' if name else ''}{means}."
 
 
-def about_controls(evidence: Evidence) -> Iterator[str]:
-    """How the figures of the controls differ from those of the first screen."""
-    if evidence.evaluation.missing:
-        yield "Cases without a score go to review, and count against a limit on it."
-    if isinstance(evidence.rule, Segments):
-        yield "A limit on review alone is shared, and any other goal holds in each segment."
-    if evidence.queue.capacity is not None:
-        yield "Neither rule goes through the queue here."
-    if evidence.rows.log:
-        yield "Both are measured on the labelled cases alone, by their label weights."
-
-
-def _price(cost: object) -> str:
+def price_text(cost: object) -> str:
+    """A number or an expression, cut short if it is very long."""
     return clipped(tidy(cost), 200)

@@ -17,8 +17,9 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._progress import progress
 from abstain._report import charts, context, summary, tables
-from abstain._report.evidence import Evidence, evidence_for
-from abstain._report.explorer.data import explorer, why_absent
+from abstain._report.evidence import Evidence
+from abstain._report.explorer.data import explorer
+from abstain._report.kinds import page_for
 from abstain._report.names import clipped
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
@@ -111,17 +112,22 @@ def report(
     with open_rows(replace(given, prevalence=prevalence, **weights), in_place_from) as rows:
         rule = knowing_classes(rule, rows)
         warn_of_scale(rule, rows)
-        evidence = evidence_for(rule, rows, costs, confidence, queue, class_names)
-        absent = why_absent(evidence)
-        controls = None if absent else explorer(evidence, data, weights)
+        evidence_class, controls_class = page_for(rule)
+        evidence = evidence_class(rule, rows, costs, confidence, queue, class_names)
+        controls = controls_class(evidence)
+        absent = controls.why_absent()
         html = template("page.html").render(
-            title=clipped(title, 200), explorer=controls, no_controls=absent, **_contents(evidence)
+            title=clipped(title, 200),
+            explorer=None if absent else explorer(controls, data, weights),
+            explorer_notes=[*controls.notes()],
+            no_controls=absent,
+            **_contents(evidence),
         )
     return Report(html)
 
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
-    rule, is_drawn = evidence.rule, not (evidence.is_partial or evidence.is_listing)
+    rule, is_drawn = evidence.rule, evidence.has_charts and not evidence.is_partial
     models = sorted(evidence.models[:_MOST_HISTOGRAMS], key=lambda model: model[0].model)
     return {
         "version": __version__,
@@ -140,7 +146,6 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "trade_off": charts.trade_off_chart(evidence) if is_drawn else None,
         "surfaces": charts.surface_charts(evidence) if is_drawn else [],
         "costs_vary": bool(evidence.scored.prices.columns),
-        "explorer_notes": [*context.about_controls(evidence)],
         "certificate": tables.certificate(evidence),
         "tables": [*tables.tables(evidence)],
     }

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from abstain._assess.evaluate import measure, measure_by_segment, replayed
 from abstain._assess.figures import judged_by
 from abstain._assess.held_out import saving_between
-from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._errors import InputError
 from abstain._goals.costs import Costs
@@ -22,23 +21,26 @@ from abstain._goals.limits import (
     seeks_least_abstention,
     spend_limit_of,
 )
-from abstain._report.baselines import never_abstaining, single_answers, stage_alone, top_class
+from abstain._report.cells import Check, Table
 from abstain._report.limits import checked_limits, limits_of
-from abstain._report.names import Names
+from abstain._report.names import Names, clipped
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.queue import Queue
 from abstain._rules.interface import ModelScore
-from abstain._rules.kinds.cascade import Cascade
 from abstain._rules.kinds.gate import beyond_one_price
-from abstain._rules.kinds.shortlist import Shortlist
+from abstain._rules.kinds.mixture import Mixture
+from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
+from abstain._solve.window.exact import solve
+from abstain._types import Floats
 from abstain.curves._scored import Scored, tallied
 
 
-@dataclass(frozen=True)
 class Evidence:
     """A rule beside its baseline, on rows that are still open.
+
+    It suits any rule. A subclass in `kinds/` restates what one kind's page says differently.
 
     Attributes:
         goal: The rule's goal at the report's costs and without a confidence, or one that suits it.
@@ -48,48 +50,84 @@ class Evidence:
         models: Each score with its tally, the best first.
         fitted_here: Whether these look like the fitting rows; `None` if only their number agrees,
             and the rest cannot be checked.
+        baseline_title: The head of the baseline's column.
+        rivals_abstain: Whether the baseline can abstain, and so has the same queue as the rule.
+        limits_hold_in_parts: Whether the fit kept its limits in each segment or class.
+        has_charts: Whether the charts of one score say anything about the rule.
+        counts_note: What stands under the table of outcomes; `None` leaves that table out.
+        no_controls: Why a page of this kind never has controls.
     """
 
-    rule: Rule
-    rows: Rows
-    names: Names
-    queue: Queue
-    costs: Costs | None
-    goal: Goal
-    measure: str
-    evaluation: Evaluation
-    rivals: Sequence[tuple[Rule, Evaluation]]
-    interval: Interval | None
-    models: Sequence[tuple[ModelScore, Scored]]
-    fitted_here: bool | None
+    baseline_title = "Without review"
+    rivals_abstain = False
+    limits_hold_in_parts = False
+    has_charts = True
+    counts_note: str | None = ""
+    no_controls: str | None = None
 
-    @property
-    def baseline(self) -> Rule:
-        return self.rivals[0][0]
+    def __init__(
+        self,
+        rule: Rule,
+        rows: Rows,
+        costs: Costs | None,
+        confidence: float,
+        queue: Queue | None = None,
+        class_names: object = None,
+    ) -> None:
+        caveat = rule._finder.caveat(rows.score_columns)
+        notes = (caveat, *rule.notes) if caveat else rule.notes
+        self.rule = rule._with(rows.score_columns or None, notes=notes)
+        self.names = Names.of(self.rule, class_names)
+        self.costs = costs
+        self.queue = queue or Queue()
+        self.models = list(_tallied(self.charted_rule(), rows, costs))
+        if not self.models:
+            label = " and a label that counts" if rows.log else ""
+            raise InputError(f"No row has a score{label}, so there is nothing to report.")
 
-    @property
-    def baseline_evaluation(self) -> Evaluation:
-        return self.rivals[0][1]
+        policy, self.rows = replayed(self.rule, rows, self.queue)
+        self.evaluation = measure_by_segment(policy, self.rows, costs, confidence)
+        unqueued = self.evaluation
+        if policy is not self.rule:
+            [unqueued] = measure([self.rule], self.rows, costs)
+        self.fitted_here = _was_fitted_on(self.rule, unqueued, self.rows)
+        self.goal = _restated(self.rule, costs, unqueued.abstention)
+        self.measure = self.compared_by()
+        self._compare(confidence)
 
-    @property
-    def view(self) -> ModelScore:
-        return self.models[0][0]
+    def _compare(self, confidence: float) -> None:
+        """Measure the candidates, and put them and the models in order."""
+        candidates = self.candidates()
+        is_queued = self.rivals_abstain and self.queue.capacity is not None
+        if is_queued:
+            results = []
+            for candidate in candidates:
+                policy, marked = replayed(candidate, self.rows, self.queue)
+                results += measure([policy], marked, self.costs, confidence)
+        else:
+            results = measure(candidates, self.rows, self.costs, confidence)
 
-    @property
-    def scored(self) -> Scored:
-        return self.models[0][1]
+        def rank(at: int) -> tuple[float, ...]:
+            result = results[at]
+            value = getattr(result, self.measure)
+            lacks_scores = result.missing > self.evaluation.missing
+            return lacks_scores, self.disqualifies(result), np.inf if value is None else value
+
+        order = sorted(range(len(results)), key=rank)
+        self.rivals = [(candidates[at], results[at]) for at in order]
+        self.baseline, self.baseline_evaluation = self.rivals[0]
+        self.models = [self.models[at] for at in order if at < len(self.models)]
+        self.view, self.scored = self.models[0]
+        # Two queues mark different rows, so they cannot be paired on one set of marks.
+        paired = None if is_queued else self.rows
+        self.interval = saving_between(
+            self.evaluation, self.baseline_evaluation, self.measure, paired
+        )
 
     @property
     def is_gated(self) -> bool:
+        """Whether the leading score is a confidence, whose classes are wrong and right."""
         return self.view.ungated is not None
-
-    @property
-    def is_staged(self) -> bool:
-        return isinstance(self.rule, Cascade)
-
-    @property
-    def is_listing(self) -> bool:
-        return isinstance(self.rule, Shortlist)
 
     @property
     def is_partial(self) -> bool:
@@ -97,67 +135,107 @@ class Evidence:
         return bool(self.evaluation._figures.unknown.any())
 
     @property
+    def is_weighted(self) -> bool:
+        """Whether some cases count for more than others. A log's label weights do not make them."""
+        log = self.rows.log
+        return bool((log.weight != 1).any()) if log else self.rows.weighted
+
+    @property
     def values(self) -> tuple[float | None, float | None]:
         """The measure of the rule, and of the baseline."""
         sides = self.evaluation, self.baseline_evaluation
         return getattr(sides[0], self.measure), getattr(sides[1], self.measure)
 
+    @property
+    def stated_limits(self) -> dict[str, float]:
+        """The limits of the rule's goal, or failing those, the bounds of its certificate."""
+        rule = self.rule
+        return limits_of(rule.goal) or dict(rule.certificate.bounds if rule.certificate else {})
 
-def evidence_for(
-    rule: Rule,
-    rows: Rows,
-    costs: Costs | None,
-    confidence: float,
-    queue: Queue | None = None,
-    class_names: object = None,
-) -> Evidence:
-    """Measure the rule and its rivals."""
-    caveat, queue = rule._finder.caveat(rows.score_columns), queue or Queue()
-    notes = (caveat, *rule.notes) if caveat else rule.notes
-    rule = rule._with(rows.score_columns or None, notes=notes)
-    names = Names.of(rule, class_names)
-    models = list(_tallied(top_class(rule) if isinstance(rule, Shortlist) else rule, rows, costs))
-    if not models:
-        label = " and a label that counts" if rows.log else ""
-        raise InputError(f"No row has a score{label}, so there is nothing to report.")
-    policy, rows = replayed(rule, rows, queue)
-    own = measure_by_segment(policy, rows, costs, confidence)
-    unqueued = own if policy is rule else measure([rule], rows, costs)[0]
-    goal = _restated(rule, costs, unqueued.abstention)
+    def misses_goal(self, result: Evaluation) -> bool:
+        """Whether some result on these rows breaks a limit of the goal."""
+        return any(limit.is_met is False for limit in checked_limits(limits_of(self.goal), result))
 
-    by, scored = judged_by(costs), [view.model for view, _ in models]
-    candidates: list[Rule]
-    if isinstance(rule, Cascade):
-        by, stages = objective(goal), [*scored, *range(rule._scored, len(rule.gates))]
-        candidates = [stage_alone(rule, stage, rows, goal) for stage in stages]
-    elif isinstance(rule, Shortlist):
-        by = "overall_error" if costs is None else by
-        candidates = [single_answers(rule, models[0][1], costs)]
-    else:
-        candidates = [never_abstaining(*model, rule) for model in models]
-    # A baseline that can abstain has the same team behind it as the rule.
-    is_queued = queue.capacity is not None and isinstance(rule, Cascade | Shortlist)
-    if is_queued:
-        queued = (replayed(candidate, rows, queue) for candidate in candidates)
-        results = [measure([each], marked, costs, confidence)[0] for each, marked in queued]
-    else:
-        results = measure(candidates, rows, costs, confidence)
+    # What a kind may restate about the comparison.
 
-    def rank(at: int) -> tuple[float, ...]:
-        result, value = results[at], getattr(results[at], by)
-        limits = checked_limits(limits_of(goal), result) if isinstance(rule, Cascade) else []
-        misses = any(limit.is_met is False for limit in limits)
-        return result.missing > own.missing, misses, np.inf if value is None else value
+    def charted_rule(self) -> Rule:
+        """The rule whose `_models` stand for this one's scores."""
+        return self.rule
 
-    order = sorted(range(len(results)), key=rank)
-    rivals = [(candidates[at], results[at]) for at in order]
-    models = [models[at] for at in order if at < len(models)]
-    # Two queues mark different rows, so they cannot be paired on one set of marks.
-    interval = saving_between(own, rivals[0][1], by, None if is_queued else rows)
-    fitted_here = _was_fitted_on(rule, unqueued, rows)
-    return Evidence(
-        rule, rows, names, queue, costs, goal, by, own, rivals, interval, models, fitted_here
-    )
+    def compared_by(self) -> str:
+        """The measure in which a saving is told."""
+        return judged_by(self.costs)
+
+    def aim(self) -> str:
+        """The measure that the rule was fitted to minimise."""
+        return self.measure if self.rule.goal is None else objective(self.goal)
+
+    def candidates(self) -> list[Rule]:
+        """The possible baselines: one for each of the `models` in order, and then any others."""
+        return [_never_abstaining(view, scored, self.rule) for view, scored in self.models]
+
+    def disqualifies(self, result: Evaluation) -> bool:
+        """Whether a candidate with this result is no fair comparison."""
+        return False
+
+    def unreviewed(self) -> Evaluation | None:
+        """The result from which a limit on improvement is measured."""
+        return self.baseline_evaluation
+
+    def baseline_had_hindsight(self) -> bool:
+        """Whether anything about the baseline was chosen on these rows."""
+        return not self.is_gated or self.baseline_evaluation.abstention > 0
+
+    # What a kind may restate in words and tables.
+
+    def rival(self) -> str:
+        """What sentences call the baseline."""
+        return "answering every case" if self.is_gated else "the best single threshold"
+
+    def baseline_meaning(self) -> str:
+        """What the baseline does, to end a sentence that starts with its title."""
+        return f"{self.rival()}. {self.baseline_sentence()}"
+
+    def baseline_sentence(self) -> str:
+        """The baseline's own sentence, with the page's names for the classes."""
+        return clipped(self.names.sentence(self.baseline), 1000)
+
+    def saving_remark(self) -> str:
+        """What the figures of the saving leave out."""
+        if self.measure != "cost" and self.evaluation.abstention:
+            return " The cost of review is not counted."
+        return ""
+
+    def band_name(self) -> str:
+        """What a histogram's legend calls the scores on which one model gives no answer."""
+        return "Review" if len(self.models) == 1 else "This model abstains"
+
+    def segments_remark(self, by: str) -> str:
+        """What to add under the table of segments, whose last column is the measure `by`."""
+        return ""
+
+    def own_checks(self) -> Iterable[Check]:
+        """Further lines on the card of the goal."""
+        return ()
+
+    def own_prices(self) -> Iterable[str]:
+        """Sentences on the prices that the rule holds itself."""
+        return ()
+
+    def own_tables(self) -> Iterable[Table]:
+        """Tables that only this kind has."""
+        return ()
+
+    def few_actions(self, names: list[str], totals: Floats) -> tuple[list[str], Floats]:
+        """At most four answers, in place of more, with their totals and that of review."""
+        return ["Answered"], np.array([totals[:-1].sum(), totals[-1]])
+
+    def by_class(self) -> Floats:
+        """For each true class: its weight, reviews, wrong answers and cost."""
+        counts, outcomes = self.evaluation.counts, self.evaluation._outcomes
+        wrong = (counts[:, :-1] * self.rule._judging.wrong).sum(axis=1)
+        paid = outcomes.sums[2].sum(axis=1) * outcomes.weight_unit
+        return np.column_stack([counts.sum(axis=1), counts[:, -1], wrong, paid])
 
 
 def objective(goal: Goal) -> str:
@@ -208,3 +286,15 @@ def _was_fitted_on(rule: Rule, result: Evaluation, rows: Rows) -> bool | None:
         if (share := record.prevalence) is not None:
             weights = weights / weights.sum(axis=1, keepdims=True) * [[1 - share], [share]]
     return bool(np.allclose(weights.sum(axis=0) / weights.sum(), record.shares, rtol=0, atol=1e-9))
+
+
+def _never_abstaining(view: ModelScore, scored: Scored, rule: Rule) -> Rule:
+    """The best single threshold on one of the rule's scores, or the gate that keeps everything."""
+    if view.ungated is not None:
+        ungated: Rule = view.ungated
+        return ungated._with(rule.score_columns)
+    window: Window = scored.rule(solve(scored.tally, Budget(0)))
+    if rule._reads.width == 1:
+        return window._with(rule.score_columns)
+    names = [rule._score_name(model) for model in range(rule._reads.width)]
+    return Mixture((window,), (1.0,), (view.model,))._with(names, record=window._record)

@@ -11,22 +11,14 @@ from abstain._assess.by_segment import segment_name
 from abstain._assess.figures import AMOUNTS, show
 from abstain._assess.intervals import Interval
 from abstain._goals.limits import Budget, Target
-from abstain._report.evidence import Evidence, objective
-from abstain._report.limits import Limit, checked_limits, limit_text, limits_of
+from abstain._report.cells import Check
+from abstain._report.evidence import Evidence
+from abstain._report.limits import Limit, checked_limits, limit_text
 from abstain._report.names import NAMES, clipped, lowered
-from abstain._rules.kinds.segments import Segments
-from abstain._rules.kinds.shortlist import Shortlist
 from abstain._text import amount, counted, percent
 
 _AIMS = {"abstention": "least review", "mean_length": "shortest lists"}
 _NOUNS = {"error": "error", "overall_error": "error", "abstention": "review"}
-
-
-class Check(NamedTuple):
-    """A line about one limit. Its status is `"Met"`, `"Missed"` or `"Unknown"`."""
-
-    status: str
-    text: str
 
 
 class Card(NamedTuple):
@@ -38,39 +30,20 @@ class Card(NamedTuple):
     checks: Sequence[Check] = ()
 
 
-def rival(evidence: Evidence) -> str:
-    """What the page calls the baseline."""
-    if evidence.is_staged:
-        return "the best single stage"
-    if evidence.is_listing:
-        reviews = evidence.baseline_evaluation.abstention > 0 and evidence.measure == "cost"
-        return "one answer or a review" if reviews else "the top class alone"
-    return "answering every case" if evidence.is_gated else "the best single threshold"
-
-
 def cards(evidence: Evidence) -> list[Card]:
     """The goal first."""
     return [_goal(evidence), _review(evidence), _saving(evidence), _certainty(evidence)]
 
 
-def stated_limits(evidence: Evidence) -> dict[str, float]:
-    """The limits of the rule's goal, or failing those, the bounds of its certificate."""
-    rule = evidence.rule
-    return limits_of(rule.goal) or dict(rule.certificate.bounds if rule.certificate else {})
-
-
 def _goal(evidence: Evidence) -> Card:
     goal, result = evidence.rule.goal, evidence.evaluation
-    unreviewed = None if evidence.is_staged else evidence.baseline_evaluation
-    limits = checked_limits(stated_limits(evidence), result, unreviewed)
+    limits = checked_limits(evidence.stated_limits, result, evidence.unreviewed())
     checks = [
         *(_check(limit, result.confidence) for limit in limits),
         *_in_segments(evidence),
-        *_in_classes(evidence),
+        *evidence.own_checks(),
     ]
-    by = objective(evidence.goal) if goal is not None else evidence.measure
-    if evidence.is_listing and isinstance(goal, Target):
-        by = "mean_length"
+    by = evidence.aim()
     question = "The result"
     if goal is not None:
         within = f" within {'this limit' if len(limits) == 1 else 'these limits'}"
@@ -83,7 +56,7 @@ def _goal(evidence: Evidence) -> Card:
         detail = "" if by == "abstention" else f"{answer}. {detail}"
         answer = f"{limits[0].title}: {show(limits[0].name, limits[0].value)}"
     # A pooled rule never promised to keep its limits in each segment.
-    promised = checks if isinstance(evidence.rule, Segments | Shortlist) else checks[: len(limits)]
+    promised = checks if evidence.limits_hold_in_parts else checks[: len(limits)]
     missed = any(check.status == "Missed" for check in promised)
     return Card("goal", question, answer, detail, missed, checks)
 
@@ -123,32 +96,13 @@ def _in_segments(evidence: Evidence) -> Iterator[Check]:
             yield Check("Met", f"{title}, in each of {known}.")
 
 
-def _in_classes(evidence: Evidence) -> Iterator[Check]:
-    """For lists with a threshold for each class, the classes that are missed too often."""
-    rule, bound = evidence.rule, stated_limits(evidence).get("overall_error")
-    if not isinstance(rule, Shortlist) or len(rule._thresholds) < 2 or bound is None:
-        return
-    coverage = evidence.evaluation.class_coverage.values()
-    pairs = zip(evidence.names.classes(rule), rule.labels, coverage, strict=False)
-    misses = {name: 1 - share for name, _, share in pairs if share is not None}
-    over = sum(share > bound + 1e-12 for share in misses.values())
-    if misses:
-        worst = max(misses, key=misses.__getitem__)
-        where = f"{over:,} of" if over else "each of"
-        yield Check(
-            "Missed" if over else "Met",
-            f"The same limit in {where} {len(misses):,} classes. The lists lack class {worst} most "
-            f"often, in {percent(misses[worst])} of its cases.",
-        )
-
-
 def _span(name: str, ends: Interval) -> str:
     return f"{show(name, ends[0])} to {show(name, ends[1])}"
 
 
 def _review(evidence: Evidence) -> Card:
     result = evidence.evaluation
-    if is_weighted(evidence):
+    if evidence.is_weighted:
         detail = f"Of the total weight of {result.rows:,} cases."
     else:
         about = "On average " if result._outcomes.expected else ""
@@ -159,37 +113,26 @@ def _review(evidence: Evidence) -> Card:
         detail += f" The queue was full for {result.overflow:,} more, which got a guess."
     elif 0 < result.abstention < 1 and (ends := result.intervals["abstention"]):
         detail += f" Expect {_span('abstention', ends)} in the long run."
-    if evidence.is_listing and result.mean_length is not None:
+    if result.mean_length is not None:
         detail += f" The others get a list of {amount(result.mean_length, 3)} classes on average."
     return Card("review", "Sent to review", percent(result.abstention), detail)
-
-
-def is_weighted(evidence: Evidence) -> bool:
-    """Whether some cases count for more than others. A log's label weights do not make them."""
-    log = evidence.rows.log
-    return bool((log.weight != 1).any()) if log else evidence.rows.weighted
 
 
 def _saving(evidence: Evidence) -> Card:
     by, (mine, theirs) = evidence.measure, evidence.values
     result, other = evidence.evaluation, evidence.baseline_evaluation
-    question = f"Against {rival(evidence)}"
+    question = f"Against {evidence.rival()}"
     if evidence.is_partial:
         return Card("saving", question, "Unknown", "Too few of the answers were audited.")
     if mine is None or theirs is None:
         return Card("saving", question, "No answers", "Every case goes to review.")
     detail = f"{NAMES[by]}: {show(by, mine)}, against {show(by, theirs)}."
-    if by == "cost" and not is_weighted(evidence) and not _is_same(mine, theirs):
+    if by == "cost" and not evidence.is_weighted and not _is_same(mine, theirs):
         total = amount(abs(theirs - mine) * result.rows)
         detail += f" That is {total} {'saved' if mine < theirs else 'lost'} on these cases."
-    if evidence.is_staged:
-        if by != "cost":
-            detail += f" Spend: {amount(result.spend)}, against {amount(other.spend)}."
-        if _baseline_misses(evidence):
-            return Card("saving", question, "No stage alone meets the goal", detail)
-        detail += " That stage can send cases to review too." if other.abstention else ""
-    elif by != "cost" and result.abstention:
-        detail += " The cost of review is not counted."
+    detail += evidence.saving_remark()
+    if evidence.disqualifies(other):
+        return Card("saving", question, "No stage alone meets the goal", detail)
     if _is_same(mine, theirs):
         return Card("saving", question, "No saving", detail)
     if by in AMOUNTS:
@@ -197,19 +140,14 @@ def _saving(evidence: Evidence) -> Card:
     else:
         size = f"{amount(100 * abs(theirs - mine), 3)} points"
     answer = f"{size} {'less' if mine < theirs else 'more'} {_NOUNS.get(by, 'cost')}"
-    if mine > theirs and _baseline_misses(evidence):
-        detail += f" That is the price of the limits, which {rival(evidence)} misses."
+    if mine > theirs and evidence.misses_goal(evidence.baseline_evaluation):
+        detail += f" That is the price of the limits, which {evidence.rival()} misses."
     return Card("saving", question, answer, detail, mine > theirs and _would_be_a_loss(evidence))
-
-
-def _baseline_misses(evidence: Evidence) -> bool:
-    limits = checked_limits(limits_of(evidence.goal), evidence.baseline_evaluation)
-    return any(limit.is_met is False for limit in limits)
 
 
 def _would_be_a_loss(evidence: Evidence) -> bool:
     """Whether to warn if the rule is behind. More errors may be what a limit was set to buy."""
-    return evidence.costs is not None or not _baseline_misses(evidence)
+    return evidence.costs is not None or not evidence.misses_goal(evidence.baseline_evaluation)
 
 
 def _is_same(mine: float, theirs: float) -> bool:
@@ -221,7 +159,7 @@ def _certainty(evidence: Evidence) -> Card:
     result, theirs = evidence.evaluation, evidence.values[1]
     if ends is None or theirs is None or evidence.is_partial:
         return Card("certainty", question, "Unknown", "These cases give no interval for a saving.")
-    if evidence.is_staged and _baseline_misses(evidence):
+    if evidence.disqualifies(evidence.baseline_evaluation):
         detail = "The stages alone miss a limit, so they are no fair comparison."
         return Card("certainty", question, "Nothing to compare", detail)
     if ends[0] == ends[1] == 0:
@@ -250,16 +188,14 @@ def _certainty(evidence: Evidence) -> Card:
 def actions(evidence: Evidence) -> list[dict[str, Any]]:
     """The share of cases given each action, for the bar under the rule."""
     rule, totals = evidence.rule, evidence.evaluation._outcomes.sums[0].sum(axis=0)
-    names, kinds = evidence.names.answers(rule), ["negative", "positive"]
-    if not rule._judging.sides:
-        kinds = ["negative", "other", "third", "fourth"]
-        if evidence.is_listing and len(names) > 4:
-            names = [*names[:3], "Longer lists"]
-            totals = np.add.reduceat(totals, [0, 1, 2, 3, len(totals) - 1])
-        elif len(names) > 4:
-            names, totals = ["Answered"], np.array([totals[:-1].sum(), totals[-1]])
+    names = evidence.names.answers(rule)
+    if len(names) > 4:
+        names, totals = evidence.few_actions(names, totals)
+    kinds, place = ["negative", "other", "third", "fourth"], len(names)
+    if rule._judging.sides:  # review lies between the two answers
+        kinds, place = ["negative", "positive"], 1
     parts = [*zip(names, kinds, totals[:-1], strict=False)]
-    parts.insert(1 if rule._judging.sides else len(parts), ("Review", "review", totals[-1]))
+    parts.insert(place, ("Review", "review", totals[-1]))
     return [
         {"name": name, "kind": kind, "share": total / totals.sum()} for name, kind, total in parts
     ]
