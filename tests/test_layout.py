@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 
 import abstain
+from abstain._kinds import rule_classes
+from abstain._rules.judging.base import Judging
+from abstain._rules.rule import Rule
 
 ROOT = Path(abstain.__file__).parent
 LAYERS = [
@@ -108,10 +111,17 @@ def members_of(classes):
     return names
 
 
+def descendants(base):
+    for each in base.__subclasses__():
+        if each.__module__.startswith("abstain."):
+            yield each.__name__
+            yield from descendants(each)
+
+
 def test_only_a_refusal_asks_for_a_rule_s_kind():
     """`isinstance` may check an argument. What differs by kind belongs in the kind."""
-    rules = ROOT / "_rules"
-    kinds = {each.name for each in classes_in([*rules.glob("kinds/*.py"), *rules.glob("judging/*.py")])}
+    rule_classes()  # imports every kind
+    kinds = {*descendants(Rule), *descendants(Judging)}
     nodes = list(nodes_of(ROOT.rglob("*.py")))
     refusals = {
         inner
@@ -139,7 +149,9 @@ def test_only_a_refusal_asks_for_a_rule_s_kind():
 def test_other_packages_use_only_the_declared_interface_of_a_rule():
     rules = ROOT / "_rules"
     declared = members_of(classes_in([rules / "interface.py"]))
-    own = members_of(classes_in([rules / "rule.py", rules / "policy.py", *rules.glob("kinds/*.py")]))
+    own = members_of(
+        classes_in([rules / "rule.py", rules / "policy.py", *rules.glob("kinds/*.py")])
+    )
     hidden = {name for name in own - declared if re.match("_[a-z]", name)}
     reaches = []
     for package in set(ROOT.iterdir()) - {rules}:

@@ -96,8 +96,8 @@ class ShortlistEvidence(Evidence):
             where = f"{over:,} of" if over else "each of"
             yield Check(
                 "Missed" if over else "Met",
-                f"The same limit in {where} {len(misses):,} classes. The lists lack class {worst} most "
-                f"often, in {percent(misses[worst])} of its cases.",
+                f"The same limit in {where} {len(misses):,} classes. The lists lack class {worst} "
+                f"most often, in {percent(misses[worst])} of its cases.",
             )
 
     def own_tables(self) -> Iterator[Table]:
@@ -126,4 +126,4 @@ class ShortlistEvidence(Evidence):
             np.bincount(rows.truth, weight * each, len(judging.classes))
             for each in (1, actions == ABSTAIN, missed, cost)
         ]
-        return np.column_stack(columns) * float(outcomes.weight_unit)
+        return np.array(columns, np.float64).T * np.float64(outcomes.weight_unit)

@@ -65,8 +65,9 @@ class ByStage(ByVerdict):
 class StageFinder(ScoreFinder):
     """Also reads the stages' costs for an evaluation, and allows for a stage without a score."""
 
+    judging: ByStage
+
     def given(self, y_score: Any, data: Any, every: bool = False, **categories: Any) -> Given:
-        assert isinstance(self.judging, ByStage)
         if self.reads.width < self.judging.label_width:
             y_score = _scored(y_score, self.reads.width)
         given = super().given(y_score, data, every, **categories)

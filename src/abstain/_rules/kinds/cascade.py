@@ -15,7 +15,6 @@ from abstain._goals.costs import Cost, checked_cost
 from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads, ScoreFinder
 from abstain._rules.interface import ModelScore
-from abstain._rules.judging.base import Judging
 from abstain._rules.judging.staged import ByStage, StageFinder
 from abstain._rules.kinds.gate import Gate, Gated, constant_gate
 from abstain._rules.saving import fields as json_fields
@@ -155,7 +154,7 @@ class Cascade(Gated):
         return Reads(self._scored, [stage for stage in self._run if stage < self._scored])
 
     @property
-    def _judging(self) -> Judging:
+    def _judging(self) -> ByStage:
         return ByStage(self._verdicts, tuple(self.stage_costs), self._run)
 
     @property

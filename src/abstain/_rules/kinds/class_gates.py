@@ -136,7 +136,7 @@ class ClassGates(Rule):
         return needs_probabilities(self) or all(-ROUNDING <= end <= 1 + ROUNDING for end in ends)
 
     @property
-    def _measure(self) -> str:
+    def _confidence_name(self) -> str:
         """What sentences and charts call the confidence."""
         return (
             "score"
@@ -226,7 +226,7 @@ class ClassGates(Rule):
         gate = self._gate(0)
         opened = [constant_gate(True, gate.lower_is_positive).threshold] * len(self.labels)
         model = gate._as_model(
-            self._measure, 0, replace(self, thresholds=opened)._with(others=self._others)
+            self._confidence_name, 0, replace(self, thresholds=opened)._with(others=self._others)
         )
         return [model if self._is_shared else model._replace(band=None)]
 
@@ -247,7 +247,7 @@ class ClassGates(Rule):
         best = f"the {'most probable' if self._has_probabilities else 'highest-scoring'} class"
         if self.error_costs is not None:
             best = "the class of least expected cost"
-        what = "the entropy" if self.gate_on == "entropy" else f"its {self._measure}"
+        what = "the entropy" if self.gate_on == "entropy" else f"its {self._confidence_name}"
         if self._is_shared:
             gate = self._gate(0)
             if gate._is_shut:
