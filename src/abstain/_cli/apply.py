@@ -25,8 +25,8 @@ from abstain._goals.expression import Exact
 from abstain._goals.limits import confidence_of
 from abstain._guarantee.audit import audit_advice
 from abstain._io.files import File, FileTable, open_table, writers
-from abstain._io.files.labels import text_labels
-from abstain._io.files.members import watching
+from abstain._io.files.paths.members import watching
+from abstain._io.files.values.labels import text_labels
 from abstain._io.files.writers.copying import Added, Extended
 from abstain._io.table import spelling
 from abstain._kinds import load

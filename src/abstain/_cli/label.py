@@ -19,9 +19,9 @@ from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, Note, shown, warned
 from abstain._goals.limits import Target
 from abstain._io.files import File, open_table
-from abstain._io.files.labels import text_labels
-from abstain._io.files.members import watching
-from abstain._io.files.overlap import refuse_joining
+from abstain._io.files.paths.members import watching
+from abstain._io.files.paths.overlap import refuse_joining
+from abstain._io.files.values.labels import text_labels
 from abstain._labelling.outlook import described
 from abstain._labelling.plan import Labelling
 from abstain._labelling.sheets.folder import Folder, waiting, with_labels

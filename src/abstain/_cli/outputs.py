@@ -28,7 +28,7 @@ def write_output(output: str, text: str) -> None:
 
 def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:
     """Refuse an output that would change an input or the cost matrix, or cannot be written."""
-    from abstain._io.files.overlap import is_same_file, refuse_joining
+    from abstain._io.files.paths.overlap import is_same_file, refuse_joining
 
     matrix = click.get_current_context().params.get("cost_matrix")
     paths = [*filter(None, (*inputs, matrix))]
@@ -44,7 +44,7 @@ def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> N
 
 def refuse_printing_into(*inputs: str | os.PathLike[str]) -> None:
     """Refuse a standard output that the shell has sent into one of the files to be read."""
-    from abstain._io.files.members import files_of
+    from abstain._io.files.paths.members import files_of
 
     try:
         printed = os.fstat(sys.stdout.fileno())

@@ -118,7 +118,7 @@ def require_columns(table: FileTable, command: str, **given: object) -> None:
 
 
 def _examples(cells: Sequence[Any]) -> str:
-    from abstain._io.files.cells import is_blank, text_of
+    from abstain._io.files.values.cells import is_blank, text_of
 
     texts = dict.fromkeys(text_of(cell).strip() for cell in cells if not is_blank(cell))
     return ", ".join(printable(text[:24]) for text in [*texts][:4])

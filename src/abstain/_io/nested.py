@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from abstain._errors import InputError, listed, shown
 from abstain._goals.expression import Field, Step, Summary
-from abstain._io.files.cells import MISSING
+from abstain._io.files.values.cells import MISSING
 from abstain._io.printed import MOST_LEVELS, printed_value
 
 VECTOR = ("type", "size", "indices", "values")

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyRelation
 
 from abstain._atomic import in_scratch
 from abstain._io.files import FileTable
-from abstain._io.files.cells import MISSING, narrow
+from abstain._io.files.values.cells import MISSING, narrow
 from abstain._io.files.workspace import exact_path, literal
 from abstain._io.files.writers.copying import bound_memory, copy
 from abstain._io.table import Coded, spelling

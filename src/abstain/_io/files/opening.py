@@ -13,18 +13,18 @@ from typing import IO
 
 from abstain._errors import InputError, listed
 from abstain._io.files import limits
-from abstain._io.files.folder import Folder
 from abstain._io.files.formats import parquet
 from abstain._io.files.formats.arff import Arff
 from abstain._io.files.formats.delimited import Delimited
+from abstain._io.files.formats.folder import Folder
 from abstain._io.files.formats.foreign import foreign_archive, refuse_foreign
 from abstain._io.files.formats.json_document import is_json, open_json
 from abstain._io.files.formats.numpy_arrays import Arrays
+from abstain._io.files.formats.source import Source
 from abstain._io.files.formats.text import GZIP, Text
-from abstain._io.files.members import data_files
 from abstain._io.files.options import File
-from abstain._io.files.overlap import expanded
-from abstain._io.files.source import Source
+from abstain._io.files.paths.members import data_files
+from abstain._io.files.paths.overlap import expanded
 from abstain._io.files.workspace import Workspace
 
 _ZIP, _OLE, _NUMPY = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY"

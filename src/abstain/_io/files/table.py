@@ -14,14 +14,14 @@ from abstain._goals.expression import Field, Formula
 from abstain._io.arrays import as_integers
 from abstain._io.engines.duck import DuckView
 from abstain._io.engines.view import View
-from abstain._io.files.cells import Numeral
-from abstain._io.files.fields import FieldSql, parts_in
 from abstain._io.files.formats.parquet import Parquet
-from abstain._io.files.labels import segment_names, text_labels
-from abstain._io.files.members import stamp_of
-from abstain._io.files.names import position_of, unknown_column
+from abstain._io.files.formats.source import Source
 from abstain._io.files.options import option
-from abstain._io.files.source import Source
+from abstain._io.files.paths.members import stamp_of
+from abstain._io.files.values.cells import Numeral
+from abstain._io.files.values.fields import FieldSql, parts_in
+from abstain._io.files.values.labels import segment_names, text_labels
+from abstain._io.files.values.names import position_of, unknown_column
 from abstain._io.files.workspace import exact_path, literal
 from abstain._io.naming import meaning_of
 from abstain._io.nested import check_reachable, parts_of

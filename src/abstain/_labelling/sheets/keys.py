@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from abstain._io.engines.duck import NUMBERS
-from abstain._io.files.cells import Numeral, text_of
 from abstain._io.files.table import FileTable
+from abstain._io.files.values.cells import Numeral, text_of
 from abstain._io.files.workspace import text_sql
 from abstain._labelling.state import State
 

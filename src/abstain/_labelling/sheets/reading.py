@@ -10,9 +10,9 @@ import numpy as np
 
 from abstain._errors import InputError, listed, shown
 from abstain._io.files import File, open_table
-from abstain._io.files.cells import is_blank, loose, number_in, text_of
-from abstain._io.files.labels import text_labels
-from abstain._io.files.source import Row, Source
+from abstain._io.files.formats.source import Row, Source
+from abstain._io.files.values.cells import is_blank, loose, number_in, text_of
+from abstain._io.files.values.labels import text_labels
 from abstain._labelling.sheets.keys import KEY, LABEL, NO_LABEL, SHAPE, Keys
 from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD

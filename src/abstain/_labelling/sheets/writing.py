@@ -8,8 +8,8 @@ import numpy as np
 
 from abstain._errors import InputError, shown
 from abstain._io.files import writers
-from abstain._io.files.cells import loose
 from abstain._io.files.table import FileTable
+from abstain._io.files.values.cells import loose
 from abstain._io.files.writers.copying import Added, Extended
 from abstain._labelling.sheets.keys import KEY, LABEL, Keys
 from abstain._types import Ints

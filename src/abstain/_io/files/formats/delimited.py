@@ -15,13 +15,13 @@ from itertools import dropwhile, islice
 
 from abstain._errors import InputError, listed, warn
 from abstain._io.files import limits
-from abstain._io.files.cells import filled, is_number, mark_shown
 from abstain._io.files.formats.dialect import STATED, find_dialect
+from abstain._io.files.formats.header import Headed, usual_width
+from abstain._io.files.formats.source import Row, first_rows, read_csv, without_last
 from abstain._io.files.formats.text import Text
-from abstain._io.files.header import Headed, usual_width
+from abstain._io.files.formats.totals import may_hold_totals, refuse_totals
 from abstain._io.files.options import File, option
-from abstain._io.files.source import Row, first_rows, read_csv, without_last
-from abstain._io.files.totals import may_hold_totals, refuse_totals
+from abstain._io.files.values.cells import filled, is_number, mark_shown
 from abstain._io.files.workspace import Workspace, identifier, literal
 from abstain._text import counted
 

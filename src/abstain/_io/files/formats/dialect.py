@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from abstain._io.files import limits
-from abstain._io.files.cells import is_number
-from abstain._io.files.header import usual_width
-from abstain._io.files.numbers import amount_in
+from abstain._io.files.formats.header import usual_width
+from abstain._io.files.values.cells import is_number
+from abstain._io.files.values.numbers import amount_in
 
 STATED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _CANDIDATES = "\t;|, "  # in a tie the first wins: text and decimals hold commas and spaces

@@ -10,9 +10,9 @@ from typing import Any
 from abstain._errors import InputError, listed, shown, unknown
 from abstain._io.files import limits
 from abstain._io.files.formats.json_rows import COMMENT, DECODER, JsonRows, json_values
+from abstain._io.files.formats.source import SAMPLE_ROWS, NamesHeld, Row, Source, without_last
 from abstain._io.files.formats.text import Text
 from abstain._io.files.options import File, option
-from abstain._io.files.source import SAMPLE_ROWS, NamesHeld, Row, Source, without_last
 from abstain._io.files.workspace import Workspace
 
 TOP = "."

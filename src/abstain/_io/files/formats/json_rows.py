@@ -12,10 +12,10 @@ from typing import Any
 
 from abstain._errors import InputError, shown
 from abstain._io.files import limits
-from abstain._io.files.cells import Numeral
+from abstain._io.files.formats.source import Row, Source, first_rows, without_last
 from abstain._io.files.formats.text import Text
 from abstain._io.files.options import File
-from abstain._io.files.source import Row, Source, first_rows, without_last
+from abstain._io.files.values.cells import Numeral
 from abstain._io.files.workspace import Workspace, exact_paths, literal
 
 COMMENT = re.compile(r"(?m)^[ \t]*(```|//).*")

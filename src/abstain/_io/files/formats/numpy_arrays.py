@@ -15,8 +15,8 @@ from numpy.lib import format as npy
 
 from abstain._errors import InputError, listed, warn
 from abstain._io.files import limits
+from abstain._io.files.formats.source import Row, Source, first_rows
 from abstain._io.files.options import File
-from abstain._io.files.source import Row, Source, first_rows
 from abstain._io.files.workspace import Workspace
 from abstain._types import Array
 

@@ -14,8 +14,8 @@ import duckdb
 
 from abstain._errors import InputError, listed, raise_if_interrupted, shown
 from abstain._io.files import limits
+from abstain._io.files.formats.source import SAMPLE_ROWS, Row, Source
 from abstain._io.files.options import File
-from abstain._io.files.source import SAMPLE_ROWS, Row, Source
 from abstain._io.files.workspace import Workspace, by_file, exact_paths, text_sql
 
 ARROW = (b"ARROW1", b"\xff\xff\xff\xff")

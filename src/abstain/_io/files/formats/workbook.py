@@ -15,12 +15,12 @@ from xml.etree.ElementTree import ParseError
 import python_calamine as calamine
 
 from abstain._errors import InputError, listed, unknown
-from abstain._io.files.cells import filled, is_blank, is_number, text_of
+from abstain._io.files.formats.header import Headed
 from abstain._io.files.formats.sheet_xml import Marks, check_size, marks_of, without_huge_dates
-from abstain._io.files.header import Headed
+from abstain._io.files.formats.source import SAMPLE_ROWS, Row, without_last
+from abstain._io.files.formats.totals import may_hold_totals, refuse_totals
 from abstain._io.files.options import File, option
-from abstain._io.files.source import SAMPLE_ROWS, Row, without_last
-from abstain._io.files.totals import may_hold_totals, refuse_totals
+from abstain._io.files.values.cells import filled, is_blank, is_number, text_of
 from abstain._io.files.workspace import Workspace
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError, KeyError)

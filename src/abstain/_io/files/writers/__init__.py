@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from abstain._atomic import replacing
 from abstain._errors import InputError, shown
-from abstain._io.files.cells import loose
-from abstain._io.files.overlap import is_same_file, refuse_joining
+from abstain._io.files.paths.overlap import is_same_file, refuse_joining
+from abstain._io.files.values.cells import loose
 
 if TYPE_CHECKING:
     from abstain._io.files.table import FileTable

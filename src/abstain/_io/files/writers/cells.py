@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from abstain._backends.sql import is_nan_in_duckdb
 from abstain._io.engines.duck import NUMBERS
-from abstain._io.files.source import HALF_PAIR_MARK
+from abstain._io.files.formats.source import HALF_PAIR_MARK
 from abstain._io.files.table import FileTable
 from abstain._io.files.workspace import literal
 from abstain._io.files.writers.copying import Added, Extended

@@ -9,8 +9,8 @@ from typing import Any
 
 from abstain._atomic import in_scratch
 from abstain._errors import listed, warn
-from abstain._io.files.cells import text_of
 from abstain._io.files.table import FileTable
+from abstain._io.files.values.cells import text_of
 from abstain._io.files.workspace import exact_path, identifier
 from abstain._io.files.writers.cells import Column, columns_of, new_column
 from abstain._io.files.writers.copying import Extended, slabs

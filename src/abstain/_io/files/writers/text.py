@@ -15,7 +15,7 @@ from typing import Any
 
 from abstain._atomic import in_scratch
 from abstain._errors import InputError, shown
-from abstain._io.files.cells import text_of
+from abstain._io.files.values.cells import text_of
 from abstain._io.files.workspace import literal
 from abstain._io.files.writers.cells import (
     NUMERALS,

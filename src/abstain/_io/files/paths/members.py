@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 from abstain._errors import InputError
-from abstain._io.files.overlap import expanded, is_bookkeeping
+from abstain._io.files.paths.overlap import expanded, is_bookkeeping
 
 _ENDING = re.compile(r"(?i)(\.(csv|tsv|txt|jsonl?|xlsx?|ods|parquet))?(\.gz)?$")
 _COPY = re.compile(r"(?i)^copy of |[ _-]+(copy|kopie|copie|copia)( ?\(?\d+\)?)?$")

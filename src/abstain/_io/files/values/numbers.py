@@ -9,7 +9,9 @@ from typing import Any
 
 from abstain._errors import listed
 from abstain._goals.expression import Field
-from abstain._io.files.cells import (
+from abstain._io.files.formats.source import Source
+from abstain._io.files.options import option
+from abstain._io.files.values.cells import (
     MISSING,
     is_number,
     is_word,
@@ -18,8 +20,6 @@ from abstain._io.files.cells import (
     number_in,
     text_of,
 )
-from abstain._io.files.options import option
-from abstain._io.files.source import Source
 from abstain._io.nested import alone, parts_of
 
 _OTHER = {".": ",", ",": "."}

@@ -13,9 +13,9 @@ from copy import copy
 from typing import Any
 
 from abstain._errors import InputError, listed
-from abstain._io.files.cells import filled, is_number, is_word, text_of
+from abstain._io.files.formats.source import NamesHeld, Row, Source
 from abstain._io.files.options import option
-from abstain._io.files.source import NamesHeld, Row, Source
+from abstain._io.files.values.cells import filled, is_number, is_word, text_of
 
 
 class Headed(Source):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from abstain._io.comparing import TRUTHS
-from abstain._io.files.cells import MISSING, narrow, number_in, text_of
+from abstain._io.files.values.cells import MISSING, narrow, number_in, text_of
 from abstain._io.printed import unwrapped
 from abstain._io.table import spelling
 

@@ -10,13 +10,13 @@ from itertools import chain, groupby, islice
 from abstain._backends.choosing import folded
 from abstain._errors import InputError, listed, shown
 from abstain._io.files import limits
-from abstain._io.files.cells import loose, mark_shown
 from abstain._io.files.formats.delimited import Delimited
 from abstain._io.files.formats.json_document import JsonTable
 from abstain._io.files.formats.parquet import Parquet
+from abstain._io.files.formats.source import SAMPLE_ROWS, NamesHeld, Row, Source
 from abstain._io.files.formats.text import Text
 from abstain._io.files.options import File, option
-from abstain._io.files.source import SAMPLE_ROWS, NamesHeld, Row, Source
+from abstain._io.files.values.cells import loose, mark_shown
 from abstain._io.files.workspace import Workspace, by_file, text_sql
 
 _WITH_COMMAS = r"\D{0,5}(\d*|\d{1,3}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?\D{0,5}"

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from abstain._errors import InputError, shown
-from abstain._io.files.cells import filled, is_blank, number_in, text_of
+from abstain._io.files.formats.source import Row, Source
 from abstain._io.files.options import option
-from abstain._io.files.source import Row, Source
+from abstain._io.files.values.cells import filled, is_blank, number_in, text_of
 
 _SUBTOTAL = re.compile(r"(sub|sous)[ -]?total[es]?|zwischensumme|小[計计]")
 _TOTAL = re.compile(r"(.+[ -])?total[es]?|totaal|summe|итого|合[計计]")

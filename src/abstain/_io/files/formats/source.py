@@ -11,9 +11,9 @@ from itertools import islice, tee
 from typing import Any, TypeVar
 
 from abstain._errors import InputError
-from abstain._io.files.cells import Numeral, json_of, mark_shown, text_of
 from abstain._io.files.limits import LINE_LENGTH
 from abstain._io.files.options import File
+from abstain._io.files.values.cells import Numeral, json_of, mark_shown, text_of
 from abstain._io.files.workspace import Workspace, exact_paths
 from abstain._io.files.writers.formulas import unguarded
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from abstain._errors import InputError, listed, shown, unknown
-from abstain._io.files.cells import loose
+from abstain._io.files.formats.source import Source
 from abstain._io.files.options import option
-from abstain._io.files.source import Source
+from abstain._io.files.values.cells import loose
 
 
 def position_of(source: Source, column: str) -> int | None:

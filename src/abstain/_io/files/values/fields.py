@@ -13,10 +13,10 @@ from abstain._errors import InputError, shown
 from abstain._goals.expression import Field
 from abstain._io.engines.duck import NUMBERS, step_into
 from abstain._io.engines.lazy import Typed
-from abstain._io.files.cells import is_number, loose, text_of
 from abstain._io.files.formats.parquet import Parquet
-from abstain._io.files.numbers import BadCellError, Notation
-from abstain._io.files.source import SAMPLE_ROWS, Source
+from abstain._io.files.formats.source import SAMPLE_ROWS, Source
+from abstain._io.files.values.cells import is_number, loose, text_of
+from abstain._io.files.values.numbers import BadCellError, Notation
 from abstain._io.files.workspace import literal, text_sql
 from abstain._io.files.writers.formulas import unguarded_sql
 from abstain._io.nested import NoSuchPartError, dig
