@@ -17,7 +17,7 @@ from abstain._goals import checks
 from abstain._goals.costs import Costs, plain
 from abstain._goals.prices import prices_of
 from abstain._io.arrays import as_array, as_labels, as_numbers
-from abstain._io.table import position
+from abstain._io.columns import position
 from abstain._progress import progress
 from abstain._rows.labels import class_indices, two_classes
 from abstain._rules.kinds.window import Window, checked_labels

@@ -254,4 +254,5 @@ def test_a_file_that_is_rewritten_meanwhile_never_gets_the_old_rows_decisions(ru
         assert_states(done.stderr, "in.csv", "changed")
         assert not Path("out.csv").exists()
     else:
-        assert column("out.csv", 2) == [YES if float(p) > 0.5 else NO for p in column("out.csv", 1)]
+        decided = dict(zip(column("out.csv", 1), column("out.csv", 2), strict=True))
+        assert decided in ({"0.1": NO, "0.9": YES}, {"0.95": YES, "0.15": NO})

@@ -229,7 +229,7 @@ def test_logs_and_graded_answers(method):
 )
 def test_degenerate_rows(y, score, goal, method):
     rule = abstain.fit(y, score, goal, by=[*"abb"], method=method)
-    assert not rule.decide(score, by=[*"abb"]).abstained.all() or goal is COSTS
+    assert not rule.decide(score, by=[*"abb"]).abstained.all()
 
 
 def test_refusals():

@@ -122,7 +122,7 @@ def test_a_precision_for_each_class_holds():
 
     def worst(rule, limits):
         answers = np.array(rule.decide(proba).to_list())
-        assert rule.certificate is None or rule.certificate.each == "class"
+        assert rule.goal.confidence is None or rule.certificate.each == "class"
         return max((y[answers == k] != k).mean() for k in set(answers) - {None}) / (
             1 - limits["ppv"]
         )

@@ -12,7 +12,7 @@ import pytest
 
 import abstain
 from abstain import Gate, InputError, Segments, Target, Window
-from abstain._io.files import FileTable
+from abstain._io.files.table import FileTable
 from benchmarks.segments import COSTS, Population
 from tests.backends import engines
 

@@ -164,7 +164,8 @@ def _(ops: ArrayOps, chances: Sequence[Any], costs: Floats) -> Pick:
     merits = -_product(np.transpose(costs), kept)
     bar = merits.max(axis=0) * (1 + 1e-9) - 1e-300
     index = _first_reaching(merits, bar)
-    if len(close := ((merits >= bar).sum(axis=0, dtype=np.int32) != 1).nonzero()[0]):
+    close = ((merits >= bar).sum(axis=0, dtype=np.int32) != 1).nonzero()[0]
+    if len(close):
         exact = _merits(ops, list(table.take(close, axis=1)), costs)
         index[close] = _first_reaching(exact, greatest(ops, exact))
     return partial(_taken, index)

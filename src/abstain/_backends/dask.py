@@ -93,7 +93,8 @@ class DaskOps(QueryOps):
     def among(self, name: str, labels: Sequence[Any]) -> Any:
         known = [label for label in labels if label is not None and label == label]
         tests = [Step(lambda column: column.isin(known), self.column(name))]
-        tests += [self.missing(self.column(name))] if len(known) < len(labels) else []
+        if len(known) < len(labels):
+            tests.append(self.missing(self.column(name)))
         return folded(operator.or_, tests)  # Dask's optimiser garbles a filter that ends in astype
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Step:

@@ -100,7 +100,6 @@ class SqlOps(Ops):
         return Sql(self, f"CAST({value} AS {'STRING' if self.dialect == 'spark' else 'TEXT'})")
 
     def lower(self, text: Sql) -> Sql:
-        """A text in lower case."""
         if self.dialect == "sqlite":
             raise InputError("SQLite lowers only ASCII letters. Store the columns in lower case.")
         return Sql(self, f"LOWER({text})")
@@ -223,7 +222,9 @@ class SqlOps(Ops):
         if math.isinf(number):
             return Sql(self, self._double(f"'{text.replace('inf', 'Infinity')}'"))
         # Without its suffix, a number with a point would be a decimal.
-        return Sql(self, text + ("D" if self.dialect == "spark" else "" if "e" in text else "e0"))
+        if self.dialect == "spark":
+            return Sql(self, f"{text}D")
+        return Sql(self, text if "e" in text else f"{text}e0")
 
     def let(
         self, name: str, values: Mapping[str, Any], body: Callable[[Mapping[str, Any]], Any]
@@ -338,8 +339,10 @@ def _sqlite_float(number: float) -> str:
     if bottom == 1 and abs(top) < 2**53:
         return f"{top}.0" if top >= 0 else f"({top}.0)"
     places = -int(Decimal(repr(number)).as_tuple().exponent)
-    if 0 < places <= 18 and abs(digits := top * 10**places // bottom) < 2**53:
-        return f"({digits}.0 / {10**places})"
+    if 0 < places <= 18:
+        digits = top * 10**places // bottom
+        if abs(digits) < 2**53:
+            return f"({digits}.0 / {10**places})"
     fraction, exponent = math.frexp(number)
     text, exponent = f"{int(fraction * 2**53)}.0", exponent - 53
     while exponent:

@@ -24,11 +24,12 @@ from abstain._errors import InputError, Note, shown, warn
 from abstain._goals.expression import Exact
 from abstain._goals.limits import confidence_of
 from abstain._guarantee.audit import audit_advice
-from abstain._io.files import File, FileTable, open_table, writers
+from abstain._io.columns import spelling
+from abstain._io.files import File, open_table, writers
 from abstain._io.files.paths.members import watching
+from abstain._io.files.table import FileTable
 from abstain._io.files.values.labels import text_labels
 from abstain._io.files.writers.copying import Added, Extended
-from abstain._io.table import spelling
 from abstain._kinds import load
 from abstain._progress import progress
 from abstain._rows.given import Given
@@ -130,7 +131,7 @@ def command(
         with progress("Writing", 1) if watched else nullcontext() as advance:
             extended = Extended(rows, added, _whole_columns(given, rows), advance)
             neutralised = writers.write(extended, output, raw=raw, has_changed=has_changed)
-        summary |= {"blank_rows": rows.blank_rows, "neutralised": neutralised}
+        summary |= {"blank_rows": rows.source.blank_rows, "neutralised": neutralised}
     _warn_of(summary, rows.name)
     for note in notes:
         warn(note.text)
@@ -216,7 +217,7 @@ def _counts(actions: Ints, labels: int) -> list[int]:
 
 def _whole_columns(given: Given, rows: FileTable) -> dict[int, str]:
     """By position, SQL for the columns of text that were read as numbers, and not for a part."""
-    fields = rows.plan([*given.numbers.values()], []).numbers if rows.is_text else []
+    fields = rows.plan([*given.numbers.values()], []).numbers if rows.source.is_text else []
     whole = [field for field in fields if not field.steps]
     return {rows.index(Exact(field.column)): rows.number_sql(field) for field in whole}
 

@@ -10,7 +10,7 @@ import click
 from abstain._cli.options import SHARE, Command, cost_options, row_options
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import warn
-from abstain._io.files import FileTable
+from abstain._io.files.table import FileTable
 from abstain._rules.rule import Rule
 from abstain._text import percent
 

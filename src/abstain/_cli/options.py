@@ -249,8 +249,8 @@ def _costs(prices: Mapping[str, Any], matrix: str | None) -> Costs | None:
 
 def _matrix(path: str) -> Costs:
     from abstain._goals.costs import Costs
+    from abstain._io.columns import spelling
     from abstain._io.files import File, open_table
-    from abstain._io.table import spelling
 
     with open_table(File(path, header=1)) as table:
         first, *actions = table.columns

@@ -15,7 +15,8 @@ from abstain._errors import InputError
 from abstain._text import printable
 
 if TYPE_CHECKING:
-    from abstain._io.files import File, FileTable
+    from abstain._io.files import File
+    from abstain._io.files.table import FileTable
 
 _Command = Callable[..., Any]
 _LAYOUT = (

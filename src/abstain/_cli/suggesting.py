@@ -9,9 +9,9 @@ from itertools import islice
 from statistics import fmean
 from typing import Any
 
+from abstain._io.columns import spelling
 from abstain._io.files.values.cells import is_blank, is_word, number_in, text_of
 from abstain._io.nested import alone
-from abstain._io.table import spelling
 
 Samples = Mapping[str, Sequence[Any]]
 """The first cells of each column, row for row."""

@@ -33,7 +33,7 @@ class Trial:
     def __init__(self, rows: MemoryRows, goal: Goal, method: str, random_state: int) -> None:
         assert not isinstance(goal, Costs)
         assert goal.confidence is not None
-        _check(rows, goal, method)
+        _refuse_what_would_void(rows, goal, method)
         self.rows, self.goal, self.random_state = rows, goal, random_state
         self.confidence, self.risk = goal.confidence, 1 - goal.confidence
         self.ceilings = ceilings_of(goal)
@@ -81,8 +81,7 @@ class Trial:
         return issue(self.confidence, limits_of(self.goal), tested, without=without, each=each)
 
 
-def _check(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
-    """Refuse whatever would void a certificate."""
+def _refuse_what_would_void(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
     if rows.log and isinstance(goal, Target):
         raise InputError(
             "A Target cannot be certified while fitting to a log (label_weight): its rows had "

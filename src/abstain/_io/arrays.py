@@ -66,11 +66,11 @@ def as_column(values: Any, what: str) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim != 1:
-        hint = (
-            " Pass the positive class's column, such as [:, 1]." if array.shape[1:] == (2,) else ""
-        )
+        hint = ""
         if hasattr(values, "columns"):
             hint = " To read it from a frame, give the column's name and pass the frame as data=."
+        elif array.shape[1:] == (2,):
+            hint = " Pass the positive class's column, such as [:, 1]."
         elif array.ndim == 2 and array.shape[1] > 2:
             hint = " For several, see fit_multiclass, fit_ensemble and cross_validate(kind=)."
         raise InputError(f"{what} must be one column, but its shape is {array.shape}.{hint}")
@@ -112,7 +112,8 @@ def field_numbers(values: Any, field: Field) -> Floats:
         return as_numbers(part_of(values, field), f"Column {shown(field.name)}")
     except InputError as error:
         cells = islice(cells_of(values), 20) if hasattr(values, "__len__") else ()
-        if field.steps or not (parts := parts_of(field.column, [*cells])):
+        parts = {} if field.steps else parts_of(field.column, [*cells])
+        if not parts:
             raise
         raise InputError(f"{error} Name a part: {listed(p.name for p in parts)}.") from None
 
@@ -127,8 +128,8 @@ def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = F
             return array.astype(np.float64)
     numbers = np.empty(len(array))
     for row, value in enumerate(array if array.dtype.kind in "Mm" else array.tolist()):
-        if isinstance(value, list | np.ndarray) and isinstance(inner := alone(value), Real):
-            value = inner
+        if isinstance(value, list | np.ndarray) and isinstance(alone(value), Real):
+            value = alone(value)
         if is_missing(value):
             numbers[row] = np.nan
         elif array.dtype == object and (
@@ -144,9 +145,8 @@ def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = F
 def as_labels(values: Any, what: str) -> Coded:
     """A column of labels of any type."""
     array = as_column(values, what)
-    if array.dtype.kind in "biufUS" and (pair := _at_most_two(array)):
-        return pair
-    if array.dtype.kind in "iu" and (coded := _small_integers(array)):
+    coded = _at_most_two(array) or _small_integers(array)
+    if coded:
         return coded
     if array.dtype.kind in "biufUSMm":
         distinct, codes = np.unique(array, return_inverse=True)
@@ -195,7 +195,9 @@ def is_missing(value: Any) -> bool:
 
 def _small_integers(array: Array) -> Coded | None:
     """Class numbers, counted rather than sorted."""
-    if not len(array) or array.min() < 0 or array.max() > 1 << 16:
+    if array.dtype.kind not in "iu" or not len(array):
+        return None
+    if array.min() < 0 or array.max() > 1 << 16:
         return None
     codes = array.astype(np.intp, copy=False)
     present = np.bincount(codes) > 0
@@ -205,13 +207,14 @@ def _small_integers(array: Array) -> Coded | None:
 
 def _at_most_two(array: Array, chunk: int = 1 << 16) -> Coded | None:
     """The usual case in one pass over memory, and one byte a row."""
-    if not len(array):
+    if array.dtype.kind not in "biufUS" or not len(array):
         return None
     found = array[:1]
     for start in range(0, len(array), chunk):
         part = array[start : start + chunk]
         differs = part != found[0]
-        if differs[at := differs.argmax()]:
+        at = differs.argmax()
+        if differs[at]:
             found = np.sort([found[0], part[at]])
             break
     else:

@@ -28,7 +28,6 @@ class Coded:
     name: str | None = None
 
     def take(self, kept: slice | Ints) -> Coded:
-        """Some of the rows."""
         counts = None if self.counts is None else self.counts[kept]
         return Coded(self.codes[kept], self.values, self.from_text, counts, self.name)
 
@@ -69,10 +68,9 @@ def position(row: int) -> str:
 
 
 def _place_among_labels(label: Any) -> tuple[int, Any]:
-    return (
-        (2, 0)
-        if label is None
-        else (0, label)
-        if isinstance(label, int | float)
-        else (1, str(label))
-    )
+    """A key that sorts numbers, then texts, then `None`."""
+    if label is None:
+        return 2, 0
+    if isinstance(label, int | float):
+        return 0, label
+    return 1, str(label)

@@ -14,8 +14,6 @@ from abstain._goals.parsing import NUMBER
 from abstain._io.columns import Coded, spelling
 from abstain._types import Bools, Floats, Ints
 
-__all__ = ["TRUTHS", "comparison_name", "matches"]
-
 
 def comparison_name(formula: Formula) -> str:
     """What a comparison is called as a label, where a whole column needs no quotes."""

@@ -12,9 +12,10 @@ import numpy as np
 from abstain._errors import InputError, shown
 from abstain._goals.expression import Field
 from abstain._io.arrays import cells_of, field_numbers, labels_of, part_of
+from abstain._io.columns import Coded, position
 from abstain._io.engines import lazy_table
 from abstain._io.files import File, open_table
-from abstain._io.table import Coded, Table, position
+from abstain._io.table import Table
 from abstain._types import Floats
 
 _AT_A_TIME = 64

@@ -45,7 +45,8 @@ def meaning_of(name: str, table: Names) -> Formula:
 
 
 def _meaning(name: str, table: Names) -> Formula:
-    if (column := table.find(name)) is not None:
+    column = table.find(name)
+    if column is not None:
         return Formula.of(Field(column))
     if isinstance(name, Exact) or len(name) > MAX_LENGTH:
         raise _AbsentError(name)
@@ -55,7 +56,8 @@ def _meaning(name: str, table: Names) -> Formula:
             return _parsed(text, name, table)
         except (_AbsentError, InputError) as failure:
             failures.append(failure)
-    if remembered(name) and (column := table.find(name[1:-1])) is not None:
+    column = table.find(name[1:-1]) if remembered(name) else None
+    if column is not None:
         return Formula.of(Field(column))  # somebody has computed it already
     raise failures[0]
 
@@ -114,7 +116,8 @@ def _field(table: Names, is_remembered: bool, reference: str) -> Field:
     """A remembered name has its columns quoted, so its dots are steps wherever they can be."""
     options, failures = [*readings(reference)], []
     for written, steps in options if is_remembered else reversed(options):
-        if (column := table.find(written)) is not None:
+        column = table.find(written)
+        if column is not None:
             try:
                 if steps:
                     table.check(Field(column, steps))

@@ -55,17 +55,22 @@ def dig(cell: Any, steps: Iterable[Step]) -> Any:
     (0.9, 0.0, None)
     """
     for step in steps:
-        if (cell := opened(cell)) is None:
+        cell = opened(cell)
+        if cell is None:
             return None
         if isinstance(step, Summary):
             cell = _summarised(cell, step)
         elif isinstance(step, str):
             cell = _fields(cell).get(step)
-        elif isinstance(items := _elements(cell), _Sparse):
-            cell = items.values.get(step, 0.0) if step < items.size else None
         else:
-            cell = items[step] if step < len(items) else None
+            cell = _element(_elements(cell), step)
     return cell
+
+
+def _element(items: list[Any] | _Sparse, index: int) -> Any:
+    if isinstance(items, _Sparse):
+        return items.values.get(index, 0.0) if index < items.size else None
+    return items[index] if index < len(items) else None
 
 
 def _summarised(value: Any, summary: Summary) -> float | None:
@@ -97,7 +102,8 @@ def _fields(value: Any) -> dict[str, Any]:
 def _elements(value: Any) -> list[Any] | _Sparse:
     if isinstance(value, list):
         return value
-    if _is_vector(value) and isinstance(values := opened(value["values"]), list):
+    values = opened(value["values"]) if _is_vector(value) else None
+    if isinstance(values, list):
         if value["type"] == 1:
             return values
         try:
@@ -135,7 +141,8 @@ def alone(cell: Any) -> Any:
 
 def ends(field: Field, cell: Any, elements: int | None = None) -> Iterator[tuple[Field, Any]]:
     """Each innermost part of a field's cell with its value, in the first `elements` of lists."""
-    inner = steps_into(value := opened(cell)) if len(field.steps) < MOST_LEVELS else ()
+    value = opened(cell)
+    inner = steps_into(value) if len(field.steps) < MOST_LEVELS else ()
     for step in islice(inner, elements if isinstance(inner, range) else None):
         yield from ends(field.below(step), dig(value, [step]), elements)
     if not inner:
@@ -179,7 +186,8 @@ def check_reachable(field: Field, cells: Iterable[Any], table: str) -> None:
 def _has_others(cell: Any, steps: Sequence[Step]) -> bool:
     """Whether the steps come to nothing at a list or a record that holds something else."""
     for step in steps:
-        inner = steps_into(value := opened(cell))
+        value = opened(cell)
+        inner = steps_into(value)
         if step not in inner:
             return bool(inner)
         cell = dig(value, [step])

@@ -84,9 +84,11 @@ class Plan:
             return matches(node, written, table.states_text, as_written=True)
 
         def coded(name: str, formula: Formula) -> Coded:
-            if field := formula.field:
+            field = formula.field
+            if field:
                 return replace(label[field], name=field.name)
-            if match := _loose_match(formula):
+            match = _loose_match(formula)
+            if match:
                 values = matches(match, label.__getitem__, table.states_text, as_written=False)
             else:
                 values = computed(formula, ArrayOps(), leaf)
@@ -120,7 +122,8 @@ class Plan:
             return ops.case([(ops.absent(slot), math.nan)], ops.bare(slot))
 
         def label(formula: Formula) -> Any:
-            if match := _loose_match(formula):
+            match = _loose_match(formula)
+            if match:
                 return self._matched(match, view, ops, table, is_loose=True)
             return ops.bare(self._slot(formula.field)) if formula.field else number(formula)
 

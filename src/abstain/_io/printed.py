@@ -113,7 +113,8 @@ def _closed(opening: str, items: list[Any], signs: list[str]) -> Any:
 
 
 def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
+    record = dict(pairs)
+    if len(record) < len(pairs):
         raise ValueError
     return record
 

@@ -27,7 +27,8 @@ def check_room(rows: int, columns: int, name: str) -> None:
         'fit with method="exact" and no confidence, evaluate, certify and the curves work '
         "without loading them."
     )
-    if needed > (size := memory_size()):
+    size = memory_size()
+    if needed > size:
         raise InputError(f"{need}, and there is {_gb(size)}. Use a sample of the rows; {instead}")
     warn(f"{need}; {instead}")
 

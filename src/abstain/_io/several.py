@@ -32,8 +32,10 @@ def may_be_several(names: Sequence[str], split: bool = True) -> bool:
 
 
 def _scores_of(name: str, table: Table, alone: bool) -> dict[str, str]:
-    if "*" in name and table.find(name) is None and (matching := _as_pattern(name, table)):
-        return matching
+    if "*" in name and table.find(name) is None:
+        matching = _as_pattern(name, table)
+        if matching:
+            return matching
     field = table.meaning(name).field
     steps = _steps(table, field) if field and alone else ()
     if field is None or len(steps) < 2:
@@ -66,7 +68,8 @@ def _as_pattern(name: str, table: Table) -> dict[str, str]:
 def _matching(pattern: str, table: Table) -> dict[str, str]:
     glob = pattern.replace("[", "[[]").replace("?", "[?]")
     start, end = pattern.partition("*")[0], pattern.rpartition("*")[2]
-    fields = [Field(column) for column in table.columns if fnmatchcase(column, glob)] or [
+    whole_columns = [Field(column) for column in table.columns if fnmatchcase(column, glob)]
+    fields = whole_columns or [
         field
         for column in table.columns
         if start.startswith((column, Field(column).written))
@@ -101,7 +104,8 @@ def _containers(table: Table, field: Field) -> list[Any]:
     values = []
     for cell in table.cells(field.column):
         with suppress(NoSuchPartError):
-            if (value := opened(dig(cell, field.steps))) is not None:
+            value = opened(dig(cell, field.steps))
+            if value is not None:
                 values.append(value)
         if len(values) >= LOOK_AT:
             break

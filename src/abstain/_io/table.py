@@ -16,7 +16,7 @@ from abstain._backends.formulas import remembered_name
 from abstain._errors import InputError, shown, unknown
 from abstain._goals.expression import Field, Formula
 from abstain._io.arrays import as_integers, as_labels
-from abstain._io.columns import Coded, Columns, position, spelling
+from abstain._io.columns import Coded, Columns, position
 from abstain._io.comparing import comparison_name
 from abstain._io.naming import meaning_of
 from abstain._io.nested import check_reachable, parts_of
@@ -25,8 +25,6 @@ from abstain._types import Floats
 
 if TYPE_CHECKING:
     from abstain._io.engines.view import View
-
-__all__ = ["Coded", "Columns", "QueryTable", "Table", "position", "spelling"]
 
 LOOK_AT = 20
 """How many cells of a column are searched for parts to offer."""
@@ -118,7 +116,8 @@ class Table(ABC):
 
     def unknown(self, column: str) -> InputError:
         """The error for a column that is not there."""
-        if not (own := self.columns):
+        own = self.columns
+        if not own:
             return InputError(f"Unknown column {shown(column)}: {self.name} is empty.")
         nested = (self.parts(each) for each in own[:100] if own.count(each) == 1)
         names = [*own, *(field.name for parts in nested for field in parts)]

@@ -82,29 +82,36 @@ def gather(
     narrow: Collection[str] = ("y_score",),
 ) -> Inputs:
     """Read the arguments, keyed by what messages call them. The `narrow` may stay float32."""
-    named = {k: v for k, v in {**numbers, **labels}.items() if table and isinstance(v, str)}
-    frame = table.frame if isinstance(table, FrameTable) else None
+    arguments = {**numbers, **labels}
+    named: dict[str, str] = {}
+    if table is not None:
+        named = {
+            key: table.resolve(value, key in numbers)
+            for key, value in arguments.items()
+            if isinstance(value, str)
+        }
     read, place = Columns({}, {}), position
     if table is not None and named:
-        named = {key: table.resolve(column, key in numbers) for key, column in named.items()}
         if "by" in named:
             table.read_as_segments(named["by"])
         if isinstance(table, QueryTable):
             check_room(table.count_rows(), len(named), table.name)
-        read = table.read(*([*{named[k]: 0 for k in of if k in named}] for of in (numbers, labels)))
-        place = table.place
+        number_names = dict.fromkeys(named[key] for key in numbers if key in named)
+        label_names = dict.fromkeys(named[key] for key in labels if key in named)
+        read, place = table.read([*number_names], [*label_names]), table.place
     inputs = Inputs(
         {
             k: read.numbers[named[k]] if k in named else as_numbers(v, k, narrow=k in narrow)
             for k, v in numbers.items()
         },
         {k: read.labels[named[k]] if k in named else labels_of(v, k) for k, v in labels.items()},
-        {k: named.get(k) or name_of(v) for k, v in {**numbers, **labels}.items()},
+        {key: named.get(key) or name_of(value) for key, value in arguments.items()},
         place,
     )
     lengths = inputs.lengths()
     if len(set(lengths.values())) > 1:
         raise _unequal(lengths)
+    frame = table.frame if isinstance(table, FrameTable) else None
     warn_if_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
     return inputs
 
@@ -168,7 +175,8 @@ def several(values: Any, what: str, expected: Sequence[str] = ()) -> dict[str, A
     if isinstance(values, Keyed):
         return values
     columns: list[Any]
-    if names := column_names(values):
+    names = column_names(values)
+    if names:
         columns = names
     elif isinstance(values, Mapping) or hasattr(type(values), "columns"):
         frame = FrameTable(values)

@@ -10,7 +10,7 @@ import numpy as np
 from abstain._errors import InputError, UnknownLabelError, listed, shown
 from abstain._goals.costs import plain
 from abstain._io.arrays import Place, is_missing
-from abstain._io.table import Coded, spelling
+from abstain._io.columns import Coded, spelling
 from abstain._types import Ints
 
 _CONVENTIONS = ((0, 1), (-1, 1))  # False and True equal 0 and 1

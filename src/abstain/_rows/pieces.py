@@ -11,11 +11,11 @@ import numpy as np
 from duckdb import DuckDBPyRelation
 
 from abstain._atomic import in_scratch
-from abstain._io.files import FileTable
+from abstain._io.columns import Coded, spelling
+from abstain._io.files.table import FileTable
 from abstain._io.files.values.cells import MISSING, narrow
 from abstain._io.files.workspace import exact_path, literal
 from abstain._io.files.writers.copying import bound_memory, copy
-from abstain._io.table import Coded, spelling
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.inputs import Inputs

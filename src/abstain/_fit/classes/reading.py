@@ -10,8 +10,8 @@ import numpy as np
 
 from abstain._errors import InputError, Note, listed, shown
 from abstain._io.arrays import Place, name_of
+from abstain._io.columns import Coded, position
 from abstain._io.several import as_labels
-from abstain._io.table import Coded, position
 from abstain._rows.given import Classes
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find

@@ -17,9 +17,10 @@ from abstain._backends.sql import identifier
 from abstain._errors import InputError, shown
 from abstain._goals.expression import Field, Step, Summary
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
+from abstain._io.columns import Coded
 from abstain._io.engines.view import View
 from abstain._io.nested import VECTOR
-from abstain._io.table import Coded, QueryTable
+from abstain._io.table import QueryTable
 from abstain._types import Floats
 
 Holds = Literal["number", "decimal", "text", "anything", "other"]
@@ -132,7 +133,8 @@ class LazyTable(QueryTable):
             field_numbers(self._top(self._whole(field.column)), field)
             if holds != "anything":
                 advice = ""
-                if parts := self.parts(field.column):
+                parts = self.parts(field.column)
+                if parts:
                     advice = f" Name a part, such as {shown(next(iter(parts)).name)}."
                 raise InputError(
                     f"Column {shown(field.name)} must hold numbers; its type does not.{advice}"
@@ -145,7 +147,8 @@ class LazyTable(QueryTable):
         return self._double(part) if is_fraction else part.value
 
     def _reached(self, field: Field) -> Typed:
-        if (part := self._part(field)) is None:
+        part = self._part(field)
+        if part is None:
             raise InputError(
                 f"A query cannot reach {shown(field.name)}, since the type of the column "
                 f"{shown(field.column)} has no such part. Convert it to a plain list or a struct."

@@ -64,7 +64,6 @@ class View:
         return row, values
 
     def count(self) -> int:
-        """How many rows there are."""
         return self._count(self.frame)
 
     def derived(self, first: Mapping[str, Any], chosen: Mapping[str, Any]) -> View:

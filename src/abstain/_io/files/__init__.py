@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from abstain._io.files.options import File
 
 if TYPE_CHECKING:
-    from abstain._io.files.table import FileTable as FileTable
+    from abstain._io.files.table import FileTable
 
 __all__ = ["File", "open_table"]
 
@@ -29,11 +29,3 @@ def open_table(source: str | os.PathLike[str] | File) -> Iterator[FileTable]:
     file = source if isinstance(source, File) else File(source)
     with ExitStack() as stack:
         yield FileTable(open_source(file, Workspace(stack)))
-
-
-def __getattr__(name: str) -> object:
-    if name == "FileTable":
-        from abstain._io.files.table import FileTable
-
-        return FileTable
-    raise AttributeError(name)

@@ -22,7 +22,6 @@ def too_long(place: str) -> InputError:
 
 
 def long_document(name: str) -> InputError:
-    """The error for JSON past `DOCUMENT_LENGTH`."""
     return InputError(
         f"{name} is longer than the limit of {DOCUMENT_LENGTH:,} characters for JSON that must be "
         "loaded whole. Save it with one row on each line, which has no such limit: in pandas, "

@@ -12,6 +12,7 @@ import numpy as np
 from abstain._errors import InputError, raise_if_interrupted, shown, warn
 from abstain._goals.expression import Field, Formula
 from abstain._io.arrays import as_integers
+from abstain._io.columns import Coded
 from abstain._io.engines.duck import DuckView
 from abstain._io.engines.view import View
 from abstain._io.files.formats.parquet import Parquet
@@ -25,7 +26,7 @@ from abstain._io.files.values.names import position_of, unknown_column
 from abstain._io.files.workspace import exact_path, literal
 from abstain._io.naming import meaning_of
 from abstain._io.nested import check_reachable, parts_of
-from abstain._io.table import LOOK_AT, Coded, QueryTable
+from abstain._io.table import LOOK_AT, QueryTable
 from abstain._progress import progress
 from abstain._types import Floats, Ints
 
@@ -50,7 +51,7 @@ class FileTable(QueryTable):
         self._with_gaps: set[str] = set()
         self._segments: set[Field | None] = set()
 
-    # The rows as a relation, for those who copy them.
+    # The rows as SQL, for those who copy them.
 
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
@@ -66,8 +67,9 @@ class FileTable(QueryTable):
         return self._whole().sql
 
     @property
-    def relation(self) -> duckdb.DuckDBPyRelation:
-        return self.connection.sql(f"FROM {self.sql}")
+    def types(self) -> list[Any]:
+        """DuckDB's type for each column of `sql`."""
+        return self.connection.sql(f"FROM {self.sql}").types
 
     @property
     def headings(self) -> list[str]:
@@ -79,39 +81,15 @@ class FileTable(QueryTable):
         return self.source.paths if isinstance(self.source, Parquet) else []
 
     @property
-    def is_text(self) -> bool:
-        return self.source.is_text
-
-    @property
-    def text_columns(self) -> frozenset[int]:
-        return self.source.text_columns
-
-    @property
-    def encoding(self) -> str | None:
-        return self.source.encoding
-
-    @property
-    def blank_rows(self) -> int:
-        return self.source.blank_rows
-
-    def is_whole_file(self) -> bool:
-        return self.source.is_whole_file()
-
-    @property
     def decimal_commas(self) -> bool:
         """Whether the user or the first rows say that the file has decimal commas."""
         return self.file.decimal == "," or "," in self.source.decimal_marks
 
     def number_sql(self, field: Field) -> str:
-        """SQL over `relation` for a field as DOUBLE, which is NULL where it is missing."""
+        """SQL over `sql` for a field as DOUBLE, which is NULL where it is missing."""
         self._whole()
         with self.explained():
             return self._number(field).number()
-
-    def label_sql(self, field: Field) -> str:
-        """SQL over `relation` for a field as a raw label, which `field_labels` gives a meaning."""
-        self._whole()
-        return self._field(field).label
 
     def _whole(self) -> Source:
         self.source = self.source.whole()
@@ -132,7 +110,8 @@ class FileTable(QueryTable):
         """The error to raise when a query of the rows has failed."""
         with suppress(duckdb.Error):
             for field in self._fields.values():
-                if fault := field.first_fault():
+                fault = field.first_fault()
+                if fault:
                     return fault
         if isinstance(self.source, Parquet):
             return self.source.damaged(error)
@@ -244,7 +223,8 @@ class FileTable(QueryTable):
         inner, outer = [], []
         for at, field in enumerate(map(self._number, numbers)):
             inner.append(f"{field.number() if field.is_numeric else field.digits} AS t{at}")
-            outer.append(f"{f't{at}' if field.is_numeric else field.number(f't{at}')} AS n{at}")
+            number = f"t{at}" if field.is_numeric else field.number(f"t{at}")
+            outer.append(f"{number} AS n{at}")
         for at, field in enumerate(map(self._field, labels)):
             inner.append(f"{field.label} AS l{at}")
             outer.append(f"l{at}")
@@ -252,7 +232,7 @@ class FileTable(QueryTable):
 
     def _reading(self, labels: Sequence[Field], read: Callable[[], _Read]) -> _Read:
         """Run a query. A quick view of JSON gives way where it fails, or would respell a label."""
-        if not self.is_text and not self.parquet_paths:
+        if not self.source.is_text and not self.parquet_paths:
             cells = (cell for field in labels for cell in self._field(field).sample())
             if any(type(cell) is Numeral and cell not in ("0.0", "1.0") for cell in cells):
                 self._whole()

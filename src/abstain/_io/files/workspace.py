@@ -70,7 +70,6 @@ def exact_path(path: str) -> str:
 
 
 def exact_paths(paths: Iterable[str]) -> str:
-    """A DuckDB list of `exact_path`s."""
     return f"[{', '.join(map(exact_path, paths))}]"
 
 

@@ -58,7 +58,7 @@ def digest_of(table: FileTable) -> str:
     """
     digest, is_parquet = hashlib.sha256(), bool(table.parquet_paths)
     with table.explained():
-        kinds = table.relation.types
+        kinds = table.types
         readers = [_reader(f"c{at}", kind, is_parquet) for at, kind in enumerate(kinds)]
         chosen = ", ".join(sql for sql, _ in readers)
         result = table.connection.execute(f"SELECT {chosen} FROM {table.sql}")

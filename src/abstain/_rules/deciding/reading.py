@@ -18,9 +18,9 @@ from abstain._backends.sql import SqlOps, identifier
 from abstain._errors import InputError, Note, listed, shown, warn
 from abstain._goals.expression import Exact, Field, Summary
 from abstain._io.arrays import name_of
+from abstain._io.columns import spelling
 from abstain._io.frames import is_records
 from abstain._io.nested import dig, opened, steps_into
-from abstain._io.table import spelling
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.inputs import column_names, several, spread

@@ -1,1 +1,1 @@
-"""One `Source` for each format of file."""
+"""One `Source` for each format of file, and what they share: headers, totals and folders."""

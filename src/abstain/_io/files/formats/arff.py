@@ -70,7 +70,8 @@ class Arff(Source):
 
     def _lines(self, skip: int) -> Iterator[tuple[int, str]]:
         for line, text in enumerate(islice(self._text.lines(), skip, None), skip + 1):
-            if (content := text.strip()) and not content.startswith("%"):
+            content = text.strip()
+            if content and not content.startswith("%"):
                 yield line, content
 
     def _declare(self, line: int, content: str) -> None:
@@ -101,7 +102,8 @@ class Arff(Source):
             yield line, cells
 
     def _sparse(self, content: str) -> list[Any] | None:
-        if (row := _SPARSE.fullmatch(content)) is None:
+        row = _SPARSE.fullmatch(content)
+        if row is None:
             return None
         cells, inner, at = list(self._zeros), row[1].strip(), 0
         while at < len(inner):

@@ -47,7 +47,8 @@ class Headed(Source):
             if not _is_data(row, numeric, self.top[-1]):
                 other = copy(self)
                 other.take_header(row)
-                if (held := names_held(other)) > most:
+                held = names_held(other)
+                if held > most:
                     best, most = other, held
         return best
 

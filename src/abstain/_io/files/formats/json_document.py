@@ -132,7 +132,8 @@ def _has_a_row_on_each_line(text: Text) -> bool:
         head += chunk.replace("\r", "\n")
         if "\n" in head:
             first, _, rest = COMMENT.sub("", head).lstrip().partition("\n")
-            if rest := rest.lstrip():
+            rest = rest.lstrip()
+            if rest:
                 return first.rstrip()[-1] not in "[{,:" and rest[0] not in ",:]}"
         if len(head) > limits.LINE_LENGTH:
             break
@@ -151,7 +152,8 @@ def _tables(value: Any, path: str) -> Iterator[Found]:
         return
     if not isinstance(value, dict) or not value:
         return
-    if split := _split_by_pandas(value, path):
+    split = _split_by_pandas(value, path)
+    if split:
         yield split
         return
     if value.keys() == {"schema", "data"} and _all(value["data"], dict):

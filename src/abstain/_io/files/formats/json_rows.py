@@ -121,7 +121,8 @@ def json_values(
     while True:
         start = _BETWEEN.match(held, at).end()  # type: ignore[union-attr]
         if start == len(held):
-            if more := next(chunks, ""):
+            more = next(chunks, "")
+            if more:
                 held, at = held[at:] + more, 0
                 continue
             if in_array:
@@ -145,7 +146,8 @@ def json_values(
             is_cut = fault > len(held) - 99 or problem.startswith("Unterminated")
             if is_cut and len(held) - at > limits.LINE_LENGTH and not at_once:
                 raise limits.too_long(f"line {line} of {text.name}") from None
-            if is_cut and (more := next(chunks, "")):
+            more = next(chunks, "") if is_cut else ""
+            if more:
                 held, at = held[at:] + more, 0
                 continue
             near = held[max(held.rfind("\n", 0, fault) + 1, fault - 40) : fault + 59]

@@ -81,7 +81,8 @@ class Arrays(Source):
             warn(f"{self._pickled(pickled)} The other arrays are read.")
         lengths = Counter(map(len, arrays.values()))
         rows = max(lengths, key=lambda length: (lengths[length], length), default=0)
-        if others := [name for name, array in arrays.items() if len(array) != rows]:
+        others = [name for name, array in arrays.items() if len(array) != rows]
+        if others:
             warn(
                 f"Arrays of {self.name} that are not {rows:,} long are left out: {listed(others)}."
             )

@@ -124,7 +124,6 @@ class Source(ABC):
         return (line for line, _ in self.rows())
 
     def places(self) -> Iterator[str]:
-        """Where each row is."""
         return map(self.at, self.lines())
 
     def place(self, row: int) -> str:
@@ -170,7 +169,6 @@ def _field(cell: Any, kind: str) -> str:
 
 
 def without_last(items: Iterable[_Item], count: int | None) -> Iterator[_Item]:
-    """All but the last few."""
     if not count:
         return iter(items)
     behind, ahead = tee(items)

@@ -55,7 +55,8 @@ def _copies(paths: list[str]) -> Iterator[str]:
         folder, stem = os.path.split(_ENDING.sub("", path, 1))
         original = originals.get((folder, _COPY.sub("", stem)))
         download = originals.get((folder, _NUMBERED.sub("", stem)))
-        if (twin := original or download) and filecmp.cmp(twin, path, shallow=False):
+        twin = original or download
+        if twin and filecmp.cmp(twin, path, shallow=False):
             yield path
         elif original:
             raise InputError(

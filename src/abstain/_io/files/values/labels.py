@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from abstain._io.comparing import TRUTHS
+from abstain._goals.expression import TRUTHS
+from abstain._io.columns import spelling
 from abstain._io.files.values.cells import MISSING, narrow, number_in, text_of
 from abstain._io.printed import unwrapped
-from abstain._io.table import spelling
 
 _PADDED = re.compile(r"[-+]?0\d")
 

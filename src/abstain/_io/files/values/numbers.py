@@ -106,7 +106,8 @@ class Notation:
         text = text_of(cell).strip()
         if text.lower() in self._missing:
             return None
-        if (amount := amount_in(text)) is None:
+        amount = amount_in(text)
+        if amount is None:
             inner = alone(text)
             if isinstance(inner, list | dict) or inner == text:
                 raise BadCellError(self._what_else(text))
@@ -154,7 +155,8 @@ class Notation:
     def _what_else(self, text: str) -> str:
         """What is wrong with a cell that is no number, and only such advice as can help."""
         column, steps = self._field.column, self._field.steps
-        if parts := parts_of(column, [text]):
+        parts = parts_of(column, [text])
+        if parts:
             names = [Field(column, steps + part.steps).name for part in parts]
             return f"has several parts. Name the one to read, from {listed(names)}."
         if text.startswith("[") and "..." in text:

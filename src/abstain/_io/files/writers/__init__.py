@@ -50,7 +50,7 @@ def check(table: FileTable, names: Sequence[str], path: str | None) -> None:
     if path is None:
         return
     refuse_joining(path, table.file.path)
-    if is_same_file(path, table.file.path) and not table.is_whole_file():
+    if is_same_file(path, table.file.path) and not table.source.is_whole_file():
         raise InputError(
             f"Writing over {path} would lose what it holds besides the table, such as titles, "
             "other sheets or formulas. Choose another -o."

@@ -29,11 +29,11 @@ class Column(NamedTuple):
 
 def columns_of(table: FileTable) -> list[Column]:
     """A table's columns as they are read."""
-    if table.is_text:
+    if table.source.is_text:
         return [Column(f"c{at}", "varchar") for at in range(len(table.headings))]
     return [
         Column(f"c{at}", "json" if str(kind) == "JSON" and not table.parquet_paths else kind.id)
-        for at, kind in enumerate(table.relation.types)
+        for at, kind in enumerate(table.types)
     ]
 
 

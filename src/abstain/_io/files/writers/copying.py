@@ -73,7 +73,8 @@ class Extended:
                 name = f"{name}_{number}"
             used.add(key(name))
             unique.append(name)
-        if renamed := [name for name, given in zip(unique, old, strict=True) if name != given]:
+        renamed = [name for name, given in zip(unique, old, strict=True) if name != given]
+        if renamed:
             warn(f"Columns that repeat a name are written as {listed(renamed)}.")
         return self.in_order(unique, new)
 

@@ -35,8 +35,8 @@ def typed_columns(extended: Extended) -> list[Column]:
     """The table's columns, each with a type that its text can be cast to. This takes a pass."""
     table, numbers = extended.table, extended.numbers
     columns = columns_of(table)
-    if table.is_text:
-        places = [at for at in range(len(columns)) if at not in table.text_columns]
+    if table.source.is_text:
+        places = [at for at in range(len(columns)) if at not in table.source.text_columns]
         test = _of_text(table.decimal_commas, numbers)
     else:
         places = [at for at, column in enumerate(columns) if column.kind == "json"]

@@ -112,7 +112,8 @@ def _long_decimals(table: FileTable) -> set[str]:
 
 def _spans(table: FileTable) -> set[Any]:
     """The columns that only the metadata shows to be durations or periods."""
-    if entries := _pandas(table, "columns"):
+    entries = _pandas(table, "columns")
+    if entries:
         spans = ("timedelta", "duration", "period")
         return {x.get("name") for x in entries if str(x.get("numpy_type")).startswith(spans)}
     schema = _arrow_schema(table) if find_spec("pyarrow") else None

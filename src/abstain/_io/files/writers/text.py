@@ -67,7 +67,7 @@ def write_csv(
             yield _record(cells, separator)
 
     how, parts = f"{_LINES}, DELIMITER {literal(separator)}", slabs(fields)
-    if path and _is_direct(path, parts, is_packed) and extended.rows and not table.encoding:
+    if path and _is_direct(path, parts, is_packed) and extended.rows and not table.source.encoding:
         how += f", PREFIX {literal(header)}, SUFFIX '\n'"
         extended.copy(source_of(table), fields, path, how, 1)
     else:
@@ -78,7 +78,7 @@ def write_csv(
         else:
             records = [*map(_records, _stored(extended, parts, how))]
         lines = (separator.join(row) + "\n" for row in zip(*records, strict=True))
-        _send(chain([header], lines), path, is_packed, table.encoding or "utf-8")
+        _send(chain([header], lines), path, is_packed, table.source.encoding or "utf-8")
     return counter.value + neutralised
 
 
@@ -102,7 +102,7 @@ def write_jsonl(extended: Extended, path: str | None, *, is_packed: bool) -> Non
 
 def json_columns(extended: Extended) -> list[Column]:
     """The table's columns, for a format in which each cell has a type of its own."""
-    if not extended.table.is_text:
+    if not extended.table.source.is_text:
         return columns_of(extended.table)
     columns = typed_columns(extended)
     for at, (sql, kind) in enumerate(columns):
@@ -130,7 +130,7 @@ def json_lines(extended: Extended, parts: Sequence[Sequence[str]]) -> Iterator[s
 
 def _refuse_unwritable(extended: Extended) -> None:
     """A guessed encoding is kept, so that a wrong guess changes no cell. The new text must fit."""
-    encoding = extended.table.encoding
+    encoding = extended.table.source.encoding
     for added in extended.added if encoding else ():
         for text in map(text_of, [added.name, *(added.values or ())]):
             try:

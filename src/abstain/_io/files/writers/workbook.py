@@ -186,7 +186,8 @@ def _is_a_float(digits: str) -> bool:
 
 def _time(text: str, kind: str) -> str | None:
     """`_value` for a time. Sheets keep milliseconds, and disagree about dates up to 1900."""
-    if found := _SPAN.fullmatch(text):
+    found = _SPAN.fullmatch(text)
+    if found:
         days, sign, hours, minutes, seconds = found.groups("0")
         clock = timedelta(hours=int(hours), minutes=int(minutes), seconds=float(seconds))
         span = timedelta(int(days)) + (-clock if sign == "-" else clock)
@@ -202,7 +203,10 @@ def _time(text: str, kind: str) -> str | None:
 
 
 def _text(text: str, row: int, column: str) -> str:
-    if 2 * len(text) > CHARACTERS and (size := len(text.encode("utf-16-le")) // 2) > CHARACTERS:
+    size = len(text)
+    if 2 * size > CHARACTERS:  # only then can characters that count twice matter
+        size = len(text.encode("utf-16-le")) // 2
+    if size > CHARACTERS:
         counting = " Excel counts an emoji as two." if size > len(text) else ""
         raise InputError(
             f"A cell holds {CHARACTERS:,} characters, but row {row:,} has {size:,} in column "
