@@ -209,3 +209,13 @@ def test_every_imported_library_is_declared():
                 imported.add(node.module.partition(".")[0])
     libraries = {brought_by.get(name, name) for name in imported - sys.stdlib_module_names}
     assert libraries - folders - declared == set()
+
+
+def test_certificates_are_made_in_one_place():
+    makers = {
+        path.name
+        for path in ROOT.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Certificate"
+    }
+    assert makers == {"issuing.py"}

@@ -1,6 +1,7 @@
 """`certify` on logs, segments and graded answers, and what ties a certificate to its rule."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -129,3 +130,19 @@ def test_a_model_is_called_weak_only_on_evidence(noise, rows, words):
             told.append((words in str(error), error.rows_needed or 0))
     assert np.mean([right for right, _ in told]) >= 0.9
     assert max(needed for _, needed in told) <= 50 * rows
+
+
+def test_short_lists_are_not_certified_on_rows_that_were_labelled_for_their_scores(tmp_path):
+    rng = np.random.default_rng(0)
+    proba = rng.dirichlet([1, 1, 1], 600)
+    labels = np.where(proba[:, 0] > 0.3, proba.argmax(axis=1).astype(str), "")
+    path = tmp_path / "rows.csv"
+    lines = [f"{label},{a},{b},{c}" for label, (a, b, c) in zip(labels, proba, strict=True)]
+    path.write_text("\n".join(["y,p0,p1,p2", *lines]))
+    goal = Target(overall_error=0.1, confidence=0.9)
+    rows = abstain.File(path, drop_unlabelled=True)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(abstain.InputError, match="Nothing can be certified"),
+    ):
+        abstain.fit_shortlist("y", ["p0", "p1", "p2"], goal, classes=[0, 1, 2], data=rows)
