@@ -46,6 +46,12 @@ class InfeasibleError(Exception):
         self.best = dict(best or {})
         self.rows_needed = rows_needed
 
+    def _prefixed(self, context: str) -> InfeasibleError:
+        """The same facts, with the part of the rows that they concern said first."""
+        return InfeasibleError(
+            f"{context} {self}", reason=self.reason, best=self.best, rows_needed=self.rows_needed
+        )
+
 
 def warn(message: str) -> None:
     """Issue a `UserWarning` that points at the caller's line, however deep we are."""

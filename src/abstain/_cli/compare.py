@@ -21,7 +21,8 @@ from abstain._fit.problem import Problem
 from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Budget, Goal, Target, costs_of
 from abstain._io.files import File, open_table
-from abstain._progress import progress
+from abstain._progress import in_turn, progress
+from abstain._rows.inputs import spread
 from abstain._rules.rule import Rule
 from abstain._text import amount, percent, printable, table
 from abstain.curves import Comparison, compare
@@ -53,17 +54,18 @@ def command(
 
     With costs, a budget or limits, it also fits each model for that goal.
     """
-
-    if repeated := [name for name in score if score.count(name) > 1]:
-        raise InputError(f"--score {shown(repeated[0])} is given more than once.")
-    options = {**common, "lower_is_positive": lower_is_positive}
-    weight = common.pop("sample_weight", None)
-    kind = WindowKind(lower_is_positive=lower_is_positive, **common)
-    axes = np.array(_FALSE_POSITIVE, dtype=float), np.array(_ABSTAIN, dtype=float)
-    areas, surfaces, fits = {}, {}, {}
-    with progress("Comparing", len(score)) as advance, open_table(file) as data:
+    with progress("Comparing"), open_table(file) as data:
         require_columns(data, "compare", label=label, score=score)
-        for name in score:
+        names = [name for name, _ in spread(score, data, split=False)]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"--score {shown(name)} is given more than once.")
+        options = {**common, "lower_is_positive": lower_is_positive, "data": data}
+        weight = common.pop("sample_weight", None)
+        kind = WindowKind(lower_is_positive=lower_is_positive, **common)
+        axes = np.array(_FALSE_POSITIVE, dtype=float), np.array(_ABSTAIN, dtype=float)
+        areas, surfaces, fits = {}, {}, {}
+        for name in in_turn("Comparing", names):
             notes: list[Note] = []
             try:
                 given = replace(kind.given(label, name, Budget(0)), data=data, sample_weight=weight)
@@ -71,14 +73,11 @@ def command(
                 rows.need_both_classes("A comparison")
                 areas[name], surfaces[name] = rows.tally.area(), surface_on(rows.hull(), *axes)
                 if goal is not None:
-                    with open_problem(
-                        WindowKind, label, name, goal, {**options, "data": data}
-                    ) as problem:
+                    with open_problem(WindowKind, label, name, goal, options) as problem:
                         fits[name] = _fitted(problem, notes)
             finally:
                 for note in dict.fromkeys(notes):
                     warn(f"{shown(name)}: {note.text}")
-            advance(1)
     comparison = compare(surfaces)
     if as_json:
         echo_json(_as_json(comparison, areas, fits))
@@ -90,9 +89,8 @@ def command(
         "Every window is tuned and measured on these rows, so a narrow lead may be noise. "
         "Check it on other rows."
     )
-    caution += (
-        " Thresholds were tried between fine bins of the scores." if comparison.binned else ""
-    )
+    if comparison.binned:
+        caution += " Thresholds were tried between fine bins of the scores."
     click.echo("\n\n".join([*parts, textwrap.fill(caution, 88)]))
 
 
@@ -120,7 +118,6 @@ def _models(comparison: Comparison, areas: dict[str, float]) -> str:
 
 
 def _map(comparison: Comparison) -> str:
-
     constant = comparison._grid.constant_cost
     runner_up = np.sort([constant, *(s.cost for s in comparison.surfaces.values())], axis=0)[1]
     useful = np.any([surface.operating_range for surface in comparison.surfaces.values()], axis=0)
@@ -144,7 +141,6 @@ def _map(comparison: Comparison) -> str:
 
 
 def _for_goal(goal: Goal, fits: dict[str, Evaluation | None]) -> str:
-
     by = "abstention" if isinstance(goal, Target) else judged_by(costs_of(goal))
     others = [name for name in ("abstention", "error") if name != by]
     rows = [["model", *(MEASURES[name] for name in (by, *others))]]
@@ -159,7 +155,6 @@ def _for_goal(goal: Goal, fits: dict[str, Evaluation | None]) -> str:
 def _as_json(
     comparison: Comparison, areas: dict[str, float], fits: dict[str, Evaluation | None]
 ) -> dict[str, Any]:
-
     names = np.array(comparison.models, dtype=object)
     return {
         "mu": list(_FALSE_POSITIVE),

@@ -88,7 +88,7 @@ def command(
         if goal is None:
             raise InputError(_NO_LIST_GOAL if kind == "shortlist" else _NO_GOAL)
         chosen = KINDS[kind]
-        options = options_for(kind, label, score, {**common, **flags, "data": table})
+        options = options_for(kind, label, {**common, **flags, "data": table})
         if groups is not None and confidence_of(goal):
             raise InputError(
                 "A certificate needs independent rows. Keep one row of each of --groups."
@@ -99,7 +99,7 @@ def command(
         with open_problem(
             chosen,
             list(label) if chosen.several_labels else label[0],
-            list(score) if chosen.several_scores else score[0],
+            list(score),
             goal,
             options,
             folded_by={"groups": groups, "time": times_in(folds)},

@@ -34,33 +34,21 @@ def kind_options(command: Command) -> Command:
     )
 
 
-def options_for(
-    kind: str, labels: Sequence[str], scores: Sequence[str], flags: Mapping[str, Any]
-) -> dict[str, Any]:
+def options_for(kind: str, labels: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that were given, as the options of a fit. Those of another kind are refused."""
     import csv
 
-    chosen = KINDS[kind]
     given = {name: v for name, v in flags.items() if v is not None and v is not False and v != ()}
     for name in given:
         if name in _OWN and kind not in _taking(name):
             others = " or ".join(_taking(name))
             raise InputError(f"{flag_of(name)} is for --kind {others}, not {kind}.")
-    if len(scores) > 1 and not chosen.several_scores:
-        *some, last = (name for name, other in KINDS.items() if other.several_scores)
-        raise InputError(
-            f"A {kind} reads one --score. For several, give --kind {', '.join(some)} or {last}."
-        )
-    if len(labels) > 1 and not chosen.several_labels:
+    if len(labels) > 1 and not KINDS[kind].several_labels:
         match = f" To compare two columns, write --label '{labels[0]} == {labels[1]}'."
         raise InputError(f"Give one --label for --kind {kind}.{match if kind == 'gate' else ''}")
     if "classes" in given:
         given["classes"] = as_labels(
             next(csv.reader([given["classes"]], skipinitialspace=True), [])
-        )
-    if chosen.several_scores and not chosen.several_labels and len(scores) < 2:
-        raise InputError(
-            f"--kind {kind} reads several columns: repeat --score for each, or give one like 'p*'."
         )
     return given
 

@@ -15,7 +15,6 @@ from abstain._errors import InputError
 from abstain._text import printable
 
 if TYPE_CHECKING:
-    from abstain._io.files import File
     from abstain._io.files.table import FileTable
 
 _Command = Callable[..., Any]
@@ -67,34 +66,12 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
             if options["header"]:
                 raise click.UsageError("Give --header or --no-header, not both.")
             options["header"] = False
-        source = File(file, **options)
-        return command(*args, file=source, **given | _several_scores(source, given))
+        return command(*args, file=File(file, **options), **given)
 
     decorated: _Command = with_file
     for add in reversed((click.argument("file"), *_LAYOUT, *([_DROP] if labelled else []))):
         decorated = add(decorated)
     return decorated
-
-
-def _several_scores(file: File, given: dict[str, Any]) -> dict[str, Any]:
-    """A --score that stands for several, written out, with the classes that they are named for."""
-    from abstain._io.files import open_table
-    from abstain._io.several import may_be_several, written_out
-    from abstain._kinds import KINDS
-
-    names, kind = given.get("score"), KINDS.get(given.get("kind", ""))
-    if not isinstance(names, tuple):
-        return {}
-    split = kind is not None and kind.several_scores
-    if not may_be_several(names, split):
-        return {}
-    with open_table(file) as table:
-        found = written_out(names, table, split)
-    changes: dict[str, Any] = {"score": tuple(name for name, _ in found)}
-    takes_classes = kind is not None and "classes" in (f.name for f in dataclasses.fields(kind))
-    if takes_classes and given.get("classes") is None:
-        changes["classes"] = ",".join('"' + stem.replace('"', '""') + '"' for _, stem in found)
-    return changes
 
 
 def require_columns(table: FileTable, command: str, **given: object) -> None:

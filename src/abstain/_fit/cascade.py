@@ -145,7 +145,8 @@ class CascadeKind(Kind):
                 error.args = (f"{error} (With over two stages, the search is not exhaustive.)",)
             raise
         *stages, whole = tuning.lines(rule)
-        rule = rule._with(summary=Summary(tuple(stages), whole, alone := tuple(each_alone())))
+        alone = tuple(each_alone())
+        rule = rule._with(summary=Summary(tuple(stages), whole, alone))
         if trial:
             rule = rule._with(notes=(*rule.notes, *if_beaten(goal, whole, alone)))
         method = "pairwise" if problem.method == "exact" and not is_exact else problem.method

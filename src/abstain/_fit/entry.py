@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
-from abstain._errors import InputError, shown, unknown, warned
+from abstain._errors import InputError, listed, shown, unknown, warned
 from abstain._fit.options import DEFAULTS, check_options
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.unscored import UnscoredProblem, check_unscored
 from abstain._goals import checks
 from abstain._goals.limits import Goal, checked_goal, costs_of, refuse_spend
 from abstain._io.frames import opened
-from abstain._io.several import as_labels, may_be_several, written_out
+from abstain._io.several import as_labels
 from abstain._io.table import Table
 from abstain._progress import progress
-from abstain._rows.inputs import column_names
+from abstain._rows.inputs import column_names, spread
 from abstain._rows.opening import open_rows
 
 
@@ -73,10 +73,9 @@ def open_problem(
     categories = {**(folded_by or {}), "by": by}
 
     with opened(shared["data"]) as table:
-        names = column_names(y_score)
-        if table is not None and kind.several_scores and may_be_several(names):
-            y_score, stems = zip(*written_out(names, table), strict=True)
-            if hasattr(kind, "classes") and own.get("classes") is None and len(stems) > 1:
+        if table is not None and column_names(y_score):
+            y_score, stems = _score_columns(kind, column_names(y_score), table)
+            if hasattr(kind, "classes") and own.get("classes") is None and y_score != stems:
                 own["classes"] = as_labels(stems)
         chosen = kind(**own)
         given = replace(
@@ -100,6 +99,20 @@ def open_problem(
                 yield UnscoredProblem(rows, goal, chosen, method, seed)
             else:
                 yield Problem(rows, goal, chosen, method, seed)
+
+
+def _score_columns(kind: type[Kind], names: list[str], table: Table) -> tuple[Any, list[str]]:
+    """The column or columns that the names stand for, and the stems that tell them apart."""
+    found = spread(names, table, split=kind.several_scores)
+    columns, stems = [column for column, _ in found], [stem for _, stem in found]
+    if kind.several_scores:
+        return columns, stems
+    if len(columns) > 1:
+        raise InputError(
+            f"A {kind.name} reads one score (--score), not {listed(columns)}. For several, give "
+            "--kind multiclass, ensemble, cascade or shortlist, or call that kind's function."
+        )
+    return columns[0], stems
 
 
 def _predicted_column(name: Any, table: Table | None) -> str | None:

@@ -37,7 +37,7 @@ from abstain._goals.limits import (
     refuse_limits,
     seeks_total_cost,
 )
-from abstain._goals.prices import Prices
+from abstain._goals.prices import OUT_OF_REACH, Prices
 from abstain._guarantee.trial import Trial
 from abstain._guarantee.walk import can_walk, walked_gate
 from abstain._guarantee.windows import certified_window
@@ -59,8 +59,6 @@ from abstain._solve.window.bagging import bagged
 from abstain._solve.window.exact import solve
 from abstain._solve.window.total_cost import window_cost
 from abstain._text import percent
-
-_NEVER = Linear(1e200)  # beyond the largest cost times the largest ratio of weights
 
 
 def graded_option() -> Any:
@@ -183,11 +181,11 @@ def prices_for_gate(goal: Goal) -> Prices:
 
 def window_prices(prices: Prices, goal: Goal) -> Prices:
     """A gate's prices as a window's. A cost per answered row takes no account of abstention."""
-    # A tally subtracts each row's cheapest cost. One that is free leaves the others as they are.
-    unused, counted = Linear() if has_extras(goal) else _NEVER, seeks_total_cost(goal)
-    return Prices(
-        tuple((unused, keep, review if counted else Linear()) for keep, review in prices.cells)
-    )
+    if not seeks_total_cost(goal):
+        prices = Prices(tuple((keep, Linear()) for keep, _ in prices.cells))
+    # With extras every gate is tried, so the negative answer need not be priced out. If it is free,
+    # a tally, which subtracts each row's cheapest cost, leaves the others as they are.
+    return prices.with_negative(Linear() if has_extras(goal) else OUT_OF_REACH)
 
 
 def solve_gate(tally: Tally, goal: Goal) -> Cuts:
@@ -206,7 +204,8 @@ def best_gate(
     tally = tally_for(sample, [goal], lower_is_positive) if narrows else sample.tally()
     if doubts is not None:
         doubts += doubts_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
-    if trial := problem.trial:
+    trial = problem.trial
+    if trial:
         return certified_gate(trial, sample, lower_is_positive)
     if method == "bagged":
         signed = replace(sample, score=-sample.score) if lower_is_positive else sample

@@ -9,16 +9,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import Note
 from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
-from abstain._goals.limits import Goal, confidence_of
+from abstain._goals.costs import Costs
+from abstain._goals.limits import Budget, Goal, confidence_of, costs_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.scale import scales_of
+from abstain._rules.interface import Policy
+from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 
 
@@ -74,6 +78,13 @@ class Kind(ABC):
         """From how many rows `learn` needs only what every `Rows` can tell."""
         return math.inf
 
+    def baselines(self, problem: Problem, rule: Policy) -> tuple[Policy, list[Constant]]:
+        """A rule that always answers, and the constant rules of which the best is to be taken."""
+        constants = [Constant(rule, action) for action in range(len(rule.labels))]
+        if isinstance(problem.goal, Costs):  # no other goal lets a rule abstain on everything
+            constants.append(Constant(rule, ABSTAIN))
+        return problem.best_threshold(), constants
+
     def effort(self, problem: Problem) -> float:
         """About how many times longer a fit takes than an exact window on as many scores."""
         return {"exact": 1, "smooth": 1, "bagged": 20}.get(problem.method, 2)
@@ -106,6 +117,11 @@ class Problem:
         if confidence_of(self.goal) is None:
             return None
         return Trial(self.loaded, self.goal, self.method, self.random_state)
+
+    def best_threshold(self) -> Rule:
+        """The best rule of this kind that never abstains, at the same costs."""
+        goal = Budget(0, costs=costs_of(self.goal))
+        return replace(self.pooled, goal=goal, method="exact").solve()
 
     def refit(self, rows: Rows, goal: Goal) -> Rule:
         """The bare rule for other rows and another goal, whose notes nobody is to hear."""

@@ -33,6 +33,11 @@ REVERSED_BELOW = 0.45
 TOO_FEW = 5
 """A class with fewer rows than this cannot be resampled to any purpose."""
 
+MISSED_WHEN_COUNTED = (
+    "Counted on the fitting rows, the target is missed: this method aims at it on new rows, on "
+    "average. A confidence in the goal makes it a guarantee."
+)
+
 
 def doubts_about(
     tally: Tally, goal: Goal, prices: Prices, classes: Sequence[Any], lower_is_positive: bool
@@ -99,7 +104,8 @@ def if_few(rows: MemoryRows, what: str) -> Iterator[Note]:
         return
     counts = np.bincount(rows.with_weight().truth)
     rarest = int(np.where(counts, counts, len(rows) + 1).argmin())
-    if (count := counts[rarest]) < TOO_FEW:
+    count = counts[rarest]
+    if count < TOO_FEW:
         yield Note(
             "few_rows",
             f"Only {count} of the {len(rows):,} rows {'has' if count == 1 else 'have'} the label "
@@ -109,7 +115,8 @@ def if_few(rows: MemoryRows, what: str) -> Iterator[Note]:
 
 def notes_on_bins(tally: Tally) -> tuple[str, ...]:
     """How fine the bins are, if the tally has any."""
-    if not (largest := float(tally.bin_shares().max())):
+    largest = float(tally.bin_shares().max())
+    if not largest:
         return ()
     return (
         f"Computed on {len(tally):,} bins of scores rather than on single rows. No bin of unequal "
@@ -229,7 +236,8 @@ def notes_on_empty_sides(
         (cuts[0] == 0, classes[0], LOWER),
         (cuts[1] == size, classes[1], UPPER),
     ):
-        if empty and (limits := [name for name in names if name in goal._limits]):
+        limits = [name for name in names if name in goal._limits]
+        if empty and limits:
             yield (
                 f"The rule never answers {shown(label)}, so the limit on {' and '.join(limits)} "
                 "holds only because that side is empty."

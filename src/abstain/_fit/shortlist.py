@@ -10,6 +10,7 @@ from typing import Any, Unpack, cast
 
 import numpy as np
 
+from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, listed
 from abstain._fit.classes.reading import (
     classes_of,
@@ -33,10 +34,12 @@ from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rules.deciding.reading import check_order
-from abstain._rules.judging.by_list import refuse_costs_by_class
+from abstain._rules.interface import Policy
+from abstain._rules.judging.by_list import place_of, refuse_costs_by_class
 from abstain._rules.kinds.class_gates import ROUNDING, in_parts
 from abstain._rules.kinds.gate import gate_prices
 from abstain._rules.kinds.shortlist import Shortlist
+from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
 from abstain._rules.saving.record import EXACT_DIGITS
 from abstain._solve.listing import exits_of, missing_at_most, on_average
@@ -66,6 +69,9 @@ class ShortlistKind(Kind):
     def method_name(self, method: str) -> str:
         return "likeliest"
 
+    def baselines(self, problem: Problem, rule: Policy) -> tuple[Policy, list[Constant]]:
+        return Constant(rule, 0), [_best_length(problem, rule)]
+
     def effort(self, problem: Problem) -> float:
         return 5 if isinstance(problem.goal, Costs) else 1
 
@@ -89,13 +95,14 @@ class ShortlistKind(Kind):
                 "(--error-cost, --abstain-cost), or Target(overall_error=) (--max-overall-error). "
                 "To limit the reviews, give a capacity when deciding."
             )
-        refuse_costs_by_class(costs := costs_of(goal))
+        costs = costs_of(goal)
+        refuse_costs_by_class(costs)
         if checks.flag("per_class", self.per_class) and isinstance(goal, Costs):
             raise InputError("per_class (--per-class) is for a Target on short lists, not Costs.")
-        if isinstance(goal, Costs) and (columns := cost_columns(goal)):
+        if isinstance(goal, Costs) and cost_columns(goal):
             raise InputError(
                 f"Short lists cannot be fitted for costs that vary by row, and these read "
-                f"{listed(columns)}. Give each cost as one number."
+                f"{listed(cost_columns(goal))}. Give each cost as one number."
             )
         if self.extra_cost is None and isinstance(goal, Costs):
             raise InputError(
@@ -216,10 +223,24 @@ def fit_shortlist(
     return cast(Shortlist, fit_rule(ShortlistKind, y_true, y_proba, goal, {**own, **options}))
 
 
+def _best_length(problem: Problem, rule: Policy) -> Constant:
+    """The lists of one length that cost least, or the shortest that meet the limit."""
+    rows, goal, size = problem.loaded, problem.goal, len(rule.labels)
+    weight = np.bincount(place_of(rows.cases, rows.truth), rows.full_weight(), size + 1)
+    missed = 1 - weight.cumsum()[:size] / weight.sum()
+    if isinstance(goal, Target):
+        too_short = np.count_nonzero(missed[:-1] > goal._limits["overall_error"] + 1e-12)
+        return Constant(rule, int(too_short))
+    held, lacking = rule._judging.prices(costs_of(goal)).matrix[[0, -1]]
+    action = int((held + (lacking - held) * np.append(missed, 0)).argmin())
+    return Constant(rule, action if action < size else ABSTAIN)
+
+
 def _refuse_strays(scores: Sequence[Floats]) -> None:
     """Scores must be from 0 to 1. They need not add up to 1, which recalibration sees to."""
     for score in scores:
-        if len(strays := ((score < -ROUNDING) | (score > 1 + ROUNDING)).nonzero()[0]):
+        strays = ((score < -ROUNDING) | (score > 1 + ROUNDING)).nonzero()[0]
+        if len(strays):
             raise InputError(
                 f"A short list with costs needs probabilities, but {position(int(strays[0]))} has "
                 f"{score[strays[0]]:g}. If the scores are logits, turn them into probabilities "
@@ -230,8 +251,9 @@ def _refuse_strays(scores: Sequence[Floats]) -> None:
 def _exits(rows: MemoryRows) -> Floats:
     exits, start = np.empty(len(rows)), 0
     for part in in_parts(rows.scores):
-        at = slice(start, start := start + part.shape[1])
-        exits[at] = exits_of(part, rows.truth[at])
+        stop = start + part.shape[1]
+        exits[start:stop] = exits_of(part, rows.truth[start:stop])
+        start = stop
     return exits
 
 
@@ -290,7 +312,8 @@ def _if_always_listed(
 ) -> Iterator[Note]:
     """A note on classes that are in every list, for want of rows or because of tied scores."""
     size = len(bounds)
-    if scarce := [rows.classes[k] for k in range(size) if bounds[k] == -math.inf]:
+    scarce = [rows.classes[k] for k in range(size) if bounds[k] == -math.inf]
+    if scarce:
         held = listed(scarce) if per_class else "every class"
         need = "no number of rows shows that a shorter list never misses"
         if fewest is not None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import Note
-from abstain._fit.remarks import if_cheaper_to_abstain, if_reversed
+from abstain._fit.remarks import MISSED_WHEN_COUNTED, if_cheaper_to_abstain, if_reversed
 from abstain._goals.costs import Cost
 from abstain._goals.limits import Budget, Goal, Target, costs_of, seeks_least_abstention
 from abstain._goals.prices import as_linear
@@ -147,10 +147,7 @@ class Tuning:
             return
         limits = limits_of(goal, self._baseline)
         if self.method != "exact" and (limits @ self.counted.totals(found.choice) > 0).any():
-            yield (
-                "Counted on the fitting rows, the target is missed: this method aims at it on "
-                "new rows, on average. A confidence in the goal makes it a guarantee."
-            )
+            yield MISSED_WHEN_COUNTED
         cost, abstaining = float(found.totals @ COST), self.family.costs[-1].sum()
         yield from if_cheaper_to_abstain(goal, cost, abstaining)
         if seeks_least_abstention(goal) and found.totals @ SPENT:
@@ -162,7 +159,8 @@ class Tuning:
         if not is_priced:  # answering next to nothing is always cheap, and no help
             limits = [*limits, within(1 - found.per_row(ANSWERED) / 2)]
         limits = [*limits, SPENT - FAR_CHEAPER * spend * (ABSTAINED + ANSWERED)]
-        if cheap := self.family.least([SPENT, ABSTAINED], limits, answering=is_priced):
+        cheap = self.family.least([SPENT, ABSTAINED], limits, answering=is_priced)
+        if cheap:
             remedy = "" if is_priced else "price abstention in costs (--abstain-cost) and "
             yield (
                 f"This cascade abstains least, on {percent(found.per_row(ABSTAINED))} of the rows, "

@@ -142,7 +142,7 @@ class Target(Pickled):
     @property
     def _limits(self) -> dict[str, float]:
         """The limits on the answers, which leaves out `max_abstention`."""
-        return {name: limit for name in LIMITS if (limit := getattr(self, name)) is not None}
+        return {name: getattr(self, name) for name in LIMITS if getattr(self, name) is not None}
 
     @property
     def _limits_cost(self) -> bool:
@@ -248,7 +248,9 @@ def ignores_costs(goal: Goal) -> bool:
 
 def refuse_limits(goal: Goal, names: tuple[str, ...], what: str, instead: str) -> None:
     """Refuse, by name, the limits that a kind cannot take."""
-    if isinstance(goal, Target) and (found := [name for name in goal._limits if name in names]):
+    limits = goal._limits if isinstance(goal, Target) else {}
+    found = [name for name in limits if name in names]
+    if found:
         raise InputError(f"{what} cannot take a limit on {' or '.join(found)}. {instead}")
 
 

@@ -18,6 +18,10 @@ from abstain._types import Floats, Ints
 
 UNIT_COSTS = Costs(error=1)
 
+OUT_OF_REACH = Linear(1e200)
+"""The price of an action that a rule does not have. It is beyond the largest cost times the largest
+ratio of weights, yet finite, so that a weight of zero still cancels it."""
+
 
 @dataclass(frozen=True)
 class Prices:
@@ -50,6 +54,23 @@ class Prices:
     def of_actions(self, truth: Ints, actions: Ints, columns: Mapping[str, Floats]) -> Floats:
         """What each row's own action costs."""
         return self.by_row(truth, columns)[actions, np.arange(len(actions))]
+
+    def with_negative(self, price: Linear) -> Prices:
+        """A gate's table of (keep, abstain) as a window's, whose negative answer has this price."""
+        return Prices(tuple((price, *row) for row in self.cells))
+
+    def of_answers(
+        self, truth: Ints, answers: Ints, columns: Mapping[str, Floats]
+    ) -> tuple[Prices, dict[str, Floats]]:
+        """The table of a gate on these answers, and the columns that it reads.
+
+        Only abstaining may vary by row here. What an answer costs depends on both classes, which
+        a gate does not see, so it becomes a column too.
+        """
+        abstaining = Prices(tuple(row[-1:] for row in self.cells)).by_row(truth, columns)[0]
+        by_row = {"keep": self.matrix[truth, answers], "abstain": abstaining}
+        cells = tuple(Linear(0, ((name, 1),)) for name in by_row)
+        return Prices((cells, cells)), by_row
 
 
 def prices_of(costs: Costs | None, classes: Sequence[Any]) -> Prices:
@@ -112,12 +133,13 @@ def _table(costs: Costs, classes: tuple[Any, ...]) -> Prices:
         right = [as_linear(costs.true_negative), as_linear(costs.true_positive)]
         by_class = (costs.abstain_on_negative, costs.abstain_on_positive)
         review = [as_linear(c, costs.abstain) for c in by_class]
-    elif binary := set(given(costs)) - {"error", "abstain", "reviewer_error"}:
-        raise InputError(
-            f"{' and '.join(sorted(binary))} can only price two classes, and there are {size}. "
-            "Use error and abstain, or Costs.from_matrix."
-        )
     else:
+        binary = set(given(costs)) - {"error", "abstain", "reviewer_error"}
+        if binary:
+            raise InputError(
+                f"{' and '.join(sorted(binary))} can only price two classes, and there are {size}. "
+                "Use error and abstain, or Costs.from_matrix."
+            )
         wrong, right, review = ([as_linear(c)] * size for c in (costs.error, 0, costs.abstain))
     return Prices(
         tuple(

@@ -55,11 +55,8 @@ def explaining_synonyms(cls: type[T]) -> type[T]:
 
     @functools.wraps(plain)
     def checked(self: T, *args: Any, **arguments: Any) -> None:
-        told = [
-            advice(name, value)
-            for key, value in arguments.items()
-            if (name := key.removeprefix("min_")) in SYNONYMS
-        ]
+        rates = {key.removeprefix("min_"): value for key, value in arguments.items()}
+        told = [advice(name, value) for name, value in rates.items() if name in SYNONYMS]
         if told:
             raise SynonymError("\n".join(told))
         plain(self, *args, **arguments)

@@ -97,15 +97,11 @@ class MemoryRows(Rows):
         )
 
     def with_weight(self) -> MemoryRows:
-        """The rows whose weight is not zero. Of a log, they are the labelled rows as a weighted
-        sample.
-        """
+        """The rows whose weight is not zero: of a log, the labelled rows as a weighted sample."""
         rows = replace(self, log=None) if self.log else self
-        return (
-            rows
-            if self.weight is None or self.weight.all()
-            else rows.take(self.weight.nonzero()[0])
-        )
+        if self.weight is None or self.weight.all():
+            return rows
+        return rows.take(self.weight.nonzero()[0])
 
     def pieces(self) -> list[tuple[Ints, Floats | None]]:
         """The rows' classes, and the share of each row that has them; `None` for all of it.
@@ -147,11 +143,9 @@ class MemoryRows(Rows):
 
     def reweighted(self) -> MemoryRows:
         """The rows with the prevalence made part of their weights, so that a part keeps its own."""
-        return (
-            self
-            if self.prevalence is None
-            else replace(self, weight=self.full_weight(), prevalence=None)
-        )
+        if self.prevalence is None:
+            return self
+        return replace(self, weight=self.full_weight(), prevalence=None)
 
     def segments(self) -> Iterator[tuple[Any, MemoryRows]]:
         """The rows of each value of `by` that has any weight."""
@@ -186,9 +180,10 @@ class MemoryRows(Rows):
     def full_weight(self) -> Floats:
         """Each row's weight, the prevalence included."""
         weight = np.ones(len(self)) if self.weight is None else self.weight
-        return (
-            weight if self.prevalence is None else weight * np.take(self.class_weight, self.truth)
-        )
+        if self.prevalence is None:
+            return weight
+        factor: Floats = np.take(self.class_weight, self.truth)
+        return weight * factor
 
     def own_weight(self) -> Floats:
         """Each row's weight in a share of all rows. In a log, unlabelled rows have one too."""
@@ -200,20 +195,14 @@ class MemoryRows(Rows):
 
     def shares(self, actions: Ints, labels: int) -> tuple[float, ...]:
         """The weighted share of each label and then of abstention, as a `Record` holds them."""
-        own = self.log.weight if self.log else self.full_weight() if self.weighted else None
+        own = self.own_weight() if self.log or self.weighted else None
         weight = np.bincount(actions + 1, own, labels + 1)
         return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
 
     def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
         """Add the rows up, given each one's class and action."""
-        return _sums(
-            self.full_weight() if self.weighted else None,
-            None,
-            self.columns,
-            truth,
-            actions,
-            prices,
-        )
+        weight = self.full_weight() if self.weighted else None
+        return _sums(weight, None, self.columns, truth, actions, prices)
 
     def sample(self, prices: Prices, model: int = 0) -> Sample:
         """One score column against two classes, as solvers take it."""
@@ -248,10 +237,8 @@ class MemoryRows(Rows):
 
     def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:
         lacks = np.broadcast_to(rule._lacks(ArrayOps(), self.cases), len(self))
-        return self, {
-            "lacks": lacks,
-            **{value: rule._compute(self.cases, value) for value in values},
-        }
+        computed = {value: rule._compute(self.cases, value) for value in values}
+        return self, {"lacks": lacks, **computed}
 
 
 def _sums(

@@ -17,7 +17,7 @@ from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, na
 from abstain._io.columns import Coded, Columns, position
 from abstain._io.frames import FrameTable, opened
 from abstain._io.room import check_room
-from abstain._io.several import written_out
+from abstain._io.several import may_be_several, written_out
 from abstain._io.table import QueryTable, Table
 from abstain._types import Bools, Floats, Ints
 
@@ -154,11 +154,16 @@ def column_names(values: Any) -> list[str]:
     return []
 
 
-def spread(names: Sequence[str], data: Any) -> list[str]:
-    """Score columns, with each pattern such as `p*`, or a lone column of lists, written out."""
+def spread(names: Sequence[str], data: Any, split: bool) -> list[tuple[str, str]]:
+    """Score columns, with each pattern such as `p*` written out, and the stem of each name.
+
+    With `split`, a lone column of lists or of records gives a score for each of its parts.
+    """
+    if data is None or not may_be_several(names, split):
+        return [(name, name) for name in names]
     with opened(data) as table:
         assert table is not None
-        return [name for name, _ in written_out(names, table)]
+        return written_out(names, table, split)
 
 
 def _taken(frame: FrameTable, name: str) -> Any:

@@ -64,7 +64,9 @@ def rows_of(given: Given, inputs: Inputs, table: Table | None) -> MemoryRows:
         log=log,
         quality=quality,
         graded=tuple(key in given.graded for key in given.labels) if given.graded else (),
-        category_columns={key: name for key in given.categories if (name := inputs.names[key])},
+        category_columns={
+            key: name for key, name in inputs.names.items() if name and key in given.categories
+        },
         biased=biased,
     )
 
@@ -80,7 +82,8 @@ def load_cases(given: Given, classes: Sequence[Any]) -> Cases:
 def cases_of(given: Given, inputs: Inputs, classes: Sequence[Any]) -> Cases:
     """What a rule reads of the inputs."""
     for key in given.categories.keys() - _OPTIONAL:
-        if (codes := inputs.labels[key].codes).min(initial=0) < 0:
+        codes = inputs.labels[key].codes
+        if codes.min(initial=0) < 0:
             raise InputError(
                 f"{inputs.what(key)} is missing at {inputs.place(int(codes.argmin()))}."
             )
@@ -103,7 +106,8 @@ def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, 
     """The rows to go on with, and whether those that were left out differ from them."""
     biased = False
     if given.label_weight is not None or given.watched:
-        if not given.missing_scores and (absent := inputs.lacking(given.scores)).any():
+        absent = inputs.lacking(() if given.missing_scores else given.scores)
+        if absent.any():
             warn(f"Left out {counted(int(absent.sum()), 'row')} of the log for want of a score.")
             inputs = inputs.take((~absent).nonzero()[0])
     elif given.drop_unlabelled or (table and table.drop_unlabelled):
@@ -138,9 +142,10 @@ def _truth(
     if not given.labels:
         return (), np.zeros(size, np.int8), None
     if weight is not None and (is_log or not weight.all()):
-        needed = (weight > 0 if is_log else (weight > 0) | ~inputs.lacking(given.labels)).nonzero()[
-            0
-        ]
+        counts = weight > 0
+        if not is_log:
+            counts |= ~inputs.lacking(given.labels)
+        needed = counts.nonzero()[0]
         if not len(needed) and not given.missing_scores:  # only a fit cannot do without
             raise InputError("No row has both a label and a label weight above 0.")
         inputs = inputs.take(needed)
@@ -165,7 +170,8 @@ def _truth(
 
 def _quality(inputs: Inputs, key: str) -> Floats:
     quality = inputs.numbers[key]
-    if not (valid := (quality >= 0) & (quality <= 1)).all():
+    valid = (quality >= 0) & (quality <= 1)
+    if not valid.all():
         row = int(valid.argmin())
         raise InputError(
             f"A graded answer has a quality from 0 to 1, but {inputs.what(key)} is "
@@ -198,5 +204,5 @@ def _weights(inputs: Inputs) -> tuple[Floats, float]:
 
 
 def _names(inputs: Inputs, keys: Mapping[str, Any]) -> tuple[str, ...]:
-    names = tuple(name for key in keys if (name := inputs.names[key]))
+    names = tuple(filter(None, (inputs.names[key] for key in keys)))
     return names if len(names) == len(keys) else ()

@@ -109,7 +109,8 @@ class Chosen(NamedTuple):
 def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Log:
     """The log behind checked weights and inputs. Without a `label_weight`, every row was chosen."""
     drawn = inputs.numbers.get("label_weight", np.ones(len(inputs)))
-    if not (valid := (drawn == 0) | ((drawn >= 1) & (drawn <= MOST_LABEL_WEIGHT))).all():
+    valid = (drawn == 0) | ((drawn >= 1) & (drawn <= MOST_LABEL_WEIGHT))
+    if not valid.all():
         row = int(valid.argmin())
         raise bad_label_weight(inputs.what("label_weight"), drawn[row], inputs.place(row))
     pending = (drawn > 0) & inputs.lacking(labels)

@@ -35,7 +35,10 @@ def is_read_with_predicted(data: Any) -> bool:
 
 def predicted_input(given: Given, table: Table | None) -> dict[str, str]:
     """The column of predicted classes to read beside the scores, if there is one."""
-    if table is None or (column := table.predicted or given.predicted) is None:
+    if table is None:
+        return {}
+    column = table.predicted or given.predicted
+    if column is None:
         return {}
     if not given.two_classes:
         raise InputError(
@@ -60,14 +63,16 @@ def of_positive(score: Floats, inputs: Inputs, classes: Sequence[Any]) -> Floats
     if PREDICTED not in inputs.labels:
         return score
     predicted, place = inputs.labels[PREDICTED], inputs.place
-    if (outside := (score < 0) | (score > 1)).any():
+    outside = (score < 0) | (score > 1)
+    if outside.any():
         row = int(outside.argmax())
         raise InputError(
             "With predicted (--predicted) the score must be a probability, but it is "
             f"{score[row]:g} at {place(row)}."
         )
     absent = predicted.codes < 0
-    if (unknown := absent & ~np.isnan(score)).any():
+    unknown = absent & ~np.isnan(score)
+    if unknown.any():
         raise InputError(f"The predicted class is missing at {place(int(unknown.argmax()))}.")
     if absent.all():
         return score

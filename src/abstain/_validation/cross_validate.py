@@ -207,13 +207,9 @@ def _fitted(problem: Problem, folds: Folds, notes: list[Note]) -> list[Part]:
         # The first fold's doubts about the input stand for all, but not its counts.
         notes += [n for n in own if n.code == "one_side" or (not fold and n.code not in _COUNTS)]
     if not rules:
-        first = failures[0]
-        raise InfeasibleError(
+        raise failures[0]._prefixed(
             f"The goal cannot be met in any of the {len(folds.splits)} folds. In the first, "
-            f"fitted on {len(folds.training(folds.splits[0])):,} rows: {first}",
-            reason=first.reason,
-            best=first.best,
-            rows_needed=first.rows_needed,
+            f"fitted on {len(folds.training(folds.splits[0])):,} rows:"
         )
     some = next(iter(rules.values()))
     return [

@@ -92,7 +92,8 @@ def folds_of(rows: MemoryRows, cv: Any, random_state: int) -> Folds:
     # In a log, the rows without a label count too.
     kept = rows if rows.log else rows.with_weight()
     groups = None
-    if (coded := kept.cases.categories.get("groups")) is not None:
+    coded = kept.cases.categories.get("groups")
+    if coded is not None:
         groups = np.unique(coded.codes, return_inverse=True)[1]
     if "time" in rows.cases.categories:
         return Folds(kept, _forward(kept), groups, ", each fitted on earlier rows")
@@ -115,7 +116,8 @@ def _strata(rows: MemoryRows, by_segment: bool) -> Ints:
     if rows.log is not None:
         chosen = np.sign(rows.full_weight()) + (rows.log.drawn > 1)
         strata = np.column_stack([chosen, rows.truth]).astype(np.intp)
-    if by_segment and (by := rows.cases.categories.get("by")) is not None:
+    by = rows.cases.categories.get("by")
+    if by_segment and by is not None:
         flat = strata if strata.ndim == 1 else 2 * strata[:, 0] + strata[:, 1]
         strata = flat.astype(np.intp) * (len(by.values) + 1) + by.codes + 1
     return strata
@@ -145,7 +147,8 @@ def _from_splitter(cv: Any, rows: MemoryRows) -> Iterator[Split]:
             raise InputError(
                 f"Split {index} of cv has no rows to {'test' if len(train) else 'fit'} on."
             )
-        if len(both := np.intersect1d(train, test)):
+        both = np.intersect1d(train, test)
+        if len(both):
             raise InputError(
                 f"Split {index} of cv tests on {counted(len(both), 'row')} that it also fits on."
             )

@@ -11,7 +11,6 @@ from abstain._assess.figures import MEASURES, show
 from abstain._assess.held_out import HeldOut, Part
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
-from abstain._fit.baselines import LIST_BASELINES
 from abstain._fit.problem import Problem
 from abstain._goals.limits import (
     FLOORS,
@@ -152,12 +151,13 @@ class CrossValidation(HeldOut):
         return [name for name in MEASURES if name in wanted]
 
     def _name(self, baseline: str) -> str:
-        if self.class_coverage:
-            return LIST_BASELINES[baseline]
-        if baseline == "constant":
-            return "best constant rule"
         if baseline == "pooled":
             return "pooled rule"
+        threshold, constant = self._rule._judging.baseline_names
+        if baseline == "constant":
+            return constant
+        if self.class_coverage:
+            return threshold
         single = len(self._rows.scores) == 1 and self._rule._judging.sides
         return "best single threshold" if single else "best rule that always answers"
 
@@ -229,7 +229,8 @@ class CrossValidation(HeldOut):
 def _misses(goal: Goal, result: Evaluation) -> bool:
     """Whether a measure's whole interval is on the wrong side of its limit."""
     limits = goal._limits if isinstance(goal, Target) else {}
-    if (spend := spend_limit_of(goal)) is not None:
+    spend = spend_limit_of(goal)
+    if spend is not None:
         limits = {"spend": spend}
     for name, limit in limits.items():
         value, sign = getattr(result, name, None), -1 if name in FLOORS else 1

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from abstain._errors import warned
-from abstain._fit.baselines import best_threshold
 from abstain._fit.classes.fit import ClassesKind
 from abstain._fit.entry import load_problem
 from abstain._fit.problem import Kind
@@ -109,4 +108,4 @@ class AbstainingClassifier(Abstainer):
             options.update(pos_label=classes[1])
         problem = load_problem(kind, data.y[rows], scores, self.goal, options)
         with warned() as notes:
-            return problem.solve(notes), best_threshold(problem)
+            return problem.solve(notes), problem.best_threshold()

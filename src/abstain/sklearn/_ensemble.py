@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InputError, warned
-from abstain._fit.baselines import best_threshold
 from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._fit.entry import load_problem
 from abstain._goals.limits import Goal
@@ -93,7 +92,6 @@ class EnsembleClassifier(Several):
         )
         columns = dict(zip(self._named(), scores.T, strict=True))
         problem = load_problem(EnsembleKind, data.y[rows], columns, self.goal, options)
+        best_model = replace(problem, kind=EnsembleKind(combine="best"))
         with warned() as notes:
-            return problem.solve(notes), best_threshold(
-                replace(problem, kind=EnsembleKind(combine="best"))
-            )
+            return problem.solve(notes), best_model.best_threshold()

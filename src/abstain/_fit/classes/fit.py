@@ -30,7 +30,6 @@ from abstain._fit.gate import GateKind, best_gate, prices_for_gate, window_price
 from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._goals import checks
-from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal, Target, costs_of, refuse_limits
 from abstain._goals.prices import Prices, prices_for
 from abstain._guarantee.any_rule import certified
@@ -54,7 +53,6 @@ from abstain._types import LARGEST, Floats, Ints
 _FOR_LOGITS = (
     'pass gate_on="margin" (--gate-on margin), or turn them into probabilities with a softmax'
 )
-_BY_ROW = Prices(((Linear(0, (("keep", 1),)), Linear(0, (("abstain", 1),))),) * 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +104,8 @@ class ClassesKind(Kind):
         error_costs = None if prices is None else _error_costs(prices)
         blank = ClassGates([0] * size, labels=labels, gate_on=gate_on, error_costs=error_costs)
         answer, sample = _as_gate(blank, rows, goal, prices)
-        notes += (strangers := [*if_unknown(rows)])
+        strangers = list(if_unknown(rows))
+        notes += strangers
         if gate_on == "probability":
             notes += if_logits(rows, _FOR_LOGITS)
         if error_costs is None:
@@ -214,7 +213,9 @@ def _checked_parts(rule: ClassGates, rows: MemoryRows) -> Iterator[tuple[slice, 
     for part in in_parts(rows.scores):
         if needs_probabilities(rule):
             check_probabilities(part, start, "A cost matrix" if rule.error_costs else "Entropy")
-        yield slice(start, start := start + part.shape[1]), part
+        stop = start + part.shape[1]
+        yield slice(start, stop), part
+        start = stop
 
 
 def _as_gate(
@@ -234,8 +235,7 @@ def _as_gate(
     if prices is None:
         prices = prices_for_gate(goal)
     else:
-        review = Prices(tuple(row[-1:] for row in prices.cells)).by_row(rows.truth, columns)[0]
-        prices, columns = _BY_ROW, {"keep": prices.matrix[rows.truth, answer], "abstain": review}
+        prices, columns = prices.of_answers(rows.truth, answer, columns)
     right = answer == rows.truth
     return answer, Sample(
         confidence, right, window_prices(prices, goal), rows.weight, columns=columns

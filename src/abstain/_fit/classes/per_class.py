@@ -59,9 +59,11 @@ def gates_by_class(
         cuts = found.choice
         notes += notes_on_gap(found, goal)
     gates = {k: gate_at(tallies[k], cut, lower) for k, cut in zip(tallies, cuts, strict=True)}
-    if shut := [classes[k] for k, gate in gates.items() if gate == constant_gate(False, lower)]:
+    shut = [classes[k] for k, gate in gates.items() if gate == constant_gate(False, lower)]
+    if shut:
         notes.append(f"No confidence is high enough to answer {listed(shut)}.")
-    if unseen := [k for k in range(len(classes)) if k not in gates]:
+    unseen = [k for k in range(len(classes)) if k not in gates]
+    if unseen:
         if isinstance(goal, Target) and goal.max_abstention == 0:
             gate, fate = constant_gate(True, lower), "is always answered"
         elif isinstance(goal, Target):
@@ -113,11 +115,12 @@ def _no_class_certified(
     """The error of the class that more rows would help soonest, for the rows of all classes."""
     k = min(errors, key=lambda k: (errors[k].rows_needed or math.inf) / sizes[k])
     error = errors[k]
+    bound = error.best["error"]
     return InfeasibleError(
         f"No class has a certified precision. Take the {sizes[k]:,} rows on which "
         f"{shown(classes[k])} is the best class, where an error is a wrong answer of it. {error}",
         reason=error.reason,
-        best={"ppv": None if (bound := error.best["error"]) is None else 1 - bound},
+        best={"ppv": None if bound is None else 1 - bound},
         rows_needed=error.rows_needed and round_up(error.rows_needed * sizes.sum() / sizes[k]),
     )
 

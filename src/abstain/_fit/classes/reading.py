@@ -24,6 +24,11 @@ _SAMPLED = 100_000  # scores
 
 def classes_of(classes: Any, scores: Mapping[str, Any]) -> tuple[Any, ...]:
     """The class of each score column: as given, or else the columns' names."""
+    if len(scores) < 2 and classes is None:
+        raise InputError(
+            "y_proba needs a column for each class. Name each (repeat --score), or give a pattern "
+            "like 'p*'."
+        )
     if classes is None:
         classes = _named(scores)
     if isinstance(classes, str | set) or not hasattr(classes, "__len__") or len(classes) < 2:
@@ -46,7 +51,8 @@ def with_unknown(labels: tuple[Any, ...], from_names: bool) -> Classes:
         if from_names:
             raise InputError(
                 f"{what} has the labels {listed(others)}, and none is the name of a score column "
-                f"({listed(labels)}). So the fit needs classes=: the class of each, in order."
+                f"({listed(labels)}). So the fit needs classes=: the class of each, in order "
+                "(--classes)."
             )
         raise InputError(
             f"{what} has the label {shown(others[0])} at {place(int((column.codes == 0).argmax()))}"
@@ -63,7 +69,8 @@ def if_unknown(rows: MemoryRows) -> Iterator[Note]:
     if len(rows.classes) == size:
         return
     counts = np.bincount(rows.truth, minlength=len(rows.classes))
-    if not (count := int(counts[size:].sum())):
+    count = int(counts[size:].sum())
+    if not count:
         return
     others = [rows.classes[k] for k in range(size, len(counts)) if counts[k]]
     absent = [rows.classes[k] for k in range(size) if not counts[k]]

@@ -202,7 +202,8 @@ class Models:
     def _out_of_reach(self, reach: Sequence[dict[str, float | None]]) -> InfeasibleError:
         """The best value of each limit that any one model reaches."""
         assert isinstance(self.goal, Target)
-        if needed := [share for each in reach if (share := each.get("max_abstention"))]:
+        needed = list(filter(None, (each.get("max_abstention") for each in reach)))
+        if needed:
             return over_budget(self.goal, min(needed))
         best = {
             name: (max if name in FLOORS else min)(each[name] or 0.0 for each in reach)

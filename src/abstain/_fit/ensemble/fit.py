@@ -21,6 +21,7 @@ from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.rule import Rule
 
 MOST_STAGES = 1000
+_WAYS = (*COMBINERS, "mixture")
 _EXACT = ("best", "mixture")
 
 
@@ -35,7 +36,7 @@ class EnsembleKind(Kind):
     also_takes = ("predicted",)
     several_scores = True
 
-    combine: str = with_flag(..., "how the models are combined.", choices=(*COMBINERS, "mixture"))
+    combine: str = with_flag(..., "how the models are combined.", choices=_WAYS)
     weighting: str = with_flag("inverse", "a voter's weight (default inverse).", choices=WEIGHTINGS)
     abstain_factor: float = with_flag(
         1.0, "conquer at this share of the price of abstaining.", type=float, metavar="SHARE"
@@ -52,7 +53,8 @@ class EnsembleKind(Kind):
         checks.whole("ramp", self.ramp, 1)
         checks.flag("lower_is_positive", self.lower_is_positive)
         self._check(goal)
-        if not (scores := several(y_score, "y_scores")):
+        scores = several(y_score, "y_scores")
+        if not scores:
             raise InputError("y_scores has no columns; it needs one for each model.")
         return Given({"y_true": y_true}, scores, binary(self.pos_label), prevalence=self.prevalence)
 
@@ -60,7 +62,8 @@ class EnsembleKind(Kind):
         return self.combine if method == "exact" and self.combine not in _EXACT else method
 
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
-        if trial := problem.trial:
+        trial = problem.trial
+        if trial:
             return certified(trial, problem.refit, can_tie=self.combine in VOTES)
         factor, lower = float(self.abstain_factor), bool(self.lower_is_positive)
         models = Models(Recipe(self.combine, self.weighting, factor, self.ramp, lower), problem)
@@ -75,8 +78,8 @@ class EnsembleKind(Kind):
 
     def _check(self, goal: Goal) -> None:
         combine = self.combine
-        if combine not in (known := (*COMBINERS, "mixture")):
-            raise unknown("combine", combine, known)
+        if combine not in _WAYS:
+            raise unknown("combine", combine, _WAYS)
         if self.weighting not in WEIGHTINGS:
             raise unknown("weighting", self.weighting, WEIGHTINGS)
         if self.weighting != "inverse" and combine not in VOTES:

@@ -173,13 +173,10 @@ def _infeasible(
     failed: Mapping[Any, InfeasibleError], parts: Mapping[Any, MemoryRows], segments: int
 ) -> InfeasibleError:
     largest = max(failed, key=lambda key: len(parts[key]))
-    why, where = failed[largest], "any segment" if len(failed) == segments else listed(failed)
-    return InfeasibleError(
+    where = "any segment" if len(failed) == segments else listed(failed)
+    return failed[largest]._prefixed(
         f"The target cannot be met in {where}. In {shown(largest)}, with "
-        f"{counted(len(parts[largest]), 'row')}: {why}",
-        reason=why.reason,
-        best=why.best,
-        rows_needed=why.rows_needed,
+        f"{counted(len(parts[largest]), 'row')}:"
     )
 
 
@@ -188,7 +185,8 @@ def _on_failures(failed: Mapping[Any, InfeasibleError]) -> Iterator[str]:
         ("too_few_rows", "with too few rows to certify the target"),
         ("unreachable", "in which no rule meets the target"),
     ):
-        if keys := [key for key, why in failed.items() if why.reason == reason]:
+        keys = [key for key, why in failed.items() if why.reason == reason]
+        if keys:
             yield f"The rule abstains on every row of the segments {what}: {listed(keys)}."
 
 
@@ -198,7 +196,8 @@ def _on_gaps(
     fate = "abstains on them" if trial else "decides them by the pooled rule"
     if None in parts:
         yield f"The segment is missing on {counted(len(parts[None]), 'row')}, and the rule {fate}."
-    if absent := [key for key in parts if key is not None and key not in rules]:
+    absent = [key for key in parts if key is not None and key not in rules]
+    if absent:
         yield f"Some segments have too few labelled rows, and the rule {fate}: {listed(absent)}."
 
 

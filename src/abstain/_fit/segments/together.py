@@ -43,11 +43,13 @@ class Together:
         """The optimum under a shared budget."""
         form, tallies = self.form, {}
         for key, own in self.parts.items():
-            if len(plain := own.plain()):
+            plain = own.plain()
+            if len(plain):
                 tallies[key] = plain.sample(form.prices).tally()
         whole = sum(tally.weight.sum() for tally in tallies.values())
         room, besides = budget_of(self.goal) * whole * (1 + TOLERANCE), (0.0, 0.0)
-        if (rest := tallies.pop(None, None)) is not None:
+        rest = tallies.pop(None, None)
+        if rest is not None:
             actions = self.default._actions(replace(self.rows.cases, scores=[rest.low]))
             answered = (actions != ABSTAIN).nonzero()[0]
             side = actions[answered] + 2 - len(self.default.labels)  # a gate's answer is positive
@@ -81,7 +83,8 @@ class Together:
         weight = np.array([form.rising(tally).weight for tally in tallies])
         if not seeks_total_cost(self.goal):  # a cost per answered row needs one to be answered
             costs[2], room = 0, min(room, whole * (1 - TOLERANCE))
-        if (rest := self.parts.get(None)) is not None:
+        rest = self.parts.get(None)
+        if rest is not None:
             room -= rest.own_weight()[self.default._actions(rest.cases) == ABSTAIN].sum()
         if budget_of(self.goal):
             counted = counted[:, :: -1 if form.lower_is_positive else 1]

@@ -11,6 +11,7 @@ from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.remarks import (
+    MISSED_WHEN_COUNTED,
     doubts_about,
     if_few,
     if_top_label,
@@ -80,20 +81,24 @@ class WindowKind(Kind):
         lower, pricing = bool(self.lower_is_positive), partial(prices_for, goal)
 
         def inspect(tally: Tally) -> None:
-            doubts = [*doubts_about(tally, goal, pricing(rows.classes), rows.classes, lower)]
-            if top_label := [] if lower else [*if_top_label(tally, rows)]:
-                doubts = [note for note in doubts if note.code != "reversed"]  # that explains it
-            notes.extend(doubts + top_label)
+            doubts = list(doubts_about(tally, goal, pricing(rows.classes), rows.classes, lower))
+            if not lower:
+                doubts += if_top_label(tally, rows)
+            is_explained = any(note.code == "top_label" for note in doubts)
+            notes.extend(note for note in doubts if not (is_explained and note.code == "reversed"))
 
-        if trial := problem.trial:
+        trial = problem.trial
+        if trial:
             if method == "expected_cost":
                 return certified(trial, problem.refit)
             sample = trial.rows.sample(pricing(rows.classes))
             return certified_window(trial, sample, lower, notes, inspect=inspect)
         if method == "exact":
-            inspect(tally := rows.exact_tally(pricing, [goal, single_goal(goal)], lower))
+            tally = rows.exact_tally(pricing, [goal, single_goal(goal)], lower)
+            inspect(tally)
             return best_window(tally, goal, rows.classes, lower, rows.weighted)
-        inspect(tally := rows.fine_tally(pricing))
+        tally = rows.fine_tally(pricing)
+        inspect(tally)
         if method == "expected_cost":
             return learn_expected_cost(tally, problem)
         if method == "bagged":
@@ -145,9 +150,5 @@ def _notes(
 ) -> list[str]:
     """The usual notes, unless the fitting rows themselves do not meet the target."""
     if isinstance(goal, Target) and not meets(counted, goal, cuts):
-        return [
-            "Counted on the fitting rows, the target is missed: this method aims at it on "
-            "new rows, on average. A confidence in the goal makes it a guarantee.",
-            *notes_on_empty_sides(cuts, len(solved), goal, classes),
-        ]
+        return [MISSED_WHEN_COUNTED, *notes_on_empty_sides(cuts, len(solved), goal, classes)]
     return list(notes_on(solved, cuts, goal, classes, weighted))

@@ -65,8 +65,7 @@ class ScoreFinder:
     def names(self, columns: str | Sequence[str] | None, data: Any = None) -> list[str]:
         """Every score column, in the rule's order: those given, or else those remembered."""
         names, width = given_names(columns), self.reads.width
-        if len(names) == 1 < width and data is not None:
-            names = spread(names, data)
+        names = [name for name, _ in spread(names, data, split=width > 1)]
         names = [*map(self._as_known, names or self.known)]
         if not names:
             raise InputError("This rule does not remember a score column, so name one (--score).")
