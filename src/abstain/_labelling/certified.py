@@ -33,11 +33,11 @@ def certified_rule(state: State, bounds: Bounds) -> Rule:
     actions = len(rule.labels) + 1
     sizes = np.bincount(rule._actions(Cases([pool.scores])) % actions, minlength=actions)
     scored = np.sort(pool.scores[~np.isnan(pool.scores)])
-    gaps = [
-        (scored[at - 1], threshold, scored[at])
-        for threshold in rule._thresholds.values()
-        if 0 < (at := scored.searchsorted(threshold)) < len(scored)
-    ]
+    gaps = []
+    for threshold in rule._thresholds.values():
+        at = scored.searchsorted(threshold)
+        if 0 < at < len(scored):
+            gaps.append((scored[at - 1], threshold, scored[at]))
     labelled = int(np.count_nonzero(state.classes[pool.tested] != UNTOLD))
     return rule._with(
         [state.score_column] if state.score_column else (),

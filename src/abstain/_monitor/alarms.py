@@ -140,7 +140,8 @@ def share_watches(
     stakes = _stakes(rows, _ROWS_AHEAD)
     tallies = Tallies(hits, hits, rows, rows, 0 * rows, rows)
     for sign in (1, -1):
-        if 0 < (bound := planned + sign * tolerance) < 1:
+        bound = planned + sign * tolerance
+        if 0 < bound < 1:
             bets = np.array([[1 / 3], [1], [3]]) * max(tolerance, 1e-4) / (bound * (1 - bound))
             bets = sign * np.minimum(bets, _MOST_BET / (bound if sign > 0 else 1 - bound))
             growth = hits * np.log1p(bets * (1 - bound)) + (rows - hits) * np.log1p(-bets * bound)
