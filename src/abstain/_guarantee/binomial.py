@@ -9,6 +9,8 @@ import numpy as np
 
 from abstain._types import Floats
 
+POWER = 0.9
+
 
 def p_value(bad: Floats, trials: Floats, rate: float | Floats) -> Floats:
     """The chance of so few bad events if their rate is `rate`; less still if it is higher."""
@@ -39,8 +41,8 @@ def fewest_trials(rate: float, risk: float) -> int:
     return math.ceil(math.log(risk) / math.log1p(-rate)) if rate < 1 else 1
 
 
-def trials_needed(true: Floats, rate: float, risk: float, power: float = 0.9) -> Floats:
-    """About how many trials pass the test with chance `power`, if the rate is really `true`.
+def trials_needed(true: Floats, rate: float, risk: float) -> Floats:
+    """About how many trials pass the test with chance `POWER`, if the rate is really `true`.
 
     This is the normal approximation on the arcsine scale, where the variance is 1 / (4 trials),
     with a continuity correction.
@@ -49,5 +51,5 @@ def trials_needed(true: Floats, rate: float, risk: float, power: float = 0.9) ->
 
     gap = math.asin(math.sqrt(rate)) - np.arcsin(np.sqrt(true))
     with np.errstate(divide="ignore"):
-        trials = ((ndtri(power) - ndtri(risk)) / (2 * gap)) ** 2 + 1 / (rate - true)
+        trials = ((ndtri(POWER) - ndtri(risk)) / (2 * gap)) ** 2 + 1 / (rate - true)
     return np.where(true < rate, np.maximum(trials, fewest_trials(rate, risk)), np.inf)

@@ -29,10 +29,11 @@ class FrameTable(Table):
         keys: Any
         if isinstance(frame, Mapping):
             keys = list(frame)
+        elif type(frame).__module__.startswith("pyarrow"):
+            keys = getattr(frame, "column_names", None)
         else:
             names = getattr(getattr(frame, "dtype", None), "names", None)
-            keys = getattr(frame, "column_names", None) if _is_arrow(frame) else names
-            keys = getattr(frame, "columns", None) if keys is None else keys
+            keys = getattr(frame, "columns", None) if names is None else names
         if keys is None or not hasattr(frame, "__getitem__"):
             raise InputError(
                 f"data must be a path, a data frame or a dict of columns, not {shown(frame)}."
@@ -106,7 +107,3 @@ def opened(data: Any) -> Iterator[Table | None]:
         yield RecordsTable(data)
     else:
         yield lazy_table(data) or FrameTable(data)
-
-
-def _is_arrow(frame: Any) -> bool:
-    return type(frame).__module__.startswith("pyarrow")

@@ -88,7 +88,8 @@ def check_costs(costs: Mapping[str, Linear], columns: Mapping[str, Floats], plac
 
 def no_rows(table: Table | None) -> InputError:
     """The error for a source with nothing in it."""
-    return InputError(f"There are no rows{f' in {table.name}' if table else ''}.")
+    where = f" in {table.name}" if table else ""
+    return InputError(f"There are no rows{where}.")
 
 
 def no_score(what: str, place: str, count: int) -> InputError:

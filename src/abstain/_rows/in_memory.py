@@ -149,8 +149,11 @@ class MemoryRows(Rows):
 
     def segments(self) -> Iterator[tuple[Any, MemoryRows]]:
         """The rows of each value of `by` that has any weight."""
-        whole, by = self.reweighted(), self.cases.categories.get("by")
-        for key, index in by.groups() if by else ():
+        by = self.cases.categories.get("by")
+        if not by:
+            return
+        whole = self.reweighted()
+        for key, index in by.groups():
             own = whole.take(index)
             if own.own_weight().any():
                 yield key, own
@@ -174,16 +177,21 @@ class MemoryRows(Rows):
         if self.weight is None:
             count = float(np.count_nonzero(positive))
             return reweighting(len(self) - count, count, self.prevalence)
-        totals = (float(self.weight.sum(where=mask)) for mask in (~positive, positive))
-        return reweighting(next(totals), next(totals), self.prevalence)
+        negatives = float(self.weight.sum(where=~positive))
+        positives = float(self.weight.sum(where=positive))
+        return reweighting(negatives, positives, self.prevalence)
 
     def full_weight(self) -> Floats:
         """Each row's weight, the prevalence included."""
         weight = np.ones(len(self)) if self.weight is None else self.weight
         if self.prevalence is None:
             return weight
-        factor: Floats = np.take(self.class_weight, self.truth)
-        return weight * factor
+        factors: Floats = np.take(self.class_weight, self.truth)
+        return weight * factors
+
+    def _weight_if_any(self) -> Floats | None:
+        """`None` where rows count alike, which lets numpy count instead of adding."""
+        return self.full_weight() if self.weighted else None
 
     def own_weight(self) -> Floats:
         """Each row's weight in a share of all rows. In a log, unlabelled rows have one too."""
@@ -195,14 +203,13 @@ class MemoryRows(Rows):
 
     def shares(self, actions: Ints, labels: int) -> tuple[float, ...]:
         """The weighted share of each label and then of abstention, as a `Record` holds them."""
-        own = self.own_weight() if self.log or self.weighted else None
+        own = self.log.weight if self.log else self._weight_if_any()
         weight = np.bincount(actions + 1, own, labels + 1)
         return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
 
     def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
         """Add the rows up, given each one's class and action."""
-        weight = self.full_weight() if self.weighted else None
-        return _sums(weight, None, self.columns, truth, actions, prices)
+        return _sums(self._weight_if_any(), None, self.columns, truth, actions, prices)
 
     def sample(self, prices: Prices, model: int = 0) -> Sample:
         """One score column against two classes, as solvers take it."""
@@ -223,13 +230,14 @@ class MemoryRows(Rows):
         return smoothed(self.sample(prices), fine)
 
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
-        weight, pieces = self.full_weight() if self.weighted else None, self.pieces()
+        weight, pieces = self._weight_if_any(), self.pieces()
         for start in range(0, len(self), CHUNK):
             part = slice(start, start + CHUNK)
             cases = self.cases.take(part)
             actions = [rule._actions(cases) for rule in rules]
             missing = [rule._missing(cases, a) for rule, a in zip(rules, actions, strict=True)]
-            own, log = None if weight is None else weight[part], self.log and self.log.take(part)
+            own = None if weight is None else weight[part]
+            log = self.log and self.log.take(part)
             for truth, share in pieces:
                 sums = partial(_sums, own, None if share is None else share[part], cases.columns)
                 yield Decided(truth[part], actions, missing, sums, log, cases)

@@ -47,7 +47,6 @@ def dearest_of(prices: Prices, truth: Ints, most: Callable[[Any], Floats]) -> Fl
         by_class = np.full(len(prices.cells), -np.inf)
         np.maximum.at(by_class, truth, most(terms))
         here = np.array([[cell.terms == terms for cell in row] for row in prices.cells])
-        dearest += np.where(
-            here, np.array([by_class, np.full_like(by_class, by_class.max())])[..., None], 0
-        )
+        overall = np.full_like(by_class, by_class.max())
+        dearest += np.where(here, np.array([by_class, overall])[..., None], 0)
     return dearest

@@ -24,9 +24,8 @@ def decided_by_query(
 ) -> Decided:
     """The rows grouped by class and by the action of each rule."""
     cells = (cell for each in prices for row in each.cells for cell in row)
-    varying = {
-        terms: f"cost{at}" for at, terms in enumerate({c.terms: 0 for c in cells if c.terms})
-    }
+    distinct = dict.fromkeys(cell.terms for cell in cells if cell.terms)
+    varying = {terms: f"cost{at}" for at, terms in enumerate(distinct)}
     groups = source.group_all(partial(_query, source, rules, varying))
     actions = [groups.found[f"action{at}"].astype(np.intp) for at in range(len(rules))]
     missing = [
@@ -51,10 +50,10 @@ def _query(source: Queries, rules: Sequence[Decider], varying: Mapping[Any, str]
         if lacks is not False:
             keys[f"lacks{at}"] = ops.case([(lacks, ops.whole(1))], ops.whole(0))
     values = {"square": source.weighing(source.weight)} if source.has_weights else {}
-    for terms, name in varying.items():
-        cost = source.weighing(Linear(0.0, terms).value(cases.columns))
-        values |= {f"{name}a": cost, f"{name}b": source.weighing(cost), f"{name}c": cost * cost}
     bare = {name: Linear(0.0, terms).value(cases.columns) for terms, name in varying.items()}
+    for name, unweighted in bare.items():
+        cost = source.weighing(unweighted)
+        values |= {f"{name}a": cost, f"{name}b": source.weighing(cost), f"{name}c": cost * cost}
     sums: list[Aggregate] = [("sum", name) for name in values]
     return Query(keys, values | bare, [*sums, *(("max", name) for name in bare)])
 

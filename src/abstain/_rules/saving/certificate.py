@@ -84,11 +84,12 @@ class Certificate(Pickled):
     def to_dict(self) -> dict[str, Any]:
         """The certificate as JSON values."""
         segments = [{"segment": category(key), **own.to_dict()} for key, own in self.by.items()]
-        return (
-            {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
-            | ({"each": self.each} if self.each else {})
-            | ({"by": segments} if segments else {})
-        )
+        content = {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
+        if self.each:
+            content["each"] = self.each
+        if segments:
+            content["by"] = segments
+        return content
 
     def __str__(self) -> str:
         heading, claims, conditions = self._wording()
@@ -112,16 +113,16 @@ class Certificate(Pickled):
         claims = [words[name].format(outward(x, name in FLOORS)) for name, x in self.bounds.items()]
         scope = " in each segment" if self.each == "segment" else ""
         together = " in all of these together" if len(claims) > 1 else ""
-        is_sided = self._positive is not None and set(SIDED) & set(self.bounds)
-        return (
-            f"Certified for new rows{scope}, with {outward(self.confidence, down=True)} "
-            f"confidence{together}:",
-            claims,
-            (f"The positive class is {shown(self._positive)}. " if is_sided else "")
-            + f"This rests on a test on {self.rows:,} rows. They must be independent, drawn from "
+        level = outward(self.confidence, down=True)
+        heading = f"Certified for new rows{scope}, with {level} confidence{together}:"
+        conditions = (
+            f"This rests on a test on {self.rows:,} rows. They must be independent, drawn from "
             "the same population as the new rows, and not used to train the model or to choose "
-            "among rules, limits or seeds. It lapses if the model or the population changes.",
+            "among rules, limits or seeds. It lapses if the model or the population changes."
         )
+        if self._positive is not None and set(SIDED) & set(self.bounds):
+            conditions = f"The positive class is {shown(self._positive)}. {conditions}"
+        return heading, claims, conditions
 
     def _segment_lines(self) -> list[str]:
         if not self.by:

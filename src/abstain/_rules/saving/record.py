@@ -47,23 +47,24 @@ class Record:
     sealed: bool = field(default=True, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return (
-            {
-                "goal": self.goal and goal_to_dict(self.goal),
-                "method": self.method,
-                "label_columns": list(self.label_columns),
-                "predicted": self.predicted,
-                "rows": self.rows,
-                "weighted": self.weighted,
-                "prevalence": self.prevalence,
-                "shares": list(self.shares),
-                "digits": self.digits,
-                "notes": list(self.notes),
-                "certificate": self.certificate and self.certificate.to_dict(),
-            }
-            | ({"scales": [*map(list, self.scales)]} if self.scales else {})
-            | ({"graded": list(self.graded)} if self.graded else {})
-        )
+        content: dict[str, Any] = {
+            "goal": self.goal and goal_to_dict(self.goal),
+            "method": self.method,
+            "label_columns": list(self.label_columns),
+            "predicted": self.predicted,
+            "rows": self.rows,
+            "weighted": self.weighted,
+            "prevalence": self.prevalence,
+            "shares": list(self.shares),
+            "digits": self.digits,
+            "notes": list(self.notes),
+            "certificate": self.certificate and self.certificate.to_dict(),
+        }
+        if self.scales:
+            content["scales"] = [list(pair) for pair in self.scales]
+        if self.graded:
+            content["graded"] = list(self.graded)
+        return content
 
     @classmethod
     def read(cls, fields: Fields) -> Record:
