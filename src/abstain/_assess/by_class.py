@@ -57,7 +57,8 @@ def class_lines(figures: Figures, confidence: float) -> list[list[str]]:
             else [percent(share), f"{percent(low)} to {percent(high)}"]
         )
         lines.append([names[k], *counts, *told])
-    if more := order[_MOST_LISTED:]:
+    more = order[_MOST_LISTED:]
+    if more:
         counts = (amount(table[name][more].sum()) for name in ("rows", "missed", "abstained"))
         lines.append([f"{len(more):,} better classes", *counts, "", ""])
     return lines

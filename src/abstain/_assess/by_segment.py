@@ -57,7 +57,8 @@ def segment_table(
                 ends,
             ]
         )
-    if more := order[_MOST_LISTED:]:
+    more = order[_MOST_LISTED:]
+    if more:
         rows.append(
             [
                 f"{len(more):,} better ones",

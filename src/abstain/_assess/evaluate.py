@@ -141,7 +141,8 @@ def replayed(rule: Rule, rows: Rows, queue: Queue) -> tuple[Policy, Rows]:
 def knowing_classes(rule: Rule, rows: Rows) -> Rule:
     """The rule, told of any classes in these rows that its model has no score for."""
     classes = rows.classes_now() if rule._takes_other_classes else ()
-    if not (new := classes[len(rule._judging.classes) :]):
+    new = classes[len(rule._judging.classes) :]
+    if not new:
         return rule
     warn(
         f"Some rows have a label that is none of the model's classes: {listed(new)}. Any answer "

@@ -51,7 +51,8 @@ class Figures:
         self.outcomes = outcomes.of_all_rows(judging.wrong)
         self.cells = _cells(judging)
         self.unknown = self.blind = np.zeros(outcomes.sums.shape[-1], dtype=bool)
-        if chosen := outcomes.chosen:
+        chosen = outcomes.chosen
+        if chosen:
             self.blind = (chosen.rows > 0) & ~outcomes.sums[0].any(axis=0)
             # A small answer may miss the audit by chance. Its few errors then go unseen, as rare
             # ones do.
@@ -137,7 +138,8 @@ class Figures:
 
     def _sides(self, cells: Cells, name: str) -> tuple[Floats, Floats]:
         """For the hits and for the others: the sums of w and w^2, and one more row's weight."""
-        if name == "abstention" and (chosen := self.labelled.chosen):  # it needs no label
+        chosen = self.labelled.chosen
+        if name == "abstention" and chosen:  # it needs no label
             parts = chosen.weight[:, -1], chosen.weight[:, :-1].sum(axis=1)
             usual = chosen.weight[1].sum() / chosen.weight[0].sum()
             return np.append(parts[0], usual), np.append(parts[1], usual)

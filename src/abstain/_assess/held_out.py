@@ -74,7 +74,8 @@ class HeldOut(Evaluation):
 
     def _split_by_segment(self) -> None:
         """Fill `by`, if the rows have segments."""
-        if (by := self._rows.cases.categories.get("by")) is None:
+        by = self._rows.cases.categories.get("by")
+        if by is None:
             return
         fold = np.empty(len(self._rows), np.intp)
         for index, (where, rule) in enumerate(self._parts):

@@ -27,10 +27,10 @@ def zone_table(figures: Figures, rule: Policy, confidence: float) -> dict[str, A
     def share(hits: Bools, among: Bools, name: str = "") -> Estimate:
         cells = hits & among, ~hits & among
         blind = figures.unknown | (figures.blind if name in ("ppv", "npv") else False)
-        if (
-            blind[among.any(axis=0)].any()
-            or (ends := figures.rate_interval(cells, confidence, name)) is None
-        ):
+        if blind[among.any(axis=0)].any():
+            return _UNDEFINED
+        ends = figures.rate_interval(cells, confidence, name)
+        if ends is None:
             return _UNDEFINED
         return figures.rate(cells, name) or 0.0, *ends
 
@@ -54,7 +54,7 @@ def zone_table(figures: Figures, rule: Policy, confidence: float) -> dict[str, A
     names = ["negative", "positive", "abstain"] if binary else rule._action_names()
     table = {
         "zone": np.array(names, dtype=object)[order],
-        "answer": np.fromiter((*rule.labels, None), dtype=object)[order],
+        "answer": np.fromiter((*rule._answers, None), dtype=object)[order],
         "rows": weight.sum(axis=0)[order] * figures.outcomes.weight_unit,
     }
     if binary:

@@ -200,7 +200,7 @@ def _decide(rule: Rule, pieces: Pieces, queue: Queue) -> tuple[Intake, dict[str,
             advance(len(cases))
         some = np.arange(0, pieces.rows, pieces.rows // _DOUBTED_ROWS + 1)
         notes = [*rule._doubts(pieces.take(some), intake.actions[some])] if len(some) else []
-        wanted = _counts(intake.actions, len(rule.labels))
+        wanted = _counts(intake.actions, len(rule._answers))
         intake.settle(pieces.take, pieces.place)
     notes += [unpriced_note(unpriced)] if unpriced else []  # these replace the sample's own
     notes += [unseen_note(unseen)] if unseen else []
@@ -254,7 +254,7 @@ def _warn_of(summary: dict[str, Any], source: str) -> None:
 
 def _summary(rule: Rule, intake: Intake, wanted: Sequence[int]) -> dict[str, Any]:
     """`wanted` counts the actions before any overflow."""
-    *answers, abstained = _counts(intake.actions, len(rule.labels))
+    *answers, abstained = _counts(intake.actions, len(rule._answers))
     total, overflow = sum(wanted), wanted[-1] - abstained
     weights = intake.columns.get("label_weight")
     return {

@@ -51,8 +51,12 @@ def command(
 
     refuse_overwriting(output, rule_file)
     written = partial(load(rule_file).to_sql, score, dialect=dialect, value=value, by=by)
-    write_output(output or "-", (sql := written(compact=compact)) + "\n")
-    if len(sql) > _READABLE and 2 * len(short := written(compact=True)) < len(sql):
+    sql = written(compact=compact)
+    write_output(output or "-", sql + "\n")
+    if len(sql) <= _READABLE:
+        return
+    short = written(compact=True)
+    if 2 * len(short) < len(sql):
         warn(
             f"This SQL has {len(sql):,} characters. With --compact it has {len(short):,} and "
             "decides alike, but cannot define a generated column."

@@ -52,7 +52,10 @@ def judging_options(command: Command) -> Command:
     @functools.wraps(command)
     def with_options(common: dict[str, Any], **given: Any) -> Any:
         own = {name: given.pop(name) for name in ("label", "score", "costs", "confidence")}
-        own |= {name: value for name in LOG_OPTIONS if (value := given.pop(name)) is not None}
+        for name in LOG_OPTIONS:
+            value = given.pop(name)
+            if value is not None:
+                own[name] = value
         return command(options=common | own, **given)
 
     return with_options

@@ -153,7 +153,7 @@ class Problem:
             plain = rows.with_weight()
         rule = self.kind.learn(replace(self, rows=plain, method=method), notes)
         parts = (
-            chance * np.array(rows.shares(one._actions(rows.cases), len(rule.labels)))
+            chance * np.array(rows.shares(one._actions(rows.cases), len(rule._answers)))
             for chance, one in rule._members
         )
         return rule._with(shares=tuple(np.round(sum(parts), 12).tolist()))

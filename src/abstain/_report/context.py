@@ -49,7 +49,8 @@ def cases(evidence: Evidence) -> Iterator[str]:
         )
     if rows.graded:
         yield "Answers are graded, so one of quality 0.8 counts as 0.2 of an error."
-    if (capacity := evidence.queue.capacity) is not None:
+    capacity = evidence.queue.capacity
+    if capacity is not None:
         assert isinstance(rows, MemoryRows)
         per = clipped(rows.category_columns.get("per", "period"))
         each = f"for each {per}" if "per" in rows.cases.categories else "in all"

@@ -283,7 +283,8 @@ def _was_fitted_on(rule: Rule, result: Evaluation, rows: Rows) -> bool | None:
         if rule._judging.per_class or len(weights) != 2 or not weights.any(axis=1).all():
             return None
         weights = weights / np.c_[rows.class_weight,]
-        if (share := record.prevalence) is not None:
+        share = record.prevalence
+        if share is not None:
             weights = weights / weights.sum(axis=1, keepdims=True) * [[1 - share], [share]]
     return bool(np.allclose(weights.sum(axis=0) / weights.sum(), record.shares, rtol=0, atol=1e-9))
 

@@ -109,9 +109,10 @@ def _review(evidence: Evidence) -> Card:
         detail = f"{about}{result.abstention * result.rows:,.0f} of {result.rows:,} cases."
     if result.missing:
         detail += f" {result.missing:,} of them have no score."
+    ends = result.intervals["abstention"]
     if evidence.queue.capacity is not None:
         detail += f" The queue was full for {result.overflow:,} more, which got a guess."
-    elif 0 < result.abstention < 1 and (ends := result.intervals["abstention"]):
+    elif 0 < result.abstention < 1 and ends:
         detail += f" Expect {_span('abstention', ends)} in the long run."
     if result.mean_length is not None:
         detail += f" The others get a list of {amount(result.mean_length, 3)} classes on average."
@@ -174,7 +175,8 @@ def _certainty(evidence: Evidence) -> Card:
     unit = NAMES[by].removeprefix("Cost ") if by in AMOUNTS else "percentage points"
     kind = "cautious" if evidence.rows.in_place else "approximate"
     detail = f"{span} {unit} ({kind} {percent(result.confidence)} interval)."
-    if by in AMOUNTS and result._few_rows_decide and (own := result.intervals[by]):
+    own = result.intervals[by]
+    if by in AMOUNTS and result._few_rows_decide and own:
         most = amount(own[1], 3)
         detail += f" A few expensive cases decide the cost, which could be as high as {most}."
         if ends[1] >= 0 and own[1] >= theirs:

@@ -76,7 +76,8 @@ def _segments(evidence: Evidence) -> Table:
 
     for key in order[:_MOST_LINES]:
         add(clipped(segment_name(key)), result.by[key])
-    if rest := result.rows - sum(result.by[key].rows for key in order[:_MOST_LINES]):
+    rest = result.rows - sum(result.by[key].rows for key in order[:_MOST_LINES])
+    if rest:
         lines.append(["Other segments", f"{rest:,}", "", "", ""])
     add("All cases", result)
     note = "The worst segment comes first. A small one can be worst by chance: read its interval."

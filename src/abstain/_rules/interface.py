@@ -90,8 +90,13 @@ class Policy(ABC):
             found = self._express(ArrayOps(), Cases(wide, cases.columns, cases.categories), value)
         return found if np.ndim(found) else np.full(len(cases), found)
 
+    @property
+    def _answers(self) -> Sequence[Any]:
+        """What each action but abstention stands for: a label, or for lists their length."""
+        return self.labels
+
     def _actions(self, cases: Cases) -> Ints:
-        """Each row's index into `labels`, or `ABSTAIN`."""
+        """Each row's index into `_answers`, or `ABSTAIN`."""
         return self._compute(cases, "decision")
 
     @property
@@ -216,11 +221,6 @@ class RuleInterface(Policy, ABC):
 
     # Answers that are not plain labels.
 
-    @property
-    def _answers(self) -> Sequence[Any]:
-        """What each action but abstention stands for."""
-        return self.labels
-
     def _written(self, pieces: Iterable[Cases], actions: Ints) -> tuple[Ints, Sequence[Any]]:
         """For a file: each row's index into some values, and those values.
 
@@ -312,9 +312,11 @@ class RuleInterface(Policy, ABC):
     def _doubts(self, cases: Cases, actions: Ints) -> Iterator[Note]:
         """What is odd about some rows and the rule's actions on them."""
         yield from self._doubts_of_scale(cases, actions)
-        if unpriced := self._unpriced(cases):
+        unpriced = self._unpriced(cases)
+        if unpriced:
             yield unpriced_note(unpriced)
-        if unseen := self._unseen(cases):
+        unseen = self._unseen(cases)
+        if unseen:
             yield unseen_note(unseen)
 
     def _doubts_of_scale(self, cases: Cases, actions: Ints) -> Iterator[Note]:

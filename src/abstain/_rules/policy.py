@@ -28,6 +28,10 @@ class _Derived(Policy):
         self.labels = rule.labels
 
     @property
+    def _answers(self) -> Sequence[Any]:
+        return self.rule._answers
+
+    @property
     def _reads(self) -> Reads:
         return self.rule._reads
 
@@ -96,8 +100,11 @@ class AnyAnswer(_Derived):
 
     def __init__(self, rule: Policy, judging: Judging) -> None:
         super().__init__(rule)
-        self.labels = (True,)
         self.judging = judging
+
+    @property
+    def _answers(self) -> Sequence[Any]:
+        return (True,)
 
     @property
     def _judging(self) -> Judging:

@@ -79,7 +79,8 @@ def part_of(
     some = hull[:: math.ceil(len(hull) / room)]
     scored = full.at(np.concatenate([full.spread(most), some, own]))
     tally = scored.tally
-    blocks = tally.merged(starts := block_starts(tally))
+    starts = block_starts(tally)
+    blocks = tally.merged(starts)
     rates = np.maximum.accumulate(blocks.positive / blocks.weight)
     sums = [tally.sums[:2], *(_sums_of(text, rows, scored) for text in expressions)]
     return Part(

@@ -83,7 +83,8 @@ def with_expression(
         refuse_overwriting(name, [name for c in table.columns if c.lower() == name.lower()])
     if by is None and is_plain_sql(table, numbers):
         for column in numbers:
-            if len(twins := [c for c in table.columns if c.lower() == column.lower()]) > 1:
+            twins = [c for c in table.columns if c.lower() == column.lower()]
+            if len(twins) > 1:
                 raise InputError(f"This engine cannot tell {listed(twins)} apart. Rename one.")
         return table.with_sql(name, to_sql(dialect=table.engine))
     costs = dict(zip(rule._reads.columns, read[len(columns) :], strict=True))

@@ -56,6 +56,6 @@ class Lists(Decisions):
         return np.fromiter(lists, dtype=object, count=len(self))
 
     def __repr__(self) -> str:
-        lengths = self._actions[self._actions != ABSTAIN] + 1
+        lengths = np.bincount(self._rows, minlength=len(self))[~self.abstained]
         mean = f"mean length: {lengths.mean():.3g}, " if len(lengths) else ""
         return f"<Lists on {len(self):,} rows; {mean}abstained: {len(self) - len(lengths):,}>"

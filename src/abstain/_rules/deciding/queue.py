@@ -92,7 +92,7 @@ class Intake:
 
     def __init__(self, queue: Queue, rule: Decider, size: int) -> None:
         self._queue, self._rule, self._size = queue, rule, 0
-        self.actions: Ints = np.empty(size, np.min_scalar_type(-len(rule.labels) - 2))
+        self.actions: Ints = np.empty(size, np.min_scalar_type(-len(rule._answers) - 2))
         self.columns: dict[str, Array] = {
             key: np.zeros(size, bool if key == "overflow" else float) for key in queue.columns("")
         }
@@ -113,7 +113,8 @@ class Intake:
         waiting = cases.take((actions == ABSTAIN).nonzero()[0])
         self._guesses.append(self._rule._compute(waiting, "guess").astype(self.actions.dtype))
         groups = np.zeros(len(waiting), np.int32)
-        if (per := waiting.categories.get("per")) is not None:
+        per = waiting.categories.get("per")
+        if per is not None:
             known = self._group_numbers
             numbers = [known.setdefault(value, len(known)) for value in per.values]
             groups = np.array(numbers, np.int32)[per.codes]
@@ -131,7 +132,8 @@ class Intake:
             actions[waiting[late]] = np.concatenate(self._guesses)[late]
             self.columns["overflow"][waiting[late]] = True
         if rates is not None:
-            lots, rate = self.columns["label_weight"], np.array([*rates, 1.0])[actions]
+            by_answer = np.resize(rates, len(self._rule._answers))  # lists have one rate for all
+            lots, rate = self.columns["label_weight"], np.append(by_answer, 1.0)[actions]
             np.divide(lots < rate, rate, out=lots)
 
 
@@ -140,7 +142,8 @@ def beyond(capacity: int, priority: Floats, groups: Ints) -> Ints:
     order = np.lexsort((-priority, groups))  # stable, so that the earlier row wins a tie
     ordered = groups[order]
     late = order[np.arange(len(order)) - ordered.searchsorted(ordered) >= capacity]
-    if stuck := int(np.count_nonzero(priority[late] == np.inf)):
+    stuck = int(np.count_nonzero(priority[late] == np.inf))
+    if stuck:
         warn(
             f"The queue is over its capacity of {capacity:,} by {counted(stuck, 'row')}, because "
             "rows without a usable score cannot be guessed."
@@ -188,7 +191,8 @@ def _checked_rates(audit: Any, labels: Sequence[Any]) -> tuple[float, ...]:
     if isinstance(audit, Mapping):
         shares = {}
         for label, share in audit.items():
-            if (index := find(label, labels, loosely=True)) is None:
+            index = find(label, labels, loosely=True)
+            if index is None:
                 raise unknown("answer", label, labels, "audit")
             shares[index] = share
     rates = tuple(checks.share("audit", shares.get(index, 0)) for index in range(len(labels)))

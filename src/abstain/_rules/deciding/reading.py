@@ -86,7 +86,8 @@ class ScoreFinder:
                     f"{shown(names[index])} is in the place of {shown(self.known[index])}. "
                     f"Name the score columns in the order of {listed(self.known)}."
                 )
-        if caveat := self.caveat(names):
+        caveat = self.caveat(names)
+        if caveat:
             warn(caveat)
         return names
 
@@ -174,20 +175,21 @@ class ScoreFinder:
         self, ops: SqlOps, columns: str | Sequence[str] | None, by: str | None = None
     ) -> Cases:
         """What the rule reads, as SQL. Without data, only a name in brackets is an expression."""
-        formulas = {_key(name): formula for name in self.known if (formula := remembered(name))}
+        formulas = {_key(name): remembered(name) for name in self.known}
         names = self.used_names(columns)
-        scores = [
-            in_sql(formula, ops) if formula else ops.column(name)
-            for name in names
-            for formula in [bracketed(name) or formulas.get(_key(name))]
-        ]
-        if column := self.predicted_for(names):
+        scores = []
+        for name in names:
+            formula = bracketed(name) or formulas.get(_key(name))
+            scores.append(in_sql(formula, ops) if formula else ops.column(name))
+        column = self.predicted_for(names)
+        if column:
             scores = [of_positive_in_sql(ops, s, column, self.judging.classes) for s in scores]
-        numbers = {
-            name: in_sql(formula, ops) if (formula := bracketed(name)) else ops.cost(name)
-            for name in self.reads.columns
-        }
-        if (column := self.segments(by)) is None:
+        numbers = {}
+        for name in self.reads.columns:
+            formula = bracketed(name)
+            numbers[name] = in_sql(formula, ops) if formula else ops.cost(name)
+        column = self.segments(by)
+        if column is None:
             return Cases(scores, numbers)
         if not isinstance(column, str) or (by is None and _COMPUTED.search(column)):
             raise InputError(
@@ -230,7 +232,8 @@ class ScoreFinder:
 
     def refuse_alone(self, names: Sequence[str]) -> None:
         """A probability of the predicted class must not be taken for that of the positive one."""
-        if column := self.predicted_for([name for name in names if name]):
+        column = self.predicted_for([name for name in names if name])
+        if column:
             raise InputError(
                 f"When this rule was fitted, {listed(self.known)} was the probability of the class "
                 f"in the column {shown(column)} (predicted=), so it means nothing alone. Pass both "
@@ -243,7 +246,8 @@ def given_names(columns: Any) -> list[str]:
     """The user's `columns` as a list, which is empty if they named none."""
     if columns is None or (hasattr(columns, "__len__") and not len(columns)):
         return []
-    if not (names := column_names(columns)):
+    names = column_names(columns)
+    if not names:
         raise InputError(f"Score columns are named by text, such as 'p', not {shown(columns)}.")
     return names
 
@@ -265,8 +269,8 @@ def _depth(value: Any) -> int:
         return 1 + _depth(next((item for item in value if item is not None), None))
     if hasattr(value, "to_list") or hasattr(value, "to_pylist"):
         return sys.maxsize  # a frame's column
-    inner = steps_into(value := opened(value))
-    if isinstance(inner, range):
+    value = opened(value)
+    if isinstance(steps_into(value), range):
         return 1 + _depth(dig(value, [0]))
     return int(hasattr(value, "__len__") and not isinstance(value, str | bytes | dict))
 

@@ -36,7 +36,10 @@ def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
         y_score, data = None, y_score
     elif type(y_score) is str and known in ((), (y_score,)):
         y_score, known = None, (y_score,)
-    if y_score is not None or len(known) != reads.width or not (data := _record(data)):
+    if y_score is not None or len(known) != reads.width:
+        return None
+    data = _record(data)
+    if not data:
         return None
     names = (*known, *reads.columns)
     values = [*map(data.get, names)]
@@ -60,7 +63,8 @@ def plain_cases(finder: ScoreFinder, y_score: Any, data: Any) -> Cases | None:
 
 def _computed(name: str, record: dict[Any, Any]) -> float | None:
     """The value of an expression that a rule remembers, if all that it reads are plain numbers."""
-    if not (formula := remembered(name)):
+    formula = remembered(name)
+    if not formula:
         return None
     numbers = {}
     for leaf in formula.leaves():
@@ -70,7 +74,8 @@ def _computed(name: str, record: dict[Any, Any]) -> float | None:
             number = dig(record[leaf.column], leaf.steps)
         except NoSuchPartError:
             return None
-        if type(number) not in _NUMBERS or (column := _numbers([number])) is None:
+        column = _numbers([number]) if type(number) in _NUMBERS else None
+        if column is None:
             return None
         numbers[leaf] = column[0]
     with np.errstate(all="ignore"):

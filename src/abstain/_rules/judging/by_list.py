@@ -105,7 +105,8 @@ class _ByClass(Judging):
 
 def refuse_costs_by_class(costs: Costs | None) -> None:
     """With a price for each class, the best list would no longer be the likeliest classes."""
-    if names := beyond_one_price(costs):
+    names = beyond_one_price(costs)
+    if names:
         raise InputError(
             f"Short lists cannot be priced by {' or '.join(names)}. Give error "
             "(--error-cost), which is the one price of a list that lacks the true class."

@@ -259,7 +259,8 @@ class ClassGates(Rule):
             gate = self._gate(index)
             when = "never" if gate._is_shut else gate._condition(what, self)
             lines.append(f"  {shown(label)} {when},")
-        if (more := len(self.labels) - _MOST_LISTED) > 0:
+        more = len(self.labels) - _MOST_LISTED
+        if more > 0:
             lines.append(f"  {more:,} more classes by their own thresholds,")
         return "\n".join([*lines, "and otherwise abstain."])
 

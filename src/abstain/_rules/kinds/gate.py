@@ -201,7 +201,8 @@ def beyond_one_price(costs: Costs | None) -> list[str]:
 
 def gate_prices(costs: Costs | None) -> Prices:
     """(wrong, right) x (keep, abstain)."""
-    if others := beyond_one_price(costs):
+    others = beyond_one_price(costs)
+    if others:
         raise InputError(
             f"A gate or a cascade cannot take {' or '.join(others)}: it knows only "
             "whether an answer is right. Price a wrong one with error (--error-cost)."

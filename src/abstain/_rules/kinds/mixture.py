@@ -97,7 +97,8 @@ class Mixture(Rule):
     def _compute(self, cases: Cases, value: Value) -> Array:
         if len(self.windows) == 1:
             return super()._compute(cases, value)
-        if (row_id := cases.categories.get("row_id")) is None:
+        row_id = cases.categories.get("row_id")
+        if row_id is None:
             raise InputError(
                 "A randomized rule needs row_id (--row-id), an id for each row, so that its "
                 "decisions can be repeated."

@@ -80,7 +80,8 @@ class Segments(Rule):
                 )
         texts: dict[str, Any] = {}
         for key in rules:
-            if (twin := texts.setdefault(str(key), key)) is not key:
+            twin = texts.setdefault(str(key), key)
+            if twin is not key:
                 raise InputError(
                     f"The categories {listed([twin, key])} are written alike. Give them one type."
                 )
@@ -209,7 +210,8 @@ class Segments(Rule):
             for key, rule in self.rules.items()
             if key in kept
         ]
-        if more := len(largest) - len(kept):
+        more = len(largest) - len(kept)
+        if more:
             lines.append([f"({more:,} smaller ones)", *[""] * (len(names) + 2)])
         lines.append(line("(any other)", self.default, 0))
         return lines

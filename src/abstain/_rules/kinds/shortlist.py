@@ -180,7 +180,8 @@ class Shortlist(Listing):
             endless = "always" if bound < 0 else "never"
             when = endless if math.isinf(bound) else f"if its score >= {self._record.show(bound)}"
             lines.append(f"  {shown(label)} {when},")
-        if (more := len(self.labels) - _MOST_LISTED) > 0:
+        more = len(self.labels) - _MOST_LISTED
+        if more > 0:
             lines.append(f"  {more:,} more classes by their own thresholds,")
         return "\n".join(lines).removesuffix(",") + "."
 

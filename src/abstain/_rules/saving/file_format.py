@@ -59,7 +59,7 @@ def rule_from(stored: Any, classes: Mapping[str, type[Rule]]) -> Rule:
         ("labels", labels, len(rule.labels)),
         ("score_columns", columns, rule._reads.width),
         ("fitted.scales", fitted.scales if len(fitted.scales) > 1 else (), rule._reads.width),
-        ("fitted.shares", fitted.shares, len(rule.labels) + 1),
+        ("fitted.shares", fitted.shares, len(rule._answers) + 1),
     ):
         if found and len(found) != right:
             raise InputError(f"{key} has {len(found)} entries, but this rule needs {right}.")
