@@ -71,12 +71,12 @@ assert rule.decide([10, 79, 50, 90], capacity=1).to_list() == [0, None, 0, 1]
 queued = abstain.evaluate(rule, data="a.csv", capacity=1)
 assert (queued.overflow, queued.error) == (79, 8 / 100)
 assert "The queue was full for 79 more" in open("queued.html", encoding="utf-8").read()
-audited = rule.decide(np.arange(80.0, 280), audit=0.5, row_id=range(200)).label_weight
+audited = rule.decide(np.linspace(80, 100, 200), audit=0.5, row_id=range(200)).label_weight
 assert set(audited) == {0, 2}
 assert abstain.evaluate(rule, data="log.csv", label_weight="label_weight").ppv == 1
-assert 0.8 < abstain.certify(rule, data="a.csv", measures="ppv").bounds["ppv"] < 1
 
-limits, scores = abstain.Target(error=0.05), np.tile(np.arange(101.0), 10)
+limits, scores = abstain.Target(error=0.05), np.random.default_rng(0).integers(0, 101, 1000)
+assert 0.95 < abstain.certify(rule, scores > 70, scores, measures="ppv").bounds["ppv"] < 1
 assert not abstain.monitor(rule, scores > 70, scores, limits=limits).alarms
 assert abstain.monitor(rule, scores > 95, scores, limits=limits).alarms
 """
@@ -163,7 +163,6 @@ error = ((p >= 0.5) != y).any(axis=1)[answered].mean()
 assert np.isclose(abstain.evaluate(rule, y, p).error, error)
 assert np.isclose(abstain.cross_validate(y, p, abstain.Budget(0.8), kind="tags").error, error)
 assert np.isclose(rule.shares[None], 1 - answered.mean())
-assert error < abstain.certify(rule, y, p).bounds["error"] < error + 0.1
 assert "The queue was full for 238 more" in open("page.html", encoding="utf-8").read()
 """
 

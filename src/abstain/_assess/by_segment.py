@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from abstain._assess.figures import MEASURES, show
+from abstain._assess.figures import MEASURES, show, span
 from abstain._assess.intervals import Interval
 from abstain._goals.limits import FLOORS
 from abstain._text import counted, percent, printable
@@ -34,7 +34,9 @@ def worst_first(results: Mapping[Any, Result], measure: str) -> list[Any]:
 
     def badness(key: Any) -> float:
         value = getattr(results[key], measure)
-        return -math.inf if value is None else -value if measure in FLOORS else value
+        if value is None:
+            return -math.inf
+        return float(-value if measure in FLOORS else value)
 
     return sorted(results, key=badness, reverse=True)
 
@@ -47,27 +49,13 @@ def segment_table(
     rows = [["segment", "rows", "abstention", MEASURES[measure], f"{percent(confidence)} interval"]]
     for key in order[:_MOST_LISTED]:
         own = results[key]
-        ends = " to ".join(show(measure, end) for end in own.intervals[measure] or ())
-        rows.append(
-            [
-                segment_name(key),
-                f"{own.rows:,}",
-                percent(own.abstention),
-                show(measure, getattr(own, measure)),
-                ends,
-            ]
-        )
+        value = show(measure, getattr(own, measure))
+        ends = span(measure, own.intervals[measure])
+        rows.append([segment_name(key), f"{own.rows:,}", percent(own.abstention), value, ends])
     more = order[_MOST_LISTED:]
     if more:
-        rows.append(
-            [
-                f"{len(more):,} better ones",
-                f"{sum(results[key].rows for key in more):,}",
-                "",
-                "",
-                "",
-            ]
-        )
+        count = sum(results[key].rows for key in more)
+        rows.append([f"{len(more):,} better ones", f"{count:,}", "", "", ""])
     return rows
 
 

@@ -160,7 +160,7 @@ def warn_of_scale(rule: Rule, rows: Rows) -> None:
 
 
 def checked_rule(rule: object) -> Rule:
-    """`rule`, if it is one."""
+    """Refuses anything else, such as an estimator or the path of a rule file."""
     if not isinstance(rule, Rule):
         raise InputError(f"rule must be a rule, from fit or load, not {shown(rule)}.")
     return rule

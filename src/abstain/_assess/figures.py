@@ -7,6 +7,7 @@ import numpy as np
 from abstain._assess.intervals import Interval, cost_interval, rate_interval
 from abstain._assess.outcomes import Outcomes
 from abstain._goals.costs import Costs
+from abstain._goals.prices import Prices
 from abstain._rows.sums import at_constant_costs
 from abstain._rules.judging.base import Judging
 from abstain._text import amount, percent
@@ -60,7 +61,7 @@ class Figures:
             self.unknown |= self.blind & self.blind[:-1][chosen.rows[:-1] > 0].all()
 
     def value(self, name: str) -> float | None:
-        """A measure."""
+        """An amount is a weighted mean, and any other measure is a share of some cells."""
         if not self._is_known(name):
             return None
         if name in AMOUNTS:
@@ -74,7 +75,7 @@ class Figures:
         return hits / (hits + others) if hits + others else None
 
     def interval(self, name: str, confidence: float) -> Interval | None:
-        """A measure's interval."""
+        """Two-sided, and `None` wherever the value is."""
         if self.value(name) is None:
             return None
         if name == "mean_length":  # one more row might have a class more than the mean
@@ -97,7 +98,7 @@ class Figures:
         often absent from the errors that happened to be made.
         """
         is_spend, outcomes = name == "spend", self.outcomes
-        constant = (self.judging.spend if is_spend else self.judging.prices)(self.costs).matrix
+        constant = self._prices(name).matrix
         dearest = (outcomes.spend if is_spend else outcomes.costs).likely_dearest
         excess = (np.array([constant, dearest]) - (self.value(name) or 0.0)).clip(0)
         added = (excess * outcomes.unseen_weight)[..., _OF_ANSWERS.get(name, slice(None))]
@@ -111,23 +112,20 @@ class Figures:
     def _is_known(self, name: str) -> bool:
         if name not in self.judging.measures:
             return False
-        if name == "mean_length":  # it needs no label
+        if name in ("abstention", "mean_length"):  # these need no label
             return True
         if name in ("ppv", "npv") and self.blind[_OF_ANSWERS[name]].any():
             return False
-        if name in ("abstention", "spend", "cost") and self.unknown.any():
-            prices = (self.judging.spend if name == "spend" else self.judging.prices)(self.costs)
-            by_class = [
-                len({row[action] for row in prices.cells}) > 1
-                for action in range(len(self.unknown))
-            ]
-            return (
-                name == "abstention"
-                or not (self.unknown & (np.array(by_class) | bool(prices.columns))).any()
-            )
-        return not self.unknown[
-            slice(-1) if name == "overall_error" else _OF_ANSWERS.get(name, slice(None))
-        ].any()
+        if name in ("spend", "cost") and self.unknown.any():
+            prices = self._prices(name)
+            varies = np.array([len(set(column)) > 1 for column in zip(*prices.cells, strict=True)])
+            return not (self.unknown & (varies | bool(prices.columns))).any()
+        actions = slice(-1) if name == "overall_error" else _OF_ANSWERS.get(name, slice(None))
+        return not self.unknown[actions].any()
+
+    def _prices(self, name: str) -> Prices:
+        pricing = self.judging.spend if name == "spend" else self.judging.prices
+        return pricing(self.costs)
 
     def _totals(self, name: str) -> Floats:
         sums = self.outcomes.spend if name == "spend" else self.outcomes.costs
@@ -172,6 +170,11 @@ def _cells(judging: Judging) -> dict[str, Cells]:
 def show(measure: str, value: float | None) -> str:
     """A measure's value as text: a cost as an amount, and a rate as a percentage."""
     return amount(value) if measure in AMOUNTS else percent(value)
+
+
+def span(measure: str, ends: Interval | None) -> str:
+    """An interval as text, which is empty if there is none."""
+    return " to ".join(show(measure, end) for end in ends or ())
 
 
 def judged_by(costs: Costs | None) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from abstain._assess import by_class
 from abstain._assess.by_segment import segment_table, worst_segment
-from abstain._assess.figures import MEASURES, Figures, judged_by, show
+from abstain._assess.figures import MEASURES, Figures, judged_by, show, span
 from abstain._assess.intervals import Interval
 from abstain._assess.outcomes import Outcomes
 from abstain._assess.zones import zone_table
@@ -275,7 +275,7 @@ class Evaluation:
     def _measure_table(self) -> list[list[str]]:
         rows = [["", "value", f"{percent(self.confidence)} interval"]]
         for name in self._measures():
-            ends = " to ".join(show(name, end) for end in self.intervals[name] or ())
+            ends = span(name, self.intervals[name])
             rows.append([MEASURES[name], show(name, getattr(self, name)), ends])
         return rows
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from abstain._goals.costs import Costs
-from abstain._rows.base import Rows
+from abstain._rows.base import Decided, Rows
 from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
 from abstain._rules.interface import Policy
@@ -130,53 +130,61 @@ class Outcomes:
 
 def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> list[Outcomes]:
     """What each of the rules does on the rows, in one pass over them."""
-    judgings = [rule._judging for rule in rules]
-    prices = [(judging.prices(costs), judging.spend(costs)) for judging in judgings]
-    members = [(at, *member) for at, rule in enumerate(rules) for member in rule._members]
-    nothing = (np.zeros(full.matrix.shape) for full, _ in prices)
-    sums = [[Sums(np.array([zero] * 5), np.array([zero - np.inf] * 2))] * 2 for zero in nothing]
-    missing = np.zeros(len(rules))
-    chosen: list[Chosen | None] = [None] * len(rules)
-    for part in rows.decided([rule for *_, rule in members], [p for pair in prices for p in pair]):
-        for (at, chance, _), actions, lacking in zip(
-            members, part.actions, part.missing, strict=True
-        ):
-            truth, (full, work) = judgings[at].class_of(part.truth, actions, part.cases), prices[at]
-            cost = part.sums(truth, actions, full)
-            if work.columns:
-                spend = part.sums(truth, actions, work)
-            else:
-                spend = at_constant_costs(cost.totals[0], cost.totals[1], work.matrix)
-            sums[at] = [sums[at][0].plus(cost, chance), sums[at][1].plus(spend, chance)]
-            missing[at] += chance * lacking
-            if part.log is not None:
-                more, before = part.log.by_action(actions, full.matrix.shape[1]), chosen[at]
-                chosen[at] = (before or more._replace(sums=0 * more.sums)).plus(more, chance)
-    factors = None if rows.prevalence is None else rows.class_weight
-    return [
-        Outcomes(
-            cost,
-            spend,
+    ledgers = [_Ledger(rule, costs) for rule in rules]
+    draws = [(ledger, *member) for ledger in ledgers for member in ledger.rule._members]
+    prices = [each for ledger in ledgers for each in (ledger.prices, ledger.work_prices)]
+    for part in rows.decided([member for _, _, member in draws], prices):
+        for at, (ledger, chance, _) in enumerate(draws):
+            ledger.add(part, at, chance)
+    return [ledger.outcomes(rows) for ledger in ledgers]
+
+
+class _Ledger:
+    """One rule's running sums. Each member of a randomized rule adds to them by its chance."""
+
+    def __init__(self, rule: Policy, costs: Costs | None) -> None:
+        self.rule = rule
+        self.judging = rule._judging
+        self.prices = self.judging.prices(costs)
+        self.work_prices = self.judging.spend(costs)
+        zero = np.zeros(self.prices.matrix.shape)
+        self.costs = self.spend = Sums(np.array([zero] * 5), np.array([zero - np.inf] * 2))
+        self.missing = 0.0
+        self.chosen: Chosen | None = None
+
+    def add(self, part: Decided, member: int, chance: float) -> None:
+        actions = part.actions[member]
+        truth = self.judging.class_of(part.truth, actions, part.cases)
+        costs = part.sums(truth, actions, self.prices)
+        if self.work_prices.columns:
+            spend = part.sums(truth, actions, self.work_prices)
+        else:
+            spend = at_constant_costs(costs.totals[0], costs.totals[1], self.work_prices.matrix)
+        self.costs = self.costs.plus(costs, chance)
+        self.spend = self.spend.plus(spend, chance)
+        self.missing += chance * part.missing[member]
+        if part.log is not None:
+            chosen = part.log.by_action(actions, self.prices.matrix.shape[1])
+            before = self.chosen or chosen._replace(sums=0 * chosen.sums)
+            self.chosen = before.plus(chosen, chance)
+
+    def outcomes(self, rows: Rows) -> Outcomes:
+        by_class = None
+        per_class = self.judging.per_class
+        if per_class is not None:
+            [by_class] = outcomes_of([AnyAnswer(self.rule, per_class)], rows, None)
+        return Outcomes(
+            self.costs,
+            self.spend,
             len(rows),
-            round(lacking),
-            rows.weighted,
-            len(rule._members) > 1,
-            rows.weight_unit,
-            factors,
-            log,
-            bool(rows.graded),
-            rows.biased,
-            rule._overflow(rows),
-            _by_class(rule, rows),
+            missing=round(self.missing),
+            weighted=rows.weighted,
+            expected=len(self.rule._members) > 1,
+            weight_unit=rows.weight_unit,
+            class_weight=None if rows.prevalence is None else rows.class_weight,
+            chosen=self.chosen,
+            graded=bool(rows.graded),
+            biased=rows.biased,
+            overflow=self.rule._overflow(rows),
+            by_class=by_class,
         )
-        for rule, (cost, spend), lacking, log in zip(
-            rules, sums, missing.tolist(), chosen, strict=True
-        )
-    ]
-
-
-def _by_class(rule: Policy, rows: Rows) -> Outcomes | None:
-    judging = rule._judging.per_class
-    if judging is None:
-        return None
-    return outcomes_of([AnyAnswer(rule, judging)], rows, None)[0]

@@ -151,17 +151,14 @@ class Problem:
                 method = "exact"
         else:
             plain = rows.with_weight()
-        rule = self.kind.learn(replace(self, rows=plain, method=method), notes)
-        parts = (
-            chance * np.array(rows.shares(one._actions(rows.cases), len(rule._answers)))
-            for chance, one in rule._members
-        )
-        return rule._with(shares=tuple(np.round(sum(parts), 12).tolist()))
+        return _with_shares(self.kind.learn(replace(self, rows=plain, method=method), notes), rows)
 
     def solve(self, notes: list[Note] | None = None) -> Rule:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
         rows = self.rows
         rule = self.bare_rule([] if notes is None else notes)
+        if not rule.shares and isinstance(rows, MemoryRows):
+            rule = _with_shares(rule, rows)
         if rows.log:
             over = if_over_budget(rule, self.loaded, self.goal, self.method)
             rule = rule._with(notes=(*rule.notes, *over))
@@ -177,3 +174,12 @@ class Problem:
             prevalence=rows.prevalence,
             scales=scales_of(rows.score_ranges()),
         )
+
+
+def _with_shares(rule: Rule, rows: MemoryRows) -> Rule:
+    """The rule, knowing the share of the rows that it gives each action. A monitor watches them."""
+    parts = (
+        chance * np.array(rows.shares(one._actions(rows.cases), len(rule._answers)))
+        for chance, one in rule._members
+    )
+    return rule._with(shares=tuple(np.round(sum(parts), 12).tolist()))

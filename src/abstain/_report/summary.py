@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from abstain._assess.by_segment import segment_name
-from abstain._assess.figures import AMOUNTS, show
-from abstain._assess.intervals import Interval
+from abstain._assess.figures import AMOUNTS, show, span
 from abstain._goals.limits import Budget, Target
 from abstain._report.cells import Check
 from abstain._report.evidence import Evidence
@@ -51,7 +50,7 @@ def _goal(evidence: Evidence) -> Card:
         question = f"The goal: the {least}{within if isinstance(goal, Budget | Target) else ''}"
     value, ends = getattr(result, by), result.intervals[by]
     answer = f"{NAMES[by]}: {'unknown' if value is None else show(by, value)}"
-    detail = f"The {percent(result.confidence)} interval is {_span(by, ends)}." if ends else ""
+    detail = f"The {percent(result.confidence)} interval is {span(by, ends)}." if ends else ""
     if isinstance(goal, Target) and limits[0].value is not None:
         detail = "" if by == "abstention" else f"{answer}. {detail}"
         answer = f"{limits[0].title}: {show(limits[0].name, limits[0].value)}"
@@ -73,7 +72,7 @@ def _check(limit: Limit, confidence: float) -> Check:
     text = f"{limit.title}: {value} here, and the limit is {wanted}."
     if limit.bound and limit.interval and len({limit.allows(end) for end in limit.interval}) == 2:
         text += (
-            f" The {percent(confidence)} interval is {_span(name, limit.interval)}, so these "
+            f" The {percent(confidence)} interval is {span(name, limit.interval)}, so these "
             "cases do not settle it."
         )
     return Check("Met" if limit.is_met else "Missed", text)
@@ -96,10 +95,6 @@ def _in_segments(evidence: Evidence) -> Iterator[Check]:
             yield Check("Met", f"{title}, in each of {known}.")
 
 
-def _span(name: str, ends: Interval) -> str:
-    return f"{show(name, ends[0])} to {show(name, ends[1])}"
-
-
 def _review(evidence: Evidence) -> Card:
     result = evidence.evaluation
     if evidence.is_weighted:
@@ -113,7 +108,7 @@ def _review(evidence: Evidence) -> Card:
     if evidence.queue.capacity is not None:
         detail += f" The queue was full for {result.overflow:,} more, which got a guess."
     elif 0 < result.abstention < 1 and ends:
-        detail += f" Expect {_span('abstention', ends)} in the long run."
+        detail += f" Expect {span('abstention', ends)} in the long run."
     if result.mean_length is not None:
         detail += f" The others get a list of {amount(result.mean_length, 3)} classes on average."
     return Card("review", "Sent to review", percent(result.abstention), detail)

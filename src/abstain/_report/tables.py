@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from abstain._assess.by_segment import segment_name, worst_first
-from abstain._assess.figures import show
+from abstain._assess.figures import show, span
 from abstain._assess.measures import Evaluation
 from abstain._report.cells import Table, part_of_sum, ratio
 from abstain._report.evidence import Evidence
@@ -61,8 +61,7 @@ def _measures(evidence: Evidence) -> Table:
 
 
 def _with_interval(result: Evaluation, name: str) -> list[str]:
-    ends = " to ".join(show(name, end) for end in result.intervals[name] or ())
-    return [show(name, getattr(result, name)), ends]
+    return [show(name, getattr(result, name)), span(name, result.intervals[name])]
 
 
 def _segments(evidence: Evidence) -> Table:

@@ -177,14 +177,10 @@ def _stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:
     except InfeasibleError:
         return alone
     gates = [*alone.gates]
-    gates[stage] = Gate(
-        tally.threshold(len(tally) - cut if lower else cut), lower_is_positive=lower
-    )
-    return (
-        replace(alone, gates=gates)
-        ._with(verdicts=rule._judging.classes)
-        ._with(rule.score_columns, digits=6)
-    )
+    threshold = tally.threshold(len(tally) - cut if lower else cut)
+    gates[stage] = Gate(threshold, lower_is_positive=lower)
+    gated = replace(alone, gates=gates)
+    return gated._with(rule.score_columns, verdicts=rule._judging.classes, digits=6)
 
 
 def _as_window(costs: Costs | None) -> Prices:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from abstain._backends.ops import ABSTAIN
 from abstain._rules.deciding.decisions import Decisions
 from abstain._types import Array, Bools, Ints
 

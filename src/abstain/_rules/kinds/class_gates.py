@@ -138,11 +138,9 @@ class ClassGates(Rule):
     @property
     def _confidence_name(self) -> str:
         """What sentences and charts call the confidence."""
-        return (
-            "score"
-            if self.gate_on == "probability" and not self._has_probabilities
-            else self.gate_on
-        )
+        if self.gate_on == "probability" and not self._has_probabilities:
+            return "score"
+        return self.gate_on
 
     @cached_property
     def _is_shared(self) -> bool:
@@ -225,9 +223,8 @@ class ClassGates(Rule):
     def _models(self) -> list[ModelScore]:
         gate = self._gate(0)
         opened = [constant_gate(True, gate.lower_is_positive).threshold] * len(self.labels)
-        model = gate._as_model(
-            self._confidence_name, 0, replace(self, thresholds=opened)._with(others=self._others)
-        )
+        ungated = replace(self, thresholds=opened)._with(others=self._others)
+        model = gate._as_model(self._confidence_name, 0, ungated)
         return [model if self._is_shared else model._replace(band=None)]
 
     def _model_rows(self, rows: Rows, model: int) -> Rows:
@@ -239,9 +236,8 @@ class ClassGates(Rule):
             right = pick(list(range(len(self.labels)))) == rows.truth
         score = np.where(self._lacks(ArrayOps(), rows.cases), np.nan, score.clip(-LARGEST, LARGEST))
         cases, verdicts = Cases([score], rows.columns), right.view(np.int8)
-        return replace(rows.reweighted(), cases=cases, truth=verdicts, classes=(False, True)).only(
-            0
-        )
+        judged = replace(rows.reweighted(), cases=cases, truth=verdicts, classes=(False, True))
+        return judged.only(0)
 
     def _sentence(self) -> str:
         best = f"the {'most probable' if self._has_probabilities else 'highest-scoring'} class"

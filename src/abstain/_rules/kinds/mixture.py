@@ -111,11 +111,8 @@ class Mixture(Rule):
 
     def _sentence(self) -> str:
         if len(self.windows) == 1:
-            return (
-                self.windows[0]
-                ._with([self._score_name(self.models[0])], record=self._record)
-                ._sentence()
-            )
+            name = self._score_name(self.models[0])
+            return self.windows[0]._with([name], record=self._record)._sentence()
         return "\n".join(
             f"With probability {percent(chance)}, {window._clause(self._score_name(model), self)}."
             for window, chance, model in self._parts()

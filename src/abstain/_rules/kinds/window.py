@@ -139,13 +139,14 @@ class Window(Bounded):
         return {"lower": self.lower, "upper": self.upper}
 
     def _to_fields(self) -> dict[str, Any]:
-        return {
+        fields = {
             "lower": json_fields.bound_to_json(self.lower),
             "upper": json_fields.bound_to_json(self.upper),
             "lower_is_positive": self.lower_is_positive,
-        } | (
-            {} if self._single is None else {"guess_from": json_fields.bound_to_json(self._single)}
-        )
+        }
+        if self._single is not None:
+            fields["guess_from"] = json_fields.bound_to_json(self._single)
+        return fields
 
     @classmethod
     def _from_fields(cls, fields: json_fields.Fields, labels: tuple[Any, ...]) -> Self:
