@@ -60,7 +60,7 @@ class Kind(ABC):
 
     @abstractmethod
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
-        """The rule, with its shares, digits and notes. What to warn of is added to `notes`."""
+        """The rule, with its shares if the rows may be in place. Warnings go into `notes`."""
 
     def certified(self, problem: Problem, trial: Trial) -> Rule:
         """The rule for a goal with a confidence, on a log or on graded answers."""
@@ -80,7 +80,7 @@ class Kind(ABC):
 
     def baselines(self, problem: Problem, rule: Policy) -> tuple[Policy, list[Constant]]:
         """A rule that always answers, and the constant rules of which the best is to be taken."""
-        constants = [Constant(rule, action) for action in range(len(rule.labels))]
+        constants = [Constant(rule, action) for action in range(len(rule._answers))]
         if isinstance(problem.goal, Costs):  # no other goal lets a rule abstain on everything
             constants.append(Constant(rule, ABSTAIN))
         return problem.best_threshold(), constants
