@@ -123,11 +123,15 @@ def delay():
             "--kind multiclass --label class --score p* --budget 10% --per-class",
         ),
         "Short lists": (
-            20_000,
+            4_000,
             f"--kind shortlist --label class --score p* {priced} --extra-cost 0.05",
         ),
         "An ensemble": (60_000, f"--kind ensemble --combine conquer --label y {models} {priced}"),
-        "A cascade of three": (20_000, f"--kind cascade {stages} --max-error 10%"),
+        "An ensemble, a budget": (
+            4_000,
+            f"--kind ensemble --combine conquer --label y {models} --budget 10%",
+        ),
+        "A cascade of three": (3_500, f"--kind cascade {stages} --max-error 10%"),
     }
     rng, size = np.random.default_rng(0), 200_000
     y, kind = rng.random(size) < 0.7, rng.integers(10, size=size)

@@ -145,8 +145,10 @@ def is_quick(problem: Problem) -> bool:
     count = len(rows.with_weight())
     effort = problem.kind.effort(problem)
     by = rows.cases.categories.get("by")
-    if by and len(by.values) > QUICK_SEGMENTS:
+    segments = len(by.values) if by else 1
+    if segments > QUICK_SEGMENTS:
         return False
+    effort *= max(1, segments / 10)
     return bool(count >= 20 and len(rows) * len(rows.scores) * effort <= QUICK_CELLS)
 
 

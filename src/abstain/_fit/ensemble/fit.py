@@ -58,6 +58,10 @@ class EnsembleKind(Kind):
             raise InputError("y_scores has no columns; it needs one for each model.")
         return Given({"y_true": y_true}, scores, binary(self.pos_label), prevalence=self.prevalence)
 
+    def effort(self, problem: Problem) -> float:
+        is_searched = self.combine not in _EXACT and not isinstance(problem.goal, Costs)
+        return 15 if is_searched else 1
+
     def method_name(self, method: str) -> str:
         return self.combine if method == "exact" and self.combine not in _EXACT else method
 
