@@ -48,6 +48,7 @@ def evaluate(
     per: Any = None,
     row_id: Any = None,
     by: Any = None,
+    groups: Any = None,
 ) -> Evaluation:
     """Measure a rule on labelled rows. For an honest figure, use rows it was not fitted on.
 
@@ -72,6 +73,8 @@ def evaluate(
         by: A category for each row. The result's `by` then has an evaluation for each.
             `Segments` default to their own column. If the data lacks that column, they decide by
             these categories too.
+        groups: Each row's document, patient or customer. The intervals then allow for the rows of
+            one being alike.
 
     Examples:
         >>> from abstain import Window
@@ -84,7 +87,17 @@ def evaluate(
     ids = None if capacity is None else row_id
     costs = checked_costs(costs) or costs_of(rule.goal)
     given = given_for(
-        rule, y_true, y_score, data, pos_label, costs, queue, per=per, row_id=ids, by=by
+        rule,
+        y_true,
+        y_score,
+        data,
+        pos_label,
+        costs,
+        queue,
+        per=per,
+        row_id=ids,
+        by=by,
+        groups=groups,
     )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
     given = replace(given, prevalence=prevalence, **weights)
@@ -191,14 +204,15 @@ def given_for(
             # Beside the rule's own column, `by` only splits the results.
             categories["segment"] = table and table.resolve(own)
     given = rule._given(y_score, data, queue or Queue(), every=True, **categories)
-    segments = {} if by is None or "by" in given.categories else {"by": by}
+    splitting = {key: categories.get(key) for key in ("by", "groups")}
+    splitting = {key: value for key, value in splitting.items() if value is not None}
     return replace(
         given,
         labels=labels,
         classes=_classes_for(rule, pos_label, other_classes and rule._takes_other_classes),
         graded=[key for key, flag in zip(labels, rule._record.graded, strict=False) if flag],
         costs=costs,
-        categories={**given.categories, **segments},
+        categories={**splitting, **given.categories},
     )
 
 

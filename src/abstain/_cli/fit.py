@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from abstain._cli.help import Sectioned
-from abstain._cli.judging import label_weight_option
+from abstain._cli.judging import groups_option, label_weight_option
 from abstain._cli.kinds import kind_options, options_for
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
@@ -55,7 +55,7 @@ Say what the lists should achieve, in one of two ways:
     help="Folds for the held-out estimate, or a column of times to validate forward in; 0 for "
     "none. Default: 5, if the rows are few enough.",
 )
-@click.option("--groups", metavar="COLUMN", help="Rows that share this value share a fold.")
+@groups_option
 @click.option("--by", metavar="COLUMN", help="Fit thresholds for each segment, such as a country.")
 @kind_options
 @json_option

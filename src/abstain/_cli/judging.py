@@ -14,12 +14,17 @@ from abstain._io.files.table import FileTable
 from abstain._rules.rule import Rule
 from abstain._text import percent
 
-LOG_OPTIONS = ("label_weight", "capacity", "per", "row_id", "by")
+LOG_OPTIONS = ("label_weight", "capacity", "per", "row_id", "by", "groups")
 
 label_weight_option = click.option(
     "--label-weight",
     metavar="COLUMN",
     help="The rows are a log, and this says how many rows each label stands for.",
+)
+groups_option = click.option(
+    "--groups",
+    metavar="COLUMN",
+    help="The document, patient or customer of each row, if the rows of one are alike.",
 )
 
 
@@ -46,6 +51,7 @@ def judging_options(command: Command) -> Command:
     @click.option("--score", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
     @row_options
     @log_options
+    @groups_option
     @cost_options
     @click.option("--confidence", type=SHARE, default="95%", help="The intervals' level (95%).")
     @reading_options

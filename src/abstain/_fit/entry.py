@@ -70,7 +70,7 @@ def open_problem(
     unscored = checks.flag("abstain_unscored", shared["abstain_unscored"])
     if unscored:
         check_unscored(goal, by)
-    categories = {**(folded_by or {}), "by": by}
+    categories = {"groups": shared["groups"], **(folded_by or {}), "by": by}
 
     with opened(shared["data"]) as table:
         if table is not None and column_names(y_score):

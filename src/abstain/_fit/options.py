@@ -39,6 +39,8 @@ class FitOptions(TypedDict, total=False):
         by: A category for each row, such as its country. Each such segment then gets its own
             thresholds, and the result is `Segments`. A `Budget` is shared among them, and a
             `Target` holds in each. With `method="smooth"` they borrow from each other.
+        groups: Each row's document, patient or customer, if the rows of one are alike. A
+            certificate then concerns each group's own rate, averaged over the groups that have one.
         method: How to fit. `"exact"` counts the errors on these rows, and `"smooth"` estimates
             their chance from the scores, which fits less noise.
         random_state: The seed for certificates, and for methods that draw at random.
@@ -55,6 +57,7 @@ class FitOptions(TypedDict, total=False):
     abstain_unscored: bool
     predicted: str | None
     by: Any
+    groups: Any
     method: str
     random_state: int
 

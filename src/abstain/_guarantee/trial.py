@@ -88,6 +88,8 @@ def _refuse_what_would_void(rows: MemoryRows, goal: Budget | Target, method: str
             "unequal chances of a label. Fit without confidence, run the rule with one audit rate "
             "for all its answers, and pass that new log to certify."
         )
+    if rows.groups is not None:
+        raise InputError("A certificate needs independent rows. Keep one row of each of groups.")
     is_plain_log = rows.log is not None and (rows.log.weight == 1).all()
     refuse_weights(None if is_plain_log else rows.weight, rows.prevalence)
     refuse_biased(rows.biased)

@@ -74,6 +74,7 @@ def report(
     per: Any = None,
     row_id: Any = None,
     by: Any = None,
+    groups: Any = None,
     class_names: Any = None,
     title: str = "Decision rule report",
 ) -> Report:
@@ -103,6 +104,7 @@ def report(
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
     costs = checked_costs(costs) or costs_of(rule.goal)
     categories = {"per": per, "row_id": None if capacity is None else row_id, "by": by}
+    categories["groups"] = groups
     given = given_for(
         rule, y_true, y_score, data, pos_label, costs, queue, other_classes=True, **categories
     )

@@ -70,6 +70,12 @@ class MemoryRows(Rows):
     def columns(self) -> Mapping[str, Floats]:
         return self.cases.columns
 
+    @cached_property
+    def groups(self) -> Ints | None:
+        """Each row's group, numbered from 0 with none unused, if the rows come in groups."""
+        coded = self.cases.categories.get("groups")
+        return None if coded is None else coded.compacted().codes
+
     @property
     def has_weights(self) -> bool:
         return self.weight is not None
