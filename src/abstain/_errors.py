@@ -1,18 +1,34 @@
-"""What the library raises and warns, and helpers that word it."""
+"""What the library raises, refuses and warns of, and helpers that word it."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from contextvars import ContextVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from abstain._progress import erase
 
 _INTERNAL = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
+
+REFUSALS = (
+    "class_order",
+    "fitting_rows",
+    "index_order",
+    "logits",
+    "rare_class",
+    "scale",
+)
+"""The names of the evidence on which input is refused, unless `confirm` holds the name."""
+
+Confirm = str | Sequence[str] | None
+_F = TypeVar("_F", bound=Callable[..., Any])
+_confirmed: ContextVar[frozenset[str] | None] = ContextVar("confirmed", default=None)
 
 
 class InputError(ValueError):
@@ -62,22 +78,80 @@ def warn(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
+def refuse(code: str, text: str) -> None:
+    """Stop, on strong evidence that the input means something else, unless the user confirmed it.
+
+    Args:
+        code: One of `REFUSALS`.
+        text: The evidence, and the argument that would fix the input.
+    """
+    confirmed = _confirmed.get()
+    if confirmed is None:  # the function that was called takes no `confirm`
+        raise InputError(text)
+    if code not in confirmed:
+        raise InputError(
+            f'{text} If the input is as you mean it, pass confirm="{code}" (--confirm {code}).'
+        )
+
+
+@contextmanager
+def confirming(confirm: Confirm) -> Iterator[None]:
+    """Within the block, `refuse` lets these names pass, and those of any block around it."""
+    names = confirm if isinstance(confirm, list | tuple | set) else [confirm]
+    for name in names:
+        if name is not None and name not in REFUSALS:
+            raise unknown("name to confirm", name, REFUSALS)
+    around = _confirmed.get() or frozenset()
+    token = _confirmed.set(around.union(filter(None, names)))
+    try:
+        yield
+    finally:
+        _confirmed.reset(token)
+
+
+def confirmable(function: _F) -> _F:
+    """Make a public function act on its keyword `confirm`."""
+
+    @functools.wraps(function)
+    def confirmed(*args: Any, **keywords: Any) -> Any:
+        with confirming(keywords.get("confirm")):
+            return function(*args, **keywords)
+
+    return cast(_F, confirmed)
+
+
 class Note(NamedTuple):
-    """Something to warn a user of. Callers tell notes apart by code, never by text."""
+    """Something to tell a user. Callers tell notes apart by code, never by text."""
 
     code: str
     text: str
 
+    def tell(self) -> None:
+        """Refuse if the code is one of `REFUSALS`, and otherwise warn."""
+        if self.code in REFUSALS:
+            refuse(self.code, self.text)
+        else:
+            warn(self.text)
+
 
 @contextmanager
 def warned() -> Iterator[list[Note]]:
-    """A list for notes, each of which becomes a warning when the block ends, even by an error."""
+    """A list for notes, each of which is told when the block ends.
+
+    They are told too if the goal cannot be met, because a refusal then says why.
+    """
     notes: list[Note] = []
     try:
         yield notes
-    finally:
-        for note in dict.fromkeys(notes):
-            warn(note.text)
+    except InfeasibleError:
+        _tell(notes)
+        raise
+    _tell(notes)
+
+
+def _tell(notes: Iterable[Note]) -> None:
+    for note in dict.fromkeys(notes):
+        note.tell()
 
 
 def is_interruption(error: BaseException) -> bool:

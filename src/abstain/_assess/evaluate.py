@@ -11,7 +11,7 @@ import numpy as np
 
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
-from abstain._errors import InputError, UnknownLabelError, listed, shown, warn
+from abstain._errors import Confirm, InputError, UnknownLabelError, confirmable, listed, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
@@ -32,6 +32,7 @@ from abstain._rules.rule import Rule
 
 
 @progress("Evaluating")
+@confirmable
 def evaluate(
     rule: Rule,
     y_true: Any = None,
@@ -49,6 +50,7 @@ def evaluate(
     row_id: Any = None,
     by: Any = None,
     groups: Any = None,
+    confirm: Confirm = None,
 ) -> Evaluation:
     """Measure a rule on labelled rows. For an honest figure, use rows it was not fitted on.
 
@@ -75,6 +77,7 @@ def evaluate(
             these categories too.
         groups: Each row's document, patient or customer. The intervals then allow for the rows of
             one being alike.
+        confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
 
     Examples:
         >>> from abstain import Window

@@ -7,7 +7,7 @@ import click
 SECTIONS = {
     "What the rows mean": (
         "--label --score --positive --lower-is-positive --weight --prevalence --label-weight --by "
-        "--predicted --drop-unlabelled --abstain-unscored"
+        "--predicted --drop-unlabelled --abstain-unscored --confirm"
     ),
     "Costs": (
         "--fn-cost --fp-cost --error-cost --abstain-cost --tp-cost --tn-cost --abstain-on-positive "

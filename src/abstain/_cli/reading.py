@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from abstain._errors import InputError
+from abstain._errors import InputError, confirming
 from abstain._text import printable
 
 if TYPE_CHECKING:
@@ -48,6 +48,12 @@ _LAYOUT = (
         help="The score is the probability of the class in this column, as Weka's is.",
     ),
 )
+_CONFIRM = click.option(
+    "--confirm",
+    multiple=True,
+    metavar="NAME",
+    help="The name that a refusal gave, if the input is as you mean it. Repeatable.",
+)
 _DROP = click.option("--drop-unlabelled", is_flag=True, help="Leave out rows that have no label.")
 _SHOWN_COLUMNS = 40
 
@@ -66,10 +72,12 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
             if options["header"]:
                 raise click.UsageError("Give --header or --no-header, not both.")
             options["header"] = False
-        return command(*args, file=File(file, **options), **given)
+        with confirming(given.pop("confirm")):
+            return command(*args, file=File(file, **options), **given)
 
     decorated: _Command = with_file
-    for add in reversed((click.argument("file"), *_LAYOUT, *([_DROP] if labelled else []))):
+    flags = [*_LAYOUT, _CONFIRM, *([_DROP] if labelled else [])]
+    for add in reversed((click.argument("file"), *flags)):
         decorated = add(decorated)
     return decorated
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
-from abstain._errors import InputError, listed, shown, unknown, warned
+from abstain._errors import InputError, confirming, listed, shown, unknown, warned
 from abstain._fit.options import DEFAULTS, check_options
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.unscored import UnscoredProblem, check_unscored
@@ -72,7 +72,7 @@ def open_problem(
         check_unscored(goal, by)
     categories = {"groups": shared["groups"], **(folded_by or {}), "by": by}
 
-    with opened(shared["data"]) as table:
+    with confirming(shared["confirm"]), opened(shared["data"]) as table:
         if table is not None and column_names(y_score):
             y_score, stems = _score_columns(kind, column_names(y_score), table)
             if hasattr(kind, "classes") and own.get("classes") is None and y_score != stems:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
 from typing import Any, TypedDict, TypeVar
 
-from abstain._errors import InputError, unknown
+from abstain._errors import Confirm, InputError, unknown
 from abstain._fit.problem import Kind
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,6 +44,7 @@ class FitOptions(TypedDict, total=False):
         method: How to fit. `"exact"` counts the errors on these rows, and `"smooth"` estimates
             their chance from the scores, which fits less noise.
         random_state: The seed for certificates, and for methods that draw at random.
+        confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
     """
 
     data: Any
@@ -60,6 +61,7 @@ class FitOptions(TypedDict, total=False):
     groups: Any
     method: str
     random_state: int
+    confirm: Confirm
 
 
 DEFAULTS: dict[str, Any] = {

@@ -16,7 +16,7 @@ from abstain._assess.evaluate import (
     warn_of_scale,
 )
 from abstain._assess.measures import Evaluation
-from abstain._errors import InputError, unknown, warn
+from abstain._errors import Confirm, InputError, confirmable, unknown, warn
 from abstain._goals import checks
 from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
@@ -32,6 +32,7 @@ from abstain._rules.saving.certificate import CLAIMS, Certificate
 
 
 @progress("Certifying")
+@confirmable
 def certify(
     rule: Rule,
     y_true: Any = None,
@@ -45,6 +46,7 @@ def certify(
     prevalence: float | None = None,
     label_weight: Any = None,
     by: Any = None,
+    confirm: Confirm = None,
 ) -> Certificate:
     """Bound a rule's rates on new rows, from labelled rows that played no part in choosing it.
 
@@ -69,6 +71,7 @@ def certify(
             and `fpr`. A label that has not come counts as an error.
         by: A category for each row. The result's `by` then has a certificate for each, and those
             hold together.
+        confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
 
     Examples:
         >>> from abstain import Window

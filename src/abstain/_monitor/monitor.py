@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from abstain._assess.evaluate import checked_rule, given_for, knowing_classes
-from abstain._errors import InputError, shown
+from abstain._errors import Confirm, InputError, confirmable, shown
 from abstain._goals import checks
 from abstain._goals.limits import Target
 from abstain._guarantee.sequence import flipped
@@ -28,6 +28,7 @@ _RATES = ("error", "overall_error", "ppv", "npv", "fnr", "fpr")
 
 
 @progress("Reading the log")
+@confirmable
 def monitor(
     rule: Rule,
     y_true: Any = None,
@@ -44,6 +45,7 @@ def monitor(
     confidence: float = 0.95,
     pos_label: Any = None,
     row_id: Any = None,
+    confirm: Confirm = None,
 ) -> Status:
     """Read the whole log since a rule went live, and say whether an alarm has rung.
 
@@ -70,6 +72,7 @@ def monitor(
         confidence: The level of the alarms.
         pos_label: The positive label, if these rows name their classes unlike the rule.
         row_id: The ids from which a randomized rule drew.
+        confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
 
     Examples:
         >>> from abstain import Target, Window

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from abstain._assess.evaluate import checked_rule, given_for, knowing_classes, warn_of_scale
 from abstain._atomic import write_text
+from abstain._errors import Confirm, confirmable
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
@@ -58,6 +59,7 @@ class Report:
 
 
 @progress("Writing the report")
+@confirmable
 def report(
     rule: Any,
     y_true: Any = None,
@@ -77,6 +79,7 @@ def report(
     groups: Any = None,
     class_names: Any = None,
     title: str = "Decision rule report",
+    confirm: Confirm = None,
 ) -> Report:
     """A page that shows what a rule does on labelled rows, for someone who must approve it.
 

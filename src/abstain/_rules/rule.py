@@ -12,7 +12,7 @@ from typing import Any, cast, get_args
 
 from abstain._atomic import write_text
 from abstain._backends.sql import SqlOps
-from abstain._errors import InputError, shown, unknown
+from abstain._errors import Confirm, InputError, confirmable, shown, unknown
 from abstain._goals import checks
 from abstain._goals.limits import Goal
 from abstain._io.engines import lazy_table
@@ -89,6 +89,7 @@ class Rule(RuleInterface, Pickled, ABC):
         issued = self._record.certificate
         return issued and self._judging.worded(issued)
 
+    @confirmable
     def decide(
         self,
         y_score: Any = None,
@@ -99,6 +100,7 @@ class Rule(RuleInterface, Pickled, ABC):
         per: Any = None,
         audit: float | Mapping[Any, float] | None = None,
         by: Any = None,
+        confirm: Confirm = None,
     ) -> Decisions:
         """Decide each row. A row without a score is an abstention.
 
@@ -115,6 +117,7 @@ class Rule(RuleInterface, Pickled, ABC):
                 These rows come on top of the capacity, and have a `label_weight` above 0.
             by: For `Segments`, each row's category, or the name of its column in `data`. It
                 defaults to the column that the rule was fitted on.
+            confirm: The name that a refusal gave, if the input is as you mean it.
 
         Examples:
             >>> from abstain import Window
@@ -135,6 +138,7 @@ class Rule(RuleInterface, Pickled, ABC):
                 load_cases(replace(given, data=table), self._judging.classes), queue
             )
 
+    @confirmable
     def assign(
         self,
         frame: Any,
@@ -146,6 +150,7 @@ class Rule(RuleInterface, Pickled, ABC):
         per: Any = None,
         audit: float | Mapping[Any, float] | None = None,
         by: Any = None,
+        confirm: Confirm = None,
     ) -> Any:
         """A copy of `frame` with a column of decisions, which is null for an abstention.
 
@@ -160,6 +165,7 @@ class Rule(RuleInterface, Pickled, ABC):
             per: As for `decide`.
             audit: As for `decide`, on a frame in memory. It adds `label_weight`.
             by: As for `decide`.
+            confirm: As for `decide`.
         """
         added = Queue.of(self.labels, capacity, per, audit, row_id).columns(name)
         table = lazy_table(frame)
