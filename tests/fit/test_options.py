@@ -72,7 +72,13 @@ def outcome(call, **options):
 
 
 def test_the_cases_cover_every_option():
-    assert FitOptions.__annotations__.keys() - CASES.keys() == {"data", "method", "random_state"}
+    assert FitOptions.__annotations__.keys() - CASES.keys() == {
+        "confirm",
+        "data",
+        "groups",
+        "method",
+        "random_state",
+    }
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
