@@ -89,6 +89,16 @@ def open_problem(
             costs=costs_of(goal),
             categories={key: value for key, value in categories.items() if value is not None},
         )
+        on_one_score = chosen.on_one_score(y_score)
+        if on_one_score is not None:
+            from abstain._fit.signals.problem import SignalsProblem
+            from abstain._fit.signals.reading import signal_rows
+
+            rows, signals = signal_rows(given, y_score)
+            yield SignalsProblem(
+                rows, goal, on_one_score, method, seed, signals=signals, is_segmented=by is not None
+            )
+            return
         in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)
         with open_rows(given, in_place_from) as rows:
             if by is not None:
@@ -107,10 +117,12 @@ def _score_columns(kind: type[Kind], names: list[str], table: Table) -> tuple[An
     columns, stems = [column for column, _ in found], [stem for _, stem in found]
     if kind.several_scores:
         return columns, stems
+    if len(columns) > 1 and kind.name == "gate":
+        return columns, stems
     if len(columns) > 1:
         raise InputError(
             f"A {kind.name} reads one score (--score), not {listed(columns)}. For several, give "
-            "--kind multiclass, ensemble, cascade or shortlist, or call that kind's function."
+            "--kind gate, multiclass, ensemble, cascade or shortlist, or call that kind's function."
         )
     return columns[0], stems
 

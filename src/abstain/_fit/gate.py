@@ -45,6 +45,7 @@ from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.base import Cases
 from abstain._rows.given import Classes, Given, binary
+from abstain._rows.inputs import are_several
 from abstain._rules.kinds.gate import ByVerdict, Gate, constant_gate, gate_prices
 from abstain._rules.kinds.segments import Segments
 from abstain._rules.kinds.window import Window
@@ -91,8 +92,8 @@ class GateKind(Kind):
 
     name = "gate"
     about = (
-        "a confidence, and a --label that says which answers were right, such as "
-        "'truth == prediction'"
+        "a --score for a confidence or for each of several signals, and a --label that says "
+        "which answers were right, such as 'truth == prediction'"
     )
     rules = (Gate,)
     methods = ("exact", "bagged", "smooth")
@@ -117,6 +118,9 @@ class GateKind(Kind):
             prevalence=self.prevalence,
             two_classes=False,
         )
+
+    def on_one_score(self, y_score: Any) -> Kind | None:
+        return self if are_several(y_score) else None
 
     def form(self, problem: Problem) -> Form:
         return GateForm(problem.goal, problem.rows.classes, bool(self.lower_is_positive))
@@ -156,7 +160,9 @@ def fit_gate(correct: Any, y_score: Any, goal: Goal, **options: Unpack[FitOption
     Args:
         correct: Whether each answer was right. With `data`, a column's name, or
             `"truth == prediction"` to compare two columns.
-        y_score: The model's confidence in each answer, in any units.
+        y_score: The model's confidence in each answer, in any units. Or several signals, as a
+            list of names or as rows x signals, from which the fit learns one score. The gate
+            remembers that as an expression, and abstains on a row that lacks a signal in it.
         goal: `Costs(error=, abstain=)`, a `Budget`, or a `Target` on `error`, `overall_error`,
             `cost_per_answer` or `improvement`, which is measured from keeping every answer.
         **options: The [shared options][abstain._fit.options.FitOptions].

@@ -66,6 +66,10 @@ class Kind(ABC):
         """The rule for a goal with a confidence, on a log or on graded answers."""
         return certified(trial, problem.refit)
 
+    def on_one_score(self, y_score: Any) -> Kind | None:
+        """If the scores are signals from which one is to be learnt, the kind to fit to that."""
+        return None
+
     def method_name(self, method: str) -> str:
         """What the rule calls its method. A heuristic must not call it "exact"."""
         return method

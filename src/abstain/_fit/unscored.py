@@ -39,8 +39,13 @@ def check_unscored(goal: Goal, by: Any) -> None:
 class UnscoredProblem(Problem):
     """Sets the unscored rows aside first, so that logs, grades and certificates never see them."""
 
+    @property
+    def inner(self) -> Problem:
+        """The problem that is solved for the rows that have a score."""
+        return Problem(**vars(self))
+
     def bare_rule(self, notes: list[Note]) -> Rule:
-        rows, plain = self.loaded.reweighted(), Problem(**vars(self))
+        rows, plain = self.loaded.reweighted(), self.inner
         absent = np.isnan(rows.scores[0])
         if not absent.any():
             return plain.bare_rule(notes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,9 +19,12 @@ from abstain._guarantee.sequence import (
     flipped,
     limits_of,
 )
+from abstain._io.columns import Coded
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.saving.certificate import CLAIMS, Certificate
 from abstain._types import Ints
+
+_SPENT = "spent"
 
 
 class Trial:
@@ -46,9 +50,24 @@ class Trial:
         part.risk = share * self.risk
         return part
 
+    def with_learning_spent(self) -> MemoryRows:
+        """The rows, marked so that no later trial on any part of them tests the learning ones."""
+        marks = np.zeros(len(self.rows), np.int8)
+        marks[self.learning_index] = 1
+        categories = {**self.rows.cases.categories, _SPENT: Coded(marks, (False, True))}
+        return replace(self.rows, cases=replace(self.rows.cases, categories=categories))
+
+    @property
+    def has_spent_rows(self) -> bool:
+        """Whether some rows learnt the score itself, which rules out a test of every row."""
+        marks = self.rows.cases.categories.get(_SPENT)
+        return marks is not None and bool(marks.codes.any())
+
     @cached_property
     def learning_index(self) -> Ints:
         """Which rows choose the candidates. The draw never looks at a score or a label."""
+        if self.has_spent_rows:
+            return self.rows.cases.categories[_SPENT].codes.nonzero()[0]
         rows = len(self.rows)
         size = max(round(LEARNING_SHARE * rows), 1)
         generator = np.random.default_rng(self.random_state)
@@ -76,6 +95,7 @@ class Trial:
 
         `tested` counts the rows behind it, if they are not the held-out ones.
         """
+        assert tested is None or not self.has_spent_rows
         if tested is None:
             tested = len(self.rows) - len(self.learning_index)
         return issue(self.confidence, limits_of(self.goal), tested, without=without, each=each)

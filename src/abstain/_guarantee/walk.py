@@ -33,6 +33,8 @@ def can_walk(trial: Trial) -> bool:
     """Whether a gate for the trial's goal is better walked than split."""
     if not isinstance(trial.goal, Target) or trial.goal.max_abstention is not None:
         return False
+    if trial.has_spent_rows:
+        return False
     if set(trial.ceilings) == {"error"}:
         return len(trial.rows) * trial.ceilings["error"] < FEW_ERRORS
     return set(trial.ceilings) == {"overall_error"} and not trial.rows.graded

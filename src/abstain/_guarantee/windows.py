@@ -80,7 +80,8 @@ class _Fitting:
             {name: ceiling for name, ceiling in self.ceilings.items() if name in side}
             for side in (LOWER, UPPER)
         ]
-        self.splits = has_extras(self.goal) or not set(self.ceilings) <= {"fnr", "fpr"}
+        is_by_rank = set(self.ceilings) <= {"fnr", "fpr"} and not has_extras(self.goal)
+        self.splits = trial.has_spent_rows or not is_by_rank
         self.ranked = Ranked.of(sample)
         self.notes: list[str] = []
 

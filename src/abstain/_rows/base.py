@@ -9,7 +9,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from abstain._backends.ops import Ops
+from abstain._backends.formulas import computed
+from abstain._backends.ops import ArrayOps, Ops
+from abstain._goals.expression import Formula
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
 from abstain._io.arrays import Place
@@ -17,7 +19,7 @@ from abstain._io.columns import position
 from abstain._rows.logs import Log
 from abstain._rows.sums import Sums
 from abstain._solve.tally import Tally
-from abstain._types import Array, Ints
+from abstain._types import Array, Floats, Ints
 
 Pricing = Callable[[Sequence[Any]], Prices]
 """The table of prices for some classes."""
@@ -32,12 +34,15 @@ class Cases:
         columns: The numeric columns that costs read, by the name that the costs use.
         categories: Columns of ids or groups, by their argument's name.
         place: Where a row is, for a message, while its table is open.
+        parts: In a fit to several signals, the leaf of their formulas that each score is. A rule
+            then computes its own score from those.
     """
 
     scores: Sequence[Any]
     columns: Mapping[str, Any] = field(default_factory=dict)
     categories: Mapping[str, Any] = field(default_factory=dict)
     place: Place = position
+    parts: tuple[Any, ...] = ()
 
     def __len__(self) -> int:
         return len(self.scores[0])
@@ -50,7 +55,14 @@ class Cases:
             scores[:, index] if is_matrix else tuple(score[index] for score in scores),
             {name: column[index] for name, column in self.columns.items()},
             {name: column.take(index) for name, column in self.categories.items()},
+            parts=self.parts,
         )
+
+    def value_of(self, formula: Formula) -> Floats:
+        """A formula over the `parts`, for each row."""
+        leaves = dict(zip(self.parts, self.scores, strict=True))
+        with np.errstate(all="ignore"):
+            return np.asarray(computed(formula, ArrayOps(), leaves.__getitem__), np.float64)
 
     def only(self, model: int) -> Cases:
         """The same rows with one of the scores."""

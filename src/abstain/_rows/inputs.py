@@ -21,6 +21,9 @@ from abstain._io.several import may_be_several, written_out
 from abstain._io.table import QueryTable, Table
 from abstain._types import Bools, Floats, Ints
 
+UNNAMED = "score"
+"""What an expression calls a matrix of signals, whose columns are `score[0]` and so on."""
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -152,6 +155,18 @@ def column_names(values: Any) -> list[str]:
     if (is_list or is_index) and all(isinstance(value, str) for value in values):
         return [value if isinstance(value, Exact) else str(value) for value in values]
     return []
+
+
+def are_several(y_score: Any) -> bool:
+    """Whether scores are several names, a frame or a matrix, and not one column."""
+    if column_names(y_score):
+        return len(column_names(y_score)) > 1
+    if isinstance(y_score, Mapping):
+        return len(y_score) > 1
+    if isinstance(y_score, list | tuple) and y_score:
+        return np.size(y_score[0]) > 1
+    shape = getattr(y_score, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
 
 
 def spread(names: Sequence[str], data: Any, split: bool) -> list[tuple[str, str]]:

@@ -17,8 +17,10 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from abstain._backends.choosing import folded
+from abstain._backends.formulas import remembered
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._errors import Note, shown, warn
+from abstain._goals.expression import Field, Formula
 from abstain._goals.limits import Goal
 from abstain._io.columns import position
 from abstain._rows.base import Cases, Rows
@@ -241,6 +243,20 @@ class RuleInterface(Policy, ABC):
 
     # What every kind gets.
 
+    def _actions(self, cases: Cases) -> Ints:
+        return super()._actions(self._with_own_score(cases))
+
+    def _missing(self, cases: Cases, actions: Ints) -> int:
+        return super()._missing(self._with_own_score(cases), actions)
+
+    def _with_own_score(self, cases: Cases) -> Cases:
+        """Rules that were fitted to the same signals, as in folds, each have their own score."""
+        if not cases.parts:
+            return cases
+        [name] = self._score_columns
+        formula = remembered(name) or Formula.of(Field(name))
+        return replace(cases, scores=(cases.value_of(formula),), parts=())
+
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
         parts = {"decision": self._act, "guess": self._guess, "priority": self._priority}
         return parts[value](ops, cases)
@@ -324,12 +340,18 @@ class RuleInterface(Policy, ABC):
         record = self._record
         return if_on_another_scale(record.scales, record.shares, cases, actions, self._reads.used)
 
+    @property
+    def _has_long_score(self) -> bool:
+        """Whether its one score is an expression that is too long for a sentence or an axis."""
+        names = self._score_columns
+        return len(names) == 1 and len(names[0]) > 50 and remembered(names[0]) is not None
+
     def _score_name(self, index: int = 0) -> str:
         """What the sentence calls a score column."""
         if self._record.predicted is not None:
             source = f" by {self._score_columns[index]}" if len(self._score_columns) > 1 else ""
             return f"P({shown(self.labels[1])}){printable(source)}"
-        if self._score_columns:
+        if self._score_columns and not self._has_long_score:
             name = printable(self._score_columns[index])
             return f"column {name}" if name.isdecimal() else name
         return "score" if self._reads.width == 1 else f"score[{index}]"

@@ -259,6 +259,8 @@ class Rule(RuleInterface, Pickled, ABC):
 
     def _remarks(self) -> list[str]:
         remarks = [f"Note: {printable(note)}" for note in self.notes]
+        if self._has_long_score:
+            remarks.append(f"As an expression, the score is {printable(self._score_columns[0])}.")
         if self._record.predicted is not None:
             remarks.insert(0, self._conversion(self._record.predicted))
         return [*remarks, str(self.certificate)] if self.certificate else remarks

@@ -10,6 +10,7 @@ from abstain._fit.ensemble.combiners import WEIGHTINGS, Models, Recipe
 from abstain._fit.entry import fit_rule
 from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
+from abstain._fit.window.methods import WindowKind
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import SIDED, Goal, confidence_of, refuse_extras, refuse_limits
@@ -21,7 +22,7 @@ from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.rule import Rule
 
 MOST_STAGES = 1000
-_WAYS = (*COMBINERS, "mixture")
+_WAYS = (*COMBINERS, "mixture", "stack")
 _EXACT = ("best", "mixture")
 
 
@@ -58,6 +59,15 @@ class EnsembleKind(Kind):
             raise InputError("y_scores has no columns; it needs one for each model.")
         return Given({"y_true": y_true}, scores, binary(self.pos_label), prevalence=self.prevalence)
 
+    def on_one_score(self, y_score: Any) -> Kind | None:
+        if self.combine != "stack":
+            return None
+        return WindowKind(
+            pos_label=self.pos_label,
+            prevalence=self.prevalence,
+            lower_is_positive=self.lower_is_positive,
+        )
+
     def effort(self, problem: Problem) -> float:
         is_searched = self.combine not in _EXACT and not isinstance(problem.goal, Costs)
         return 15 if is_searched else 1
@@ -92,7 +102,7 @@ class EnsembleKind(Kind):
             raise InputError(f'abstain_factor and ramp are for combine="conquer", not "{combine}".')
         if self.ramp > MOST_STAGES:
             raise InputError(f"ramp is {self.ramp:,}; the limit is {MOST_STAGES:,} stages.")
-        if combine not in _EXACT:
+        if combine not in (*_EXACT, "stack"):
             refuse_limits(goal, SIDED, f'combine="{combine}"', 'Use "best" or "mixture".')
             refuse_extras(goal, f'combine="{combine}"', 'Use "best" or "mixture".')
         if combine == "mixture" and confidence_of(goal) is not None:
@@ -137,9 +147,10 @@ def fit_ensemble(
     Args:
         y_true: Each row's true label.
         y_scores: Rows x models, or with `data`, the columns' names.
-        goal: A `Costs`, a `Budget` or a `Target`. Only `"best"` and `"mixture"` take limits on
-            `ppv`, `npv`, `fnr`, `fpr` and `overall_error`, or a `Target` that minimises cost.
-        combine: `"best"` is the single best model. `"sum"` and `"majority"` are weighted votes
+        goal: A `Costs`, a `Budget` or a `Target`. Only `"stack"`, `"best"` and `"mixture"` take
+            limits on `ppv`, `npv`, `fnr`, `fpr` and `overall_error`, or minimise cost.
+        combine: `"stack"` learns one score from all the models' scores, and fits a window to it.
+            `"best"` is the single best model. `"sum"` and `"majority"` are weighted votes
             of each model's window, in which an abstention is ignored or is itself a vote.
             `"conquer"` is separate-and-conquer: each window is fitted on the rows that those
             before it abstain on. `"mixture"` draws a window by lot, which reaches any point
@@ -154,7 +165,7 @@ def fit_ensemble(
         **options: The [shared options][abstain._fit.options.FitOptions].
 
     Returns:
-        An `Ensemble`, or for `"mixture"` a `Mixture`.
+        An `Ensemble`. For `"stack"` it is a `Window`, and for `"mixture"` a `Mixture`.
 
     Raises:
         InputError: An argument or a row is wrong.

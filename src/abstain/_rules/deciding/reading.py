@@ -23,7 +23,7 @@ from abstain._io.frames import is_records
 from abstain._io.nested import dig, opened, steps_into
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
-from abstain._rows.inputs import column_names, several, spread
+from abstain._rows.inputs import UNNAMED, are_several, column_names, several, spread
 from abstain._rows.predicted import is_read_with_predicted, of_positive_in_sql
 from abstain._rules.judging.base import Judging
 from abstain._rules.saving.record import Record
@@ -115,6 +115,8 @@ class ScoreFinder:
         """The rows to decide. With `every`, the score columns that are not used are read too."""
         if data is None and self._are_records(y_score):
             y_score, data = None, y_score
+        if data is None and self.reads.width == 1 and self.known and are_several(y_score):
+            y_score, data = self._signals(y_score)
         if isinstance(data, Mapping) and _are_names(y_score) and self._is_record(data, y_score):
             data = [data]
         if data is not None and _are_names(y_score):
@@ -154,6 +156,16 @@ class ScoreFinder:
             where = f", or data= with the column {shown(self.reads.by)}" if self.reads.by else ""
             raise InputError(f"This rule needs each row's segment. Give by (--by){where}.")
         return self.reads.by if by is None else by
+
+    def _signals(self, values: Any) -> tuple[Any, Any]:
+        """`y_score` and `data` for a frame or a matrix, if the rule's score is made from one."""
+        if hasattr(type(values), "columns"):
+            return None, values
+        formula = remembered(self.known[0])
+        if formula and not column_names(values) and not isinstance(values, Mapping):
+            if all(field.column == UNNAMED and field.steps for field in formula.fields):
+                return None, {UNNAMED: values}
+        return values, None
 
     def _are_records(self, values: Any) -> bool:
         return is_records(values) or (isinstance(values, Mapping) and self._is_record(values))
