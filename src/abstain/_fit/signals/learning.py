@@ -127,7 +127,7 @@ class _Regression:
         return float(log_loss(log_odds, count, hits))
 
     def weights(self) -> tuple[float, tuple[Weight, ...]]:
-        """The constant and the weights for all the rows, in the features' units, to three digits."""
+        """The constant and the weights, in the features' own units and to three digits."""
         exact = self._coefficients(self.is_whole) / self.spread
         constant, *rounded = (float(f"{each:.3g}") for each in exact)
         found = dict(zip(self.terms, rounded, strict=True))

@@ -89,15 +89,17 @@ class Weight(NamedTuple):
 
     def __str__(self) -> str:
         feature = self.feature
+        change = f"{'loses' if self.alone < 0 else 'gains'} {abs(self.alone):g}"
         if feature.is_flag:
-            return f"It {_changes(self.alone)} {feature.where}."
+            return f"The score {change} {feature.where}."
         unit = feature.signal.written
         if feature.scaled != feature.signal:
             unit += ", as log-odds,"
-        changes = [f"It {_changes(self.alone)} for each unit of {unit} above {feature.centre:.12g}"]
-        for flag, weight in self.with_flags:
-            changes.append(f"{_changes(weight)} more for each {flag.where}")
-        return ", and ".join(changes) + "."
+        text = f"The score {change} for each unit by which {unit} exceeds {feature.centre:.12g}."
+        if not self.with_flags:
+            return text
+        changes = [f"by {weight:+g} {flag.where}" for flag, weight in self.with_flags]
+        return f"{text} That weight changes {', and '.join(changes)}."
 
 
 @dataclass(frozen=True)
@@ -171,7 +173,3 @@ def _call(function: str, *arguments: Formula) -> Formula:
 def _weighted_sum(constant: float, parts: list[tuple[Formula, float]]) -> Formula:
     terms = tuple((term, factor * by) for part, by in parts for term, factor in part.terms)
     return Formula(terms, constant + sum(part.constant * by for part, by in parts))
-
-
-def _changes(weight: float) -> str:
-    return f"{'loses' if weight < 0 else 'gains'} {abs(weight):g}"

@@ -162,9 +162,10 @@ class ScoreFinder:
         if hasattr(type(values), "columns"):
             return None, values
         formula = remembered(self.known[0])
-        if formula and not column_names(values) and not isinstance(values, Mapping):
-            if all(field.column == UNNAMED and field.steps for field in formula.fields):
-                return None, {UNNAMED: values}
+        fields = formula.fields if formula else []
+        reads_matrix = bool(fields) and all(f.column == UNNAMED and f.steps for f in fields)
+        if reads_matrix and not isinstance(values, Mapping):
+            return None, {UNNAMED: values}
         return values, None
 
     def _are_records(self, values: Any) -> bool:
