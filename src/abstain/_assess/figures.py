@@ -90,6 +90,12 @@ class Figures:
         """The interval for the share of some cells."""
         return rate_interval(*self._sides(cells, name), confidence)
 
+    def effective_rows(self, name: str) -> float:
+        """How many rows without weights would measure a rate as precisely."""
+        hits, others = self._sides(self.cells[name], name)
+        usual = hits[1] / hits[0] if hits[0] else max(hits[2], others[2])
+        return float((hits[0] + others[0]) / usual)
+
     def unseen(self, name: str) -> tuple[float, float]:
         """What one more row would add to the total behind an amount, beyond the mean.
 

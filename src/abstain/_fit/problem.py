@@ -13,6 +13,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import Note
 from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
+from abstain._fit.rates import rates_found
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, Goal, confidence_of, costs_of
 from abstain._guarantee.any_rule import certified
@@ -177,6 +178,7 @@ class Problem:
             graded=rows.graded,
             prevalence=rows.prevalence,
             scales=scales_of(rows.score_ranges()),
+            rates=rates_found(rule, rows, self.goal),
         )
 
 

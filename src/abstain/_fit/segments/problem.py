@@ -11,6 +11,7 @@ import numpy as np
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
 from abstain._fit.form import Form
 from abstain._fit.problem import Problem
+from abstain._fit.rates import rates_found
 from abstain._fit.remarks import TOO_FEW
 from abstain._fit.segments.together import Fitted, Together
 from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
@@ -26,6 +27,8 @@ from abstain._text import counted
 
 METHODS = ("exact", "smooth", "expected_cost")
 _SURELY_MEANT = 30
+_WATCHED_FROM = 300
+"""The error rates of a smaller segment would tell the monitor little, and give labels away."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +157,7 @@ class SegmentedProblem(Problem):
             rows=len(own),
             weighted=bool(np.ptp(own.own_weight())),
             graded=own.graded,
+            rates=rates_found(rule, own, self.goal) if len(own) >= _WATCHED_FROM else (),
             shares=own.shares(rule._actions(own.cases), len(rule.labels)),
         )
 

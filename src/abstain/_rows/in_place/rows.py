@@ -39,6 +39,7 @@ class EngineRows(Rows):
         self.prevalence, self.predicted = given.prevalence, None
         self.score_columns, self.label_columns = source.score_columns, source.label_columns
         self._solved: tuple[Prices, Sequence[Goal], CountedTally] | None = None
+        self._latest: CountedTally | None = None
 
     def __len__(self) -> int:
         return self._source.rows
@@ -74,6 +75,7 @@ class EngineRows(Rows):
         bins = narrowed_in_store(bins, goals, store, lower_is_positive)
         store.finish()
         self._solved = store.prices, goals, bins
+        self._latest = bins
         return bins.tally
 
     def fine_tally(self, pricing: Pricing) -> Tally:
@@ -85,6 +87,7 @@ class EngineRows(Rows):
                 break
             bins = split_largest(bins, large, share, store)
         store.finish()
+        self._latest = bins
         return bins.tally
 
     def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
@@ -93,7 +96,7 @@ class EngineRows(Rows):
 
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
         alike = not self.has_weights and not any(each.columns for each in prices)
-        bins = self._solved[2] if self._solved and alike else None
+        bins = self._latest if alike else None
         if bins is not None and all(_cuts_between(rule, bins.tally) for rule in rules):
             yield decided_by_bin(self._source, rules, bins)
         else:

@@ -125,6 +125,10 @@ class Gate(Gated, Bounded):
         sign = "<" if self.lower_is_positive else ">="
         return f"if {score} {sign} {owner._record.show(self.threshold)}"
 
+    @property
+    def _cuts(self) -> tuple[float]:
+        return (self.threshold,)
+
     def _sentence(self) -> str:
         condition = self._condition(self._score_name(), self)
         if math.isinf(self.threshold):

@@ -75,7 +75,7 @@ def rule_from(stored: Any, classes: Mapping[str, type[Rule]]) -> Rule:
     if seal is None or seal in (seal_of(stored), seal_of(rule.to_dict())):
         return rule
     warn(_EDITED)
-    return rule._with(certificate=None, shares=(), digits=EXACT_DIGITS, notes=(_EDITED,))
+    return rule._with(certificate=None, shares=(), rates=(), digits=EXACT_DIGITS, notes=(_EDITED,))
 
 
 def _with_seal(fields: Fields) -> tuple[Record, str | None]:

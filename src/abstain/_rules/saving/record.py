@@ -27,6 +27,8 @@ class Record:
         predicted: The column of predicted classes, if the score was their probability.
         scales: Round bounds on the fitted scores: one pair for each column, or one for all.
         graded: For each label column whether it held qualities; empty if none did.
+        rates: For each error rate, its name, its value on the fitting rows, and their effective
+            number.
         sealed: Whether the file ties the certificate to the rule. A file from the first release
             does not, and saving it again must not vouch for edits made to it.
     """
@@ -44,6 +46,7 @@ class Record:
     predicted: str | None = None
     scales: tuple[tuple[float, float], ...] = ()
     graded: tuple[bool, ...] = ()
+    rates: tuple[tuple[str, float, float], ...] = ()
     sealed: bool = field(default=True, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,6 +67,10 @@ class Record:
             content["scales"] = [list(pair) for pair in self.scales]
         if self.graded:
             content["graded"] = list(self.graded)
+        if self.rates:
+            content["rates"] = [
+                {"measure": name, "value": value, "rows": rows} for name, value, rows in self.rates
+            ]
         return content
 
     @classmethod
@@ -82,6 +89,7 @@ class Record:
             fields.maybe("predicted", text),
             fields.maybe("scales", each(_pair)) or (),
             fields.maybe("graded", each(boolean)) or (),
+            rates=fields.maybe("rates", each(record(_rate))) or (),
         )
 
     def show(self, threshold: float) -> str:
@@ -107,3 +115,8 @@ def _pair(path: str, value: Any) -> tuple[float, float]:
     if len(ends) != 2:
         raise InputError(f"{path} must be a lowest and a highest score, not {shown(value)}.")
     return ends[0], ends[1]
+
+
+def _rate(fields: Fields) -> tuple[str, float, float]:
+    name, value = fields.take("measure", text), fields.take("value", checks.share)
+    return name, value, max(fields.take("rows", checks.number), 0.0)
