@@ -50,7 +50,7 @@ class Figures:
     def __init__(self, outcomes: Outcomes, judging: Judging, costs: Costs | None) -> None:
         self.labelled, self.judging, self.costs = outcomes, judging, costs
         self.outcomes = outcomes.of_all_rows(judging.wrong)
-        self.cells = _cells(judging)
+        self.cells = cells_of(judging)
         self.unknown = self.blind = np.zeros(outcomes.sums.shape[-1], dtype=bool)
         chosen = outcomes.chosen
         if chosen:
@@ -157,7 +157,8 @@ class Figures:
         return hits, others
 
 
-def _cells(judging: Judging) -> dict[str, Cells]:
+def cells_of(judging: Judging) -> dict[str, Cells]:
+    """The cells behind each rate."""
     wrong = np.column_stack([judging.wrong, np.zeros(len(judging.wrong), dtype=bool)])
     truth, action = np.indices(wrong.shape)
     answered = action < action.max()

@@ -15,7 +15,7 @@ from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.summary import FitSummary
 from abstain._errors import InputError, warned
 from abstain._fit.entry import open_problem
-from abstain._goals.limits import Goal, confidence_of
+from abstain._goals.limits import Goal
 from abstain._io.files import open_table
 from abstain._io.files.options import File
 from abstain._kinds import KINDS
@@ -89,10 +89,6 @@ def command(
             raise InputError(_NO_LIST_GOAL if kind == "shortlist" else _NO_GOAL)
         chosen = KINDS[kind]
         options = options_for(kind, label, {**common, **flags, "data": table})
-        if groups is not None and confidence_of(goal):
-            raise InputError(
-                "A certificate needs independent rows. Keep one row of each of --groups."
-            )
         folds = int(cv) if cv is not None and cv.removeprefix("-").isdecimal() else cv
         if folds is None and groups:
             folds = 5

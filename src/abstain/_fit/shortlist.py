@@ -27,6 +27,7 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, Target, costs_of
 from abstain._goals.prices import cost_columns
 from abstain._guarantee.binomial import fewest_trials, most_bad, trials_needed
+from abstain._guarantee.grouped import without_lone_groups
 from abstain._guarantee.issuing import issue, refuse_biased, refuse_weights
 from abstain._guarantee.trial import Trial
 from abstain._io.columns import position
@@ -150,6 +151,11 @@ class ShortlistKind(Kind):
         if goal.confidence is not None:
             refuse_weights(rows.weight, rows.prevalence)
             refuse_biased(rows.biased)
+            if without_lone_groups(rows).groups is not None:
+                raise InputError(
+                    "Short lists cannot be certified for groups (--groups) while they are fitted. "
+                    "Fit without confidence, and pass other rows to certify with their groups."
+                )
         rows = rows.with_weight()
         exits, weight = _exits(rows), rows.full_weight()
         groups = [np.arange(len(rows))]

@@ -14,6 +14,7 @@ from abstain._assess.evaluate import measure
 from abstain._errors import InfeasibleError, InputError
 from abstain._goals.limits import SIDED, Budget, Goal, Target, refuse_limits, seeks_total_cost
 from abstain._guarantee.evidence import counts_of, evidence_of
+from abstain._guarantee.grouped import counts_by_group, group_count
 from abstain._guarantee.issuing import refuse_random
 from abstain._guarantee.sequence import LEARNING_SHARE, Counts, safety
 from abstain._guarantee.shortfall import shortfall
@@ -86,7 +87,8 @@ def _budget_for(trial: Trial, step: float) -> float:
     """A budget on the learning rows, from one that is likely to pass to the goal's own."""
     share = trial.goal.max_abstention
     assert share is not None
-    noise = math.sqrt(share * (1 - share) / len(trial.learning))
+    units = group_count(trial.learning) or len(trial.learning)
+    noise = math.sqrt(share * (1 - share) / units)
     return max(share - 2.5 * (1 - step) * noise, 0.0)
 
 
@@ -149,6 +151,8 @@ def best_of_sound(rules: Sequence[R], trial: Trial) -> R:
 
 
 def _counts(rules: Sequence[Rule], rows: MemoryRows, trial: Trial) -> Counts:
+    if rows.groups is not None:
+        return counts_by_group(rules, rows, trial.ceilings)
     return counts_of(measure(rules, rows, None), trial.ceilings)
 
 

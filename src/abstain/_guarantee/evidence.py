@@ -12,17 +12,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abstain._assess.figures import cells_of
 from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError
 from abstain._goals.limits import FLOORS
-from abstain._guarantee.betting import passing_prefixes, upper_mean
+from abstain._guarantee.betting import HIGH_STAKES, passing_prefixes, upper_mean
 from abstain._guarantee.binomial import p_value, upper_bound
 from abstain._guarantee.sequence import Counts, Rate
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.interface import Policy
-from abstain._types import Floats
+from abstain._types import Floats, added_up
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,25 @@ class BoundedLosses(Evidence):
 
 
 @dataclass(frozen=True)
+class OwnRates(Evidence):
+    """The rate of each independent group that has a trial, whose mean is tested by betting.
+
+    A group's own rate is from 0 to 1 whatever its size. The `pooled` rate of the rows could not be
+    tested, since one unseen, huge group might decide it, but the rows must meet the limit too.
+    """
+
+    rates: Floats
+    pooled: float
+
+    def upper_limit(self, risk: float) -> float:
+        return max(self.pooled, upper_mean(self.rates, risk, HIGH_STAKES))
+
+    def passes(self, ceiling: float, risk: float) -> bool:
+        is_rejected = passing_prefixes(self.rates, ceiling, risk, HIGH_STAKES)[-1]
+        return bool(is_rejected) and self.pooled <= ceiling
+
+
+@dataclass(frozen=True)
 class Product(Evidence):
     """The product of two rates, each bounded at half of the risk."""
 
@@ -81,6 +101,8 @@ def evidence_of(
     rule: Policy, rows: Rows, evaluation: Evaluation, names: Collection[str]
 ) -> dict[str, Evidence]:
     """The evidence on each measure named, given the rule's evaluation on these rows."""
+    if isinstance(rows, MemoryRows) and rows.groups is not None:
+        return {**own_rates(rule, rows, names)}
     rates = counts_of([evaluation], {*names, "abstention", "error"}).rates
     found: dict[str, Evidence] = {
         name: Binomial(rate.trials[0], rate.bad[0]) for name, rate in rates.items()
@@ -95,6 +117,29 @@ def evidence_of(
         answered = Binomial(every[0], every[0] - abstained[0])
         found["overall_error"] = Product(found["overall_error"].trials, answered, found["error"])
     return {name: found[name] for name in names}
+
+
+def own_rates(rule: Policy, rows: MemoryRows, names: Iterable[str]) -> dict[str, OwnRates]:
+    """The groups' rates of bad events under a rule, for each measure named."""
+    groups, judging = rows.groups, rule._judging
+    assert groups is not None
+    actions, cells = rule._actions(rows.cases), cells_of(judging)
+    pieces = [
+        (judging.class_of(truth, actions, rows.cases), 1.0 if share is None else share)
+        for truth, share in rows.pieces()
+    ]
+    found = {}
+    for name in names:
+        sides = cells[name][::-1] if name in FLOORS else cells[name]
+        bad, good = (
+            sum(added_up(groups, side[truth, actions] * share) for truth, share in pieces)
+            for side in sides
+        )
+        trials = bad + good
+        tried = trials > 0
+        pooled = float(bad.sum() / trials.sum()) if tried.any() else 0.0
+        found[name] = OwnRates(int(tried.sum()), bad[tried] / trials[tried], pooled)
+    return found
 
 
 def counts_of(evaluations: Sequence[Evaluation], names: Iterable[str]) -> Counts:

@@ -15,6 +15,7 @@ def issue(
     bounds: Mapping[str, float],
     rows: int,
     *,
+    groups: int | None = None,
     without: Collection[str] = (),
     each: str | None = None,
     by: Mapping[Any, Certificate] | None = None,
@@ -22,12 +23,13 @@ def issue(
     """The certificate for bounds that have passed their test on so many rows.
 
     Args:
+        groups: How many groups those rows came from, if the bounds are on their own rates.
         without: Measures of an answer that the rule never gives. Nothing is claimed of them.
         each: `"class"` or `"segment"`, if the bounds were tested in each.
         by: The segments' own certificates.
     """
     claims = {name: bounds[name] for name in CLAIMS if name in bounds and name not in without}
-    return Certificate(confidence, claims, rows, each=each, by=by or {})
+    return Certificate(confidence, claims, rows, groups=groups, each=each, by=by or {})
 
 
 def refuse_weights(sample_weight: object, prevalence: object) -> None:

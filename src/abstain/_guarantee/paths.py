@@ -7,19 +7,22 @@ positive. They are smoothed, since expected errors place a window better than co
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from abstain._goals.limits import Budget, seeks_total_cost
-from abstain._guarantee.sequence import Ceilings, Counts, Rate, frontier, safety
+from abstain._guarantee.sequence import Ceilings, Counts, Rate, frontier
 from abstain._solve.tally import Tally, above, below
 from abstain._solve.window.exact import solve
 from abstain._types import Floats, Ints
 
 Windows = tuple[Ints, Ints]
 """The lower and the upper cut of each candidate."""
+
+Safety = Callable[[Counts, Ceilings], Floats]
+"""Ranks candidates by how safely they meet some limits."""
 
 PAIRED_CUTS = 160
 SINGLE_CUTS = 1000
@@ -99,11 +102,11 @@ def every_window(top: int, negative: bool = True, positive: bool = True) -> Wind
 
 
 def target_path(
-    expected: CutCounts, windows: Windows, ceilings: Ceilings, risk: float, cost: Floats | None
+    expected: CutCounts, windows: Windows, ceilings: Ceilings, safety: Safety, cost: Floats | None
 ) -> Windows:
     """From the window likeliest to pass, the safest one at each greater coverage, or lower cost."""
     counts = expected.counts(windows, ceilings)
-    safe = safety(counts, ceilings, risk)
+    safe = safety(counts, ceilings)
     if set(ceilings) == {"overall_error"}:  # answering less is safer, whatever is expected
         safe -= 1e-6 * counts.answered / counts.rows
     order = frontier(safe, counts.answered if cost is None else -cost)
@@ -118,13 +121,13 @@ def total_costs(tally: Tally, cuts: Ints, windows: Windows) -> Floats:
 
 
 def side_paths(
-    expected: CutCounts, lower: Ceilings, upper: Ceilings, risk: float
+    expected: CutCounts, lower: Ceilings, upper: Ceilings, safety: Safety
 ) -> tuple[Windows, Windows]:
     """A path for each side on its own. They start uncrossed, so that the two can be paired."""
     outs = every_window(expected.top, positive=False)
     ins = every_window(expected.top, negative=False)
     low, high = expected.counts(outs, lower), expected.counts(ins, upper)
-    safe_low, safe_high = safety(low, lower, risk), safety(high, upper, risk)
+    safe_low, safe_high = safety(low, lower), safety(high, upper)
     i, j = int(safe_low.argmax()), int(safe_high.argmax())
     if i > j and min(safe_low[i], safe_high[j]) > 0:
         meeting = j + int(np.minimum(safe_low, safe_high)[j : i + 1].argmax())

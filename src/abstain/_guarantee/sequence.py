@@ -42,11 +42,15 @@ class Rate(NamedTuple):
 
 @dataclass(frozen=True)
 class Counts:
-    """What each candidate did, or is expected to do, on so many `rows`."""
+    """What each candidate did, or is expected to do, on so many `rows`.
+
+    With a `group_size`, the mean number of rows in a group, everything here counts groups.
+    """
 
     rows: float
     answered: Floats
     rates: Mapping[str, Rate]
+    group_size: float | None = None
 
 
 def limits_of(goal: Budget | Target) -> dict[str, float]:
@@ -99,6 +103,16 @@ def safety(learning: Counts, ceilings: Ceilings, risk: float) -> Floats:
         margin -= 10 * (1 - scale * trials / fewest_trials(ceiling, risk)).clip(0)
         margin[exempt] = np.inf
         np.minimum(least, margin, out=least)
+    return least
+
+
+def slack(expected: Counts, ceilings: Ceilings) -> Floats:
+    """The share of its tightest limit that each candidate leaves unused, however few its trials."""
+    least = np.where(expected.answered > 0, 1.0, -np.inf)
+    for name, ceiling in ceilings.items():
+        bad, trials, exempt = expected.rates[name]
+        unused = 1 - bad / np.maximum(trials, 1) / ceiling
+        np.minimum(least, np.where(exempt, 1, unused), out=least)
     return least
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from abstain._errors import InfeasibleError, InputError, shown
 from abstain._goals.costs import Costs
 from abstain._goals.limits import Budget, Goal, Target
+from abstain._guarantee.grouped import group_count, without_lone_groups
 from abstain._guarantee.issuing import issue, refuse_biased, refuse_weights
 from abstain._guarantee.sequence import (
     LEARNING_SHARE,
@@ -38,7 +39,7 @@ class Trial:
         assert not isinstance(goal, Costs)
         assert goal.confidence is not None
         _refuse_what_would_void(rows, goal, method)
-        self.rows, self.goal, self.random_state = rows, goal, random_state
+        self.rows, self.goal, self.random_state = without_lone_groups(rows), goal, random_state
         self.confidence, self.risk = goal.confidence, 1 - goal.confidence
         self.ceilings = ceilings_of(goal)
 
@@ -65,13 +66,18 @@ class Trial:
 
     @cached_property
     def learning_index(self) -> Ints:
-        """Which rows choose the candidates. The draw never looks at a score or a label."""
+        """Which rows choose the candidates. The draw never looks at a score or a label, and it
+        keeps each group whole.
+        """
         if self.has_spent_rows:
             return self.rows.cases.categories[_SPENT].codes.nonzero()[0]
-        rows = len(self.rows)
-        size = max(round(LEARNING_SHARE * rows), 1)
+        units = group_count(self.rows) or len(self.rows)
+        size = max(round(LEARNING_SHARE * units), 1)
         generator = np.random.default_rng(self.random_state)
-        return generator.choice(rows, size, replace=False, shuffle=False)
+        drawn = generator.choice(units, size, replace=False, shuffle=False)
+        if self.rows.groups is None:
+            return drawn
+        return np.isin(self.rows.groups, drawn).nonzero()[0]
 
     @cached_property
     def learning(self) -> MemoryRows:
@@ -84,9 +90,13 @@ class Trial:
             )
         return rows
 
+    @property
+    def held_out_index(self) -> Ints:
+        return np.delete(np.arange(len(self.rows)), self.learning_index)
+
     @cached_property
     def held_out(self) -> MemoryRows:
-        return self.rows.take(np.delete(np.arange(len(self.rows)), self.learning_index))
+        return self.rows.take(self.held_out_index)
 
     def certificate(
         self, tested: int | None = None, without: Collection[str] = (), each: str | None = None
@@ -96,9 +106,12 @@ class Trial:
         `tested` counts the rows behind it, if they are not the held-out ones.
         """
         assert tested is None or not self.has_spent_rows
+        groups = group_count(self.rows)
         if tested is None:
             tested = len(self.rows) - len(self.learning_index)
-        return issue(self.confidence, limits_of(self.goal), tested, without=without, each=each)
+            groups = groups and group_count(self.held_out)
+        limits = limits_of(self.goal)
+        return issue(self.confidence, limits, tested, groups=groups, without=without, each=each)
 
 
 def _refuse_what_would_void(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
@@ -108,8 +121,6 @@ def _refuse_what_would_void(rows: MemoryRows, goal: Budget | Target, method: str
             "unequal chances of a label. Fit without confidence, run the rule with one audit rate "
             "for all its answers, and pass that new log to certify."
         )
-    if rows.groups is not None:
-        raise InputError("A certificate needs independent rows. Keep one row of each of groups.")
     is_plain_log = rows.log is not None and (rows.log.weight == 1).all()
     refuse_weights(None if is_plain_log else rows.weight, rows.prevalence)
     refuse_biased(rows.biased)

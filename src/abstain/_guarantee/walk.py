@@ -31,6 +31,8 @@ START = 0.4
 
 def can_walk(trial: Trial) -> bool:
     """Whether a gate for the trial's goal is better walked than split."""
+    if trial.rows.groups is not None:  # the walk takes the rows one by one
+        return False
     if not isinstance(trial.goal, Target) or trial.goal.max_abstention is not None:
         return False
     if trial.has_spent_rows:

@@ -5,24 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import takewhile
 
 import numpy as np
 
 from abstain._errors import InfeasibleError, Note, shown
 from abstain._goals.limits import LOWER, UPPER, Budget, has_extras, seeks_total_cost
-from abstain._guarantee import paths
+from abstain._guarantee import grouped, paths
 from abstain._guarantee.binomial import fewest_trials, most_bad
 from abstain._guarantee.paths import CutCounts, Windows
 from abstain._guarantee.ranked import Ranked
-from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, fixed_sequence_test
+from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, fixed_sequence_test, safety, slack
 from abstain._guarantee.shortfall import shortfall
 from abstain._guarantee.trial import Trial
+from abstain._rows.base import Cases
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.window import Window
 from abstain._rules.saving.record import Record, digits_for
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.sample import Sample
-from abstain._solve.tally import Cuts, Tally
+from abstain._solve.tally import Cuts, Tally, below
 from abstain._solve.window.exact import solve
 from abstain._solve.window.pairs import narrowest
 from abstain._solve.window.single import best_single
@@ -46,7 +49,8 @@ def certified_window(
             positive class is "the answer is right".
         inspect: Is shown a coarse tally first, which spares the caller a sort.
     """
-    fitting = _Fitting(trial, sample, lower_is_positive, negative_side, notes)
+    kind = _Fitting if trial.rows.groups is None else _GroupedFitting
+    fitting = kind(trial, sample, lower_is_positive, negative_side, notes)
     if inspect is not None:
         inspect(fitting.ranked.outline())
     return fitting.window()
@@ -81,7 +85,7 @@ class _Fitting:
             for side in (LOWER, UPPER)
         ]
         is_by_rank = set(self.ceilings) <= {"fnr", "fpr"} and not has_extras(self.goal)
-        self.splits = trial.has_spent_rows or not is_by_rank
+        self.splits = trial.has_spent_rows or trial.rows.groups is not None or not is_by_rank
         self.ranked = Ranked.of(sample)
         self.notes: list[str] = []
 
@@ -102,7 +106,7 @@ class _Fitting:
         cuts, path = paths.budget_path(self._smoothed, goal, self.negative_side)
         fixed = self._cuts(cuts)
         # The path starts with a plain threshold, which is exempt, so something always passes.
-        last = _test(fixed.held_out, path, self.ceilings, self.risk) - 1
+        last = self._passing(fixed, path, self.ceilings, self.risk)[-1]
         if not last and goal.max_abstention:
             self.notes.append(self._why_no_abstention(goal, worth_it=len(path[0]) > 1))
         if not last and self.negative_side:  # any threshold is exempt, so use every row for it
@@ -115,11 +119,11 @@ class _Fitting:
         cuts, pool = self._pool(self._smoothed, self.ceilings)
         fixed, by_cost = self._cuts(cuts), seeks_total_cost(self.goal)
         cost = paths.total_costs(self._smoothed, cuts, pool) if by_cost else None
-        path = paths.target_path(fixed.expected, pool, self.ceilings, self.risk, cost)
-        last = _test(fixed.held_out, path, self.ceilings, self.risk) - 1
-        if last < 0:
+        path = paths.target_path(fixed.expected, pool, self.ceilings, self._safety(self.risk), cost)
+        sound = self._passing(fixed, path, self.ceilings, self.risk)
+        if not len(sound):
             raise self._shortfall(self.ceilings, self.risk)
-        lower, upper = (side[last : last + 2] for side in path)
+        lower, upper = (side[sound[-1] : sound[-1] + 2] for side in path)
         if set(self.ceilings) == {"overall_error"} and not by_cost and len(lower) == 2:
             return self._towards_the_next(fixed.thresholds, lower, upper)
         return self._ends(fixed.thresholds, (lower[0], upper[0]))
@@ -140,16 +144,17 @@ class _Fitting:
         steps = np.arange(_PARTS)
         path = 1 + steps, 2 * _PARTS - steps
         held_out, _ = self._counted(fine)
-        last = _test(held_out, path, self.ceilings, self.risk) - 1
+        counts = held_out.counts(path, self.ceilings)
+        last = fixed_sequence_test(counts, self.ceilings, self.risk) - 1
         return self._ends(fine, (path[0][last], path[1][last]))
 
     def _on_two_paths(self) -> tuple[float, float]:
         """Each side goes as far as it can on half of the risk, whatever stops the other."""
         fixed = self._cuts(paths.spread_cuts(self._smoothed, paths.SINGLE_CUTS))
         risk = self.risk / 2
-        both = paths.side_paths(fixed.expected, self.sides[0], self.sides[1], risk)
+        both = paths.side_paths(fixed.expected, self.sides[0], self.sides[1], self._safety(risk))
         lower, upper = (
-            path[side][: _test(fixed.held_out, path, self.sides[side], risk)]
+            path[side][self._passing(fixed, path, self.sides[side], risk)]
             for side, path in enumerate(both)
         )
         return self._ends(fixed.thresholds, self._paired(fixed.every, lower, upper, risk))
@@ -171,6 +176,15 @@ class _Fitting:
         upper = passing("fpr", negatives[-1] - negatives)
         cuts = np.array(self._paired(ladder, lower, upper, risk))
         return self._ends(self._thresholds(tally, cuts), (0, 1))
+
+    # The test.
+
+    def _safety(self, risk: float) -> paths.Safety:
+        return partial(safety, risk=risk)
+
+    def _passing(self, fixed: _Cuts, path: Windows, ceilings: Ceilings, risk: float) -> Ints:
+        """Which windows of the path pass, in order."""
+        return np.arange(fixed_sequence_test(fixed.held_out.counts(path, ceilings), ceilings, risk))
 
     # The learning rows.
 
@@ -262,8 +276,10 @@ class _Fitting:
     def _why_no_abstention(self, goal: Budget, worth_it: bool) -> str:
         share = goal.max_abstention
         fewest = math.ceil(fewest_trials(share, self.risk) / (1 - LEARNING_SHARE))
-        if len(self.sample) < fewest:
-            why = f"certifying any abstention within {percent(share)} takes over {fewest:,} rows"
+        groups = grouped.group_count(self.trial.rows)
+        if (groups or len(self.sample)) < fewest:
+            unit = "groups" if groups else "rows"
+            why = f"certifying any abstention within {percent(share)} takes over {fewest:,} {unit}"
         elif worth_it:
             why = f"no band of scores worth reviewing could be certified within {percent(share)}"
         else:
@@ -307,16 +323,74 @@ class _Fitting:
                 )
 
 
+class _GroupedFitting(_Fitting):
+    """The same for rows in groups. The rows give the path, and the groups its start and its end."""
+
+    def _safety(self, risk: float) -> paths.Safety:
+        return slack
+
+    def _passing(self, fixed: _Cuts, path: Windows, ceilings: Ceilings, risk: float) -> Ints:
+        expected = fixed.expected.counts(path, ceilings)
+        steps = _evenly_spaced(expected.answered)
+        path = path[0][steps], path[1][steps]
+        windows = self._windows(fixed.thresholds, path)
+        held_out = self._rows.take(self.trial.held_out_index)
+
+        def passes_at(at: int, risk: float) -> bool:
+            tested = {
+                name: ceiling
+                for name, ceiling in ceilings.items()
+                if not expected.rates[name].exempt[steps[at]]
+            }
+            return grouped.passes(windows[at], held_out, tested, risk)
+
+        if isinstance(self.goal, Budget):
+            return steps[[*takewhile(partial(passes_at, risk=risk), range(len(steps)))]]
+        learning = self._rows.take(self.trial.learning_index)
+        safe = safety(grouped.counts_by_group(windows, learning, ceilings), ceilings, risk)
+        return steps[grouped.sound_candidates(passes_at, safe, risk)]
+
+    def _towards_the_next(
+        self, thresholds: Floats, lower: Ints, upper: Ints
+    ) -> tuple[float, float]:
+        """A group's test has no counts by rank, so the window that passed is kept."""
+        return self._ends(thresholds, (lower[0], upper[0]))
+
+    def _shortfall(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:
+        tally = smoothed(self.sample)
+        rising = self._positive_high(tally)
+        cuts, pool = self._pool(rising, ceilings)
+        expected = CutCounts.of(rising, cuts)
+        path = paths.target_path(expected, pool, ceilings, slack, None)
+        steps = _evenly_spaced(expected.counts(path, ()).answered)
+        windows = self._windows(self._thresholds(tally, cuts), (path[0][steps], path[1][steps]))
+        seen = grouped.counts_by_group(windows, self._rows, ceilings)
+        return shortfall(seen, ceilings, risk, 1 - LEARNING_SHARE, purpose=purpose)
+
+    @cached_property
+    def _rows(self) -> MemoryRows:
+        """The sample as rows of two classes, in the trial's groups."""
+        cases = Cases((self.sample.score,), categories=self.trial.rows.cases.categories)
+        return MemoryRows(cases, self.sample.positive.view(np.int8), (0, 1))
+
+    def _windows(self, thresholds: Floats, path: Windows) -> list[Window]:
+        ends = np.sort(thresholds[np.column_stack(path)]).tolist()
+        return [Window(lower, upper, lower_is_positive=self.mirrored) for lower, upper in ends]
+
+
+def _evenly_spaced(answered: Floats) -> Ints:
+    """Some steps of a path, since each takes a pass over the rows. The first and last are kept."""
+    travelled = below(np.abs(np.diff(answered)))
+    levels = np.linspace(0, travelled[-1], _GROUPED_STEPS)
+    return np.union1d(travelled.searchsorted(levels), [len(answered) - 1])
+
+
 ONE_SIDE = Note(
     "one_side", "Only one side of the target is certified; the rule never answers on the other."
 )
 _PARTS = 16
+_GROUPED_STEPS = 100
 _PURPOSES = (" for ruling out", " for ruling in")
-
-
-def _test(held_out: CutCounts, path: Windows, ceilings: Ceilings, risk: float) -> int:
-    """How many windows of the path pass, in order."""
-    return fixed_sequence_test(held_out.counts(path, ceilings), ceilings, risk)
 
 
 def _either(errors: list[InfeasibleError]) -> InfeasibleError:

@@ -61,7 +61,8 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
             X: The features, as the models take them. Cost expressions read its columns.
             y: The labels.
             sample_weight: How much each row counts, for the rule and for the models.
-            groups: Rows of one group stay on one side of each split.
+            groups: Rows of one group stay on one side of each split, and a certificate concerns
+                each group's own rate.
             **params: For the models' `fit`, or with metadata routing, for whichever asks.
         """
         goal = checked_goal(self.goal)
@@ -77,8 +78,6 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
             rows = held = data.index
             if not frozen:
                 rows, held = _splits.certifying_split(self.cv, data, split_params, seed)
-            if certified:
-                held = _splits.one_from_each_group(data, held, seed)
             models = self._trainer(data, classes, rows, None)(rows)
             scores = self._score(models, take(data.X, held))
         else:
@@ -95,15 +94,9 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
             if len(held) < len(data):
                 error.add_note(
                     f"The rule has the {len(held):,} held-out rows of {len(data):,}. cv sets that "
-                    "share, and with groups a certificate counts one row of each."
+                    "share."
                 )
             raise
-        if certified and data.groups is not None:
-            note = (
-                f"The rule was fitted on one random row from each of {len(held):,} groups, so "
-                "its certificate is for a random row of a new group."
-            )
-            rule = rule._with(notes=(*rule.notes, note))
         validate_data(self, X, skip_check_array=True)  # only records the features
         self.classes_, self.rule_ = np.sort(classes), rule
         self._models, self._guess = models, guess
@@ -131,11 +124,11 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         check_is_fitted(self)
         return self._score(self._models, X)
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Evaluation:
         """`abstain.evaluate` of `rule_` on labelled rows, at the goal's costs."""
         truth, scores = self._judged(X, y)
         data = cost_data(X, cost_columns(costs_of(self.rule_.goal)))
-        return evaluate(self.rule_, truth, scores, data=data, sample_weight=sample_weight)
+        return evaluate(self.rule_, truth, scores, data=data, sample_weight=sample_weight, groups=groups)
 
     def report(self, X: Any, y: Any, **options: Any) -> Report:
         """`abstain.report` of `rule_` on labelled rows, with any of that function's options."""

@@ -49,6 +49,7 @@ class Data:
         return {
             "data": {name: column[rows] for name, column in self.columns.items()} or None,
             "sample_weight": None if self.weight is None else self.weight[rows],
+            "groups": None if self.groups is None else self.groups[rows],
         }
 
     def params_for(self, model: int, rows: Ints) -> dict[str, Any]:

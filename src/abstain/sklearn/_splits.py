@@ -60,14 +60,6 @@ def inner_splits(data: Data, rows: Ints) -> list[Split]:
     return [(rows[train], rows[held]) for train, held in splits(5, part, {})]
 
 
-def one_from_each_group(data: Data, rows: Ints, random_state: int) -> Ints:
-    """Rows that are independent, as a certificate needs, when only the groups are."""
-    if data.groups is None:
-        return rows
-    shuffled = np.random.default_rng(random_state).permutation(rows)
-    return np.sort(shuffled[np.unique(data.groups[shuffled], return_index=True)[1]])
-
-
 def _number(cv: Any) -> int | None:
     if cv is None:
         return 5

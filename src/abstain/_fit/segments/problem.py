@@ -16,6 +16,7 @@ from abstain._fit.remarks import TOO_FEW
 from abstain._fit.segments.together import Fitted, Together
 from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
 from abstain._guarantee.any_rule import certified
+from abstain._guarantee.grouped import group_count
 from abstain._guarantee.issuing import issue
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
@@ -170,7 +171,8 @@ def _joint(trial: Trial, rules: Mapping[Any, Rule]) -> Certificate:
     """Each segment had an equal part of the risk, so all their certificates hold together."""
     own = [rule.certificate for rule in rules.values() if rule.certificate]
     bounds = {name: bound for each in own for name, bound in each.bounds.items()}
-    return issue(trial.confidence, bounds, sum(each.rows for each in own), each="segment")
+    tested = sum(each.rows for each in own)
+    return issue(trial.confidence, bounds, tested, groups=group_count(trial.rows), each="segment")
 
 
 def _infeasible(

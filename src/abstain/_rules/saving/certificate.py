@@ -15,7 +15,7 @@ from abstain._goals import checks
 from abstain._goals.limits import FLOORS, SIDED
 from abstain._pickles import Pickled
 from abstain._rules.saving.fields import Fields, category, each, record, text
-from abstain._text import printable, table
+from abstain._text import counted, printable, table
 
 R = TypeVar("R")
 
@@ -58,6 +58,8 @@ class Certificate(Pickled):
         bounds: The bound on each measure, by name. Those on `ppv` and `npv` are lower bounds,
             and the others are upper bounds.
         rows: How many rows the rule was tested on.
+        groups: How many groups those rows came from, if they came in groups. Each bound is then
+            on a group's own rate, averaged over the groups that have one.
         each: `"segment"` if the bounds hold in each segment. `"class"` if the bound on `ppv`
             holds for each class that is answered, or that on `overall_error` in each true class.
         by: From `certify(by=)`, each segment's own certificate. These hold together at
@@ -68,6 +70,7 @@ class Certificate(Pickled):
     bounds: Mapping[str, float] = field(hash=False)
     rows: int
     _: KW_ONLY
+    groups: int | None = None
     each: str | None = None
     by: Mapping[Any, Certificate] = field(default_factory=dict, hash=False, repr=False)
     _rule: Any = field(default=None, init=False, repr=False, compare=False)
@@ -85,6 +88,8 @@ class Certificate(Pickled):
         """The certificate as JSON values."""
         segments = [{"segment": category(key), **own.to_dict()} for key, own in self.by.items()]
         content = {"confidence": self.confidence, "bounds": dict(self.bounds), "rows": self.rows}
+        if self.groups:
+            content["groups"] = self.groups
         if self.each:
             content["each"] = self.each
         if segments:
@@ -98,6 +103,8 @@ class Certificate(Pickled):
 
     def __repr__(self) -> str:
         scope = f", each={self.each!r}" if self.each else ""
+        if self.groups:
+            scope += f", groups={self.groups!r}"
         return (
             f"Certificate(confidence={self.confidence!r}, bounds={self.bounds!r}, "
             f"rows={self.rows!r}{scope})"
@@ -114,11 +121,20 @@ class Certificate(Pickled):
         scope = " in each segment" if self.each == "segment" else ""
         together = " in all of these together" if len(claims) > 1 else ""
         level = outward(self.confidence, down=True)
-        heading = f"Certified for new rows{scope}, with {level} confidence{together}:"
+        subject = "new rows"
+        basis = f"This rests on a test on {self.rows:,} rows. They"
+        if self.groups:
+            subject = "the average new group"
+            basis = (
+                "Each bound is on a group's own rate, averaged over the groups that have one, so a "
+                "large group counts no more than a small one. This rests on a test on "
+                f"{self.rows:,} rows from {counted(self.groups, 'group')}. The groups"
+            )
+        heading = f"Certified for {subject}{scope}, with {level} confidence{together}:"
         conditions = (
-            f"This rests on a test on {self.rows:,} rows. They must be independent, drawn from "
-            "the same population as the new rows, and not used to train the model or to choose "
-            "among rules, limits or seeds. It lapses if the model or the population changes."
+            f"{basis} must be independent, drawn from the same population as the new rows, and not "
+            "used to train the model or to choose among rules, limits or seeds. It lapses if the "
+            "model or the population changes."
         )
         if self._positive is not None and set(SIDED) & set(self.bounds):
             conditions = f"The positive class is {shown(self._positive)}. {conditions}"
@@ -163,6 +179,7 @@ class Certificate(Pickled):
             fields.take("confidence", checks.open_share),
             fields.take("bounds", record(_bounds)),
             fields.take("rows", checks.whole),
+            groups=fields.maybe("groups", checks.whole),
             each=scope,
             by=dict(fields.maybe("by", each(record(segment))) or ()),
         )
