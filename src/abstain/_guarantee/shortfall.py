@@ -13,8 +13,8 @@ import numpy as np
 from abstain._errors import InfeasibleError
 from abstain._goals.limits import FLOORS
 from abstain._guarantee.binomial import fewest_trials, p_value, trials_needed, upper_bound
-from abstain._guarantee.sequence import Ceilings, Counts, Rate, flipped, frontier
-from abstain._text import percent
+from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, Counts, Rate, flipped, frontier
+from abstain._text import counted, percent
 from abstain._types import Bools, Floats
 
 LUCK = 0.01
@@ -22,6 +22,12 @@ LUCK = 0.01
 
 SPARE = 1.25
 """Rows are advised with this to spare, since the number of trials among them varies too."""
+
+SPARE_GROUPS = 1.6
+"""Likewise for groups, whose test needs more trials than the binomial one that is reckoned with."""
+
+LARGE_TIE = 0.05
+"""The share of the rows from which a tie among the surest scores can be what is in the way."""
 
 CHANCE = 0.05
 """How often a rule that meets its limits may be seen to miss them."""
@@ -78,12 +84,10 @@ def shortfall(
             rows[believed] = trials / rate.trials[believed] * seen.rows / later
             bound, bad, among = _best_bound(rate, live, risk, tested)
             best[name] = flipped(name, bound)
-            did = (
-                f"abstains on {bad:,.0f} of" if name == "abstention" else f"has {bad:,.0f} wrong in"
-            )
+            did = _deed(name, bad, among, seen)
             told.append(
-                f"{asked}, and in hindsight the best rule {did} {among:,.0f}, from which the test "
-                f"could certify about {_shown(name, bound)}"
+                f"{asked}, and in hindsight the best rule {did}, from which the test could certify "
+                f"about {_shown(name, bound)}"
             )
         else:
             best[name] = None
@@ -95,38 +99,88 @@ def shortfall(
     if all(x is not None and flipped(name, x) <= ceilings[name] for name, x in best.items()):
         facts += ", but a certificate cannot use hindsight"
     least, failing_from = float(needed.min()), _failing_from(seen, ceilings)
+    unit, spare = ("groups", SPARE_GROUPS) if seen.group_size else ("rows", SPARE)
+    size = seen.group_size or 1
     if least <= FORESIGHT * max(seen.rows, floors[needed.argmin()]):
         # These rows have just failed, so an estimate near their number is too hopeful.
-        enough = round_up(max(SPARE * least, 1.5 * seen.rows))
+        enough = round_up(max(spare * least, 1.5 * seen.rows))
         return InfeasibleError(
-            f"No certificate{purpose}, because the rows are too few: {facts}. It would take about "
-            f"{enough:,} rows rather than {seen.rows:,.0f}, and more if these flatter the model.",
+            f"No certificate{purpose}, because the {unit} are too few: {facts}. It would take about "
+            f"{enough:,} {unit} rather than {seen.rows:,.0f}, and more if these flatter the model.",
             reason="too_few_rows",
             best=best,
-            rows_needed=enough,
+            rows_needed=round_up(enough * size),
         )
     if failing_from <= SIZEABLE:
         which = f" that answers over {max(math.ceil(100 * failing_from), 1)}% of the rows"
         return InfeasibleError(
             f"No certificate{purpose}, because the model is too weak: {facts}. Every rule"
             f"{which if failing_from else ''} misses the goal by more than chance explains, so "
-            "more rows are unlikely to help. Loosen the goal or use a stronger model.",
+            f"more {unit} are unlikely to help. Loosen the goal or use a stronger model.",
             best=best,
         )
     enough = round_up(max(4 * seen.rows, floors[seen.answered.argmax()]))
     return InfeasibleError(
-        f"No certificate{purpose}, and these rows are too few to tell whether the model can meet "
-        f"the goal at all: {facts}. If it can, that would take {enough:,} rows or many more, "
+        f"No certificate{purpose}, and these {unit} are too few to tell whether the model can meet "
+        f"the goal at all: {facts}. If it can, that would take {enough:,} {unit} or many more, "
         f"rather than {seen.rows:,.0f}. A looser goal is the surer way.",
         reason="too_few_rows",
         best=best,
-        rows_needed=enough,
+        rows_needed=round_up(enough * size),
     )
+
+
+def blaming_tie(
+    error: InfeasibleError, ends: Counts, ceilings: Ceilings, risk: float, purpose: str = ""
+) -> InfeasibleError:
+    """The error, or one that names a tie as its cause.
+
+    That is a tie which is large enough to pass if it were flawless, and has too many errors.
+
+    Args:
+        ends: The counts of rules that answer only the rows of one extreme score.
+    """
+    for name, ceiling in ceilings.items():
+        if name == "abstention":
+            continue
+        rate = ends.rates[name]
+        is_large = (ends.answered >= LARGE_TIE * ends.rows) & ~rate.exempt
+        is_large &= rate.trials >= fewest_trials(ceiling, risk)
+        tested = 1 - LEARNING_SHARE
+        fails = p_value(tested * rate.bad, tested * rate.trials, ceiling) > risk
+        blamed = is_large & fails & (_observed(rate) >= ceiling / 2)
+        if blamed.any():
+            at = int(blamed.argmax())
+            error.args = (f"No certificate{purpose}, {_tie_text(error, name, ceiling, ends, at)}",)
+            break
+    return error
+
+
+def _tie_text(error: InfeasibleError, name: str, ceiling: float, ends: Counts, at: int) -> str:
+    rate, tied = ends.rates[name], float(ends.answered[at])
+    text = (
+        f"because of a tie at the top score: {tied:,.0f} of the {ends.rows:,.0f} "
+        f"rows share the surest score, and no threshold can part them. {rate.bad[at]:,.0f} of them "
+        f"are wrong, so with those rows alone {name} is {_shown(name, _observed(rate)[at])}, "
+        f"against a limit of {_shown(name, ceiling)}. Break the tie with a score that is not "
+        "rounded or with a second signal, or loosen the goal."
+    )
+    if error.rows_needed and error.rows_needed <= 3 * ends.rows and _observed(rate)[at] < ceiling:
+        text += f" About {error.rows_needed:,} rows might also do."
+    return text
 
 
 def most_hopeful(errors: Sequence[InfeasibleError]) -> InfeasibleError:
     """Of several attempts that all failed, the one that more rows would help soonest."""
     return min(errors, key=lambda error: error.rows_needed or math.inf)
+
+
+def _deed(name: str, bad: float, trials: float, seen: Counts) -> str:
+    if seen.group_size:
+        return f"averages {_shown(name, bad / trials)} over {counted(trials, 'group')}"
+    if name == "abstention":
+        return f"abstains on {bad:,.0f} of {trials:,.0f}"
+    return f"has {bad:,.0f} wrong in {trials:,.0f}"
 
 
 def _failing_from(seen: Counts, ceilings: Ceilings) -> float:

@@ -14,7 +14,7 @@ from abstain._goals.prices import Prices
 from abstain._guarantee.betting import passing_prefixes
 from abstain._guarantee.binomial import most_bad, p_value
 from abstain._guarantee.sequence import LEARNING_SHARE, Counts, Rate
-from abstain._guarantee.shortfall import shortfall
+from abstain._guarantee.shortfall import blaming_tie, shortfall
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Cases
 from abstain._rules.kinds.gate import Gate, constant_gate
@@ -63,7 +63,9 @@ def walked_gate(trial: Trial, cases: Cases, loss: Floats, lower: bool, prices: P
         trials = sizes.astype(np.float64) if name == "error" else np.full(len(sizes), float(rows))
         rate = Rate(below(loss[order])[sizes], trials, np.zeros(len(sizes), dtype=bool))
         seen = Counts(rows, sizes.astype(np.float64), {name: rate})
-        raise shortfall(seen, trial.ceilings, trial.risk, 1, tested_later=1 - LEARNING_SHARE)
+        error = shortfall(seen, trial.ceilings, trial.risk, 1, tested_later=1 - LEARNING_SHARE)
+        top = Counts(rows, seen.answered[:1], {name: Rate._make(each[:1] for each in rate)})
+        raise blaming_tie(error, top, trial.ceilings, trial.risk)
     size = int(sound[-1])
     if seeks_total_cost(trial.goal):
         wrong, right = (

@@ -17,7 +17,7 @@ from abstain._guarantee.binomial import fewest_trials, most_bad
 from abstain._guarantee.paths import CutCounts, Windows
 from abstain._guarantee.ranked import Ranked
 from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, fixed_sequence_test, safety, slack
-from abstain._guarantee.shortfall import shortfall
+from abstain._guarantee.shortfall import blaming_tie, shortfall
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Cases
 from abstain._rows.in_memory import MemoryRows
@@ -122,7 +122,7 @@ class _Fitting:
         path = paths.target_path(fixed.expected, pool, self.ceilings, self._safety(self.risk), cost)
         sound = self._passing(fixed, path, self.ceilings, self.risk)
         if not len(sound):
-            raise self._shortfall(self.ceilings, self.risk)
+            raise self._failure(self.ceilings, self.risk)
         lower, upper = (side[sound[-1] : sound[-1] + 2] for side in path)
         if set(self.ceilings) == {"overall_error"} and not by_cost and len(lower) == 2:
             return self._towards_the_next(fixed.thresholds, lower, upper)
@@ -254,7 +254,7 @@ class _Fitting:
         errors = positives, negatives[-1] - negatives
         cuts = narrowest(a, -b, negatives + positives, tie=errors, answering=True)
         stuck = [
-            self._shortfall(self.sides[side], risk, _PURPOSES[side])
+            self._failure(self.sides[side], risk, _PURPOSES[side])
             for side, found in enumerate((lower > 0, upper < every.top))
             if self.sides[side] and not found.any()
         ]
@@ -264,6 +264,15 @@ class _Fitting:
         if stuck:
             self.warnings.append(ONE_SIDE)
         return cuts
+
+    def _failure(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:
+        """Why nothing passed: a tie at either end that the rule may answer, or else a shortfall."""
+        tally = self._positive_high(self.sample.tally())
+        extremes = CutCounts.of(tally, np.array([0, 1, len(tally) - 1, len(tally)]))
+        only_top, only_bottom = (0, 2), (1, 3)
+        lower, upper = np.array([only_top, only_bottom][: 1 + self.negative_side]).T
+        ends = extremes.counts((lower, upper), ceilings)
+        return blaming_tie(self._shortfall(ceilings, risk, purpose), ends, ceilings, risk, purpose)
 
     def _shortfall(self, ceilings: Ceilings, risk: float, purpose: str = "") -> InfeasibleError:
         tally = self.sample.tally()
