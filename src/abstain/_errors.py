@@ -18,11 +18,13 @@ _INTERNAL = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 REFUSALS = (
     "class_order",
+    "copies",
     "fitting_rows",
     "index_order",
     "logits",
     "rare_class",
     "scale",
+    "ungrouped",
 )
 """The names of the evidence on which input is refused, unless `confirm` holds the name."""
 

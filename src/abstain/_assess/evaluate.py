@@ -30,6 +30,8 @@ from abstain._rules.interface import Policy
 from abstain._rules.policy import OVERFLOW, Queued
 from abstain._rules.rule import Rule
 
+UNGROUPED = "The rule is for rows in groups, and these rows have none. Give groups (--groups)."
+
 
 @progress("Evaluating")
 @confirmable
@@ -76,7 +78,7 @@ def evaluate(
             `Segments` default to their own column. If the data lacks that column, they decide by
             these categories too.
         groups: Each row's document, patient or customer. The intervals then allow for the rows of
-            one being alike.
+            one being alike. It defaults to the column that the rule was fitted with.
         confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
 
     Examples:
@@ -206,6 +208,10 @@ def given_for(
         with opened(data) as table, suppress(InputError):
             # Beside the rule's own column, `by` only splits the results.
             categories["segment"] = table and table.resolve(own)
+    if "groups" in categories:
+        categories["groups"] = groups_for(rule, categories["groups"], data)
+        if categories["groups"] is None and rule._record.is_grouped:
+            warn(f"{UNGROUPED} Otherwise every row is taken to be independent.")
     given = rule._given(y_score, data, queue or Queue(), every=True, **categories)
     splitting = {key: categories.get(key) for key in ("by", "groups")}
     splitting = {key: value for key, value in splitting.items() if value is not None}
@@ -217,6 +223,15 @@ def given_for(
         costs=costs,
         categories={**splitting, **given.categories},
     )
+
+
+def groups_for(rule: Rule, groups: Any, data: Any) -> Any:
+    """The user's groups, or else the column of them that the rule remembers, if the data has it."""
+    column = rule._record.group_column
+    if groups is None and column is not None:
+        with opened(data) as table, suppress(InputError):
+            return table and table.resolve(column)
+    return groups
 
 
 def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import Note
+from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
 from abstain._fit.rates import rates_found
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Budget, Goal, confidence_of, costs_of
+from abstain._goals.limits import Budget, Goal, Target, confidence_of, costs_of
 from abstain._guarantee.any_rule import certified
+from abstain._guarantee.copies import if_copies
+from abstain._guarantee.grouped import estimate_text
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
@@ -161,7 +164,11 @@ class Problem:
     def solve(self, notes: list[Note] | None = None) -> Rule:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
         rows = self.rows
-        rule = self.bare_rule([] if notes is None else notes)
+        notes = [] if notes is None else notes
+        if confidence_of(self.goal) is None:
+            rule = self.bare_rule(notes)
+        else:
+            rule = self._certified_rule(notes)
         if not rule.shares and isinstance(rows, MemoryRows):
             rule = _with_shares(rule, rows)
         if rows.log:
@@ -179,7 +186,21 @@ class Problem:
             prevalence=rows.prevalence,
             scales=scales_of(rows.score_ranges()),
             rates=rates_found(rule, rows, self.goal),
+            group_column=rows.category_columns.get("groups"),
         )
+
+    def _certified_rule(self, notes: list[Note]) -> Rule:
+        """The bare rule. Where groups cannot certify a target, the error says what they suggest."""
+        rows, goal = self.loaded, self.goal
+        notes += if_copies(rows)
+        try:
+            return self.bare_rule(notes)
+        except InfeasibleError as error:
+            if rows.groups is not None and isinstance(goal, Target):
+                with suppress(InfeasibleError):
+                    plain = self.refit(rows, replace(goal, confidence=None))
+                    error.args = (f"{error} {estimate_text(plain, rows, goal)}",)
+            raise
 
 
 def _with_shares(rule: Rule, rows: MemoryRows) -> Rule:

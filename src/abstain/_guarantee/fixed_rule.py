@@ -9,18 +9,22 @@ from typing import Any
 import numpy as np
 
 from abstain._assess.evaluate import (
+    UNGROUPED,
     checked_rule,
     given_for,
+    groups_for,
     knowing_classes,
     measure,
     warn_of_scale,
 )
 from abstain._assess.measures import Evaluation
-from abstain._errors import Confirm, InputError, confirmable, unknown, warn
+from abstain._errors import Confirm, InputError, confirmable, refuse, unknown, warn
 from abstain._goals import checks
 from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
+from abstain._guarantee.copies import if_copies
 from abstain._guarantee.evidence import evidence_of
+from abstain._guarantee.grouped import group_count, without_lone_groups
 from abstain._guarantee.issuing import issue, refuse_biased, refuse_random, refuse_weights
 from abstain._guarantee.sequence import flipped
 from abstain._progress import progress
@@ -46,6 +50,7 @@ def certify(
     prevalence: float | None = None,
     label_weight: Any = None,
     by: Any = None,
+    groups: Any = None,
     confirm: Confirm = None,
 ) -> Certificate:
     """Bound a rule's rates on new rows, from labelled rows that played no part in choosing it.
@@ -71,6 +76,8 @@ def certify(
             and `fpr`. A label that has not come counts as an error.
         by: A category for each row. The result's `by` then has a certificate for each, and those
             hold together.
+        groups: Each row's document, patient or customer, as for `evaluate`. Each bound is then on a
+            group's own rate, averaged over the groups that have one, and comes from a betting test.
         confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
 
     Examples:
@@ -83,11 +90,19 @@ def certify(
     refuse_weights(sample_weight, prevalence)
     refuse_random(checked_rule(rule))
     names = _chosen(rule, measures)
-    given = given_for(rule, y_true, y_score, data, pos_label, other_classes=True, by=by)
+    groups = groups_for(rule, groups, data)
+    categories = {"by": by}
+    if groups is not None:
+        categories["groups"] = groups
+    elif rule._record.is_grouped:
+        refuse("ungrouped", UNGROUPED)
+    given = given_for(rule, y_true, y_score, data, pos_label, other_classes=True, **categories)
     with open_rows(replace(given, label_weight=label_weight)) as rows:
         rule = knowing_classes(rule, rows)
         warn_of_scale(rule, rows)
         refuse_biased(rows.biased)
+        if isinstance(rows, MemoryRows):
+            rows = _independent(rows)
         [evaluation] = measure([rule], rows, None)
         _warn_if_fitted_on(rule, evaluation)
         if evaluation._figures.labelled.chosen:
@@ -101,12 +116,29 @@ def certify(
         for key, part in segments.items():
             [own] = measure([rule], part, None)
             own_bounds = _bounds(rule, part, own, names, risk / len(segments))
-            by_segment[key] = rule._judging.worded(issue(confidence, own_bounds, len(part)))
+            issued = issue(confidence, own_bounds, len(part), groups=group_count(part))
+            by_segment[key] = rule._judging.worded(issued)
     if label_weight is not None:
         for advice in audit_advice(rule.goal, risk, bounds):
             warn(advice)
-    certificate = issue(confidence, bounds, evaluation.rows, by=by_segment)
+    certificate = issue(
+        confidence, bounds, evaluation.rows, groups=group_count(rows), by=by_segment
+    )
     return rule._judging.worded(certificate)._with(_rule=rule)
+
+
+def _independent(rows: MemoryRows) -> MemoryRows:
+    """The rows as the test takes them, unless they cannot be cut into independent units."""
+    for note in if_copies(rows):
+        note.tell()
+    rows = without_lone_groups(rows)
+    if rows.groups is not None and rows.log and not rows.log.is_whole:
+        raise InputError(
+            "Groups cannot be certified from a log with gaps in its labels: an audit draws rows, "
+            "so it finds the large groups more often than the small ones. Label every row of some "
+            "groups drawn at random, and certify on those."
+        )
+    return rows
 
 
 def _bounds(

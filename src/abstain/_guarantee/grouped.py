@@ -12,11 +12,16 @@ from itertools import takewhile
 
 import numpy as np
 
+from abstain._assess.evaluate import measure
+from abstain._assess.figures import MEASURES, show, span
 from abstain._backends.ops import ABSTAIN
+from abstain._goals.limits import Target
 from abstain._guarantee.evidence import own_rates
 from abstain._guarantee.sequence import Ceilings, Counts, Rate
+from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.interface import Policy
+from abstain._text import percent
 from abstain._types import Floats
 
 KEPT = 0.2
@@ -69,7 +74,22 @@ def passes(rule: Policy, rows: MemoryRows, ceilings: Ceilings, risk: float) -> b
     return all(found[name].passes(ceiling, risk) for name, ceiling in ceilings.items())
 
 
-def group_count(rows: MemoryRows) -> int | None:
+def estimate_text(rule: Policy, rows: MemoryRows, goal: Target) -> str:
+    """What a rule that was fitted without a certificate does on these rows, with intervals."""
+    assert goal.confidence is not None
+    [result] = measure([rule], rows, goal.costs, goal.confidence)
+    text = f"Without confidence, a fit answers {percent(1 - result.abstention)} of these rows."
+    for name in goal._limits:
+        ends = result.intervals[name]
+        if ends:
+            text += (
+                f" Its {MEASURES[name]} is {show(name, getattr(result, name))} here, with a "
+                f"{percent(goal.confidence)} interval of {span(name, ends)}."
+            )
+    return text
+
+
+def group_count(rows: Rows) -> int | None:
     """How many groups there are, if the rows come in groups."""
     return None if rows.groups is None else int(rows.groups.max(initial=-1)) + 1
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -125,6 +127,7 @@ class Rows(ABC):
         log: How the labelled rows were chosen, if only some were.
         graded: For each label column whether it holds qualities; empty if none does.
         biased: Whether rows without a label were left out, and differ from the others.
+        category_columns: The names of the columns behind the rows' categories.
     """
 
     in_place: ClassVar[bool]
@@ -137,6 +140,7 @@ class Rows(ABC):
     log: Log | None = None
     graded: tuple[bool, ...] = ()
     biased: bool = False
+    category_columns: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -149,6 +153,11 @@ class Rows(ABC):
     @abstractmethod
     def class_weight(self) -> tuple[float, float]:
         """The factors for negatives and for positives that give the prevalence."""
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        """Each row's group, numbered from 0 with none unused, if the rows come in groups."""
+        return None
 
     @property
     def weighted(self) -> bool:

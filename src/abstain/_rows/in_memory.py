@@ -38,7 +38,6 @@ class MemoryRows(Rows):
             the weight of the row's label, and 0 where there is none.
         quality: How right each answer is, from 0 to 1, in the shape of `truth`, if labels are
             graded.
-        category_columns: The names of the columns behind the categories of `cases`.
     """
 
     in_place: ClassVar[bool] = False
@@ -72,7 +71,6 @@ class MemoryRows(Rows):
 
     @cached_property
     def groups(self) -> Ints | None:
-        """Each row's group, numbered from 0 with none unused, if the rows come in groups."""
         coded = self.cases.categories.get("groups")
         return None if coded is None else coded.compacted().codes
 

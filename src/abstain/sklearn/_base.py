@@ -124,11 +124,15 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         check_is_fitted(self)
         return self._score(self._models, X)
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Evaluation:
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> Evaluation:
         """`abstain.evaluate` of `rule_` on labelled rows, at the goal's costs."""
         truth, scores = self._judged(X, y)
         data = cost_data(X, cost_columns(costs_of(self.rule_.goal)))
-        return evaluate(self.rule_, truth, scores, data=data, sample_weight=sample_weight, groups=groups)
+        return evaluate(
+            self.rule_, truth, scores, data=data, sample_weight=sample_weight, groups=groups
+        )
 
     def report(self, X: Any, y: Any, **options: Any) -> Report:
         """`abstain.report` of `rule_` on labelled rows, with any of that function's options."""

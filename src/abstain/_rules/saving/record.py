@@ -29,6 +29,7 @@ class Record:
         graded: For each label column whether it held qualities; empty if none did.
         rates: For each error rate, its name, its value on the fitting rows, and their effective
             number.
+        group_column: The column that named each row's group, if one did.
         sealed: Whether the file ties the certificate to the rule. A file from the first release
             does not, and saving it again must not vouch for edits made to it.
     """
@@ -47,7 +48,13 @@ class Record:
     scales: tuple[tuple[float, float], ...] = ()
     graded: tuple[bool, ...] = ()
     rates: tuple[tuple[str, float, float], ...] = ()
+    group_column: str | None = None
     sealed: bool = field(default=True, compare=False)
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether the rule is known to be for rows that come in groups."""
+        return self.group_column is not None or bool(self.certificate and self.certificate.groups)
 
     def to_dict(self) -> dict[str, Any]:
         content: dict[str, Any] = {
@@ -67,6 +74,8 @@ class Record:
             content["scales"] = [list(pair) for pair in self.scales]
         if self.graded:
             content["graded"] = list(self.graded)
+        if self.group_column is not None:
+            content["group_column"] = self.group_column
         if self.rates:
             content["rates"] = [
                 {"measure": name, "value": value, "rows": rows} for name, value, rows in self.rates
@@ -89,6 +98,7 @@ class Record:
             fields.maybe("predicted", text),
             fields.maybe("scales", each(_pair)) or (),
             fields.maybe("graded", each(boolean)) or (),
+            group_column=fields.maybe("group_column", text),
             rates=fields.maybe("rates", each(record(_rate))) or (),
         )
 
