@@ -105,8 +105,9 @@ def shortfall(
         # These rows have just failed, so an estimate near their number is too hopeful.
         enough = round_up(max(spare * least, 1.5 * seen.rows))
         return InfeasibleError(
-            f"No certificate{purpose}, because the {unit} are too few: {facts}. It would take about "
-            f"{enough:,} {unit} rather than {seen.rows:,.0f}, and more if these flatter the model.",
+            f"No certificate{purpose}, because the {unit} are too few: {facts}. It would take "
+            f"about {enough:,} {unit} rather than {seen.rows:,.0f}, and more if these flatter the "
+            "model.",
             reason="too_few_rows",
             best=best,
             rows_needed=round_up(enough * size),
@@ -158,14 +159,16 @@ def blaming_tie(
 
 def _tie_text(error: InfeasibleError, name: str, ceiling: float, ends: Counts, at: int) -> str:
     rate, tied = ends.rates[name], float(ends.answered[at])
+    observed = _observed(rate)[at]
+    verdict = "is too near" if observed <= ceiling else "misses"
     text = (
-        f"because of a tie at the top score: {tied:,.0f} of the {ends.rows:,.0f} "
-        f"rows share the surest score, and no threshold can part them. {rate.bad[at]:,.0f} of them "
-        f"are wrong, so with those rows alone {name} is {_shown(name, _observed(rate)[at])}, "
-        f"against a limit of {_shown(name, ceiling)}. Break the tie with a score that is not "
-        "rounded or with a second signal, or loosen the goal."
+        f"because of a tie at the top score: {tied:,.0f} of the {ends.rows:,.0f} rows share the "
+        f"surest score, and no threshold can part them. {rate.bad[at]:,.0f} of them are wrong, "
+        f"which puts {name} at {_shown(name, observed)} and {verdict} the limit of "
+        f"{_shown(name, ceiling)}. Break the tie with a score that is not rounded or with a second "
+        "signal, or loosen the goal."
     )
-    if error.rows_needed and error.rows_needed <= 3 * ends.rows and _observed(rate)[at] < ceiling:
+    if observed < ceiling and error.rows_needed and error.rows_needed <= 3 * ends.rows:
         text += f" About {error.rows_needed:,} rows might also do."
     return text
 
