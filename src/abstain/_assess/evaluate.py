@@ -139,6 +139,7 @@ def measure_by_segment(
     [result] = measure([rule], rows, costs, confidence)
     if isinstance(rows, MemoryRows):
         result.unseen = rule._unseen(rows.cases)
+        result.stages = rule._judging.stages(rows, rule._actions)
         result.by = {
             key: measure([rule], own, costs, confidence)[0] for key, own in rows.segments()
         }

@@ -143,7 +143,7 @@ class HeldOut(Evaluation):
         differs = (action != theirs[row]) & (action != ABSTAIN)
         row, action, judging = row[differs], action[differs], self._rule._judging
         truth = judging.wrong.argmax(axis=0)[action]  # a class for which the answer is an error
-        columns = {name: column[row] for name, column in self._rows.columns.items()}
+        columns = judging.columns(self._rows.cases.take(row))
         prices = judging.prices(self._costs)
         mine, instead = (prices.of_actions(truth, each, columns) for each in (action, theirs[row]))
         dearest = self._outcomes.costs.likely_dearest[truth, action]
@@ -207,7 +207,8 @@ class HeldOut(Evaluation):
                 actions = member._actions(rows.cases)
                 truth = judging.class_of(classes, actions, rows.cases).astype(np.intp)
                 weight = rows.full_weight() * (chance if share is None else chance * share)
-                amounts = (each.of_actions(truth, actions, rows.columns) for each in prices)
+                columns = judging.columns(rows.cases)
+                amounts = (each.of_actions(truth, actions, columns) for each in prices)
                 entries.append((where, weight, truth, actions, *amounts))
         return [np.concatenate(column) for column in zip(*entries, strict=True)]
 

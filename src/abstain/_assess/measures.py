@@ -23,6 +23,7 @@ from abstain._rows.logs import BIASED, Chosen, pending_text
 from abstain._rules.deciding.queue import overflow_remark
 from abstain._rules.deciding.reading import unseen_note
 from abstain._rules.interface import Policy
+from abstain._rules.judging.base import StageResult, stage_table
 from abstain._text import amount, html_table, percent, printable, table
 from abstain._types import Array, Floats
 
@@ -61,6 +62,8 @@ class Evaluation:
         overflow: How many rows got a guess because `capacity` left no room for them.
         unseen: For `Segments`, how many rows had a new or missing category, and got the default.
         by: With `by=`, the evaluation of each segment by its name; otherwise empty.
+        stages: For `combine="cascade"`, each stage's `name`, the shares of all rows that it `sees`
+            and answers `negative` and `positive`, its parts of `fnr` and `fpr`, and its `spend`.
         confidence: The level of the `intervals`.
     """
 
@@ -75,6 +78,7 @@ class Evaluation:
         self.pending = round(outcomes.chosen.pending.sum()) if outcomes.chosen else 0
         self.overflow = outcomes.overflow
         self.unseen = 0
+        self.stages: tuple[StageResult, ...] = ()
         self.by: dict[Any, Evaluation] = {}
         self.counts: Floats = np.where(
             figures.unknown, np.nan, self._outcomes.sums[0] * outcomes.weight_unit
@@ -118,6 +122,7 @@ class Evaluation:
             "unseen": self.unseen,
             "counts": np.where(np.isnan(self.counts), np.array(None), self.counts).tolist(),
             **{name: getattr(self, name) for name in MEASURES},
+            "stages": [stage._asdict() for stage in self.stages],
             "class_coverage": list(self.class_coverage.values()),
             "confidence": self.confidence,
             "exact_intervals": self._is_exact,
@@ -182,6 +187,8 @@ class Evaluation:
 
     def _tables(self) -> list[list[list[str]]]:
         more = [*self._coverage_tables(), *self._segment_tables()]
+        if self.stages:
+            more.insert(0, stage_table(self.stages, self._rule._action_names()))
         return [self._count_table(), self._measure_table(), *more]
 
     def _coverage_tables(self) -> list[list[list[str]]]:

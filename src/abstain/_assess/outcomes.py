@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -155,9 +155,12 @@ class _Ledger:
     def add(self, part: Decided, member: int, chance: float) -> None:
         actions = part.actions[member]
         truth = self.judging.class_of(part.truth, actions, part.cases)
-        costs = part.sums(truth, actions, self.prices)
+        sums = part.sums
+        if part.cases is not None:
+            sums = partial(sums, columns=self.judging.columns(part.cases))
+        costs = sums(truth, actions, self.prices)
         if self.work_prices.columns:
-            spend = part.sums(truth, actions, self.work_prices)
+            spend = sums(truth, actions, self.work_prices)
         else:
             spend = at_constant_costs(costs.totals[0], costs.totals[1], self.work_prices.matrix)
         self.costs = self.costs.plus(costs, chance)

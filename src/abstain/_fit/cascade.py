@@ -17,14 +17,20 @@ from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.tuning import Tuning
 from abstain._goals import checks
-from abstain._goals.costs import Cost, checked_cost
-from abstain._goals.limits import SIDED, Goal, Target, refuse_limits
+from abstain._goals.costs import Cost
+from abstain._goals.limits import SIDED, Goal, Target, costs_of, refuse_limits
 from abstain._guarantee.trial import Trial
 from abstain._rows.given import Given
 from abstain._rows.inputs import Keyed, several
+from abstain._rules.judging.staged import checked_stage_costs
 from abstain._rules.kinds.cascade import Cascade, Line, Summary
-from abstain._rules.kinds.gate import constant_gate
+from abstain._rules.kinds.gate import beyond_one_price, constant_gate
 from abstain._rules.rule import Rule
+
+_FOR_TWO_CLASSES = (
+    "Use error alone, or for two classes give the true labels and each stage's score to "
+    'fit_ensemble with combine="cascade" and stage_costs (--kind ensemble --combine cascade).'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,12 @@ class Stage:
     graded: bool = False
 
 
+def stage_costs_option() -> Any:
+    """The field of a kind that has stages."""
+    about = "the cost of running a stage on a row, such as 0.01 or 'tokens * 1e-6'. Once for each."
+    return with_flag((), about, multiple=True, metavar="COST")
+
+
 @dataclass(frozen=True, kw_only=True)
 class CascadeKind(Kind):
     """The options of `fit_cascade`, for labels and scores that are rows x stages.
@@ -63,22 +75,14 @@ class CascadeKind(Kind):
     methods = ("exact", "smooth")
     several_scores = several_labels = spends = True
 
-    stage_costs: Sequence[Cost] = with_flag(
-        (),
-        "the cost of running a model on a row, such as 0.01 or 'tokens * 1e-6'. Once for each "
-        "--label.",
-        multiple=True,
-        metavar="COST",
-    )
+    stage_costs: Sequence[Cost] = stage_costs_option()
     lower_is_positive: bool | Sequence[bool] = False
     graded: bool | Sequence[bool] = graded_option()
     pos_label: Any = None
 
     @cached_property
-    def _costs(self) -> list[Cost]:
-        is_list = hasattr(self.stage_costs, "__len__") and not isinstance(self.stage_costs, str)
-        costs = self.stage_costs if is_list else [self.stage_costs]
-        return [checked_cost("A stage's cost", cost) for cost in costs]
+    def _costs(self) -> tuple[Cost, ...]:
+        return checked_stage_costs(self.stage_costs)
 
     def _each(self, option: str) -> list[bool]:
         """An option that is given once, or for each stage."""
@@ -94,9 +98,13 @@ class CascadeKind(Kind):
         return Cascade(gates, self._costs, last_has_score=scores == len(gates))
 
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
-        refuse_limits(
-            goal, SIDED, "A cascade", "It has no negative answer: limit error (--max-error)."
-        )
+        refuse_limits(goal, SIDED, "A cascade", f"It has no negative answer. {_FOR_TWO_CLASSES}")
+        by_class = " or ".join(beyond_one_price(costs_of(goal)))
+        if by_class:
+            raise InputError(
+                f"A cascade cannot take {by_class}: it knows only whether an answer is right. "
+                f"{_FOR_TWO_CLASSES}"
+            )
         if isinstance(goal, Target) and goal._limits_cost:
             why = "Its costs include the stages', so the two cannot be solved together: keep one."
             refuse_limits(goal, ("error",), "Beside a limit on cost, a cascade", why)

@@ -78,14 +78,15 @@ def open_problem(
             if hasattr(kind, "classes") and own.get("classes") is None and y_score != stems:
                 own["classes"] = as_labels(stems)
         chosen = kind(**own)
+        given = chosen.given(y_true, y_score, goal)
         given = replace(
-            chosen.given(y_true, y_score, goal),
+            given,
             data=table,
             sample_weight=shared["sample_weight"],
             label_weight=shared["label_weight"],
             drop_unlabelled=checks.flag("drop_unlabelled", shared["drop_unlabelled"]),
             predicted=_predicted_column(shared["predicted"], table),
-            missing_scores=unscored,
+            missing_scores=unscored or given.missing_scores,
             costs=costs_of(goal),
             categories={key: value for key, value in categories.items() if value is not None},
         )

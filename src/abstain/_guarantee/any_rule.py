@@ -16,7 +16,7 @@ from abstain._goals.limits import SIDED, Budget, Goal, Target, refuse_limits, se
 from abstain._guarantee.evidence import counts_of, evidence_of
 from abstain._guarantee.grouped import counts_by_group, group_count
 from abstain._guarantee.issuing import refuse_random
-from abstain._guarantee.sequence import LEARNING_SHARE, Counts, safety
+from abstain._guarantee.sequence import LEARNING_SHARE, Counts, flipped, safety
 from abstain._guarantee.shortfall import shortfall
 from abstain._guarantee.trial import Trial
 from abstain._rows.in_memory import MemoryRows
@@ -31,6 +31,7 @@ def certified(
     learn: Callable[[MemoryRows, Goal], R],
     can_tie: bool = False,
     can_spend_less: bool = False,
+    has_sides: bool = False,
 ) -> R:
     """The best rule that can be certified, for a `Budget` or limits on errors.
 
@@ -38,9 +39,11 @@ def certified(
         learn: Fits the kind's rule for a goal without a confidence.
         can_tie: Whether the rule for a budget of zero may still abstain on a new row.
         can_spend_less: Whether a rule that never abstains can trade more errors for less expense.
+        has_sides: Whether `learn` takes limits on PPV, NPV, FNR and FPR.
     """
     goal = trial.goal
-    refuse_limits(goal, SIDED, "With confidence, this kind of rule", "Limit error instead.")
+    if not has_sides:
+        refuse_limits(goal, SIDED, "With confidence, this kind of rule", "Limit error instead.")
 
     def fitted(rows: MemoryRows, goals: Iterable[Goal]) -> list[R]:
         rules = []
@@ -57,6 +60,9 @@ def certified(
     if isinstance(goal, Budget):
         budgets = goal.max_abstention * _STEPS**0.5
         rules = fitted(trial.learning, (Budget(share, costs=goal.costs) for share in budgets))
+    elif goal._limits.keys() & set(SIDED):
+        rules = fitted(trial.learning, (_tightened(trial, goal, step) for step in _STEPS))
+        rules = rules or by_coverage(trial.learning, 6)
     elif seeks_total_cost(goal):
         # The learning rows may put the limits out of reach, or flatter a rule that just meets them.
         rules = fitted(trial.learning, (_tightened(trial, goal, step) for step in _STEPS))
@@ -78,7 +84,9 @@ def certified(
 def _tightened(trial: Trial, goal: Target, step: float) -> Target:
     """The goal without its confidence, from far stricter at step 0 to a little looser at 1."""
     scale = 0.2 + step
-    limits: dict[str, Any] = {name: min(scale * most, 1.0) for name, most in goal._limits.items()}
+    limits: dict[str, Any] = {
+        name: flipped(name, min(scale * trial.ceilings[name], 1.0)) for name in goal._limits
+    }
     budget = None if goal.max_abstention is None else _budget_for(trial, step)
     return replace(goal, **limits, max_abstention=budget, confidence=None)
 

@@ -101,14 +101,15 @@ class Decided(NamedTuple):
 
     Attributes:
         missing: For each rule, how many of its abstentions are for want of a score.
-        sums: Adds them up, given each one's class and action, and the prices.
+        sums: Adds them up, given each one's class and action, and the prices. In memory, it also
+            takes the `columns` that those read.
         cases: The rows themselves, if they are in memory.
     """
 
     truth: Ints
     actions: Sequence[Ints]
     missing: Sequence[float]
-    sums: Callable[[Ints, Ints, Prices], Sums]
+    sums: Callable[..., Sums]
     log: Log | None = None
     cases: Cases | None = None
 

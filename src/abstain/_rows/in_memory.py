@@ -213,7 +213,7 @@ class MemoryRows(Rows):
 
     def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
         """Add the rows up, given each one's class and action."""
-        return _sums(self._weight_if_any(), None, self.columns, truth, actions, prices)
+        return _sums(self._weight_if_any(), None, truth, actions, prices, self.columns)
 
     def sample(self, prices: Prices, model: int = 0) -> Sample:
         """One score column against two classes, as solvers take it."""
@@ -243,7 +243,8 @@ class MemoryRows(Rows):
             own = None if weight is None else weight[part]
             log = self.log and self.log.take(part)
             for truth, share in pieces:
-                sums = partial(_sums, own, None if share is None else share[part], cases.columns)
+                piece = None if share is None else share[part]
+                sums = partial(_sums, own, piece, columns=cases.columns)
                 yield Decided(truth[part], actions, missing, sums, log, cases)
                 missing, log = [0] * len(rules), None  # these count once for a row
 
@@ -256,10 +257,10 @@ class MemoryRows(Rows):
 def _sums(
     weight: Floats | None,
     share: Floats | None,
-    columns: Mapping[str, Floats],
     truth: Ints,
     actions: Ints,
     prices: Prices,
+    columns: Mapping[str, Floats],
 ) -> Sums:
     matrix, width = prices.matrix, prices.matrix.shape[1]
     cost = prices.of_actions(truth, actions, columns) if prices.columns else None

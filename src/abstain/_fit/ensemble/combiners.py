@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -141,16 +141,6 @@ class Models:
         note = f'No "{self.recipe.combine}" was found that meets the goal; this is the best model.'
         return self.best()._with(notes=(note,))
 
-    def reversed(self) -> Iterator[Note]:
-        for model, tally in enumerate(self.tallies):
-            if tally.area() < REVERSED_BELOW:
-                name = shown(self.rows.score_columns[model]) if self.rows.score_columns else model
-                yield Note(
-                    "reversed",
-                    f"Score column {name} looks reversed. Every column must point the same way: "
-                    "negate it, or if all are reversed, change lower_is_positive.",
-                )
-
     def _spent(self, actions: Ints, prices: Prices) -> Floats:
         """The weight and the cost of each action."""
         return self.rows.sums(self.rows.truth, actions, prices).totals[[0, 2]].sum(axis=1)  # type: ignore[no-any-return]
@@ -232,6 +222,18 @@ class Models:
         size = len(self.tallies)
         rule = Ensemble(_bare(windows), models, combine=combine, weights=weights, model_count=size)
         return rule._with(digits=max(window._record.digits for window in windows))
+
+
+def if_any_reversed(tallies: Iterable[Tally], names: Sequence[str]) -> Iterator[Note]:
+    """A note for each model whose tally, in which a high score is positive, says otherwise."""
+    for model, tally in enumerate(tallies):
+        if len(tally) and tally.area() < REVERSED_BELOW:
+            yield Note(
+                "reversed",
+                f"Score column {shown(names[model]) if names else model} looks reversed. Every "
+                "column must point the same way: negate it, or if all are reversed, change "
+                "lower_is_positive.",
+            )
 
 
 def _weights(costs: Floats, weighting: str) -> Floats:

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Unpack, overload
 
 from abstain._errors import InputError, Note, unknown
-from abstain._fit.ensemble.combiners import WEIGHTINGS, Models, Recipe
+from abstain._fit.cascade import stage_costs_option
+from abstain._fit.ensemble.cascade import fit_windows
+from abstain._fit.ensemble.combiners import WEIGHTINGS, Models, Recipe, if_any_reversed
 from abstain._fit.entry import fit_rule
 from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem, with_flag
 from abstain._fit.window.methods import WindowKind
 from abstain._goals import checks
-from abstain._goals.costs import Costs
-from abstain._goals.limits import SIDED, Goal, confidence_of, refuse_extras, refuse_limits
+from abstain._goals.costs import Cost, Costs
+from abstain._goals.limits import (
+    SIDED,
+    Goal,
+    confidence_of,
+    refuse_extras,
+    refuse_limits,
+    refuse_spend,
+)
 from abstain._guarantee.any_rule import certified
 from abstain._rows.given import Given, binary
 from abstain._rows.inputs import several
+from abstain._rules.judging.staged import checked_stage_costs
 from abstain._rules.kinds.ensemble import COMBINERS, VOTES, Ensemble
 from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.rule import Rule
@@ -35,7 +46,7 @@ class EnsembleKind(Kind):
     rules = (Ensemble, Mixture)
     methods = ("exact", "smooth")
     also_takes = ("predicted",)
-    several_scores = True
+    several_scores = spends = True
 
     combine: str = with_flag(..., "how the models are combined.", choices=_WAYS)
     weighting: str = with_flag("inverse", "a voter's weight (default inverse).", choices=WEIGHTINGS)
@@ -45,6 +56,7 @@ class EnsembleKind(Kind):
     ramp: int = with_flag(
         1, "conquer with that price rising from 0 over so many stages.", type=int, metavar="STAGES"
     )
+    stage_costs: Sequence[Cost] = stage_costs_option()
     pos_label: Any = None
     prevalence: float | None = None
     lower_is_positive: bool = False
@@ -57,7 +69,20 @@ class EnsembleKind(Kind):
         scores = several(y_score, "y_scores")
         if not scores:
             raise InputError("y_scores has no columns; it needs one for each model.")
-        return Given({"y_true": y_true}, scores, binary(self.pos_label), prevalence=self.prevalence)
+        costs = checked_stage_costs(self.stage_costs)
+        if self.combine == "cascade" and len(costs) != len(scores):
+            raise InputError(
+                f"A cascade needs a price in stage_costs (--stage-cost) for each of its "
+                f"{len(scores)} scores, and has {len(costs)}. A stage that is free costs 0."
+            )
+        return Given(
+            {"y_true": y_true},
+            scores,
+            binary(self.pos_label),
+            prevalence=self.prevalence,
+            stage_costs=costs,
+            missing_scores=bool(costs),
+        )
 
     def on_one_score(self, y_score: Any) -> Kind | None:
         if self.combine != "stack":
@@ -70,18 +95,21 @@ class EnsembleKind(Kind):
 
     def effort(self, problem: Problem) -> float:
         is_searched = self.combine not in _EXACT and not isinstance(problem.goal, Costs)
-        return 15 if is_searched else 1
+        return (15 if is_searched else 1) * (10 if self.combine == "cascade" else 1)
 
     def method_name(self, method: str) -> str:
         return self.combine if method == "exact" and self.combine not in _EXACT else method
 
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
+        if self.combine == "cascade":
+            costs = checked_stage_costs(self.stage_costs)
+            return fit_windows(problem, costs, bool(self.lower_is_positive), notes)
         trial = problem.trial
         if trial:
             return certified(trial, problem.refit, can_tie=self.combine in VOTES)
         factor, lower = float(self.abstain_factor), bool(self.lower_is_positive)
         models = Models(Recipe(self.combine, self.weighting, factor, self.ramp, lower), problem)
-        notes.extend(models.reversed())
+        notes.extend(if_any_reversed(models.tallies, problem.rows.score_columns))
         if self.combine == "mixture":
             return models.mixture()
         if self.combine == "best":
@@ -102,7 +130,11 @@ class EnsembleKind(Kind):
             raise InputError(f'abstain_factor and ramp are for combine="conquer", not "{combine}".')
         if self.ramp > MOST_STAGES:
             raise InputError(f"ramp is {self.ramp:,}; the limit is {MOST_STAGES:,} stages.")
-        if combine not in (*_EXACT, "stack"):
+        if combine != "cascade":
+            refuse_spend(goal)
+            if checked_stage_costs(self.stage_costs):
+                raise InputError(f'stage_costs is for combine="cascade", not "{combine}".')
+        if combine not in (*_EXACT, "stack", "cascade"):
             refuse_limits(goal, SIDED, f'combine="{combine}"', 'Use "best" or "mixture".')
             refuse_extras(goal, f'combine="{combine}"', 'Use "best" or "mixture".')
         if combine == "mixture" and confidence_of(goal) is not None:
@@ -115,7 +147,7 @@ def fit_ensemble(
     y_scores: Any,
     goal: Goal,
     *,
-    combine: Literal["best", "sum", "majority", "conquer"],
+    combine: Literal["best", "sum", "majority", "conquer", "cascade"],
     **options: Any,
 ) -> Ensemble: ...
 
@@ -136,6 +168,7 @@ def fit_ensemble(
     weighting: str = "inverse",
     abstain_factor: float = 1.0,
     ramp: int = 1,
+    stage_costs: Sequence[Cost] = (),
     **options: Unpack[FitOptions],
 ) -> Any:
     """Combine windows on several models' scores for the same two classes.
@@ -162,6 +195,9 @@ def fit_ensemble(
         ramp: For `"conquer"`, raise the price of abstaining in equal steps, from zero at the first
             stage to its full value at this stage (Friedel's second modification). With 1, every
             stage has the full price.
+        stage_costs: For `"cascade"`, the price of each score, in the order in which they are run:
+            a number, or with `data` an expression over columns. Each stage has a window. A row
+            stops at the first that answers, and pays for every stage up to that one.
         **options: The [shared options][abstain._fit.options.FitOptions].
 
     Returns:
@@ -183,5 +219,6 @@ def fit_ensemble(
         "weighting": weighting,
         "abstain_factor": abstain_factor,
         "ramp": ramp,
+        "stage_costs": stage_costs,
     }
     return fit_rule(EnsembleKind, y_true, y_scores, goal, {**own, **options})

@@ -8,6 +8,7 @@ from abstain._report.kinds.cascade import CascadeEvidence
 from abstain._report.kinds.class_gates import ClassControls
 from abstain._report.kinds.segments import SegmentControls, SegmentsEvidence
 from abstain._report.kinds.shortlist import ShortlistEvidence
+from abstain._report.kinds.window_cascade import WindowCascadeEvidence
 from abstain._rules.rule import Rule
 
 Page = tuple[type[Evidence], type[Controls]]
@@ -22,4 +23,6 @@ _PAGES: dict[str, Page] = {
 
 def page_for(rule: Rule) -> Page:
     """The classes that measure a rule for its page, and that make its controls."""
+    if rule._judging.sides and "spend" in rule._judging.shown:
+        return WindowCascadeEvidence, Controls
     return _PAGES.get(rule._kind, (Evidence, Controls))

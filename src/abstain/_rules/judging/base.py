@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,34 @@ from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices, prices_of
 from abstain._rows.base import Cases
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules.saving.certificate import Certificate
-from abstain._text import printable
-from abstain._types import Bools, Ints
+from abstain._text import amount, percent, printable
+from abstain._types import Bools, Floats, Ints
 
 Words = tuple[str, ...]
 
 _AMOUNTS = ("cost", "cost_per_answer", "spend")
 _SIDED = ("ppv", "npv", "fnr", "fpr")
+
+
+class StageResult(NamedTuple):
+    """What a stage does. `fnr` and `fpr` are its parts of those rates, and the rest is per row."""
+
+    name: str
+    sees: float
+    negative: float
+    positive: float
+    fnr: float | None
+    fpr: float | None
+    spend: float
+
+
+def stage_table(stages: Sequence[StageResult], answers: Sequence[str]) -> list[list[str]]:
+    """A line for each stage, given the names of the negative and the positive answer."""
+    heads = ["", "sees", *answers[:2], "part of FNR", "part of FPR", "spend per row"]
+    lines = ([name, *map(percent, shares), amount(spend)] for name, *shares, spend in stages)
+    return [heads, *lines]
 
 
 @dataclass(frozen=True)
@@ -80,6 +100,14 @@ class Judging:
         return Prices(
             tuple((*(Linear() for _ in row[:-1]), row[-1]) for row in self.prices(plain).cells)
         )
+
+    def columns(self, cases: Cases) -> Mapping[str, Floats]:
+        """The columns that `prices` and `spend` read."""
+        return cases.columns
+
+    def stages(self, rows: MemoryRows, decide: Callable[[Cases], Ints]) -> tuple[StageResult, ...]:
+        """What each stage does, for a rule whose actions do not tell the stage."""
+        return ()
 
     def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
         """Each row's class, for kinds in which that depends on the action or the scores."""

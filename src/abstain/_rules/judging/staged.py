@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN
-from abstain._goals.costs import Cost, Costs
+from abstain._errors import InputError, shown
+from abstain._goals import checks
+from abstain._goals.costs import Cost, Costs, checked_cost
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices, as_linear
 from abstain._io.arrays import as_array, is_missing
@@ -65,13 +67,33 @@ class ByStage(ByVerdict):
 class StageFinder(ScoreFinder):
     """Also reads the stages' costs for an evaluation, and allows for a stage without a score."""
 
-    judging: ByStage
+    stage_costs: tuple[Cost, ...]
+    in_memory: bool = False
 
     def given(self, y_score: Any, data: Any, every: bool = False, **categories: Any) -> Given:
         if self.reads.width < self.judging.label_width:
             y_score = _scored(y_score, self.reads.width)
         given = super().given(y_score, data, every, **categories)
-        return replace(given, stage_costs=self.judging.stage_costs) if every else given
+        if not every:
+            return given
+        return replace(given, stage_costs=self.stage_costs, in_memory=self.in_memory)
+
+
+def checked_stage_costs(costs: Any) -> tuple[Cost, ...]:
+    """The price of each stage. A lone price is that of one stage."""
+    is_list = hasattr(costs, "__len__") and not isinstance(costs, str)
+    return tuple(checked_cost("A stage's cost", cost) for cost in (costs if is_list else [costs]))
+
+
+def scores_so_far(scores: Any, most: int) -> list[float | None]:
+    """The argument of a cascade's `step`, with `None` for each missing score."""
+    is_list = isinstance(scores, list | tuple) or getattr(scores, "ndim", 0) == 1
+    if not is_list or len(scores) > most:
+        raise InputError(
+            f"step takes a list with a score for each stage run so far, not {shown(scores)}. "
+            f"This cascade has room for {most}."
+        )
+    return [None if is_missing(score) else checks.number("A score", score) for score in scores]
 
 
 def _scored(y_score: Any, width: int) -> Any:

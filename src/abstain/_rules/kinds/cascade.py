@@ -24,7 +24,7 @@ _OPS = ArrayOps()
 
 
 class Step(NamedTuple):
-    """What to do next: `"run"` a stage, `"keep"` a stage's answer, or `"abstain"`."""
+    """What to do next, and the stage that it concerns."""
 
     action: str
     stage: int | None
@@ -159,7 +159,8 @@ class Cascade(Gated):
 
     @property
     def _finder(self) -> ScoreFinder:
-        return StageFinder(self._reads, self._judging, self._score_columns, self._record)
+        costs = tuple(self.stage_costs)
+        return StageFinder(self._reads, self._judging, self._score_columns, self._record, costs)
 
     def _models(self) -> list[ModelScore]:
         return [

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 from abstain._backends.choosing import folded
-from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
 from abstain._errors import InputError, unknown
 from abstain._goals import checks
+from abstain._goals.costs import Cost, checked_cost, tidy
 from abstain._rows.base import Cases
-from abstain._rules.deciding.reading import Reads
+from abstain._rules.deciding.reading import Reads, ScoreFinder
 from abstain._rules.interface import ModelScore
+from abstain._rules.judging.base import Judging
+from abstain._rules.judging.by_windows import ByWindows
+from abstain._rules.judging.staged import StageFinder, checked_stage_costs, scores_so_far
 from abstain._rules.kinds.window import Window, models_of
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
-from abstain._text import amount
+from abstain._text import amount, printable
 
 VOTES = ("sum", "majority")
-COMBINERS = ("best", *VOTES, "conquer")
+COMBINERS = ("best", *VOTES, "conquer", "cascade")
 _TIE = 1e-12  # of the total weight; sums of equal weights can differ by rounding
 
 
@@ -37,9 +41,12 @@ class Ensemble(Rule):
         models: The index of the score column that each reads.
         combine: Under `"sum"` the answer with more weight wins. Under `"majority"` it must also
             outweigh the abstentions. Ties abstain. Under `"conquer"` the first window that
-            answers decides, and `"best"` is the same with one window.
+            answers decides, and `"best"` is the same with one window. So is `"cascade"`, in which
+            window k reads score k, and a row pays for every stage up to the one where it stops.
         weights: The weight of each window in a vote; by default they are equal.
         model_count: How many score columns there are; by default as many as `models` needs.
+        stage_costs: For a cascade, the price of each score: a number, or an expression over
+            columns, which only evaluation reads. Stages after the last window are never run.
 
     Examples:
         >>> rule = Ensemble([Window(0.1, 0.9), Window(-2, 2)], [0, 1], combine="conquer")
@@ -54,6 +61,7 @@ class Ensemble(Rule):
     combine: str
     weights: Sequence[float] = ()
     model_count: int = 0
+    stage_costs: Sequence[Cost] = ()
 
     def __post_init__(self) -> None:
         if self.combine not in COMBINERS:
@@ -71,14 +79,61 @@ class Ensemble(Rule):
                 raise InputError("A vote needs a weight for each window, and not all zero.")
         elif weights:
             raise InputError(f"combine={self.combine!r} takes no weights.")
-        count = checks.whole("model_count", self.model_count or max(models) + 1, max(models) + 1)
+        costs = checked_stage_costs(self.stage_costs)
+        least = max(models) + 1
+        count = checks.whole("model_count", self.model_count or len(costs) or least, least)
+        if self.combine != "cascade" and costs:
+            raise InputError(f"combine={self.combine!r} takes no stage_costs.")
+        if self.combine == "cascade" and (len(costs), models) != (count, (*range(len(models)),)):
+            raise InputError("A cascade needs its models in order from 0, and a cost for each.")
         self.__dict__.update(
             windows=windows,
             models=models,
             weights=weights,
             model_count=count,
+            stage_costs=costs,
             labels=windows[0].labels,
         )
+
+    def step(self, scores: Sequence[float | None]) -> tuple[str, Any]:
+        """What a cascade does next: `("run", stage)`, `("answer", label)` or `("abstain", None)`.
+
+        Args:
+            scores: The scores of the stages that have been run so far, which is none at first.
+                `None` is a stage that was run and gave no score, which abstains.
+
+        Examples:
+            >>> windows = [Window(0.1, 0.9), Window(0.3, 0.6)]
+            >>> rule = Ensemble(windows, [0, 1], combine="cascade", stage_costs=[0, 11])
+            >>> rule.step([0.4]), rule.step([0.4, 0.7])
+            (('run', 1), ('answer', 1))
+        """
+        if self.combine != "cascade":
+            raise InputError(f'step is for combine="cascade", not "{self.combine}". Use decide.')
+        known = scores_so_far(scores, self.model_count)
+        for window, score in zip(self.windows, known, strict=False):
+            if score is None:
+                return "abstain", None
+            action = int(window._act(ArrayOps(), Cases([score])))
+            if action != ABSTAIN:
+                return "answer", self.labels[action]
+        return ("run", len(known)) if len(known) < len(self.windows) else ("abstain", None)
+
+    @property
+    def _format(self) -> int:  # type: ignore[override]
+        return 3 if self.stage_costs else 1
+
+    @property
+    def _judging(self) -> Judging:
+        if not self.stage_costs:
+            return super()._judging
+        names = (f"stage {at} ({self._score_name(at)})" for at in range(self.model_count))
+        return ByWindows(self.labels, tuple(self.windows), tuple(self.stage_costs), tuple(names))
+
+    @property
+    def _finder(self) -> ScoreFinder:
+        parts = self._reads, self._judging, self._score_columns, self._record
+        return StageFinder(*parts, tuple(self.stage_costs), in_memory=bool(self.stage_costs))
 
     @property
     def _reads(self) -> Reads:
@@ -169,14 +224,27 @@ class Ensemble(Rule):
             )
             head = f"Give the answer that outweighs {rivals} in this vote, or else abstain:"
             return "\n".join([head, *lines])
+        if self.stage_costs:
+            return "\n".join(self._stage_sentences(clauses))
         if len(clauses) == 1:
             return f"{clauses[0][0].upper()}{clauses[0][1:]}."
         lines = (f"  {step}. {clause}." for step, clause in enumerate(clauses, 1))
         return "\n".join(["Give the first answer of these windows, or else abstain:", *lines])
 
+    def _stage_sentences(self, clauses: Sequence[str]) -> Iterator[str]:
+        for stage, cost in enumerate(self.stage_costs):
+            if stage >= len(clauses):
+                yield f"Stage {stage} ({self._score_name(stage)}) is never run."
+                continue
+            clause = clauses[stage]
+            if stage + 1 < len(clauses):
+                head, word, tail = clause.rpartition("otherwise abstain")
+                clause = f"{head}otherwise go on{tail}" if word else "go on"
+            yield f"Stage {stage} costs {printable(str(tidy(cost)))}: {clause}."
+
     @property
     def _thresholds(self) -> dict[str, float]:
-        voters = len(self.windows) if self.combine in VOTES else 0  # others change their models
+        voters = 0 if self.combine in ("best", "conquer") else len(self.windows)  # models vary
         return {
             f"{self._score_name(model)} {name}": bound
             for window, model in zip(self.windows[:voters], self.models, strict=False)
@@ -192,6 +260,7 @@ class Ensemble(Rule):
                 for window, model in zip(self.windows, self.models, strict=True)
             ],
             "weights": list(self.weights),
+            **({"stage_costs": list(self.stage_costs)} if self.stage_costs else {}),
         }
 
     @classmethod
@@ -206,13 +275,15 @@ class Ensemble(Rule):
             combine=fields.take("combine", json_fields.text),
             weights=fields.take("weights", json_fields.each(checks.price)),
             model_count=fields.take("model_count", checks.whole),
+            stage_costs=fields.maybe("stage_costs", json_fields.each(checked_cost)) or (),
         )
 
     def __repr__(self) -> str:
         weights = f", weights={self.weights!r}" if self.weights else ""
+        costs = f", stage_costs={self.stage_costs!r}" if self.stage_costs else ""
         return (
             f"Ensemble(windows={self.windows!r}, models={self.models!r}, "
-            f"combine={self.combine!r}{weights}, model_count={self.model_count})"
+            f"combine={self.combine!r}{weights}, model_count={self.model_count}{costs})"
         )
 
 

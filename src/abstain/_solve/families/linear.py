@@ -140,6 +140,11 @@ def within(budget: float) -> Floats:
     return _per_row(ABSTAINED, budget)
 
 
+def answers_some(weight: Floats) -> Floats:
+    """The limit that at least one of the rows with these weights is answered."""
+    return float(weight.min() / weight.sum()) / 2 * ABSTAINED - ANSWERED
+
+
 def at_most(ratio: float, slack: float = TOLERANCE, total: Floats = ANSWER_COST) -> Floats:
     """The limit that keeps a total per answered row to `ratio`."""
     return total - ratio * (1 + slack) * ANSWERED

@@ -21,23 +21,23 @@ _PENALTY = 4.0  # as if each coefficient were known beforehand to within about a
 
 def chances_wrong(scores: Sequence[Floats], wrong: Floats, weight: Floats) -> Floats:
     """Stages x rows, like `wrong`, which runs from 0 to 1. A last stage may lack a score."""
+    return np.array([chance_given(scores[: at + 1], own, weight) for at, own in enumerate(wrong)])
+
+
+def chance_given(scores: Sequence[Floats], outcome: Floats, weight: Floats) -> Floats:
+    """Each row's chance of an outcome from 0 to 1. The last score counts most."""
     from scipy.special import logit
 
-    weight = as_row_counts(weight)
-    groups = [np.unique(score, return_inverse=True) for score in scores]
-    chances = wrong.astype(np.float64)
-    for stage, own in enumerate(wrong):
-        if own.min() == own.max():
-            continue
-        curves = []
-        for values, group in groups[: stage + 1]:
-            right, errors = (added_up(group, weight * x) for x in (1 - own, own))
-            curves.append(smoother(values, right, errors)(values)[group])
-        if len(curves) == 1:
-            chances[stage] = curves[0]
-        else:
-            chances[stage] = _combined(logit(np.clip(curves, 1e-9, 1 - 1e-9)), own, weight)
-    return chances
+    if outcome.min() == outcome.max():
+        return outcome
+    weight, curves = as_row_counts(weight), []
+    for score in scores:
+        values, group = np.unique(score, return_inverse=True)
+        without, having = (added_up(group, weight * x) for x in (1 - outcome, outcome))
+        curves.append(smoother(values, without, having)(values)[group])
+    if len(curves) == 1:
+        return curves[0]
+    return _combined(logit(np.clip(curves, 1e-9, 1 - 1e-9)), outcome, weight)
 
 
 def _combined(log_odds: Floats, wrong: Floats, weight: Floats) -> Floats:

@@ -24,6 +24,7 @@ from abstain._solve.families.linear import (
     TOTALS,
     WRONG,
     Found,
+    answers_some,
 )
 from abstain._solve.families.listed import Listed
 from abstain._solve.families.two_gates import Incumbent, better_cuts
@@ -84,7 +85,7 @@ class Stages:
         self, keys: Sequence[Floats], limits: Sequence[Floats], answering: bool = False
     ) -> Found[Plan] | None:
         if answering:
-            limits = [*limits, self.weight.min() / self.weight.sum() / 2 * ABSTAINED - ANSWERED]
+            limits = [*limits, answers_some(self.weight)]
         plan = _Search(self, keys, limits).best_plan()
         if len(self.ranks) > 2 and len(self.weight) <= THOROUGH_UP_TO and plan is not None:
             plan = self._multi_start(plan, keys, limits)
@@ -168,9 +169,7 @@ class Stages:
 class _Search:
     def __init__(self, family: Stages, keys: Sequence[Floats], limits: Sequence[Floats]) -> None:
         self.family, self.keys, self.limits = family, keys, limits
-        # A key that subtracts may come to nothing, and then has the rounding of its parts.
-        noise = 1e-12 * family.weight.sum() * np.maximum(-np.array(keys) @ ANSWERED, 0)
-        self.incumbent = Incumbent(np.full(len(keys), np.inf), noise)
+        self.incumbent = Incumbent.before_any(np.array(keys), float(family.weight.sum()))
         self.scored = range(len(family.ranks))
         self.endings: list[Plan] = [(None,), (0,)] if len(family) > len(family.ranks) else [()]
         self.best: Plan | None = None

@@ -19,6 +19,7 @@ from functools import cache
 
 import numpy as np
 
+from abstain._solve.families.linear import ANSWERED
 from abstain._solve.tally import Cuts, above, below
 from abstain._types import Bools, Floats, Ints, added_up
 
@@ -39,6 +40,13 @@ class Incumbent:
 
     keys: Floats
     noise: Floats
+
+    @staticmethod
+    def before_any(keys: Floats, weight: float) -> Incumbent:
+        """What every rule beats, given the keys over `linear`'s totals and the rows' weight."""
+        # A key that subtracts may come to nothing, and then has the rounding of its parts.
+        noise = 1e-12 * weight * np.maximum(-keys @ ANSWERED, 0)
+        return Incumbent(np.full(len(keys), np.inf), noise)
 
     def span(self, key: int) -> tuple[float, float]:
         """The values that equal a key."""

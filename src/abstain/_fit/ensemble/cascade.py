@@ -1,0 +1,193 @@
+"""`combine="cascade"`: rule out, rule in, or pay for the next stage (Friedel's 8.2.2 and 8.2.5)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from abstain._errors import InfeasibleError, InputError, Note
+from abstain._fit.ensemble.combiners import if_any_reversed
+from abstain._fit.problem import Problem
+from abstain._fit.window.from_cuts import guessing, window_at
+from abstain._goals.costs import Cost
+from abstain._goals.limits import (
+    LOWER,
+    SIDED,
+    UPPER,
+    Budget,
+    Goal,
+    Target,
+    costs_of,
+    seeks_least_abstention,
+)
+from abstain._goals.prices import as_linear, prices_for, prices_of
+from abstain._guarantee.any_rule import certified
+from abstain._guarantee.sequence import flipped
+from abstain._rows.in_memory import MemoryRows
+from abstain._rules.judging.base import TwoClasses
+from abstain._rules.kinds.ensemble import Ensemble
+from abstain._rules.saving.record import Record
+from abstain._solve.families.linear import best_of
+from abstain._solve.families.stage_curves import chance_given
+from abstain._solve.families.window_stages import CELLS, NEGATIVE, POSITIVE, Plan, WindowStages
+from abstain._solve.tally import TOLERANCE
+from abstain._text import counted
+from abstain._types import Floats, Ints
+
+
+def fit_windows(
+    problem: Problem, stage_costs: Sequence[Cost], lower_is_positive: bool, notes: list[Note]
+) -> Ensemble:
+    """The cascade for a problem, certified if its goal has a confidence."""
+    rows, trial = problem.loaded, problem.trial
+    unscored = np.flatnonzero(np.isnan(rows.scores[0]))
+    if len(unscored):
+        raise InputError(
+            f"The first stage has no score at {rows.cases.place(int(unscored[0]))}. Only the "
+            "scores of later stages may be missing."
+        )
+    for stage, score in enumerate(rows.scores):
+        if np.isnan(score).all():
+            raise InputError(f"No row has a score for stage {stage}, so leave that stage out.")
+    each = (
+        rows.only(stage).fine_tally(partial(prices_of, None)) for stage in range(len(rows.scores))
+    )
+    rising = (tally.positive_high(lower_is_positive) for tally in each)
+    notes.extend(if_any_reversed(rising, rows.score_columns))
+    if not trial:
+        return Windows(rows, stage_costs, lower_is_positive).best(problem.goal, problem.method)
+    learning = Windows(trial.learning, stage_costs, lower_is_positive)
+
+    def learn(some: MemoryRows, goal: Goal) -> Ensemble:
+        if some is trial.learning:
+            return learning.best(goal, "smooth")
+        return Windows(some, stage_costs, lower_is_positive).best(goal, "smooth")
+
+    lacks_scores = any(np.isnan(score).any() for score in rows.scores)
+    return certified(trial, learn, can_tie=lacks_scores, has_sides=True)
+
+
+class Windows:
+    """The cascades on some rows. Fits for several goals share their work."""
+
+    def __init__(self, rows: MemoryRows, costs: Sequence[Cost], lower_is_positive: bool) -> None:
+        self.rows, self.stage_costs = rows.plain(), costs
+        self.lower_is_positive, self.weight = lower_is_positive, self.rows.full_weight()
+        self.scores = [-score if lower_is_positive else score for score in self.rows.scores]
+        self._families: dict[object, WindowStages] = {}
+
+    def best(self, goal: Goal, method: str) -> Ensemble:
+        """The best cascade. Its limits hold on the rows, whatever the method."""
+        # A smooth curve would lend a row's own costs to the other class.
+        if method != "exact" and not prices_for(goal, self.rows.classes).columns:
+            try:
+                return self._best(goal, "smooth")
+            except InfeasibleError:
+                pass
+        return self._best(goal, "exact")
+
+    def _best(self, goal: Goal, method: str) -> Ensemble:
+        family, baseline = self._family(goal, method), 0.0
+        if isinstance(goal, Target) and goal.improvement is not None:
+            baseline = best_of(self._family(goal, "exact"), Budget(0)).ratio
+        plan = best_of(replace(family, rates=[*_rates(goal)]), goal, baseline).choice
+        rule = self._cascade(family, plan, goal)
+        name = "cascade" if method == "exact" else method
+        return rule._with(method=name, notes=(*self._notes(rule, goal),))
+
+    def _family(self, goal: Goal, method: str) -> WindowStages:
+        rows, weight = self.rows, self.weight
+        prices = prices_for(goal, rows.classes)
+        review = TwoClasses(rows.classes).spend(costs_of(goal))
+        if (prices, review, method) in self._families:
+            return self._families[prices, review, method]
+        by_class = []
+        for side in (NEGATIVE, POSITIVE):
+            truth = np.full(len(rows), side)
+            costs, spent = prices.by_row(truth, rows.columns), review.by_row(truth, rows.columns)
+            by_class.append(np.vstack([1 - truth, truth, costs, spent[-1]]) * weight)
+        chances = [self._chance, rows.truth] if method == "smooth" else [rows.truth]
+        books = [(1 - chance) * by_class[0] + chance * by_class[1] for chance in chances]
+        each = [as_linear(cost).value(rows.columns) * weight for cost in self.stage_costs]
+        family = WindowStages([*map(_ranks, self.scores)], np.cumsum(each, axis=0), books)
+        return self._families.setdefault((prices, review, method), family)
+
+    @cached_property
+    def _chance(self) -> Floats:
+        """Each row's chance of being positive, by its scores up to the first that it lacks."""
+        depth = np.logical_and.accumulate(~np.isnan(self.scores)).sum(axis=0)
+        chance = np.empty(len(depth))
+        for known in np.unique(depth):
+            have = np.flatnonzero(depth >= known)
+            scores = [score[have] for score in self.scores[:known]]
+            positive = self.rows.truth[have].astype(np.float64)
+            chance[have] = chance_given(scores, positive, self.weight[have])
+        return chance
+
+    def _cascade(self, family: WindowStages, plan: Plan, goal: Goal) -> Ensemble:
+        """The rule for a plan. Each threshold lies between scores of rows that reach its stage."""
+        (stops, actions), rows, lower = family.ends(plan), self.rows, self.lower_is_positive
+        prices, windows = prices_for(goal, rows.classes), []
+        for stage in range(stops.max() + 1):
+            seen = np.flatnonzero((stops >= stage) & (family.ranks[stage] >= 0))
+            if not len(seen):
+                break
+            tally = rows.sample(prices, stage).take(seen).tally()
+            here = stops == stage
+            negative, positive = (
+                len(np.unique(self.scores[stage][here & (actions == side)]))
+                for side in (NEGATIVE, POSITIVE)
+            )
+            window = window_at(tally, (negative, len(tally) - positive), rows.classes, lower)
+            windows.append(guessing(window, tally, goal))
+        rule = Ensemble(
+            [window._with((), record=Record()) for window in windows],
+            range(len(windows)),
+            combine="cascade",
+            stage_costs=self.stage_costs,
+        )
+        shares = rows.shares(rule._actions(rows.cases), 2)
+        return rule._with(shares=shares, digits=max(window._record.digits for window in windows))
+
+    def _notes(self, rule: Ensemble, goal: Goal) -> Iterator[str]:
+        lacking = int(np.isnan(self.scores).any(axis=0).sum())
+        if lacking:
+            yield (
+                f"The score of a later stage is missing in {counted(lacking, 'fitting row')}. Such "
+                "a row counted as an abstention if it got there, so the fit favours earlier stages."
+            )
+        is_short = len(rule.windows) < len(self.stage_costs)
+        if is_short and isinstance(goal, Budget) and not goal.costs and goal.max_spend is None:
+            yield (
+                "No costs were given, so the stages' prices were weighed against 1 for a wrong "
+                "answer. Give costs in the same unit, or limit max_spend (--max-spend)."
+            )
+
+
+def _ranks(score: Floats) -> Ints:
+    ranks = np.unique(score, return_inverse=True)[1]
+    return np.where(np.isnan(score), -1, ranks)
+
+
+def _rates(goal: Goal) -> Iterator[Floats]:
+    """A target's limits on the two sides. Those of one side alone leave the other empty."""
+    if not isinstance(goal, Target):
+        return
+    missed, false_alarms = CELLS[POSITIVE, NEGATIVE], CELLS[NEGATIVE, POSITIVE]
+    called, truly = CELLS.sum(axis=0), CELLS.sum(axis=1)
+    rates = {
+        "npv": (missed, called[NEGATIVE]),
+        "fnr": (missed, truly[POSITIVE]),
+        "ppv": (false_alarms, called[POSITIVE]),
+        "fpr": (false_alarms, truly[NEGATIVE]),
+    }
+    for name, limit in goal._limits.items():
+        if name in SIDED:
+            wrong, among = rates[name]
+            yield wrong - flipped(name, limit) * (1 + TOLERANCE) * among
+    for names, other_side in ((LOWER, POSITIVE), (UPPER, NEGATIVE)):
+        if seeks_least_abstention(goal) and set(goal._limits) <= set(names):
+            yield called[other_side]
