@@ -37,9 +37,9 @@ def fitted():
     def window(goal, score="a", **options):
         return abstain.fit("y", score, goal, data=data, pos_label="fraud", **options)
 
-    def ensemble(combine):
+    def ensemble(combine, **options):
         return abstain.fit_ensemble(
-            "y", MODELS, COSTS, combine=combine, data=data, pos_label="fraud"
+            "y", MODELS, COSTS, combine=combine, data=data, pos_label="fraud", **options
         )
 
     def classes(goal=ONE_PRICE, **options):
@@ -58,6 +58,7 @@ def fitted():
         "class_gates_margin": classes(MATRIX, gate_on="margin"),
         "class_gates_entropy": classes(Budget(0.2), gate_on="entropy"),
         **{f"ensemble_{name}": ensemble(name) for name in ("best", "sum", "majority", "conquer")},
+        "ensemble_cascade": ensemble("cascade", stage_costs=[0, 0.01, "amount * 0.002"]),
         "segments": window(Budget(0.2, costs=COSTS), by="class", method="smooth"),
         "segments_certified": window(Target(npv=0.7, confidence=0.9), by="class"),
         "segments_gates": abstain.fit_gate(

@@ -109,27 +109,32 @@ class Windows:
             truth = np.full(len(rows), side)
             costs, spent = prices.by_row(truth, rows.columns), review.by_row(truth, rows.columns)
             by_class.append(np.vstack([1 - truth, truth, costs, spent[-1]]) * weight)
-        chances = [self._chance, rows.truth] if method == "smooth" else [rows.truth]
-        books = [(1 - chance) * by_class[0] + chance * by_class[1] for chance in chances]
+        views = [self._chances] if method == "smooth" else []
+        views.append(np.broadcast_to(rows.truth, np.shape(self.scores)).astype(np.float64))
         each = [as_linear(cost).value(rows.columns) * weight for cost in self.stage_costs]
-        family = WindowStages([*map(_ranks, self.scores)], np.cumsum(each, axis=0), books)
+        family = WindowStages(
+            [*map(_ranks, self.scores)], np.cumsum(each, axis=0), np.array(by_class), views
+        )
         return self._families.setdefault((prices, review, method), family)
 
     @cached_property
-    def _chance(self) -> Floats:
-        """Each row's chance of being positive, by its scores up to the first that it lacks."""
-        depth = np.logical_and.accumulate(~np.isnan(self.scores)).sum(axis=0)
-        chance = np.empty(len(depth))
-        for known in np.unique(depth):
-            have = np.flatnonzero(depth >= known)
-            scores = [score[have] for score in self.scores[:known]]
-            positive = self.rows.truth[have].astype(np.float64)
-            chance[have] = chance_given(scores, positive, self.weight[have])
-        return chance
+    def _chances(self) -> Floats:
+        """Stages x rows: the chance of being positive, by the scores so far."""
+        positive = self.rows.truth.astype(np.float64)
+        chances = np.empty(np.shape(self.scores))
+        for stage, have in enumerate(np.logical_and.accumulate(~np.isnan(self.scores))):
+            if have.any():
+                scores = [score[have] for score in self.scores[: stage + 1]]
+                chances[stage:, have] = chance_given(scores, positive[have], self.weight[have])
+        return chances
 
     def _cascade(self, family: WindowStages, plan: Plan, goal: Goal) -> Ensemble:
         """The rule for a plan. Each threshold lies between scores of rows that reach its stage."""
-        (stops, actions), rows, lower = family.ends(plan), self.rows, self.lower_is_positive
+        (stops, actions), rows, lower = (
+            np.divmod(family.ends(plan), 3),
+            self.rows,
+            self.lower_is_positive,
+        )
         prices, windows = prices_for(goal, rows.classes), []
         for stage in range(stops.max() + 1):
             seen = np.flatnonzero((stops >= stage) & (family.ranks[stage] >= 0))

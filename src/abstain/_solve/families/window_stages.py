@@ -50,15 +50,18 @@ class WindowStages:
         ranks: For each stage, the rows' ranks from 0 for the most negative. A row without a score
             has -1, and abstains if it gets there.
         paid: Stages x rows: the price of all the stages up to each one.
-        books: Each is 6 x rows: the weight of each class, the cost of each action, and the price
-            of abstaining. The first book is minimised, and the limits hold in all of them.
+        amounts: Classes x 6 x rows, as if each row were of that class: its weight as a negative
+            and as a positive, the cost of each action, and the price of abstaining.
+        views: Each is stages x rows: the chance that a row which stops there is positive. The
+            first view is minimised, and the limits hold in all of them.
         rates: Limits on the `CELLS`, which hold beside those that `least` is given.
         seen: The totals of the plans tried so far, which another goal can start from.
     """
 
     ranks: Sequence[Ints]
     paid: Floats
-    books: Sequence[Floats]
+    amounts: Floats
+    views: Sequence[Floats]
     rates: Sequence[Floats] = ()
     seen: dict[Plan, Floats] = field(default_factory=dict)
 
@@ -66,12 +69,11 @@ class WindowStages:
         self, keys: Sequence[Floats], limits: Sequence[Floats], answering: bool = False
     ) -> Found[Plan] | None:
         if answering:
-            weight = self.books[0][:2].sum(axis=0)
-            limits = [*limits, linear.answers_some(weight)]
-        books = np.eye(len(self.books))
-        aims = [np.kron(books[0], _padded(key)) for key in keys]
+            limits = [*limits, linear.answers_some(self.amounts[0, 0])]
+        views = np.eye(len(self.views))
+        aims = [np.kron(views[0], _padded(key)) for key in keys]
         every = [*map(_padded, limits), *self.rates]
-        bounds = [np.kron(book, limit) for limit in every for book in books]
+        bounds = [np.kron(view, limit) for limit in every for view in views]
 
         starts = self._relaxed(aims[0], bounds)
         plan = _Search(self, aims, bounds).best_from(starts)
@@ -82,8 +84,8 @@ class WindowStages:
             plan = _Search(self, aims, bounds).best_from([plan, *starts]) or plan
         return Found(plan, self.totals(plan)[: linear.TOTALS])
 
-    def ends(self, plan: Plan) -> tuple[Ints, Ints]:
-        """The stage at which each row stops, and its action there."""
+    def ends(self, plan: Plan) -> Ints:
+        """For each row, 3 times the stage at which it stops, plus its action there."""
         depth = len(plan) // 2
         ends = np.full(self.paid.shape[1], 3 * (depth - 1) + ABSTAINING)
         for stage in reversed(range(depth)):
@@ -91,24 +93,30 @@ class WindowStages:
                 gate = 2 * stage + side
                 ends = np.where(self.gate_ranks[gate] >= plan[gate], 3 * stage + side, ends)
             ends[self._lacking[stage]] = 3 * stage + ABSTAINING
-        stages = ends // 3
-        return stages, ends - 3 * stages
+        return ends
 
     def totals(self, plan: Plan) -> Floats:
-        """The `TOTALS` of each book, end to end."""
+        """The `TOTALS` of each view, end to end."""
         if plan not in self.seen:
-            stages, actions = self.ends(plan)
+            stages, actions = np.divmod(self.ends(plan), 3)
             taken = np.equal.outer(range(3), actions).astype(np.float64)
-            paid = taken @ _picked(self.paid, stages)
-            sums = (np.column_stack([taken @ book.T, paid]) for book in self.books)
-            self.seen[plan] = np.concatenate([np.einsum("atm,am->t", _CHARGES, s) for s in sums])
+            paid, totals = taken @ _picked(self.paid, stages), []
+            for view in self.views:
+                positive = taken * _picked(view, stages)
+                sums = (taken - positive) @ self.amounts[0].T + positive @ self.amounts[1].T
+                totals.append(np.einsum("atm,am->t", _CHARGES, np.column_stack([sums, paid])))
+            self.seen[plan] = np.concatenate(totals)
         return self.seen[plan]
 
-    def values(self, quantity: Floats) -> tuple[Floats, Floats]:
-        """For each action, what each row adds to a quantity, and how much `paid` counts in it."""
-        charges = np.einsum("bt,atm->bam", quantity.reshape(-1, TOTALS), _CHARGES)
-        by_action = sum(own[:, :-1] @ book for own, book in zip(charges, self.books, strict=True))
-        return by_action, charges[:, :, -1].sum(axis=0)
+    def values(self, quantity: Floats) -> Floats:
+        """What each row (last axis) adds to a quantity at each of the `ends`."""
+        charges = np.einsum("vt,atm->vam", quantity.reshape(-1, TOTALS), _CHARGES)
+        values: Floats = self.paid[:, None] * charges[:, :, -1].sum(axis=0)[:, None]
+        for own, view in zip(charges, self.views, strict=True):
+            if own.any():
+                negative, positive = own[:, :-1] @ self.amounts
+                values += (1 - view[:, None]) * negative + view[:, None] * positive
+        return values.reshape(-1, values.shape[-1])
 
     @cached_property
     def shut(self) -> Plan:
@@ -157,22 +165,22 @@ class WindowStages:
 
     def _cheapest(self, quantity: Floats) -> list[Plan]:
         """For each number of stages, a plan that no change to one window makes cheaper."""
-        by_action, per_paid = self.values(quantity)
+        values = self.values(quantity)
         plans = []
         for depth in range(1, len(self.ranks) + 1):
             plan, tried = self.shut[: 2 * depth], set()
             while plan not in tried:
                 tried.add(plan)
-                plan = self._backward(plan, by_action, per_paid)
+                plan = self._backward(plan, values)
             plans.append(plan)
         return plans
 
-    def _backward(self, plan: Plan, by_action: Floats, per_paid: Floats) -> Plan:
+    def _backward(self, plan: Plan, values: Floats) -> Plan:
         """Solve each stage, from the last, on the rows that reach it under a plan."""
-        stops, cuts = self.ends(plan)[0], list(plan)
+        stops, cuts = self.ends(plan) // 3, list(plan)
         onward = None
         for stage in reversed(range(len(plan) // 2)):
-            costs = by_action + np.outer(per_paid, self.paid[stage])
+            costs = values[3 * stage : 3 * stage + 3].copy()
             lacking, ranks = self._lacking[stage], self.gate_ranks[2 * stage + POSITIVE]
             costs[:, lacking] = costs[ABSTAINING, lacking]
             if onward is not None:
@@ -193,7 +201,7 @@ class _Search:
     def __init__(self, family: WindowStages, keys: list[Floats], limits: list[Floats]) -> None:
         self.family, self.keys = family, np.array(keys)
         self.values = [family.values(quantity) for quantity in (*keys, *limits)]
-        self.all_pairs = len(family.books) == 1 and family.paid.shape[1] <= ALL_PAIRS_UP_TO
+        self.all_pairs = len(family.views) == 1 and family.paid.shape[1] <= ALL_PAIRS_UP_TO
 
     def best_from(self, starts: Sequence[Plan]) -> Plan | None:
         """The best that moves reach from some plans. Shorter cascades win ties."""
@@ -229,15 +237,13 @@ class _Search:
         outcomes = np.empty((3, len(self.values), family.paid.shape[1]))
         extremes = (0, 0), (shut[a], 0), (shut[a], shut[b])
         for outcome, cuts in zip(outcomes, extremes, strict=True):
-            stages, actions = family.ends(_changed(plan, (a, b), cuts))
-            paid = _picked(family.paid, stages)
-            for row, (by_action, per_paid) in zip(outcome, self.values, strict=True):
-                row[:] = _picked(by_action, actions) + per_paid[actions] * paid
+            ends = family.ends(_changed(plan, (a, b), cuts))
+            outcome[:] = [_picked(values, ends) for values in self.values]
         found = better_cuts(family.gate_ranks[a], family.gate_ranks[b], outcomes, incumbent)
         return found and _changed(plan, (a, b), found)
 
     def _incumbent(self) -> Incumbent:
-        weight = float(self.family.books[0][:2].sum())
+        weight = float(self.family.amounts[0, 0].sum())
         return Incumbent.before_any(self.keys[:, : linear.TOTALS], weight)
 
 
@@ -256,7 +262,7 @@ def _padded(quantity: Floats) -> Floats:
 
 
 def _charges(action: int) -> Floats:
-    """Totals x amounts: what a row's entries in a book, and then what it paid, add to each total."""
+    """Totals x amounts: what a row's `amounts`, and then what it paid, add to each total."""
     answers = action != ABSTAINING
     cost = _padded(linear.ANSWER_COST if answers else linear.REVIEW_COST)
     amounts = np.zeros((7, TOTALS))

@@ -1,0 +1,190 @@
+"""`fit_ensemble(combine="cascade")`: rule out, rule in, or pay for the next stage."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import abstain
+from abstain import Budget, Costs, Ensemble, InputError, Stage, Target, Window
+from abstain._cli.main import cli
+from tests import workups
+from tests.workups import COSTS, PRICES, patients
+
+NAMES = ["history", "blood", "scan"]
+WINDOWS = [Window(0.1, 0.9), Window(0.2, 0.8), Window(0.4, 0.6)]
+BY_HAND = Ensemble(WINDOWS, range(3), combine="cascade", stage_costs=[1, 10, "fee"])
+SIX = {
+    "ill": [0, 1, 1, 0, 1, 0],
+    "history": [0.05, 0.05, 0.5, 0.5, 0.5, 0.5],
+    "blood": [None, None, 0.9, 0.9, 0.5, 0.5],
+    "scan": [None, None, None, None, 0.1, 0.5],
+    "fee": [100, 100, 100, 100, 100, 200],
+}
+DEAR = Costs(false_negative=1000, false_positive=300, abstain=60)
+
+
+def fit(ill, scores, goal, stage_costs=PRICES, **options):
+    options |= {"combine": "cascade", "stage_costs": stage_costs}
+    return abstain.fit_ensemble(ill, scores, goal, **options)
+
+
+def frame(size, seed=0):
+    ill, scores = patients(size, seed)
+    return pd.DataFrame(scores, columns=NAMES).assign(ill=ill.astype(int))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("goal", workups.GOALS, ids=repr)
+def test_exact_is_mostly_the_optimum_and_never_worse_than_one_stage(goal):
+    optimal = 0
+    for seed in range(6):
+        case = workups.small_case(seed)
+        (best, alone), found = workups.brute_force(case, goal), workups.fitted_merit(case, goal)
+        assert best - 1e-9 <= found <= alone + 1e-9
+        optimal += found <= best + 1e-9
+    assert optimal >= 5
+
+
+@pytest.mark.parametrize(("size", "most"), [(1000, 0.03), (20_000, 0.005)])
+def test_three_gaussian_tests_cost_about_the_least_possible(size, most):
+    for seed in range(2):
+        rule = fit(*patients(size, seed), COSTS, method="smooth")
+        assert -1e-9 < workups.true_cost(rule) / workups.least_cost() - 1 < most
+
+
+def test_a_row_pays_for_every_stage_up_to_its_own_and_needs_no_later_score():
+    result = abstain.evaluate(BY_HAND, "ill", NAMES, data=SIX, costs=DEAR)
+    stages = 6 * 1 + 4 * 10 + 300
+    assert result.spend == pytest.approx((stages + 60) / 6)
+    assert result.cost == pytest.approx((stages + 60 + 2 * 1000 + 300) / 6)
+    assert result.missing == 0
+    expected = [
+        (1, 2 / 6, 0, 1 / 3, 0, 1),
+        (4 / 6, 0, 2 / 6, 0, 1 / 3, 40 / 6),
+        (2 / 6, 1 / 6, 0, 1 / 3, 0, 50),
+    ]
+    assert np.array([stage[1:] for stage in result.stages]) == pytest.approx(np.array(expected))
+    assert "part of FNR" in str(result)
+    assert json.dumps(result.to_dict()["stages"])
+
+
+def test_a_stage_that_answers_nothing_is_paid_for_if_a_later_one_runs():
+    ill, scores = patients(300, 0)
+    scores[:, :2], scores[:, 2] = 0.5, ill
+    rule = fit(ill, scores, Costs(error=100, abstain=50), [1, 2, 4])
+    assert abstain.evaluate(rule, ill, scores).cost == pytest.approx(7)
+
+
+def test_a_stage_that_does_not_pay_is_never_run():
+    ill, scores = patients(300, 0)
+    rule = fit(ill, scores, COSTS, [0, 0.1, 50])
+    assert "Stage 2 (score[2]) is never run." in str(rule)
+    assert abstain.evaluate(rule, ill, scores).stages[2].spend == 0
+
+
+def test_step_says_what_to_do_next():
+    steps = [[], [0.05], [0.5], [0.5, 0.8], [0.5, 0.5], [0.5, 0.5, 0.5], [0.5, None]]
+    assert [*map(BY_HAND.step, steps)] == [
+        *[("run", 0), ("answer", 0), ("run", 1), ("answer", 1), ("run", 2)],
+        *[("abstain", None)] * 2,
+    ]
+    with pytest.raises(InputError, match="step takes a list"):
+        BY_HAND.step(0.5)
+
+
+@pytest.mark.parametrize("method", ["exact", "smooth"])
+def test_limits_hold_on_the_fitting_rows(method):
+    rows = frame(600)
+
+    def result(goal):
+        return abstain.evaluate(fit("ill", NAMES, goal, data=rows, method=method), data=rows)
+
+    sided = result(Target(fnr=0.05, ppv=0.9, minimize="cost", costs=COSTS))
+    assert sided.fnr <= 0.05 and sided.ppv >= 0.9
+    assert result(Budget(0.01, costs=COSTS)).abstention <= 0.01
+    assert 0.14 < result(Budget(max_spend=0.15)).spend <= 0.15 + 1e-9
+    assert not result(Target(npv=0.98)).counts[:, 1].any()  # a rule-out
+
+
+def test_the_cheapest_of_those_that_never_abstain_is_taken():
+    ill, scores = patients(4000, 0)
+    result = abstain.evaluate(fit(ill, scores, Target(error=0.1)), ill, scores)
+    assert result.abstention == 0 and result.error <= 0.1 and result.spend < 0.25
+
+
+def test_costs_by_row_and_reversed_scores():
+    rows = frame(400).assign(harm=lambda rows: 1 + 20 * rows.history, fee=0.5)
+    costs = Costs(false_negative="harm", false_positive=3, abstain=1.5)
+    options = {"stage_costs": [0, 0.1, "fee"], "method": "exact"}
+    rule, plain = (fit("ill", NAMES, goal, data=rows, **options) for goal in (costs, COSTS))
+    cost = abstain.evaluate(rule, data=rows).cost
+    assert cost < abstain.evaluate(plain, data=rows, costs=costs).cost
+    rows[NAMES] = -rows[NAMES]
+    mirrored = fit("ill", NAMES, costs, data=rows, lower_is_positive=True, **options)
+    assert abstain.evaluate(mirrored, data=rows).cost == pytest.approx(cost)
+
+
+def test_fitting_rows_may_lack_later_scores():
+    rows = frame(500)
+    rows.loc[~rows.blood.between(0.05, 0.9), "scan"] = np.nan
+    rule = fit("ill", NAMES, Budget(0, costs=COSTS), data=rows)
+    assert len(rule.windows) == 3 and "later stage is missing" in rule.notes[0]
+    assert not rule.decide(data=rows).abstained.any()
+    rows.loc[7, "history"] = np.nan
+    with pytest.raises(InputError, match=r"first stage has no score .*7"):
+        fit("ill", NAMES, COSTS, data=rows)
+
+
+def test_certified_rates_hold_on_new_rows():
+    goal = Target(fnr=0.1, fpr=0.1, minimize="cost", costs=COSTS, confidence=0.95)
+    new = patients(100_000, 99)
+    for seed in range(2):
+        rule = fit(*patients(2500, seed), goal)
+        result = abstain.evaluate(rule, *new)
+        assert rule.certificate.bounds == {"fnr": 0.1, "fpr": 0.1}
+        assert result.fnr <= 0.1 and result.fpr <= 0.1
+        assert result.cost < 1.3 * workups.least_cost()
+
+
+def test_it_is_stored_whole():
+    for copy in (Ensemble.from_dict(BY_HAND.to_dict()), pickle.loads(pickle.dumps(BY_HAND))):
+        assert copy == BY_HAND and copy.stage_costs == (1, 10, "fee")
+
+
+def test_the_report_and_cross_validation_count_the_stages():
+    rows = frame(400)
+    rule = fit("ill", NAMES, COSTS, data=rows)
+    held_out = abstain.cross_validate(
+        "ill", NAMES, COSTS, kind="ensemble", combine="cascade", stage_costs=PRICES, data=rows
+    )
+    assert "spend per row" in str(held_out)
+    rows.loc[rule.windows[0].decide(rows.history).answered, ["blood", "scan"]] = np.nan
+    page = abstain.report(rule, data=rows).to_html()
+    assert "Each stage" in page and "Part of FNR" in page
+
+
+def test_the_command_fits_and_evaluates(tmp_path):
+    rows, rule = str(tmp_path / "rows.csv"), str(tmp_path / "rule.json")
+    frame(300).to_csv(rows, index=False)
+    stages = [
+        f"--score {name} --stage-cost {price}" for name, price in zip(NAMES, PRICES, strict=True)
+    ]
+    flags = f"--kind ensemble --combine cascade --label ill --max-spend 0.2 {' '.join(stages)}"
+    fitted = CliRunner().invoke(cli, ["fit", rows, *flags.split(), "-o", rule])
+    assert fitted.exit_code == 0, fitted.output
+    assert "stage 2 (scan)" in CliRunner().invoke(cli, ["evaluate", rule, rows]).output
+
+
+def test_slips_are_refused_with_the_remedy():
+    ill, scores = patients(50, 0)
+    with pytest.raises(InputError, match="for each of its 3 scores, and has 2"):
+        fit(ill, scores, COSTS, [0, 1])
+    with pytest.raises(InputError, match='stage_costs is for combine="cascade"'):
+        abstain.fit_ensemble(ill, scores, COSTS, combine="best", stage_costs=PRICES)
+    for goal in (COSTS, Target(fnr=0.1)):
+        with pytest.raises(InputError, match='fit_ensemble with combine="cascade"'):
+            abstain.fit_cascade([Stage(ill, scores[:, 0], 1)], goal)
