@@ -104,7 +104,8 @@ def test_limits_hold_on_the_fitting_rows(method):
         return abstain.evaluate(fit("ill", NAMES, goal, data=rows, method=method), data=rows)
 
     sided = result(Target(fnr=0.05, ppv=0.9, minimize="cost", costs=COSTS))
-    assert sided.fnr <= 0.05 and sided.ppv >= 0.9
+    assert sided.fnr <= 0.05
+    assert sided.ppv >= 0.9
     assert result(Budget(0.01, costs=COSTS)).abstention <= 0.01
     assert 0.14 < result(Budget(max_spend=0.15)).spend <= 0.15 + 1e-9
     assert not result(Target(npv=0.98)).counts[:, 1].any()  # a rule-out
@@ -113,7 +114,9 @@ def test_limits_hold_on_the_fitting_rows(method):
 def test_the_cheapest_of_those_that_never_abstain_is_taken():
     ill, scores = patients(4000, 0)
     result = abstain.evaluate(fit(ill, scores, Target(error=0.1)), ill, scores)
-    assert result.abstention == 0 and result.error <= 0.1 and result.spend < 0.25
+    assert result.abstention == 0
+    assert result.error <= 0.1
+    assert result.spend < 0.25
 
 
 def test_costs_by_row_and_reversed_scores():
@@ -132,7 +135,8 @@ def test_fitting_rows_may_lack_later_scores():
     rows = frame(500)
     rows.loc[~rows.blood.between(0.05, 0.9), "scan"] = np.nan
     rule = fit("ill", NAMES, Budget(0, costs=COSTS), data=rows)
-    assert len(rule.windows) == 3 and "later stage is missing" in rule.notes[0]
+    assert len(rule.windows) == 3
+    assert "later stage is missing" in rule.notes[0]
     assert not rule.decide(data=rows).abstained.any()
     rows.loc[7, "history"] = np.nan
     with pytest.raises(InputError, match=r"first stage has no score .*7"):
@@ -146,13 +150,16 @@ def test_certified_rates_hold_on_new_rows():
         rule = fit(*patients(2500, seed), goal)
         result = abstain.evaluate(rule, *new)
         assert rule.certificate.bounds == {"fnr": 0.1, "fpr": 0.1}
-        assert result.fnr <= 0.1 and result.fpr <= 0.1
+        assert result.fnr <= 0.1
+        assert result.fpr <= 0.1
         assert result.cost < 1.3 * workups.least_cost()
 
 
-def test_it_is_stored_whole():
-    for copy in (Ensemble.from_dict(BY_HAND.to_dict()), pickle.loads(pickle.dumps(BY_HAND))):
-        assert copy == BY_HAND and copy.stage_costs == (1, 10, "fee")
+def test_it_is_stored_whole(tmp_path):
+    BY_HAND.save(tmp_path / "rule.json")
+    for copy in (abstain.load(tmp_path / "rule.json"), pickle.loads(pickle.dumps(BY_HAND))):
+        assert copy == BY_HAND
+        assert copy.stage_costs == (1, 10, "fee")
 
 
 def test_the_report_and_cross_validation_count_the_stages():
@@ -162,9 +169,10 @@ def test_the_report_and_cross_validation_count_the_stages():
         "ill", NAMES, COSTS, kind="ensemble", combine="cascade", stage_costs=PRICES, data=rows
     )
     assert "spend per row" in str(held_out)
-    rows.loc[rule.windows[0].decide(rows.history).answered, ["blood", "scan"]] = np.nan
+    rows.loc[~rule.windows[0].decide(rows.history).abstained, ["blood", "scan"]] = np.nan
     page = abstain.report(rule, data=rows).to_html()
-    assert "Each stage" in page and "Part of FNR" in page
+    assert "Each stage" in page
+    assert "Part of FNR" in page
 
 
 def test_the_command_fits_and_evaluates(tmp_path):
