@@ -17,13 +17,16 @@ from abstain._progress import erase
 _INTERNAL = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 REFUSALS = (
+    "blank_answer",
     "class_order",
     "copies",
     "fitting_rows",
     "index_order",
     "logits",
+    "no_common_label",
     "rare_class",
     "scale",
+    "spelling",
     "ungrouped",
 )
 """The names of the evidence on which input is refused, unless `confirm` holds the name."""

@@ -182,7 +182,8 @@ def test_text_is_compared_as_written_or_in_lower_case(tmp_path, form, name, expe
     with opened(frame if form == "pandas" else tmp_path / "rows.csv") as table:
         found = table.read([name], [name])
     assert floats(found.numbers[name]) == expected
-    assert decoded(found.labels[name].codes, found.labels[name].values) == expected
+    unanswered_is_wrong = [outcome or 0 for outcome in expected]
+    assert decoded(found.labels[name].codes, found.labels[name].values) == unanswered_is_wrong
 
 
 def test_a_wrong_part_is_refused_with_those_that_are_there(data):

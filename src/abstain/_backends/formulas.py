@@ -15,7 +15,7 @@ from typing import Any
 from abstain._backends.choosing import folded, greatest
 from abstain._backends.ops import Ops
 from abstain._backends.sql import SqlOps
-from abstain._goals.expression import Call, Constant, Exact, Field, Formula
+from abstain._goals.expression import BLANKS, Call, Constant, Exact, Field, Formula
 from abstain._goals.parsing import QUOTING, Function, Parser, UnreadableError, readings
 
 _LARGEST_EXPONENT = 708.0  # PostgreSQL fails where exp overflows or underflows
@@ -119,8 +119,8 @@ def in_engine(
             )
             return FUNCTIONS[node.function].compute(ops, *values)
         texts = [ops.text(label(field)) for field in node.fields]
-        is_nan = [text == ops.text(word) for text in texts for word in ("nan", "NaN")]
-        lacking = folded(operator.or_, [*map(ops.missing, texts), *is_nan])
+        is_blank = [text == ops.text(word) for text in texts for word in BLANKS]
+        lacking = folded(operator.or_, [*map(ops.missing, texts), *is_blank])
         left, right = map(side, sides)
         if_same = float(node.function == "==")
         return ops.case([(lacking, nan), (left == right, if_same)], 1.0 - if_same)

@@ -14,6 +14,9 @@ from typing import Any, NamedTuple
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 TEXT_FUNCTIONS: dict[str, Callable[[str], str]] = {"exact": str, "lower": str.lower}
 TRUTHS = {"true": True, "false": False}
+BLANKS = ("", "nan", "NaN")
+"""The texts that stand for no label in a comparison. Engines print a NaN as the last two."""
+
 NOT_FINITE = ("inf", "infinity", "nan")
 
 Step = str | int
@@ -177,6 +180,11 @@ class Formula:
     def comparison(self) -> Call | None:
         term = self.alone
         return term if isinstance(term, Call) and term.function in COMPARISONS else None
+
+    @property
+    def match(self) -> Call | None:
+        """The comparison, if it is one of labels."""
+        return self.comparison if self.comparison and self.comparison.is_match else None
 
     @property
     def text_function(self) -> str | None:

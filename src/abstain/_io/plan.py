@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from itertools import compress
 from operator import or_
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,7 +20,7 @@ from abstain._errors import InputError, shown
 from abstain._goals.expression import Call, Field, Formula
 from abstain._io.arrays import as_integers, as_labels, as_numbers
 from abstain._io.columns import Coded, Columns
-from abstain._io.comparing import comparison_name, matches
+from abstain._io.comparing import Compared, comparison_name, is_blank, matches, verdicts
 from abstain._types import Floats
 
 if TYPE_CHECKING:
@@ -75,23 +77,20 @@ class Plan:
         number = dict(zip(self.numbers, numbers, strict=True))
         label = dict(zip(self.labels, labels, strict=True))
 
-        def written(field: Field) -> Coded:
-            return table.written(field, label[field])
+        @cache
+        def compared(field: Field) -> Compared:
+            written = cache(partial(table.written, field, label[field]))
+            return Compared(label[field], written, table.states_text(field))
 
         def leaf(node: Field | Call) -> Floats:
-            if isinstance(node, Field):
-                return number[node]
-            return matches(node, written, table.states_text, as_written=True)
+            return number[node] if isinstance(node, Field) else matches(node, compared)
 
         def coded(name: str, formula: Formula) -> Coded:
             field = formula.field
             if field:
                 return replace(label[field], name=field.name)
-            match = _loose_match(formula)
-            if match:
-                values = matches(match, label.__getitem__, table.states_text, as_written=False)
-            else:
-                values = computed(formula, ArrayOps(), leaf)
+            match = formula.match
+            values = verdicts(match, compared) if match else computed(formula, ArrayOps(), leaf)
             if formula.comparison:
                 return _truths(values)
             sums = as_labels(values, name)
@@ -115,16 +114,15 @@ class Plan:
             def leaf(node: Field | Call) -> Any:
                 if isinstance(node, Field):
                     return column(f"n{self.numbers.index(node)}")
-                return self._matched(node, view, ops, table, is_loose=False)
+                return self._matched(node, view, table, matches)
 
             slot = f"sum{len(sums)}"
             sums[slot] = computed(formula, ops, leaf)
             return ops.case([(ops.absent(slot), math.nan)], ops.bare(slot))
 
         def label(formula: Formula) -> Any:
-            match = _loose_match(formula)
-            if match:
-                return self._matched(match, view, ops, table, is_loose=True)
+            if formula.match:
+                return self._matched(formula.match, view, table, verdicts)
             return ops.bare(self._slot(formula.field)) if formula.field else number(formula)
 
         chosen = {f"n{at}": number(formula) for at, (_, formula) in enumerate(self._numbers)}
@@ -134,29 +132,30 @@ class Plan:
     def _slot(self, field: Field) -> str:
         return f"l{self.labels.index(field)}"
 
-    def _matched(
-        self, match: Call, view: View, ops: QueryOps, table: Labels, is_loose: bool
-    ) -> Any:
+    def _matched(self, match: Call, view: View, table: Labels, compare: Callable[..., Any]) -> Any:
         """Compare each pair of labels that occurs as in memory, and list the outcomes."""
-        name = comparison_name(Formula.of(match))
+        name, ops = comparison_name(Formula.of(match)), view.ops
         fields = [*dict.fromkeys(match.fields)]
         slots = [*map(self._slot, fields)]
         *columns, count = view.groups({}, slots, most=MOST_PAIRS)
         counts = as_numbers(count, "A count").astype(np.int64)
         raws = [as_labels(column, name) for column in columns]
-        meant, unlabelled = {}, []
-        for field, slot, raw in zip(fields, slots, raws, strict=True):
+        compared, blanks = {}, []
+        for field, raw in zip(fields, raws, strict=True):
             labels = table.field_labels(field, raw.values)
             coded = as_labels(np.array([*labels, None], dtype=object), name)
-            meant[field] = Coded(
-                coded.codes[raw.codes], coded.values, table.is_from_text(field), counts
-            )
-            if not is_loose and table.is_from_text(field):
-                meant[field] = as_written(raw, meant[field])
-            blanks = [v for v, label in zip(raw.values, labels, strict=True) if label is None]
-            nan = [math.nan] if any(isinstance(value, float) for value in raw.values) else []
-            unlabelled.append(ops.among(slot, [None, *nan, *blanks]) if raw.values else True)
-        outcomes = matches(match, meant.__getitem__, table.states_text, as_written=not is_loose)
+            meant = Coded(coded.codes[raw.codes], coded.values, table.is_from_text(field), counts)
+            written = partial(as_written, raw if meant.from_text else meant, meant)
+            compared[field] = Compared(meant, written, table.states_text(field))
+            blanks.append(np.array([*map(is_blank, labels), True]))
+        outcomes = compare(match, compared.__getitem__)
+        unlabelled = []
+        for slot, raw, blank in zip(slots, raws, blanks, strict=True):
+            if np.isnan(outcomes[blank[raw.codes]]).all():  # or else a blank is a wrong answer
+                absent = [None, *compress(raw.values, blank)]
+                if any(isinstance(value, float) for value in raw.values):
+                    absent.append(math.nan)
+                unlabelled.append(ops.among(slot, absent) if raw.values else True)
         equal = match.function == "=="
         same = np.flatnonzero(outcomes == equal).tolist()
         if len(counts) >= MOST_PAIRS or len(same) > MOST_LISTED:
@@ -184,15 +183,6 @@ def _is(ops: QueryOps, slots: Sequence[str], raws: Sequence[Coded], group: int) 
 def _truths(outcomes: Floats) -> Coded:
     codes = np.nan_to_num(outcomes, nan=-1).astype(np.intp)
     return Coded(codes, (False, True)).compacted()
-
-
-def _loose_match(formula: Formula) -> Call | None:
-    """A label such as `truth == guess`, whose sides are read as any column of labels is."""
-    match = formula.comparison
-    if not (match and match.is_match):
-        return None
-    has_function = any(isinstance(side, Formula) and side.is_text for side in match.arguments)
-    return None if has_function else match
 
 
 def as_written(raw: Coded, labels: Coded) -> Coded:
