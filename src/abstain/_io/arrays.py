@@ -15,6 +15,7 @@ from abstain._goals.costs import plain
 from abstain._goals.expression import Field
 from abstain._io.columns import Coded, position
 from abstain._io.nested import NoSuchPartError, alone, dig, no_such_part, parts_of
+from abstain._text import printable
 from abstain._types import LARGEST, Array, Floats
 
 Place = Callable[[int], str]
@@ -109,7 +110,8 @@ def part_of(values: Any, field: Field) -> Any:
 def field_numbers(values: Any, field: Field) -> Floats:
     """A field of a column as numbers. Where the cells have parts, the error offers those."""
     try:
-        return as_numbers(part_of(values, field), f"Column {shown(field.name)}")
+        name = None if field.steps else field.column
+        return as_numbers(part_of(values, field), f"Column {shown(field.name)}", name=name)
     except InputError as error:
         cells = islice(cells_of(values), 20) if hasattr(values, "__len__") else ()
         parts = {} if field.steps else parts_of(field.column, [*cells])
@@ -118,7 +120,9 @@ def field_numbers(values: Any, field: Field) -> Floats:
         raise InputError(f"{error} Name a part: {listed(p.name for p in parts)}.") from None
 
 
-def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = False) -> Floats:
+def as_numbers(
+    values: Any, what: str, place: Place = position, narrow: bool = False, name: str | None = None
+) -> Floats:
     """A column as float64, NaN where missing. With `narrow`, float32 is left as it is."""
     array = as_column(values, what)
     if array.dtype == np.float64 or (narrow and array.dtype == np.float32):
@@ -138,8 +142,34 @@ def as_numbers(values: Any, what: str, place: Place = position, narrow: bool = F
             beyond = isinstance(value, int) and abs(value) > LARGEST
             numbers[row] = (np.inf if value > 0 else -np.inf) if beyond else value
         else:
-            raise InputError(f"{what} must hold numbers, but has {shown(value)} at {place(row)}.")
+            problem = f"{what} must hold numbers, but has {shown(value)} at {place(row)}."
+            raise InputError(f"{problem} {_if_ordered(values, array, name)}".rstrip())
     return numbers
+
+
+def _if_ordered(values: Any, array: Array, name: str | None) -> str:
+    """Advice for a column of a few words, in their own order if pandas or Polars states one."""
+    column = values.values if isinstance(values, Named) else values
+    kind, name = getattr(column, "dtype", None), name or name_of(values)
+    if name is None:
+        return ""
+    if getattr(kind, "ordered", False) or type(kind).__name__ == "Enum":
+        return ranking_advice(name, list(cast(Any, kind).categories), are_in_order=True)
+    cells = [cell for cell in array[:1000].tolist() if not is_missing(cell)]
+    return ranking_advice(name, cells) if all(isinstance(cell, str) for cell in cells) else ""
+
+
+def ranking_advice(column: str, cells: Sequence[Any], are_in_order: bool = False) -> str:
+    """How to name the rank of a category as a score. A rule then reads the words, in SQL too."""
+    levels = [str(cell).replace("'", "''") for cell in dict.fromkeys(cells)]
+    are_words = all(level[:1].isalpha() for level in levels)
+    if not are_in_order and not (are_words and 1 < len(levels) <= min(len(cells) / 2, 10)):
+        return ""
+    name = Field(column).written
+    ranks = " + ".join(f"{rank}*({name} == '{level}')" for rank, level in enumerate(levels))
+    if are_in_order:
+        return f'To use the rank of each category, name the score "{printable(ranks)}".'
+    return f'If these are ordered categories, give each its rank, as in "{printable(ranks)}".'
 
 
 def as_labels(values: Any, what: str) -> Coded:

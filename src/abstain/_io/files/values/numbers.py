@@ -9,6 +9,7 @@ from typing import Any
 
 from abstain._errors import listed
 from abstain._goals.expression import Field
+from abstain._io.arrays import ranking_advice
 from abstain._io.files.formats.source import Source
 from abstain._io.files.options import option
 from abstain._io.files.values.cells import (
@@ -190,5 +191,7 @@ class Notation:
                 f"If it stands for a missing value, give {flags} (in Python, File(..., "
                 f"missing={codes[0] if len(codes) == 1 else codes!r}))."
             )
+        if not has_numbers and not self._field.steps:
+            advice.append(ranking_advice(self._field.column, words))
         usual = "Write a number in each row, since the rule compares it with thresholds."
-        return " ".join(advice) or usual
+        return " ".join(advice).strip() or usual
