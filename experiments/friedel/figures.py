@@ -24,7 +24,7 @@ def margins(folder, scored_tasks):
     axes = panels(folder / "figure6.2-margins.png", [f"SVM, {name}" for name in scored_tasks])
     for ax, (name, scored) in zip(axes, scored_tasks.items(), strict=True):
         margin = scored.out_of_fold[:, SVM]
-        rule = abstain.fit(scored.y, margin, windows.costs(name))
+        rule = abstain.fit(scored.y, margin, windows.costs(name), method="exact")
         plot.score_histogram(rule, scored.y, margin, bins=30, ax=ax)
 
 

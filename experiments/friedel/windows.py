@@ -36,7 +36,7 @@ def votes(scored, goal):
     cast = np.empty(scored.margins.shape[1:])
     for margins, inner, test in scored.splits():
         for column, margin in enumerate(margins.T):
-            rule = abstain.fit(scored.y[inner], margin[inner], goal)
+            rule = abstain.fit(scored.y[inner], margin[inner], goal, method="exact")
             cast[test, column] = 2 * rule.decide(margin[test]).fill(0.5) - 1
     return cast
 

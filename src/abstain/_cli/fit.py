@@ -45,8 +45,8 @@ Say what the lists should achieve, in one of two ways:
 @goal_options
 @click.option(
     "--method",
-    type=click.Choice(list({m: 0 for kind in KINDS.values() for m in kind.methods})),
-    help="How to fit (default exact).",
+    type=click.Choice(["auto", *{m: 0 for kind in KINDS.values() for m in kind.methods}]),
+    help="How to fit (default auto: smooth or exact, by the rows).",
 )
 @click.option("--random-state", type=int, metavar="SEED", help="Seeds all draws (default 0).")
 @click.option(

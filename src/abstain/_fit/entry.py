@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from abstain._errors import InputError, confirming, listed, shown, unknown, warned
+from abstain._fit.auto import chosen_method
 from abstain._fit.options import DEFAULTS, check_options
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.unscored import UnscoredProblem, check_unscored
@@ -18,7 +19,9 @@ from abstain._io.frames import opened
 from abstain._io.several import as_labels
 from abstain._io.table import Table
 from abstain._progress import progress
+from abstain._rows.given import Given
 from abstain._rows.inputs import column_names, spread
+from abstain._rows.loading import load_rows
 from abstain._rows.opening import open_rows
 
 
@@ -61,8 +64,11 @@ def open_problem(
     own = {each.name: options[each.name] for each in fields(kind) if each.name in options}
     shared = DEFAULTS | dict(options)
     method, by = shared["method"], shared["by"]
-    if method not in kind.methods:
-        raise unknown("method", method, kind.methods)
+    if method not in ("auto", *kind.methods):
+        raise unknown("method", method, ("auto", *kind.methods))
+    is_auto = method == "auto"
+    if is_auto:  # until the rows have been counted
+        method = "exact"
     if not kind.spends:
         refuse_spend(goal)
     goal = checked_goal(goal)
@@ -102,14 +108,28 @@ def open_problem(
             return
         in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)
         with open_rows(given, in_place_from) as rows:
+            problem = Problem(rows, goal, chosen, method, seed, is_auto)
+            if is_auto:
+                problem = _with_chosen_method(problem, given)
             if by is not None:
                 from abstain._fit.segments.problem import SegmentedProblem
 
-                yield SegmentedProblem.wrapping(Problem(rows, goal, chosen, method, seed))
+                yield SegmentedProblem.wrapping(problem)
             elif unscored:
-                yield UnscoredProblem(rows, goal, chosen, method, seed)
+                yield UnscoredProblem(**vars(problem))
             else:
-                yield Problem(rows, goal, chosen, method, seed)
+                yield problem
+
+
+def _with_chosen_method(problem: Problem, given: Given) -> Problem:
+    """Rows that are to be smoothed are few enough to load, and then give one rule anywhere."""
+    segments = 1
+    if "by" in given.categories:
+        segments = max(len(problem.loaded.cases.categories["by"].values), 1)
+    method = chosen_method(problem, segments)
+    if method == "smooth" and problem.rows.in_place:
+        return replace(problem, rows=load_rows(given), method=method)
+    return replace(problem, method=method)
 
 
 def _score_columns(kind: type[Kind], names: list[str], table: Table) -> tuple[Any, list[str]]:

@@ -222,7 +222,7 @@ def best_gate(
     else:
         expected = smoothed(sample, tally) if method == "smooth" else tally
         _, cut = solve_gate(expected.positive_high(lower_is_positive), goal)
-    notes = _notes(tally.positive_high(lower_is_positive), cut, goal, method)
+    notes = _notes(tally.positive_high(lower_is_positive), cut, goal)
     return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
 
 
@@ -246,24 +246,12 @@ def gate_of(window: Window) -> Gate:
     return gate._with((), record=replace(window._record, shares=window._record.shares[1:]))
 
 
-def _notes(tally: Tally, cut: int, goal: Goal, method: str) -> Iterator[str]:
+def _notes(tally: Tally, cut: int, goal: Goal) -> Iterator[str]:
     weight = tally.weight
     if cut == len(tally):
         yield "The gate keeps nothing: no confidence makes an answer cheaper than abstaining."
     elif isinstance(goal, Target):
-        wrong = tally.negative[cut:].sum()
-        rates = [
-            ("error", wrong / weight[cut:].sum(), goal.error),
-            ("error over all rows", wrong / weight.sum(), goal.overall_error),
-        ]
-        missed = [(n, x) for n, x, most in rates if most is not None and x > most * (1 + TOLERANCE)]
-        if method != "exact" and missed:
-            yield (
-                f"Counted on the fitting rows the {missed[0][0]} is {percent(missed[0][1])}: this "
-                "method aims at the target on new rows, on average. A confidence makes it a "
-                "guarantee."
-            )
-        elif not cut and goal.max_abstention != 0:
+        if not cut and goal.max_abstention != 0:
             yield "The target is met without abstaining."
         cost = window_cost(tally.costs, (0, cut))
         yield from if_cheaper_to_abstain(goal, cost, tally.costs[2].sum())

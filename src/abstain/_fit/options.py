@@ -38,11 +38,12 @@ class FitOptions(TypedDict, total=False):
             probability of that class and not of the positive one.
         by: A category for each row, such as its country. Each such segment then gets its own
             thresholds, and the result is `Segments`. A `Budget` is shared among them, and a
-            `Target` holds in each. With `method="smooth"` they borrow from each other.
+            `Target` holds in each. Small segments borrow from the others.
         groups: Each row's document, patient or customer, if the rows of one are alike. A
             certificate then concerns each group's own rate, averaged over the groups that have one.
         method: How to fit. `"exact"` counts the errors on these rows, and `"smooth"` estimates
-            their chance from the scores, which fits less noise.
+            their chance from the scores, which fits less noise. `"auto"` smooths unless the rows
+            are too few for that, or too many to need it. `rule.method` says which it took.
         random_state: The seed for certificates, and for methods that draw at random.
         confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
     """
@@ -67,7 +68,7 @@ class FitOptions(TypedDict, total=False):
 DEFAULTS: dict[str, Any] = {
     name: False if hint.__forward_arg__ == "bool" else None
     for name, hint in FitOptions.__annotations__.items()
-} | {"method": "exact", "random_state": 0}
+} | {"method": "auto", "random_state": 0}
 
 _NOT_FOR_EVERY_KIND = {
     "pos_label": "It names one of two labels, and here each class has a score of its own.",

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
+from abstain._assess.evaluate import measure
+from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
+from abstain._fit.holding import holding
 from abstain._fit.rates import rates_found
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Budget, Goal, Target, confidence_of, costs_of
+from abstain._goals.limits import FLOORS, Budget, Goal, Target, confidence_of, costs_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.copies import if_copies
 from abstain._guarantee.grouped import estimate_text
@@ -28,6 +32,7 @@ from abstain._rules.deciding.scale import scales_of
 from abstain._rules.interface import Policy
 from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
+from abstain._solve.tally import TOLERANCE
 
 
 def with_flag(default: Any, help: str, **settings: Any) -> Any:
@@ -86,6 +91,17 @@ class Kind(ABC):
         """From how many rows `learn` needs only what every `Rows` can tell."""
         return math.inf
 
+    def count_rows(self, problem: Problem) -> None:  # noqa: B027
+        """Make the first pass of an exact fit over rows in place, which also counts them."""
+
+    def rarer_per_rule(self, problem: Problem) -> float:
+        """The rows of the rarer class for each window or gate, by which `"auto"` chooses."""
+        return problem.rows.rarer_count() / max(len(problem.loaded.scores), 1)
+
+    def reached(self, result: Evaluation, limit: str) -> float | None:
+        """What a rule's results show for one of a target's limits."""
+        return cast("float | None", getattr(result, limit))
+
     def baselines(self, problem: Problem, rule: Policy) -> tuple[Policy, list[Constant]]:
         """A rule that always answers, and the constant rules of which the best is to be taken."""
         constants = [Constant(rule, action) for action in range(len(rule._answers))]
@@ -100,13 +116,17 @@ class Kind(ABC):
 
 @dataclass(frozen=True)
 class Problem:
-    """What every fit comes down to. Vary it with `dataclasses.replace`."""
+    """What every fit comes down to. Vary it with `dataclasses.replace`.
+
+    `method` is never `"auto"`. `is_auto` tells whether it was chosen for the caller.
+    """
 
     rows: Rows
     goal: Goal
     kind: Kind
     method: str = "exact"
     random_state: int = 0
+    is_auto: bool = False
 
     @property
     def loaded(self) -> MemoryRows:
@@ -129,7 +149,8 @@ class Problem:
     def best_threshold(self) -> Rule:
         """The best rule of this kind that never abstains, at the same costs."""
         goal = Budget(0, costs=costs_of(self.goal))
-        return replace(self.pooled, goal=goal, method="exact").solve()
+        method = self.method if self.is_auto else "exact"
+        return replace(self.pooled, goal=goal, method=method).solve()
 
     def refit(self, rows: Rows, goal: Goal) -> Rule:
         """The bare rule for other rows and another goal, whose notes nobody is to hear."""
@@ -137,6 +158,56 @@ class Problem:
 
     def bare_rule(self, notes: list[Note]) -> Rule:
         """The rule without its record of the rows and the goal. A wrapper overrides this."""
+        if self.method not in ("smooth", "bagged") or not self.has_plain_target:
+            return self._learned(notes)
+        try:
+            rule = self.held(self._learned(notes), self._toward)
+        except InfeasibleError:
+            if not self.is_auto:
+                raise
+            rule = None
+        return self.exactly() if rule is None else rule
+
+    @property
+    def has_plain_target(self) -> bool:
+        """Whether the goal is a target that is to hold on these rows, without a certificate."""
+        return isinstance(self.goal, Target) and self.goal.confidence is None
+
+    def exactly(self) -> Rule:
+        """The exact rule, for a target that the rows may meet although no smooth rule does."""
+        rule = replace(self, method="exact").bare_rule([])
+        return rule._with(method=rule.method or self.kind.method_name("exact"))
+
+    def held(self, rule: Rule, learn: Callable[[Target], Rule]) -> Rule | None:
+        """The rule, or one learnt for a tighter target, that meets the target on these rows."""
+        assert isinstance(self.goal, Target)
+        target, costs = self.goal, costs_of(self.goal)
+        baseline = 0.0
+        if target.improvement is not None:
+            threshold = replace(self, is_auto=False).best_threshold()
+            baseline = measure([threshold], self.rows, costs)[0].cost_per_answer or 0.0
+
+        def missed(rule: Rule) -> list[str]:
+            [result] = measure([rule], self.rows, costs)
+            limits = target._limits.items()
+            return [name for name, limit in limits if misses(result, name, limit)]
+
+        def misses(result: Evaluation, name: str, limit: float) -> bool:
+            if name == "improvement":
+                name, limit = "cost_per_answer", (1 - limit) * baseline
+            value = self.kind.reached(result, name)
+            if value is None:
+                return False
+            if name in FLOORS:
+                value, limit = 1 - value, 1 - limit
+            return value > limit * (1 + TOLERANCE)
+
+        return holding(rule, target, learn, missed)
+
+    def _toward(self, target: Target) -> Rule:
+        return replace(self, goal=target)._learned([])
+
+    def _learned(self, notes: list[Note]) -> Rule:
         if self.rows.log or self.rows.graded:
             return self._from_weighted_rows(notes)
         return self.kind.learn(self, notes)

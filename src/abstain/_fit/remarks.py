@@ -33,11 +33,6 @@ REVERSED_BELOW = 0.45
 TOO_FEW = 5
 """A class with fewer rows than this cannot be resampled to any purpose."""
 
-MISSED_WHEN_COUNTED = (
-    "Counted on the fitting rows, the target is missed: this method aims at it on new rows, on "
-    "average. A confidence in the goal makes it a guarantee."
-)
-
 
 def doubts_about(
     tally: Tally, goal: Goal, prices: Prices, classes: Sequence[Any], lower_is_positive: bool

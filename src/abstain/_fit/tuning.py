@@ -10,7 +10,7 @@ import numpy as np
 
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import Note
-from abstain._fit.remarks import MISSED_WHEN_COUNTED, if_cheaper_to_abstain, if_reversed
+from abstain._fit.remarks import if_cheaper_to_abstain, if_reversed
 from abstain._goals.costs import Cost
 from abstain._goals.limits import Budget, Goal, Target, costs_of, seeks_least_abstention
 from abstain._goals.prices import as_linear
@@ -146,8 +146,6 @@ class Tuning:
         if not isinstance(goal, Target):
             return
         limits = limits_of(goal, self._baseline)
-        if self.method != "exact" and (limits @ self.counted.totals(found.choice) > 0).any():
-            yield MISSED_WHEN_COUNTED
         cost, abstaining = float(found.totals @ COST), self.family.costs[-1].sum()
         yield from if_cheaper_to_abstain(goal, cost, abstaining)
         if seeks_least_abstention(goal) and found.totals @ SPENT:

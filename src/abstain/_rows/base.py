@@ -176,6 +176,14 @@ class Rows(ABC):
         return 0.0 if self.weighted else 1.0
 
     @abstractmethod
+    def label_count(self) -> int:
+        """How many rows have a label and some weight. In place, a tally must come first."""
+
+    @abstractmethod
+    def rarer_count(self) -> float:
+        """Of those, how many have the rarer of two labels, in the column where that is least."""
+
+    @abstractmethod
     def score_ranges(self) -> list[tuple[float, float]]:
         """About the lowest and highest of each score. In place, a tally must come first."""
 

@@ -83,6 +83,14 @@ class MemoryRows(Rows):
         weight = self.full_weight()
         return float(weight[weight > 0].min())
 
+    def label_count(self) -> int:
+        return len(self) if self.weight is None else int(np.count_nonzero(self.weight))
+
+    def rarer_count(self) -> float:
+        rows = self.with_weight()
+        second = np.sum(rows.truth if rows.quality is None else rows.quality, axis=0)
+        return float(np.minimum(second, len(rows) - second).min())
+
     def score_ranges(self) -> list[tuple[float, float]]:
         step = len(self) * len(self.scores) // 250_000 + 1
         counts = slice(None) if self.weight is None or step > 1 else self.weight > 0

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abstain._solve.special import expit
 from abstain._types import Floats
 
 _MOST_STEPS, _MOST_HALVINGS = 50, 40
@@ -44,8 +45,6 @@ class Logistic:
     offset: Floats | float = 0.0
 
     def fit(self, start: Floats | None = None) -> Estimate:
-        from scipy.special import expit
-
         beta = np.zeros(self.penalty.shape) if start is None else start
         log_odds, loss = self._at(beta)
         for _ in range(_MOST_STEPS):

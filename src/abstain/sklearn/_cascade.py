@@ -58,6 +58,7 @@ class CascadeClassifier(Several):
         stage_costs: Sequence[float],
         train_on: str = "all",
         cv: Any = 5,
+        method: str = "auto",
         response_method: str = "auto",
         on_abstain: str = "none",
         n_jobs: int | None = None,
@@ -68,6 +69,7 @@ class CascadeClassifier(Several):
         self.stage_costs = stage_costs
         self.train_on = train_on
         self.cv = cv
+        self.method = method
         self.response_method = response_method
         self.on_abstain = on_abstain
         self.n_jobs = n_jobs
@@ -106,7 +108,7 @@ class CascadeClassifier(Several):
     ) -> Problem:
         correct = classes[scores[:, 0].astype(np.intp)] == data.y[rows, None]
         columns = dict(zip(self._named(), scores[:, 1].T, strict=True))
-        options = {"random_state": self.random_state, **data.options(rows)}
+        options = {"method": self.method, "random_state": self.random_state, **data.options(rows)}
         options["stage_costs"] = self.stage_costs
         return load_problem(CascadeKind, correct, columns, goal, options)
 

@@ -62,7 +62,7 @@ class AbstainingClassifier(Abstainer):
         goal: Goal,
         *,
         cv: Any = 5,
-        method: str = "exact",
+        method: str = "auto",
         response_method: str = "auto",
         pos_label: Any = None,
         on_abstain: str = "none",

@@ -45,6 +45,7 @@ class EnsembleClassifier(Several):
         abstain_factor: float = 1,
         ramp: int = 1,
         cv: Any = 5,
+        method: str = "auto",
         response_method: str = "auto",
         pos_label: Any = None,
         on_abstain: str = "none",
@@ -58,6 +59,7 @@ class EnsembleClassifier(Several):
         self.abstain_factor = abstain_factor
         self.ramp = ramp
         self.cv = cv
+        self.method = method
         self.response_method = response_method
         self.pos_label = pos_label
         self.on_abstain = on_abstain
@@ -83,6 +85,7 @@ class EnsembleClassifier(Several):
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
         options = data.options(rows)
         options.update(
+            method=self.method,
             random_state=self.random_state,
             combine=self.combine,
             weighting=self.weighting,

@@ -9,6 +9,7 @@ from typing import Any, Unpack, cast
 
 import numpy as np
 
+from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN, ArrayOps
 from abstain._errors import InputError, Note, unknown
 from abstain._fit.classes.per_class import (
@@ -91,6 +92,20 @@ class ClassesKind(Kind):
             finite_scores=finite,
             two_classes=False,
         )
+
+    def rarer_per_rule(self, problem: Problem) -> float:
+        rows = problem.loaded.with_weight()
+        top = np.concatenate([part.argmax(axis=0) for part in in_parts(rows.scores)])
+        wrong = int(np.count_nonzero(top != rows.truth))
+        gates = len(rows.scores) if self.per_class else 1
+        return min(wrong, len(rows) - wrong) / gates
+
+    def reached(self, result: Evaluation, limit: str) -> float | None:
+        if limit != "ppv":
+            return super().reached(result, limit)
+        answers = result.counts[:, :-1]
+        right, given = answers.diagonal(), answers.sum(axis=0)
+        return float((right[given > 0] / given[given > 0]).min(initial=1.0))
 
     def learn(self, problem: Problem, notes: list[Note]) -> Rule:
         rows, goal, per_class, gate_on = problem.loaded, problem.goal, self.per_class, self.gate_on

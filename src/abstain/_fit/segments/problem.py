@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from abstain._fit.problem import Problem
 from abstain._fit.rates import rates_found
 from abstain._fit.remarks import TOO_FEW
 from abstain._fit.segments.together import Fitted, Together
-from abstain._goals.limits import Budget, Goal, budget_of, confidence_of
+from abstain._goals.limits import Budget, Goal, Target, budget_of, confidence_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.grouped import group_count
 from abstain._guarantee.issuing import issue
@@ -24,12 +25,16 @@ from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.segments import Segments
 from abstain._rules.rule import Rule
 from abstain._rules.saving.certificate import Certificate
+from abstain._solve.tally import Tally
 from abstain._text import counted
 
 METHODS = ("exact", "smooth", "expected_cost")
 _SURELY_MEANT = 30
 _WATCHED_FROM = 300
 """The error rates of a smaller segment would tell the monitor little, and give labels away."""
+
+FEWEST_ROWS = 10
+"""With `method="auto"`, a smaller segment is left to the pooled rule."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,14 @@ class SegmentedProblem(Problem):
         return Problem(**vars(self))
 
     def bare_rule(self, notes: list[Note]) -> Rule:
+        try:
+            return self._segments(notes)
+        except InfeasibleError:
+            if self.is_auto and self.method == "smooth" and self.has_plain_target:
+                return self.exactly()
+            raise
+
+    def _segments(self, notes: list[Note]) -> Rule:
         trial = self.trial
         if trial and isinstance(self.goal, Budget):
             return self._within_certified_budget(trial)
@@ -88,7 +101,21 @@ class SegmentedProblem(Problem):
         parts = dict(self.loaded.segments())
         if not parts.keys() - {None}:
             raise InputError("No row has a value of by (--by), so there are no segments.")
-        return parts
+        few = self._too_small(parts)
+        if not few:
+            return parts
+        rows = self.loaded
+        by = rows.cases.categories["by"]
+        is_pooled = np.array([*(value in few for value in by.values), True])
+        by = replace(by, codes=np.where(is_pooled[by.codes], -1, by.codes))
+        cases = replace(rows.cases, categories={**rows.cases.categories, "by": by})
+        return dict(replace(rows, cases=cases).segments())
+
+    def _too_small(self, parts: Mapping[Any, MemoryRows]) -> set[Any]:
+        """The segments whose own rule would be noise, and would give away their rows' labels."""
+        if not self.is_auto:
+            return set()
+        return {key for key, own in parts.items() if key is not None and len(own) < FEWEST_ROWS}
 
     def _fitted(self, default: Rule, trial: Trial | None = None) -> Segments:
         rows, goal, parts = self.loaded.reweighted(), self.goal, self._parts()
@@ -100,6 +127,8 @@ class SegmentedProblem(Problem):
             fitted = self._separately(parts, each, one_sided)
         elif self.method == "expected_cost":
             fitted = together.expected_cost()
+        elif self.method == "smooth" and isinstance(goal, Target):
+            fitted = self._on_curves(together)
         elif self.method == "smooth":
             fitted = together.smooth()
         elif isinstance(goal, Budget) and goal.max_abstention:
@@ -147,12 +176,25 @@ class SegmentedProblem(Problem):
                 one_sided += [key for note in notes if note.code == "one_side"]
         return fitted
 
+    def _on_curves(self, together: Together) -> Fitted:
+        """Each segment's rule for a target on its smooth curve, which holds on its rows too."""
+        fitted: Fitted = {}
+        for key, tally in zip(together.keys, together.expected, strict=True):
+            own = replace(self.pooled, rows=together.parts[key])
+            learn = partial(_best_on, together.form, tally)
+            try:
+                rule = own.held(learn(self.goal), learn)
+                fitted[key] = own.exactly() if rule is None else rule
+            except InfeasibleError as error:
+                fitted[key] = error
+        return fitted
+
     def _remembered(self, rule: Rule, own: MemoryRows) -> Rule:
         """A segment's rule, which can also be used alone."""
         return rule._with(
             own.score_columns,
             goal=self.goal,
-            method=self.method,
+            method=rule.method or self.method,
             label_columns=own.label_columns,
             predicted=own.predicted,
             rows=len(own),
@@ -161,6 +203,10 @@ class SegmentedProblem(Problem):
             rates=rates_found(rule, own, self.goal) if len(own) >= _WATCHED_FROM else (),
             shares=own.shares(rule._actions(own.cases), len(rule.labels)),
         )
+
+
+def _best_on(form: Form, tally: Tally, goal: Goal) -> Rule:
+    return form.rule_at(tally, replace(form, goal=goal).solve(tally))
 
 
 def _abstaining(form: Form, rows: MemoryRows) -> Rule:

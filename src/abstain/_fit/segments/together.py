@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
@@ -13,7 +13,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError
 from abstain._fit.form import Form
 from abstain._fit.remarks import notes_on_gap
-from abstain._goals.limits import Target, budget_of, seeks_total_cost
+from abstain._goals.limits import budget_of, seeks_total_cost
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.expected_cost import ExpectedCost
 from abstain._rules.rule import Rule
@@ -22,7 +22,7 @@ from abstain._solve.curve.expected_cost import pieces, surcharge
 from abstain._solve.families.linear import Found
 from abstain._solve.segments.curves import Curves, at_one_price
 from abstain._solve.segments.shared_budget import least_per_answer, least_total
-from abstain._solve.tally import TOLERANCE
+from abstain._solve.tally import TOLERANCE, Tally
 from abstain._types import Floats, added_up
 
 Fitted = dict[Any, Rule | InfeasibleError]
@@ -65,18 +65,14 @@ class Together:
         pairs = zip(tallies.items(), cuts, strict=True)
         return {key: form.rule_at(tally, own) for (key, tally), own in pairs}
 
+    @cached_property
+    def expected(self) -> list[Tally]:
+        """Each segment's tally on its smooth curve."""
+        return [self._curves.expected(at, own) for at, own in enumerate(self._by_bin)]
+
     def smooth(self) -> Fitted:
-        """The best rules on the segments' curves."""
-        form, counted = self.form, np.array([*self._by_bin()])
-        tallies = [self._curves.expected(at, own) for at, own in enumerate(counted)]
-        if isinstance(self.goal, Target):
-            fitted: Fitted = {}
-            for key, tally in zip(self.keys, tallies, strict=True):
-                try:
-                    fitted[key] = form.rule_at(tally, form.solve(tally))
-                except InfeasibleError as error:
-                    fitted[key] = error
-            return fitted
+        """The cheapest rules on the segments' curves, within any budget."""
+        form, counted, tallies = self.form, self._by_bin, self.expected
         whole = float(self.rows.own_weight().sum())
         room = budget_of(self.goal) * whole * (1 + TOLERANCE)
         costs = np.stack([form.rising(tally).costs for tally in tallies], axis=1)
@@ -117,7 +113,9 @@ class Together:
         segment = np.array([places.get(value, len(places)) for value in (*by.values, None)])
         return Curves(plain.sample(self.form.prices), segment[by.codes], len(places) + 1)
 
-    def _by_bin(self) -> Iterator[Floats]:
-        for own in map(self.parts.__getitem__, self.keys):
-            bins = self._curves.bin_of(own.scores[0])
-            yield added_up(bins, own.own_weight(), len(self._curves.grid))
+    @cached_property
+    def _by_bin(self) -> Floats:
+        """Segments x bins: the weight of the rows."""
+        curves, parts = self._curves, [self.parts[key] for key in self.keys]
+        size = len(curves.grid)
+        return np.array([added_up(curves.bin_of(p.scores[0]), p.own_weight(), size) for p in parts])

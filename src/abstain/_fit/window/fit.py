@@ -21,7 +21,7 @@ def fit(
     y_score: Any,
     goal: Goal,
     *,
-    method: Literal["exact", "bagged", "smooth"] = ...,
+    method: Literal["auto", "exact", "bagged", "smooth"] = ...,
     by: None = None,
     **options: Any,
 ) -> Window: ...
@@ -41,7 +41,7 @@ def fit(y_true: Any, y_score: Any, goal: Goal, **options: Unpack[FitOptions]) ->
 
     Fit on scores that the model made for rows it was not trained on.
 
-    There are three more methods than `"exact"` and `"smooth"`. `"randomized"` is the optimum on
+    There are three more methods, which `"auto"` never takes. `"randomized"` is the optimum on
     the ROC hull, a `Mixture` of two windows. `"bagged"` averages the windows of many resamples.
     `"expected_cost"` gives a rule that also reads each row's own costs.
 

@@ -11,13 +11,11 @@ from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.remarks import (
-    MISSED_WHEN_COUNTED,
     doubts_about,
     if_few,
     if_top_label,
     notes_on,
     notes_on_bins,
-    notes_on_empty_sides,
 )
 from abstain._fit.window.expected_cost import learn_expected_cost
 from abstain._fit.window.from_cuts import (
@@ -28,7 +26,7 @@ from abstain._fit.window.from_cuts import (
     window_at,
 )
 from abstain._goals import checks
-from abstain._goals.limits import Goal, Target, budget_of, confidence_of, costs_of
+from abstain._goals.limits import Goal, budget_of, confidence_of, costs_of
 from abstain._goals.prices import cost_columns, prices_for, single_goal
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.windows import certified_window
@@ -38,10 +36,9 @@ from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
 from abstain._solve.sample import Sample
-from abstain._solve.tally import Cuts, Tally
+from abstain._solve.tally import Tally
 from abstain._solve.window.bagging import bagged
 from abstain._solve.window.exact import solve
-from abstain._solve.window.limited import meets
 
 ON_BINS_FROM = 10_000_000
 """The rows from which the smooth and the randomized rule are fitted on bins."""
@@ -73,6 +70,17 @@ class WindowKind(Kind):
             return ON_BINS_FROM
         return 0 if method == "exact" else math.inf
 
+    def count_rows(self, problem: Problem) -> None:
+        if problem.rows.in_place:  # they keep this tally for the fit
+            self._exact_tally(problem)
+
+    def rarer_per_rule(self, problem: Problem) -> float:
+        return problem.rows.rarer_count()
+
+    def _exact_tally(self, problem: Problem) -> Tally:
+        goal, lower = problem.goal, bool(self.lower_is_positive)
+        return problem.rows.exact_tally(partial(prices_for, goal), [goal, single_goal(goal)], lower)
+
     def form(self, problem: Problem) -> Form:
         return WindowForm(problem.goal, problem.rows.classes, bool(self.lower_is_positive))
 
@@ -94,7 +102,7 @@ class WindowKind(Kind):
             sample = trial.rows.sample(pricing(rows.classes))
             return certified_window(trial, sample, lower, notes, inspect=inspect)
         if method == "exact":
-            tally = rows.exact_tally(pricing, [goal, single_goal(goal)], lower)
+            tally = self._exact_tally(problem)
             inspect(tally)
             return best_window(tally, goal, rows.classes, lower, rows.weighted)
         tally = rows.fine_tally(pricing)
@@ -121,16 +129,14 @@ def curve_window(
     lower_is_positive: bool,
     weighted: bool,
 ) -> Window:
-    """The best window on the `expected` tally, with notes on how it does on the counted one."""
-    counted, rising = (t.positive_high(lower_is_positive) for t in (tally, expected))
+    """The best window on the `expected` tally. `tally` is the counted one."""
+    rising = expected.positive_high(lower_is_positive)
     try:
         cuts = solve(rising, goal)
     except InfeasibleError as error:
         message = f'{error} (These are the smoothed rates; method="exact" uses the counted ones.)'
         raise InfeasibleError(message, best=error.best) from None
-    notes = _notes(rising, counted, cuts, goal, classes, weighted)
-    if expected is tally and len(tally) > 1 and tally.sums[:2].any(axis=1).all():
-        notes.append("The scores separate the classes, which leaves nothing to smooth.")
+    notes = notes_on(rising, cuts, goal, classes, weighted)
     return guessing(window_at(tally, cuts, classes, lower_is_positive, notes), expected, goal)
 
 
@@ -140,15 +146,6 @@ def _bagged_window(sample: Sample, problem: Problem, lower_is_positive: bool) ->
         sample = replace(sample, score=-sample.score)
     solver = partial(solve, goal=goal)
     counted, cuts = bagged(sample, solver, problem.random_state, budget_of(goal))
-    notes = _notes(counted, counted, cuts, goal, rows.classes, rows.weighted)
+    notes = notes_on(counted, cuts, goal, rows.classes, rows.weighted)
     tally = counted.positive_high(lower_is_positive)
     return guessing(window_at(tally, cuts, rows.classes, lower_is_positive, notes), tally, goal)
-
-
-def _notes(
-    solved: Tally, counted: Tally, cuts: Cuts, goal: Goal, classes: tuple[Any, ...], weighted: bool
-) -> list[str]:
-    """The usual notes, unless the fitting rows themselves do not meet the target."""
-    if isinstance(goal, Target) and not meets(counted, goal, cuts):
-        return [MISSED_WHEN_COUNTED, *notes_on_empty_sides(cuts, len(solved), goal, classes)]
-    return list(notes_on(solved, cuts, goal, classes, weighted))

@@ -71,6 +71,7 @@ class Queries:
     biased = False
     weight_unit = 1.0
     class_weight = (1.0, 1.0)
+    counted: Groups
 
     def __init__(self, given: Given) -> None:
         self.given, self.prevalence = given, given.prevalence
@@ -147,6 +148,7 @@ class Queries:
                 groups = self._groups(query, columns)
         if first:
             self._first = query, columns
+            self.counted = groups.with_weight
             if self.prevalence is not None:
                 negatives, positives = np.bincount(groups.truth, groups.weight, 2).tolist()
                 self.class_weight = faults.reweighting(negatives, positives, self.prevalence)

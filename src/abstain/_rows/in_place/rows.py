@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from abstain._errors import InputError
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
@@ -51,6 +53,13 @@ class EngineRows(Rows):
     @property
     def class_weight(self) -> tuple[float, float]:
         return self._source.class_weight
+
+    def label_count(self) -> int:
+        return int(self._source.counted.count.sum())
+
+    def rarer_count(self) -> float:
+        counted = self._source.counted
+        return float(np.bincount(counted.truth, counted.count, 2).min())
 
     def score_ranges(self) -> list[tuple[float, float]]:
         return [self._range]

@@ -18,6 +18,7 @@ from collections.abc import Callable
 import numpy as np
 
 from abstain._solve.logistic import Logistic, log_loss
+from abstain._solve.special import expit, log_beta, logit, normal_quantile
 from abstain._solve.tally import run_starts
 from abstain._types import LARGEST, Floats
 
@@ -37,8 +38,6 @@ def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Flo
     Weights are on the scale of row counts. q is level beyond the scores given, and need not be
     monotone.
     """
-    from scipy.special import betaln, expit, ndtri
-
     weight = negative + positive
     if not weight.all():
         return smoother(score[weight > 0], negative[weight > 0], positive[weight > 0])
@@ -49,7 +48,7 @@ def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Flo
     scale = as_log_odds or _rescaled(score)
     edge = 0.25 / max(total, len(score))
     rank = ((weight.cumsum() - weight / 2) / total).clip(edge, 1 - edge)
-    z = ndtri(rank)
+    z = normal_quantile(rank)
     starts = run_starts((_unit(z) * BINS).round())
     count, hits = (np.add.reduceat(part, starts) for part in (weight, positive))
     x, rank, z = (np.add.reduceat(weight * u, starts) / count for u in (scale(score), rank, z))
@@ -59,7 +58,7 @@ def smoother(score: Floats, negative: Floats, positive: Floats) -> Callable[[Flo
     if as_log_odds:  # either class's probability
         fits += [(eta, -log_loss(eta, count, hits)) for eta in (x, -x)]
     misses = np.add.reduceat(negative, starts)
-    by_bin = (betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5)).sum()
+    by_bin = (log_beta(hits + 0.5, misses + 0.5) - log_beta(0.5, 0.5)).sum()
     fits.append((np.log(hits + 0.5) - np.log(misses + 0.5), by_bin))
     curves, evidence = map(np.array, zip(*fits, strict=True))
     log_odds = np.average(curves, axis=0, weights=np.exp((evidence - evidence.max()) / 2))
@@ -88,8 +87,6 @@ def _unit(ascending: Floats) -> Floats:
 
 def _log_odds(score: Floats) -> Callable[[Floats], Floats] | None:
     """The logit, if the scores are probabilities, or minus them. 0 and 1 go just past the rest."""
-    from scipy.special import logit
-
     mirrored = _log_odds(-score[::-1]) if score[-1] <= 0 else None
     if mirrored:
         return lambda s: -mirrored(-np.asarray(s))

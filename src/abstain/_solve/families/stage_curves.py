@@ -14,6 +14,7 @@ import numpy as np
 
 from abstain._solve.curve.estimate import smoother
 from abstain._solve.logistic import Logistic, as_row_counts
+from abstain._solve.special import expit, logit
 from abstain._types import Floats, added_up
 
 _PENALTY = 4.0  # as if each coefficient were known beforehand to within about a half
@@ -26,8 +27,6 @@ def chances_wrong(scores: Sequence[Floats], wrong: Floats, weight: Floats) -> Fl
 
 def chance_given(scores: Sequence[Floats], outcome: Floats, weight: Floats) -> Floats:
     """Each row's chance of an outcome from 0 to 1. The last score counts most."""
-    from scipy.special import logit
-
     if outcome.min() == outcome.max():
         return outcome
     weight, curves = as_row_counts(weight), []
@@ -42,11 +41,8 @@ def chance_given(scores: Sequence[Floats], outcome: Floats, weight: Floats) -> F
 
 def _combined(log_odds: Floats, wrong: Floats, weight: Floats) -> Floats:
     """The last curve, corrected by all of them."""
-    from scipy.special import expit
-
     centred = log_odds - np.average(log_odds, axis=1, weights=weight)[:, None]
     features = np.vstack([centred, np.ones(len(wrong))])
     penalty = np.full(len(features), _PENALTY)
     fit = Logistic(features.T, weight, weight * wrong, penalty, offset=log_odds[-1]).fit()
-    chances: Floats = expit(fit.log_odds)
-    return chances
+    return expit(fit.log_odds)

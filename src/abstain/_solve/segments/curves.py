@@ -9,6 +9,7 @@ import numpy as np
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate, usual_costs
 from abstain._solve.sample import Sample, priced
 from abstain._solve.segments.offsets import offsets, shrunk_ratios
+from abstain._solve.special import expit, logit, normal_quantile
 from abstain._solve.tally import TOLERANCE, Cuts, Tally, above, below, run_starts
 from abstain._solve.window.total_cost import cost_halves
 from abstain._types import Floats, Ints
@@ -29,13 +30,11 @@ class Curves:
     """
 
     def __init__(self, sample: Sample, segment: Ints, segments: int) -> None:
-        from scipy.special import logit, ndtri
-
         self._sample, self._segment, self._segments = sample, segment, segments
         self._fine = fine = sample.tally()
         weight, rows = fine.weight, effective_rows(sample)
         edge = 0.25 / len(sample)
-        z = ndtri(((weight.cumsum() - weight / 2) / weight.sum()).clip(edge, 1 - edge))
+        z = normal_quantile(((weight.cumsum() - weight / 2) / weight.sum()).clip(edge, 1 - edge))
         bins = min(max(MOST_CELLS // segments, FEWEST_BINS), MOST_BINS)
         starts = run_starts(((z - z[0]) * bins / (z[-1] - z[0] or 1.0)).round())
         self._middles = (starts + np.append(starts[1:], len(fine)) - 1) // 2
@@ -58,9 +57,7 @@ class Curves:
 
     def chance(self, segment: int) -> Floats:
         """The chance of a positive in each bin."""
-        from scipy.special import expit
-
-        return expit(self._slope * self._pooled + self._offsets[segment])  # type: ignore[no-any-return]
+        return expit(self._slope * self._pooled + self._offsets[segment])
 
     def expected(self, segment: int, own: Floats) -> Tally:
         """A segment's expected tally, given its weight in each bin."""

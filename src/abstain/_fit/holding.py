@@ -1,0 +1,60 @@
+"""Making a rule that only aims at a `Target` meet it on the fitting rows too.
+
+A rule that is solved on a smooth curve can miss a limit when its errors are counted. It is then
+solved again for a tighter limit: the loosest, by bisection, at which the count is within the real
+one. The rule thus has to satisfy both the curve and the rows, which offsets the luck of either.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from abstain._errors import InfeasibleError
+from abstain._goals.limits import FLOORS, Target
+
+R = TypeVar("R")
+_HALVINGS = 6
+_MOST_ROUNDS = 4
+
+
+def holding(
+    rule: R, target: Target, learn: Callable[[Target], R], missed: Callable[[R], list[str]]
+) -> R | None:
+    """`rule` or a stricter one that misses no limit; `None` if none was found.
+
+    Args:
+        rule: What `learn` gives for the `target`.
+        missed: The names of the target's limits that a rule misses on the rows.
+    """
+    for _ in range(_MOST_ROUNDS):  # meeting one limit can break another
+        names = missed(rule)
+        if not names:
+            return rule
+        found = _loosest(target, names[0], learn, missed)
+        if found is None:
+            return None
+        target, rule = found
+    return None if missed(rule) else rule
+
+
+def _loosest(
+    target: Target, name: str, learn: Callable[[Target], R], missed: Callable[[R], list[str]]
+) -> tuple[Target, R] | None:
+    found = None
+    too_loose = getattr(target, name)
+    tight = 1.0 if name in (*FLOORS, "improvement") else 0.0
+    for _ in range(_HALVINGS):
+        middle = (too_loose + tight) / 2
+        tighter = replace(target, **{name: middle})
+        try:
+            rule = learn(tighter)
+        except InfeasibleError:
+            tight = middle
+            continue
+        if name in missed(rule):
+            too_loose = middle
+        else:
+            tight, found = middle, (tighter, rule)
+    return found
