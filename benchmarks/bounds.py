@@ -36,7 +36,7 @@ def compared(X, y):
         cost = abstain.evaluate(window, y_held, vote, costs=COSTS).cost
         name = "Cost, sharp bound" if theorem == "sharp" else f"Cost, theorem {theorem}"
         pairs[name] = cost, bound.cost(window, COSTS, theorem=theorem)
-    fitted = abstain.cross_validate(y_held, vote, COSTS).cost
+    fitted = abstain.cross_validate(y_held, vote, COSTS, method="exact").cost
     lines = [(name, f"{seen:.3f}", f"{most:.3f}") for name, (seen, most) in pairs.items()]
     return bound.rows, [*lines, ("Cost of `abstain.fit`, cross-validated", f"{fitted:.3f}", "")]
 

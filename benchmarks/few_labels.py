@@ -116,7 +116,7 @@ def summary(way, rows, goal, kind, labels):
 
 def figures(rows, goal=GOAL, kind="gate"):
     fit = abstain.fit_gate if kind == "gate" else abstain.fit
-    best = 1 - fit(*rows, Target(**goal._limits)).shares[None]
+    best = 1 - fit(*rows, Target(**goal._limits), method="exact").shares[None]
     ours = [summary(chosen, rows, goal, kind, labels) for labels in SIZES]
     random = [summary(at_random, rows, goal, kind, labels)[0] for labels in SIZES]
     return [best, *(each[0] for each in ours), *random, ours[0][1], max(each[2] for each in ours)]

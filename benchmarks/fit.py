@@ -34,7 +34,12 @@ def cases(rows):
         ("`Target(npv=0.99, ppv=0.9)`", margin, Target(npv=0.99, ppv=0.9), None, margin),
     ]:
         size = y.nbytes + score.nbytes + (0 if weights is None else weights.nbytes)
-        yield name, partial(abstain.fit, y, score, goal, sample_weight=weights), sorted_score, size
+        yield (
+            name,
+            partial(abstain.fit, y, score, goal, sample_weight=weights, method="exact"),
+            sorted_score,
+            size,
+        )
 
 
 def peak_memory(work):

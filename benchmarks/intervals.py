@@ -52,7 +52,7 @@ def held(population, costs, method, rows, runs, weight=1):
     for the saving over the best single threshold.
     """
     rule = abstain.fit("y", "s", costs, data=population, method=method)
-    single = abstain.fit("y", "s", Budget(0, costs=costs), data=population)
+    single = abstain.fit("y", "s", Budget(0, costs=costs), data=population, method="exact")
     cost, theirs = (abstain.evaluate(r, data=population).cost for r in (rule, single))
     found = []
     for sample, weights in resamples(population, rows, runs, rule, weight):

@@ -63,7 +63,7 @@ def speed():
     proba /= proba.sum(axis=1, keepdims=True)
     y = (proba.cumsum(axis=1)[:, :-1] < rng.random((len(proba), 1))).sum(axis=1)
     costs = Costs(error=1, abstain=0.3)
-    fit = partial(abstain.fit_multiclass, y, proba, classes=range(10))
+    fit = partial(abstain.fit_multiclass, y, proba, classes=range(10), method="exact")
     rule = fit(costs)
     errors = rng.uniform(1, 3, (10, 10)) * (1 - np.eye(10))
     matrix = Costs.from_matrix(np.column_stack([errors, np.full(10, 0.6)]), range(10))
@@ -132,7 +132,7 @@ def cascades(size=100_000):
     ]
 
     def ratio(stages, goal):
-        fit = best_time(partial(abstain.fit_cascade, stages, goal), 2)
+        fit = best_time(partial(abstain.fit_cascade, stages, goal, method="exact"), 2)
         return f"{fit / best_time(partial(np.sort, stages[0].y_score), 50):,.0f}x"
 
     header = [f"{n}, {how}" for n in ("Two", "Three") for how in ("alike", "independent", "Adult")]
@@ -148,7 +148,9 @@ def knapsack():
         y, top, proba = rng.integers(0, count, size), rng.random(size), np.zeros((size, count))
         proba[np.arange(size), np.where(rng.random(size) < top, y, (y + 1) % count)] = top
         options = {"classes": range(count), "sample_weight": rng.uniform(0.1, 1.1, size)}
-        fit = partial(abstain.fit_multiclass, y, proba, Budget(0.2), per_class=True, **options)
+        fit = partial(
+            abstain.fit_multiclass, y, proba, Budget(0.2), per_class=True, method="exact", **options
+        )
         start = time.process_time()
         notes = [note for note in fit().notes if "proven" in note]
         seconds = time.process_time() - start
@@ -169,7 +171,9 @@ def gates():
     frame = read("wild/top_label_confidence.csv")
 
     def row(goal):
-        fit = partial(abstain.fit_gate, "true_label == pred_label", "confidence", goal)
+        fit = partial(
+            abstain.fit_gate, "true_label == pred_label", "confidence", goal, method="exact"
+        )
         results = [result for result in held_out(frame, fit) if result]
         means = (np.mean([getattr(r, name) for r in results]) for name in ("abstention", "error"))
         over = sum(result.error > 0.05 for result in results)
@@ -190,7 +194,7 @@ def classes():
 
     def row(name):
         frame, (label, columns, labels) = read(f"scores/{name}"), files[name]
-        fit = partial(abstain.fit_multiclass, label, columns, classes=labels)
+        fit = partial(abstain.fit_multiclass, label, columns, classes=labels, method="exact")
         never = costs_on(frame, partial(fit, Budget(0, costs=costs))).mean()
         shared = costs_on(frame, partial(fit, costs))
         others = (against(costs_on(frame, partial(fit, costs, **v)), shared) for v in variants)
@@ -219,7 +223,9 @@ def ensembles():
     everyone = list(frame.columns[1:])
     for models in (everyone, ["decision_tree", "linear", "neural_network"]):
         frame["mean"] = frame[models].mean(axis=1)
-        fits = [partial(abstain.fit_ensemble, "target", models, goal) for goal in goals]
+        fits = [
+            partial(abstain.fit_ensemble, "target", models, goal, method="exact") for goal in goals
+        ]
         best = [costs_on(frame, partial(fit, combine="best")) for fit in fits]
         rows = [['`combine="best"`: cost per row', *(f"{costs.mean():.4f}" for costs in best)]]
         contenders = {
@@ -229,7 +235,7 @@ def ensembles():
             for variant in variants
         }
         contenders["`fit` on the mean score"] = [
-            partial(abstain.fit, "target", "mean", goal) for goal in goals
+            partial(abstain.fit, "target", "mean", goal, method="exact") for goal in goals
         ]
         for name, each in contenders.items():
             pairs = zip(each, best, strict=True)
@@ -243,7 +249,9 @@ def cascade():
     stages = [Stage("linear_right", "linear", 0.001), Stage("xgboost_right", "xgboost", 0.02)]
 
     def apart(data):
-        gates = [abstain.fit_gate(s.correct, s.y_score, costs, data=data) for s in stages]
+        gates = [
+            abstain.fit_gate(s.correct, s.y_score, costs, data=data, method="exact") for s in stages
+        ]
         return abstain.Cascade(gates, [stage.cost for stage in stages])
 
     def apart_cost(seed):
@@ -252,9 +260,11 @@ def cascade():
         rule = apart(frame.iloc[order[::2]])
         return abstain.evaluate(rule, *columns, costs=costs, data=frame.iloc[order[1::2]]).cost
 
-    together = costs_on(frame, partial(abstain.fit_cascade, stages, costs))
+    together = costs_on(frame, partial(abstain.fit_cascade, stages, costs, method="exact"))
     others = {
-        f"`{stage.y_score}` alone": costs_on(frame, partial(abstain.fit_cascade, [stage], costs))
+        f"`{stage.y_score}` alone": costs_on(
+            frame, partial(abstain.fit_cascade, [stage], costs, method="exact")
+        )
         for stage in stages
     }
     others["both, each gate tuned alone"] = np.array([*map(apart_cost, range(SPLITS))])
@@ -283,7 +293,10 @@ def spend():
 
     def row(minimize):
         fit = partial(
-            abstain.fit_cascade, stages, Target(error=0.05, costs=costs, minimize=minimize)
+            abstain.fit_cascade,
+            stages,
+            Target(error=0.05, costs=costs, minimize=minimize),
+            method="exact",
         )
         results = list(held_out(frame, fit))
         spent, left, error = (
@@ -307,7 +320,7 @@ def certificates(runs=30):
             values = []
             for seed in range(runs):
                 with suppress(abstain.InfeasibleError):
-                    rule = fit(*population(kind, 2000, seed), goal)
+                    rule = fit(*population(kind, 2000, seed), goal, method="exact")
                     values.append(getattr(abstain.evaluate(rule, *truth), measure))
             cells.append(f"{np.sum(np.array(values) > limit)} of {len(values)}")
         return [name, *cells]

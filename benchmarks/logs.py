@@ -55,7 +55,7 @@ def logged(rule, population, rows, audit, rng):
 
 def coverage(population, audit, rows=20_000, runs=1000):
     """For each measure, the share of runs in which its interval, if there is one, holds it."""
-    fitted = abstain.fit(*population, COSTS)
+    fitted = abstain.fit(*population, COSTS, method="exact")
     rule = Window(fitted.lower, fitted.upper)
     truth, held, told = abstain.evaluate(fitted, *population), Counter(), Counter()
     for run in range(runs):
@@ -70,7 +70,7 @@ def coverage(population, audit, rows=20_000, runs=1000):
 
 def refit_excess(population, reviewed, method, runs=200):
     """The mean cost above the best window's, from 5,000 rows of which 200 answers were audited."""
-    best = abstain.evaluate(abstain.fit(*population, COSTS), *population).cost
+    best = abstain.evaluate(abstain.fit(*population, COSTS, method="exact"), *population).cost
     old = abstain.fit(*population, Budget(reviewed))
     audit, costs = 200 / 5000 / (1 - old.shares[None]), []
     for run in range(runs):

@@ -44,7 +44,9 @@ def coverage(setting, rows, runs):
 def on_card_fraud(runs):
     """The same with the file as the population, and costs that vary with the amount."""
     data = card_fraud(DATA)
-    rule, single = (fit("y", "s", g, data=data) for g in (BY_AMOUNT, Budget(0, costs=BY_AMOUNT)))
+    rule, single = (
+        fit("y", "s", g, data=data, method="exact") for g in (BY_AMOUNT, Budget(0, costs=BY_AMOUNT))
+    )
     truth = evaluate(single, data=data).cost - evaluate(rule, data=data).cost
     samples = resamples(data, 15_000, runs)
     return shares(truth, (evidence(rule, "y", "s", BY_AMOUNT, sample) for sample, _ in samples))

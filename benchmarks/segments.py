@@ -80,7 +80,7 @@ def excesses(spread, goal=COSTS, runs=100, ways=WAYS):
     found = []
     for seed in range(runs):
         population = Population(20, spread, seed)
-        fit = partial(abstain.fit, "y", "score", goal, data=population.draw(3_000))
+        fit = partial(abstain.fit, "y", "score", goal, data=population.draw(3_000), method="exact")
         rules = (fit(by="segment" if split else None, method=how) for split, how in ways.values())
         found.append([*map(population.excess, rules)])
     return np.array(found)
@@ -105,9 +105,11 @@ def real(splits=40):
     cifar, hpc = read("cifar10.csv.gz"), read("hpc_cv.csv")
     adult, fraud = read("adult_five_models.csv"), read("card_fraud_amounts.csv.gz")
     proba, top = cifar.iloc[:, 1:].to_numpy(), hpc[["VF", "F", "M", "L"]].max(axis=1)
-    gate = partial(abstain.fit_gate, goal=Costs(error=1, abstain=0.2))
-    window = partial(abstain.fit, goal=COSTS)
-    rare = partial(abstain.fit, goal=Costs(false_negative=100, false_positive=10, abstain=1))
+    gate = partial(abstain.fit_gate, goal=Costs(error=1, abstain=0.2), method="exact")
+    window = partial(abstain.fit, goal=COSTS, method="exact")
+    rare = partial(
+        abstain.fit, goal=Costs(false_negative=100, false_positive=10, abstain=1), method="exact"
+    )
     answer, right = proba.argmax(axis=1), hpc["obs"] == hpc["pred"]
     amounts, other = pd.qcut(fraud["Amount"], 5, False), pd.qcut(adult["xgboost"], 5, False)
     settings = {
@@ -143,7 +145,9 @@ def false_certificates(segments, rows, runs, limit=0.1, confidence=0.9):
         population = Population(segments, 1, seed)
         goal = Target(error=limit, confidence=confidence)
         with suppress(InfeasibleError):
-            rule = abstain.fit("y", "score", goal, data=population.draw(rows), by="segment")
+            rule = abstain.fit(
+                "y", "score", goal, data=population.draw(rows), by="segment", method="exact"
+            )
             failed += population.errors(rule).max() > limit
             answered += population.shares @ (population.actions(rule) < 2) @ DENSITY
     return failed / runs, answered / runs
@@ -180,7 +184,10 @@ def speed():
         data, (goal, method) = Population(1_000, 1, 0).draw(rows), fits[name]
         weight = np.random.default_rng(1).lognormal(size=rows) if "weighted" in name else None
         options = {"by": "segment", "method": method, "sample_weight": weight}
-        fit, rules = partial(abstain.fit, "y", "score", goal, data=data, **options), []
+        fit, rules = (
+            partial(abstain.fit, "y", "score", goal, data=data, method="exact", **options),
+            [],
+        )
         seconds = best_time(lambda: rules.append(fit()), 1)
         tracemalloc.start()
         fit()

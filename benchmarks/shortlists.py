@@ -46,7 +46,7 @@ def costs(name, y, p, sizes, runs=20):
         for a, b in halves(len(y), runs):
             rows = y[a[:size]], p[a[:size]], COSTS
             lists = abstain.fit_shortlist(*rows, classes=classes, extra_cost=EXTRA)
-            rules = lists, raw, abstain.fit_multiclass(*rows, classes=classes)
+            rules = lists, raw, abstain.fit_multiclass(*rows, classes=classes, method="exact")
             found.append([abstain.evaluate(rule, y[b], p[b], costs=COSTS).cost for rule in rules])
         lists, *others = np.transpose(found)
         figures = lists.mean(), lists.max(), *np.mean(others, axis=1)

@@ -131,8 +131,9 @@ def population(kind, rows, seed=0):
     return (right, scores) if kind == "cascade" else (right[:, 0], scores[:, 0])
 
 
-def cascade(right, scores, goal):
-    return fit_cascade([Stage(right[:, s], scores[:, s], [0.01, 0.04][s]) for s in (0, 1)], goal)
+def cascade(right, scores, goal, **options):
+    stages = [Stage(right[:, s], scores[:, s], [0.01, 0.04][s]) for s in (0, 1)]
+    return fit_cascade(stages, goal, **options)
 
 
 FITS = {

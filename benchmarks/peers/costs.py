@@ -63,12 +63,14 @@ def window(p, lower, upper):
 
 
 def ours(y, p):
-    rule = abstain.fit(y, p, COSTS)
+    rule = abstain.fit(y, p, COSTS, method="exact")
     return lambda: rule.decide(p).fill(ABSTAIN)
 
 
 def our_estimator(y, p):
-    model = AbstainingClassifier(FrozenEstimator(Given().fit()), COSTS).fit(p[:, None], y)
+    model = AbstainingClassifier(FrozenEstimator(Given().fit()), COSTS, method="exact").fit(
+        p[:, None], y
+    )
     return lambda: model.decide(p[:, None]).fill(ABSTAIN)
 
 

@@ -53,7 +53,9 @@ def _held_out(scored, goal, options):
     """The cost and the abstention, over the test rows of all outer folds."""
     total = np.zeros(2)
     for margins, inner, test in scored.splits():
-        rule = abstain.fit_ensemble(scored.y[inner], margins[inner], goal, method="exact", **options)
+        rule = abstain.fit_ensemble(
+            scored.y[inner], margins[inner], goal, method="exact", **options
+        )
         result = abstain.evaluate(rule, scored.y[test], margins[test])
         total += test.mean() * np.array([result.cost, result.abstention])
     return total

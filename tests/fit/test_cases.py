@@ -159,7 +159,7 @@ def test_a_matrix_follows_its_own_order_of_classes():
 def test_the_card_fraud_file_gains_from_review(real_data):
     path = real_data("scores/card_fraud_amounts.csv.gz")
     costs = Costs(false_negative="Amount + 10", false_positive=10, abstain=1)
-    rule = abstain.fit("actual", "second_model", costs, data=path)
+    rule = abstain.fit("actual", "second_model", costs, data=path, method="exact")
     result = abstain.evaluate(rule, data=path)
 
     y, amount, _, score = np.loadtxt(path, delimiter=",", skiprows=1).T

@@ -46,8 +46,8 @@ def test_a_useless_score_shows_a_saving_only_on_its_own_rows():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         y, score = rng.random(200) < 0.5, rng.random(200)
-        result = cross_validate(y, score, Budget(0.3))
-        fitted.append(evaluate(fit(y, score, Budget(0.3)), y, score).error)
+        result = cross_validate(y, score, Budget(0.3), method="exact")
+        fitted.append(evaluate(fit(y, score, Budget(0.3), method="exact"), y, score).error)
         held_out.append(result.error)
     assert np.mean(fitted) < 0.45
     assert np.mean(held_out) == pytest.approx(0.5, abs=0.025)

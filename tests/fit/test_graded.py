@@ -118,9 +118,11 @@ def log(audit, size=2000):
 
 def test_a_gate_is_fitted_to_a_log():
     frame = log(0.1)
-    rule = abstain.fit_gate("right", "p", COSTS, data=frame, label_weight="weight")
+    rule = abstain.fit_gate("right", "p", COSTS, data=frame, label_weight="weight", method="exact")
     sample = frame.dropna()
-    assert rule == abstain.fit_gate(sample.right, sample.p, COSTS, sample_weight=sample.weight)
+    assert rule == abstain.fit_gate(
+        sample.right, sample.p, COSTS, sample_weight=sample.weight, method="exact"
+    )
     assert rule.shares[None] == (frame.p < rule.threshold).mean()
     smooth = abstain.fit_gate(
         "right", "p", COSTS, data=frame, label_weight="weight", method="smooth"
@@ -133,5 +135,6 @@ def test_a_gate_is_fitted_to_a_log():
 def test_a_log_without_an_audit_has_baselines(run, kind, goal):
     log(0).to_csv("s.csv", index=False)
     line = f"fit s.csv --kind {kind} --label right --score p --label-weight weight {goal}"
+    line += " --method exact"
     assert "Audit a share of every answer" in run(line).stderr
     assert json.loads(run(f"{line} --json").stdout)["evaluation"]["cost"] is None

@@ -38,7 +38,9 @@ def test_every_kind_meets_its_goal_saves_and_cross_validates(name, tmp_path):
         assert rule.shares[None] == pytest.approx(result.abstention)
         rule.save(tmp_path / "rule.json")
         assert abstain.load(tmp_path / "rule.json").to_dict() == rule.to_dict()
-    assert (rule.method == "exact") == (name not in ("sum", "majority", "conquer"))
+    assert rule.method == "smooth"
+    exact = fit(y, scores, COSTS, method="exact")
+    assert (exact.method == "exact") == (name not in ("sum", "majority", "conquer"))
     held_out = abstain.cross_validate(y, scores, COSTS, kind=kind, cv=2, **FITS[name][1])
     assert held_out.cost < held_out.baselines["constant"].cost
 
@@ -110,8 +112,11 @@ def test_precision_out_of_reach_tells_the_best():
 def test_two_classes_with_their_own_gates_are_the_window():
     y, scores = population("ensemble", 500)
     p, costs = expit(2 * scores[:, 0] - 2), Costs(false_negative=4, false_positive=1, abstain=0.3)
-    rule = fit_multiclass(y, np.c_[1 - p, p], costs, classes=[0, 1], per_class=True)
-    assert rule.decide(np.c_[1 - p, p]).to_list() == abstain.fit(y, p, costs).decide(p).to_list()
+    rule = fit_multiclass(y, np.c_[1 - p, p], costs, classes=[0, 1], per_class=True, method="exact")
+    assert (
+        rule.decide(np.c_[1 - p, p]).to_list()
+        == abstain.fit(y, p, costs, method="exact").decide(p).to_list()
+    )
 
 
 @pytest.mark.parametrize("per_class", [False, True])
@@ -159,10 +164,10 @@ def test_conquer_is_friedels_algorithm(seed, factor, rise):
 
 def test_a_ramps_first_window_makes_no_error_because_abstaining_is_free():
     y, scores = population("ensemble", 3000)
-    rule = fit_ensemble(y, scores, COSTS, combine="conquer", ramp=5)
+    rule = fit_ensemble(y, scores, COSTS, combine="conquer", ramp=5, method="exact")
     first = evaluate(rule.windows[0], y, scores[:, rule.models[0]], costs=COSTS)
     assert first.error == 0
-    never = fit_ensemble(y, scores, Budget(0), combine="conquer", ramp=5)
+    never = fit_ensemble(y, scores, Budget(0), combine="conquer", ramp=5, method="exact")
     assert evaluate(never, y, scores).abstention == 0
 
 
@@ -193,14 +198,14 @@ def test_mixture_reaches_its_point_by_lot():
 
 def test_cascade_table_agrees_with_evaluation():
     right, scores = population("cascade", 500)
-    rule = cascade(right, scores, COSTS)
+    rule = cascade(right, scores, COSTS, method="exact")
     summary = rule.to_dict()["summary"]
     cost = evaluate(rule, right, scores).cost
     assert summary["whole"]["cost"] == pytest.approx(cost)
     assert sum(line["cost"] for line in summary["stages"]) == pytest.approx(cost)
     for stage, line in enumerate(summary["alone"]):
         data = right[:, stage], scores[:, stage]
-        gate = evaluate(fit_gate(*data, COSTS), *data).cost
+        gate = evaluate(fit_gate(*data, COSTS, method="exact"), *data).cost
         assert cost < line["cost"] == pytest.approx(gate + rule.stage_costs[stage])
     assert "stage 1 alone" in str(rule)
 

@@ -19,7 +19,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def fit(data, goal, **options):
-    return abstain.fit("y", "score", goal, data=data, **{"by": "segment"} | options)
+    return abstain.fit(
+        "y", "score", goal, data=data, **{"by": "segment", "method": "exact"} | options
+    )
 
 
 @settings(max_examples=150)
@@ -89,7 +91,7 @@ def least_by_counts(data, room):
 @pytest.mark.parametrize("seed", range(4))
 def test_many_segments_match_a_programme_over_counts(seed):
     data = Population(30, 1, seed).draw(2_000)
-    rule = fit(data, Budget(0.07, costs=COSTS))
+    rule = fit(data, Budget(0.07, costs=COSTS), method="exact")
     assert abstain.evaluate(rule, data=data).cost * 2_000 == pytest.approx(
         least_by_counts(data, 140)
     )
@@ -103,7 +105,7 @@ def test_a_search_that_is_cut_short_states_a_true_gap(monkeypatch):
     gaps = []
     for seed in range(4):
         data = Population(3, 1, seed).draw(2_000)
-        rule = fit(data, Budget(0.07, costs=COSTS))
+        rule = fit(data, Budget(0.07, costs=COSTS), method="exact")
         stated = [float(n.split()[-1][:-1]) for n in rule.notes if "proven" in n]
         result = abstain.evaluate(rule, data=data)
         gaps.append(result.cost - least_by_counts(data, 140) / 2_000)
@@ -115,11 +117,11 @@ def test_a_search_that_is_cut_short_states_a_true_gap(monkeypatch):
 @pytest.mark.parametrize("goal", [COSTS, Target(error=0.05), Target(fnr=0.1, max_abstention=0)])
 def test_other_goals_give_each_segment_its_own_optimum(goal):
     data = Population(4, 1, 0).draw(1_500)
-    rule = fit(data, goal)
-    assert rule.default == fit(data, goal, by=None)
+    rule = fit(data, goal, method="exact")
+    assert rule.default == fit(data, goal, by=None, method="exact")
     for key, own in rule.rules.items():
         rows = data["segment"] == key
-        assert own == abstain.fit(data["y"][rows], data["score"][rows], goal)
+        assert own == abstain.fit(data["y"][rows], data["score"][rows], goal, method="exact")
 
 
 def test_a_segment_that_cannot_meet_the_target_abstains_unless_that_is_limited():

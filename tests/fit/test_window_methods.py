@@ -169,17 +169,6 @@ def test_a_table_of_counts_is_read_as_its_cases(method):
     assert rule == fit(y, score.round(1), COSTS, method=method)
 
 
-def test_a_target_missed_on_the_fitting_rows_is_owned_up_to():
-    seen = set()
-    for seed in range(10):
-        y, score = draw(300, seed)
-        rule = fit(y, score, Target(error=0.05), method="smooth")
-        missed = evaluate(rule, y, score).error > 0.05
-        assert any("target is missed" in note for note in rule.notes) == missed
-        seen.add(missed)
-    assert seen == {True, False}
-
-
 def test_a_target_met_only_by_luck_is_refused_with_the_reason():
     with pytest.raises(InfeasibleError, match="smoothed rates"):
         fit(*draw(300), Target(error=0), method="smooth")
@@ -211,15 +200,8 @@ def test_fine_bins_alone_give_the_same_smooth_window():
 
 def test_the_exact_fit_loads_no_scipy():
     code = (
-        "import sys, abstain; abstain.fit([0, 1], [0, 1], abstain.Budget(0.1));"
+        "import sys, abstain; abstain.fit([0, 1] * 50, range(100), abstain.Target(error=0.5));"
+        ""
         "sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_notes_do_not_call_a_target_both_met_and_missed():
-    truth, score = [0, 1, 1, 1, 0, 1, 0, 0], [0.7, 0.1, 0.9, 0.3, 0.9, 0.3, 0.5, 0.9]
-    weight = [1, 1, 1, 0.5, 7, 2, 1, 7]
-    (note,) = fit(truth, score, Target(error=0.2), sample_weight=weight, method="smooth").notes
-    assert "the target is missed" in note

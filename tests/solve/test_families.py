@@ -86,7 +86,7 @@ def test_gates_by_class_tell_their_gap(monkeypatch):
     y = np.where(rng.random(300) < 0.3, 0, proba.argmax(axis=1))
     options = {"classes": range(40), "per_class": True, "sample_weight": weight}
     monkeypatch.setattr(packing, "MOST_AT_ONCE", 30)
-    rule = abstain.fit_multiclass(y, proba, Budget(0.1), **options)
+    rule = abstain.fit_multiclass(y, proba, Budget(0.1), method="exact", **options)
     assert "It is proven that no rule" in rule.notes[0]
     assert 0.09 < rule.shares[None] <= 0.1
 

@@ -64,7 +64,7 @@ def cases(draw, names):
 
 
 def fitted(goal, options):
-    rule = abstain.fit("y", "score", goal, **options)
+    rule = abstain.fit("y", "score", goal, method="exact", **options)
     return brute.letters(rule, options["data"]["score"])
 
 

@@ -102,15 +102,12 @@ def open_problem(
             from abstain._fit.signals.reading import signal_rows
 
             rows, signals = signal_rows(given, y_score)
-            yield SignalsProblem(
-                rows, goal, on_one_score, method, seed, signals=signals, is_segmented=by is not None
-            )
+            plain = _with_method(Problem(rows, goal, on_one_score, method, seed, is_auto), given)
+            yield SignalsProblem(**vars(plain), signals=signals, is_segmented=by is not None)
             return
         in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)
         with open_rows(given, in_place_from) as rows:
-            problem = Problem(rows, goal, chosen, method, seed, is_auto)
-            if is_auto:
-                problem = _with_chosen_method(problem, given)
+            problem = _with_method(Problem(rows, goal, chosen, method, seed, is_auto), given)
             if by is not None:
                 from abstain._fit.segments.problem import SegmentedProblem
 
@@ -121,8 +118,10 @@ def open_problem(
                 yield problem
 
 
-def _with_chosen_method(problem: Problem, given: Given) -> Problem:
+def _with_method(problem: Problem, given: Given) -> Problem:
     """Rows that are to be smoothed are few enough to load, and then give one rule anywhere."""
+    if not problem.is_auto:
+        return problem
     segments = 1
     if "by" in given.categories:
         segments = max(len(problem.loaded.cases.categories["by"].values), 1)

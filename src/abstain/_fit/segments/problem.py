@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
+from abstain._fit.auto import FEWEST_ROWS
 from abstain._fit.form import Form
 from abstain._fit.problem import Problem
 from abstain._fit.rates import rates_found
@@ -33,7 +34,7 @@ _SURELY_MEANT = 30
 _WATCHED_FROM = 300
 """The error rates of a smaller segment would tell the monitor little, and give labels away."""
 
-FEWEST_ROWS = 10
+FEWEST_IN_A_SEGMENT = 10
 """With `method="auto"`, a smaller segment is left to the pooled rule."""
 
 
@@ -113,9 +114,10 @@ class SegmentedProblem(Problem):
 
     def _too_small(self, parts: Mapping[Any, MemoryRows]) -> set[Any]:
         """The segments whose own rule would be noise, and would give away their rows' labels."""
-        if not self.is_auto:
+        if not self.is_auto or confidence_of(self.goal):  # they fail a test of their own anyway
             return set()
-        return {key for key, own in parts.items() if key is not None and len(own) < FEWEST_ROWS}
+        fewest = FEWEST_IN_A_SEGMENT if len(self.rows) >= FEWEST_ROWS else 2
+        return {key for key, own in parts.items() if key is not None and len(own) < fewest}
 
     def _fitted(self, default: Rule, trial: Trial | None = None) -> Segments:
         rows, goal, parts = self.loaded.reweighted(), self.goal, self._parts()

@@ -46,7 +46,7 @@ class SignalsProblem(Problem):
             direction: dict[str, Any] = {"lower_is_positive": score.is_falling}
             kind = replace(kind, **direction)
         scored = _with_score(fitting, score.formula)
-        plain = Problem(scored, self.goal, kind, self.method, self.random_state)
+        plain = Problem(scored, self.goal, kind, self.method, self.random_state, self.is_auto)
         rule = self._wrapped(plain).solve(notes)
         return rule._with(notes=(*score.in_words(rule.labels), *rule.notes), rows=len(rows))
 
