@@ -151,9 +151,8 @@ def other_kinds():
         fit = partial(abstain.fit_ensemble, "target", FILES[0][3], COSTS, combine=combine)
         yield f"Ensemble, `{combine}`", adult, fit
     models = [name.removesuffix("_right") for name in answers if name.endswith("_right")]
-    stages = [
-        Stage(f"{m}_right", f"{m}_logprob", c) for m, c in zip(models[1::2], (0.01, 0.1, 0.3))
-    ]
+    prices = zip(models[1::2], (0.01, 0.1, 0.3), strict=True)
+    stages = [Stage(f"{model}_right", f"{model}_logprob", price) for model, price in prices]
     yield "A cascade of three", answers, partial(abstain.fit_cascade, stages, GATE_COSTS)
     gate = partial(abstain.fit_gate, f"{models[3]}_right", f"{models[3]}_logprob")
     yield "A gate for each task", answers, partial(gate, GATE_COSTS, by="task")

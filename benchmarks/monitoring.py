@@ -95,9 +95,7 @@ def alarms(runs=1000):
 
 def shares(runs=20):
     planned = np.repeat([1, 5, 9], [9000, 1000, 10_000])
-    rule = abstain.fit(
-        (planned + np.arange(20_000) % 2) > 5, planned, Costs(error=5, abstain=1), method="exact"
-    )
+    rule = abstain.fit((planned + np.arange(20_000) % 2) > 5, planned, Costs(error=5, abstain=1))
     rows = []
     for share in (0.051, 0.06, 0.01, 0.1):
         chances = [0.5 - share, share, 0.5]
@@ -114,7 +112,7 @@ def shares(runs=20):
 
 def speed():
     y, score, _ = workload(1_000_000)
-    rule = abstain.fit(y[:5000], score[:5000], Target(error=0.02), method="exact")
+    rule = abstain.fit(y[:5000], score[:5000], Target(error=0.02))
     day, sort = np.arange(len(y)) // 10_000, best_time(lambda: np.sort(score))
     weight = rule.decide(score, audit=0.05, row_id=np.arange(len(y))).label_weight
     known = np.where(weight > 0, y, np.nan)
@@ -136,9 +134,7 @@ def memory():
     import duckdb
 
     y, score, _ = workload(100_000)
-    rule = abstain.fit(
-        "label", "score", Target(error=0.02), data={"label": y, "score": score}, method="exact"
-    )
+    rule = abstain.fit("label", "score", Target(error=0.02), data={"label": y, "score": score})
     with tempfile.TemporaryDirectory() as folder:
         rule.save(f"{folder}/rule.json")
         y, score, _ = workload(500_000, seed=1)

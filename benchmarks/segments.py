@@ -185,7 +185,7 @@ def speed():
         weight = np.random.default_rng(1).lognormal(size=rows) if "weighted" in name else None
         options = {"by": "segment", "method": method, "sample_weight": weight}
         fit, rules = (
-            partial(abstain.fit, "y", "score", goal, data=data, method="exact", **options),
+            partial(abstain.fit, "y", "score", goal, data=data, **options),
             [],
         )
         seconds = best_time(lambda: rules.append(fit()), 1)

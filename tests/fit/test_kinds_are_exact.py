@@ -61,7 +61,9 @@ def test_gate_is_the_best(data, size, wish, lower, by_row):
     options = {"sample_weight": floats(weight), "lower_is_positive": lower}
     wish.check(
         [totals([s >= cut or None for s in score]) for cut in cuts(score)],
-        lambda: fit_gate(right, shown, wish.goal(priced), data={"u": extra}, method="exact", **options),
+        lambda: fit_gate(
+            right, shown, wish.goal(priced), data={"u": extra}, method="exact", **options
+        ),
         lambda rule: totals(rule.decide(shown).to_list()),
     )
 
@@ -109,11 +111,13 @@ def test_class_gates_are_the_best(data, size, wish, per_class, measure, has_matr
     else:
         options = ([cut] * 3 for cut in cuts(sure))
     how = {"per_class": per_class, "gate_on": measure, "sample_weight": floats(weight)}
-    fit = partial(fit_multiclass, truth, proba, wish.goal(priced), classes=range(3), method="exact", **how)
+    fit = partial(
+        fit_multiclass, truth, proba, wish.goal(priced), classes=range(3), method="exact", **how
+    )
     shared_out = [wish.kind in KINDS[3:], wish.overall is not None, wish.most not in (None, 1)]
     if per_class and sum(shared_out) > 1 and wish.most != 0:
         with pytest.raises(InputError, match="per_class"):
-            fit(, method="exact")
+            fit()
         return
     wish.check(
         [totals([a if s >= bounds[a] else None for a, s in rows]) for bounds in options],
@@ -136,7 +140,9 @@ def test_class_gates_are_the_best_among_millions(seed, goal):
         wrong = np.add.outer(wrong, np.append(0, (weight * (truth != c))[mine].cumsum()))
     error, share = wrong.ravel()[1:] / answered.ravel()[1:], answered.ravel()[1:] / weight.sum()
     options = {"sample_weight": weight}
-    rule = fit_multiclass(truth, proba, goal, classes=range(3), per_class=True, method="exact", **options)
+    rule = fit_multiclass(
+        truth, proba, goal, classes=range(3), per_class=True, method="exact", **options
+    )
     result = evaluate(rule, truth, proba, **options)
     if isinstance(goal, Budget):
         assert result.error == pytest.approx(error[share >= 0.85].min())
@@ -213,7 +219,7 @@ def test_cascade_of_two_is_the_best(data, size, wish, count, unscored):
 def test_cascade_of_three_is_as_good_as_any_two(data, size, wish):
     every, fit, totals_of = cascade_case(data.draw, size, wish, 3)
     pairs = [m for bounds, t in every.items() if None in bounds and (m := wish.merit(t, []))]
-    rule = fit(, method="exact")
+    rule = fit()
     assert wish.merit(totals_of(rule), [])[0] <= min(pairs)[0]
     assert rule.method == "pairwise"
 
@@ -234,8 +240,11 @@ def test_cascade_is_the_best_among_many(seed, budget):
     wrong = (first @ (weight * ~right[0]))[:, None] + (~first * weight * ~right[1]) @ second.T
     stages = [Stage(right[0], score[0], 0.01), Stage(right[1], score[1], 0.05)]
     rule = fit_cascade(
-        stages, Budget(budget, costs=Costs(error=1, abstain=0.25)), sample_weight=weight
-    , method="exact")
+        stages,
+        Budget(budget, costs=Costs(error=1, abstain=0.25)),
+        sample_weight=weight,
+        method="exact",
+    )
     result = evaluate(rule, np.transpose(right), np.transpose(score), sample_weight=weight)
     assert result.cost == pytest.approx((wrong + 0.25 * left + paid)[left <= budget + 1e-12].min())
 
@@ -336,7 +345,7 @@ def test_cheapest_mixture_is_the_best_over_every_window(data, size, wish, limits
     options = {"sample_weight": floats(weight)}
     fit = partial(fit_ensemble, truth, scores, goal, combine="mixture", method="exact", **options)
     if best.success:
-        assert evaluate(fit(, method="exact"), truth, scores, **options).cost == pytest.approx(best.fun, abs=1e-7)
+        assert evaluate(fit(), truth, scores, **options).cost == pytest.approx(best.fun, abs=1e-7)
     else:
         with pytest.raises(InfeasibleError):
-            fit(, method="exact")
+            fit()

@@ -119,7 +119,7 @@ def test_segments_are_compared_with_the_pooled_rule_on_the_same_folds():
 def test_the_verdict_follows_whether_segments_differ():
     unlike, alike = (Population(30, spread, 0).draw(3_000) for spread in (1.5, 0))
     assert "segments pay" in str(validated(data=unlike, by="segment", method="smooth"))
-    result = validated(data=alike, by="segment")
+    result = validated(data=alike, by="segment", method="exact")
     assert result.savings["pooled"] < 0
     assert "segments pay" not in str(result)
     assert "clearly misses the target in" in str(validated(Target(error=0.05), by="segment"))

@@ -201,7 +201,6 @@ def test_fine_bins_alone_give_the_same_smooth_window():
 def test_the_exact_fit_loads_no_scipy():
     code = (
         "import sys, abstain; abstain.fit([0, 1] * 50, range(100), abstain.Target(error=0.5));"
-        ""
         "sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
