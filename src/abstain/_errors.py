@@ -20,13 +20,16 @@ REFUSALS = (
     "blank_answer",
     "class_order",
     "copies",
+    "counts",
     "fitting_rows",
     "index_order",
     "logits",
     "no_common_label",
     "rare_class",
+    "reversed",
     "scale",
     "spelling",
+    "top_label",
     "ungrouped",
 )
 """The names of the evidence on which input is refused, unless `confirm` holds the name."""
@@ -140,23 +143,29 @@ class Note(NamedTuple):
 
 
 @contextmanager
-def warned() -> Iterator[list[Note]]:
+def warned(refusing: bool = True) -> Iterator[list[Note]]:
     """A list for notes, each of which is told when the block ends.
 
     They are told too if the goal cannot be met, because a refusal then says why.
+
+    Args:
+        refusing: False for a picture of the rows, which is true whatever they were meant to be.
     """
     notes: list[Note] = []
     try:
         yield notes
     except InfeasibleError:
-        _tell(notes)
+        _tell(notes, refusing)
         raise
-    _tell(notes)
+    _tell(notes, refusing)
 
 
-def _tell(notes: Iterable[Note]) -> None:
+def _tell(notes: Iterable[Note], refusing: bool) -> None:
     for note in dict.fromkeys(notes):
-        note.tell()
+        if refusing:
+            note.tell()
+        else:
+            warn(note.text)
 
 
 def is_interruption(error: BaseException) -> bool:

@@ -112,17 +112,22 @@ def test_two_positives_finish_with_one_warning():
     assert result.counts.sum(axis=1) == pytest.approx([32, 8])
 
 
-def test_a_table_of_counts_is_warned_of():
+@pytest.mark.parametrize("times", [1, 1000])
+def test_a_table_of_counts_is_split_by_its_counts(times):
     score, y = np.divmod(np.arange(40), 2)
-    with pytest.warns(UserWarning, match="table of counts"):
-        cross_validate(y, score, COSTS, sample_weight=np.where(y, 1 + score, 20 - score) ** 2)
+    counts = times * np.where(y, 1 + score, 20 - score) ** 2
+    cases = cross_validate(y.repeat(counts // times), score.repeat(counts // times), COSTS)
+    result = cross_validate(y, score, COSTS, sample_weight=counts)
+    assert result.cost == pytest.approx(cases.cost, rel=0.03)
+    with pytest.raises(InputError, match="table of counts"):
+        cross_validate(y, score, COSTS, sample_weight=counts, cv=[(range(20), range(20, 40))])
 
 
-def test_a_reversed_score_is_warned_of_once():
+def test_a_reversed_score_is_refused():
     y, score = draw(200)
-    with pytest.warns(UserWarning, match="looks reversed") as caught:
+    with pytest.raises(InputError, match="looks reversed"):
         cross_validate(y, -score, COSTS)
-    assert len(caught) == 1
+    assert cross_validate(y, -score, COSTS, confirm="reversed").rows == 200
 
 
 @pytest.mark.parametrize(

@@ -259,9 +259,9 @@ def test_refusals(call, message):
         call()
 
 
-def test_suspect_columns_get_a_warning():
+def test_suspect_columns_are_refused():
     y, scores = population("ensemble", 300)
-    with pytest.warns(UserWarning, match="column 1 looks reversed"):
+    with pytest.raises(InputError, match="column 1 looks reversed"):
         fit_ensemble(y, scores * [1, -1, 1], COSTS, combine="best")
-    with pytest.warns(UserWarning, match="order of the score columns"):
+    with pytest.raises(InputError, match="--classes 0,1,2"):
         fit_multiclass(*population("multiclass", 300), COSTS, classes=[1, 2, 0])

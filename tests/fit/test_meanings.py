@@ -101,11 +101,11 @@ def test_real_scores_draw_no_warning(name, real_data):
 
 
 @pytest.mark.parametrize("name", ["adult_five_models.csv", "imdb.csv", "ovarian_tumour_risk.csv"])
-def test_real_scores_in_another_form_are_warned_of(name, real_data):
+def test_real_scores_in_another_form_are_refused(name, real_data):
     frame, (label, _, scores) = pd.read_csv(real_data(f"scores/{name}")), BINARY[name]
     y, p = frame[label], frame[scores.split()[-1]].clip(1e-9, 1 - 1e-9).to_numpy()
     top, logit = np.maximum(p, 1 - p), np.log(p / (1 - p))
-    with pytest.warns(UserWarning, match="--predicted"):
+    with pytest.raises(InputError, match="--predicted"):
         abstain.fit(y, top, COSTS)
     abstain.fit(y == (p > 0.5), top, COSTS)  # whether the answer was right: a fair use of it
     for fitted, new, message in [
@@ -116,12 +116,12 @@ def test_real_scores_in_another_form_are_warned_of(name, real_data):
         (100 * p, p, "far narrower"),
     ]:
         rule = abstain.fit(y, fitted, COSTS)
-        with pytest.warns(UserWarning, match=message):
+        with pytest.raises(InputError, match=message):
             rule.decide(new)
 
 
 @pytest.mark.parametrize(
-    ("goal", "warns"),
+    ("goal", "refuses"),
     [
         (Costs(false_negative=5, false_positive=1, abstain=0.3), True),
         (Costs(error=5, abstain=1, abstain_on_positive=2), True),
@@ -134,7 +134,7 @@ def test_real_scores_in_another_form_are_warned_of(name, real_data):
     ],
     ids=repr,
 )
-def test_an_estimator_says_which_word_it_takes_as_positive(goal, warns):
+def test_an_estimator_asks_which_label_is_positive(goal, refuses):
     from sklearn.naive_bayes import GaussianNB
 
     from abstain.sklearn import AbstainingClassifier, EnsembleClassifier
@@ -149,15 +149,15 @@ def test_an_estimator_says_which_word_it_takes_as_positive(goal, warns):
             )
         )
     for model in models:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        if refuses:
+            for labels in (words, y + 1):
+                with pytest.raises(InputError, match="Say which is positive"):
+                    model.fit(X, labels)
+        else:
             assert model.fit(X, words).rule_.labels == ("bad", "good")
-            if "matrix" not in repr(goal):
-                model.fit(X, y)
-            model.set_params(pos_label="bad").fit(X, words)
-        assert ["'good' is taken as the positive" in str(w.message) for w in caught] == (
-            [True] if warns else []
-        )
+        if "matrix" not in repr(goal):
+            model.fit(X, y)
+        assert model.set_params(pos_label="bad").fit(X, words).rule_.labels == ("good", "bad")
 
 
 def test_printed_costs_name_the_positive_class(run):

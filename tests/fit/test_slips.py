@@ -44,7 +44,7 @@ def test_a_rule_without_column_names_refuses_its_classes_in_another_order():
 def test_columns_named_after_the_classes_show_a_wrong_order(pattern):
     frame = FRAME.rename(columns=pattern.format)
     assert fit_multiclass(TRUTH, frame, COSTS, classes=CLASSES).decide(frame).to_list() == TRUTH
-    with pytest.warns(UserWarning, match="Give both in one order"):
+    with pytest.raises(InputError, match="Give both in one order"):
         fit_multiclass(TRUTH, frame.iloc[:, [0, 2, 1]], COSTS, classes=CLASSES)
 
 
@@ -106,7 +106,7 @@ def test_cross_validation_names_a_missing_or_unknown_option(options, message):
 
 def test_groups_in_another_order_are_noticed():
     frame = pd.DataFrame({"y": [0, 1] * 20, "p": [0.2, 0.7] * 20, "g": np.arange(40) // 4})
-    with pytest.warns(UserWarning, match="groups and data have the same pandas index"):
+    with pytest.raises(InputError, match="groups and data have the same pandas index"):
         abstain.cross_validate("y", "p", COSTS, data=frame[::-1], groups=frame["g"])
 
 

@@ -166,7 +166,7 @@ def test_the_callers_arrays_are_not_changed():
 def test_a_series_in_another_order_than_data_is_noticed():
     frame = pd.DataFrame({"y": [0, 0, 1, 1], "p": SCORE, "w": [4, 3, 2, 1]})
     fit("y", "p", COSTS, data=frame, sample_weight=frame["w"])
-    with pytest.warns(UserWarning, match="sample_weight and data have the same pandas index"):
+    with pytest.raises(InputError, match="sample_weight and data have the same pandas index"):
         fit("y", "p", COSTS, data=frame, sample_weight=frame["w"].sort_values())
 
 

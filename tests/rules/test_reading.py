@@ -39,9 +39,9 @@ def test_a_certificate_is_not_lent_to_another_column():
         assert "certificate was issued for" in abstain.report(rule, "y", "c", data=DATA).html
 
 
-def test_pandas_columns_in_different_orders_are_warned_about():
+def test_pandas_columns_in_different_orders_are_refused():
     frame, rule = pd.DataFrame(DATA), abstain.Window(0.3, 0.7, labels=("ok", "fraud"))
-    with pytest.warns(UserWarning, match="same pandas index in different orders"):
+    with pytest.raises(InputError, match="same pandas index in different orders"):
         abstain.evaluate(rule, frame["y"], frame["a"].sort_values())
 
 

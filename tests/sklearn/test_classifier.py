@@ -47,7 +47,6 @@ def test_the_rule_is_fitted_out_of_fold_and_the_model_on_every_row(goal, method)
     assert not hasattr(LOGISTIC, "coef_")
 
 
-@pytest.mark.filterwarnings("ignore:'ok' is taken as the positive")
 @pytest.mark.parametrize("labels", [("fraud", "ok"), (False, True), (-1, 1), (3, 7), (0.0, 1.0)])
 @pytest.mark.parametrize(
     ("frame", "column"),
@@ -62,7 +61,8 @@ def test_the_rule_is_fitted_out_of_fold_and_the_model_on_every_row(goal, method)
 )
 def test_containers_and_labels_keep_their_type(labels, frame, column):
     expected = AbstainingClassifier(LOGISTIC, COSTS).fit(X, Y).predict(X)
-    model = AbstainingClassifier(LOGISTIC, COSTS).fit(frame(X), column([labels[y] for y in Y]))
+    model = AbstainingClassifier(LOGISTIC, COSTS, pos_label=labels[1])
+    model.fit(frame(X), column([labels[y] for y in Y]))
     predicted = model.predict(frame(X))
     assert predicted.tolist() == [None if y is None else labels[y] for y in expected]
     assert set(map(type, predicted)) == {type(labels[0]), type(None)}

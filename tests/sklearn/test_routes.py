@@ -27,6 +27,7 @@ from abstain.sklearn import AbstainingClassifier, CascadeClassifier, EnsembleCla
 from tests.sklearn.common import COSTS, EVEN, NAMES, X3, Y3, X, Y
 
 PAIR = [("bayes", GaussianNB()), ("smoother", GaussianNB(var_smoothing=0.1))]
+TAKES_NAN = ensemble.HistGradientBoostingClassifier(max_iter=2)
 MODELS = [
     AbstainingClassifier(GaussianNB(), EVEN),
     EnsembleClassifier(PAIR, EVEN, combine="conquer"),
@@ -98,15 +99,31 @@ def test_scorers_that_know_no_abstention_refuse(y, name):
 )
 def test_wrappers_that_would_answer_every_row_refuse(model, wrap):
     with pytest.raises(
-        (AttributeError, TypeError, ValueError), match="Cannot cast|NaN|predict_proba"
+        (AttributeError, TypeError, ValueError), match="Cannot cast|NaN|predict_proba|would lose"
     ):
         wrap(model).fit(X, Y).predict(X)
 
 
 @every_model
-@pytest.mark.parametrize("wrap", [ensemble.BaggingClassifier, ensemble.AdaBoostClassifier])
-def test_bagging_and_boosting_lose_the_abstentions_as_the_manual_warns(model, wrap):
-    assert None not in wrap(model, n_estimators=2, random_state=0).fit(X, Y).predict(X).tolist()
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        ensemble.BaggingClassifier,
+        ensemble.AdaBoostClassifier,
+        lambda model: ensemble.BaggingClassifier(make_pipeline(model)),
+        lambda model: ensemble.StackingClassifier([("a", model)], TAKES_NAN),
+        lambda model: ensemble.StackingClassifier([("a", model.fit(X, Y))], TAKES_NAN, cv="prefit"),
+    ],
+)
+def test_an_ensemble_that_would_lose_the_abstentions_is_refused(model, wrap):
+    with pytest.raises(InputError, match="would lose its abstentions"):
+        wrap(clone(model)).fit(X, Y)
+
+
+def test_the_scorer_does_not_guess_the_positive_label():
+    for model in (GaussianNB(), AbstainingClassifier(GaussianNB(), EVEN)):
+        with pytest.raises(InputError, match="pos_label=1 or pos_label=2"):
+            cost_scorer(COSTS)(model.fit(X, Y + 1), X, Y + 1)
 
 
 def test_an_ensemble_may_use_guesses_or_sit_inside():

@@ -26,6 +26,7 @@ from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
+from abstain._rules.deciding.scale import CHECKED_ROWS
 from abstain._rules.interface import Policy
 from abstain._rules.policy import OVERFLOW, Queued
 from abstain._rules.rule import Rule
@@ -108,7 +109,7 @@ def evaluate(
     given = replace(given, prevalence=prevalence, **weights)
 
     def measured(rule: Rule, rows: Rows) -> Evaluation:
-        warn_of_scale(rule, rows)
+        check_scale(rule, rows)
         return measure_by_segment(*replayed(rule, rows, queue), costs, confidence)
 
     try:
@@ -170,12 +171,12 @@ def knowing_classes(rule: Rule, rows: Rows) -> Rule:
     return rule._with(others=classes[len(rule.labels) :])
 
 
-def warn_of_scale(rule: Rule, rows: Rows) -> None:
-    """Warn if the scores in memory are on another scale than the rule's."""
+def check_scale(rule: Rule, rows: Rows) -> None:
+    """Refuse scores in memory that are on another scale than the rule's."""
     if isinstance(rows, MemoryRows) and rule._record.scales:
-        some = rows.cases.take(slice(None, None, len(rows) // 1000 + 1))
+        some = rows.cases.take(slice(None, None, len(rows) // CHECKED_ROWS + 1))
         for note in rule._doubts_of_scale(some, rule._members[0][1]._actions(some)):
-            warn(note.text)
+            note.tell()
 
 
 def checked_rule(rule: object) -> Rule:

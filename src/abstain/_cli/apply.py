@@ -36,11 +36,10 @@ from abstain._rows.given import Given
 from abstain._rows.pieces import Pieces
 from abstain._rules.deciding.queue import Intake, Queue, overflow_remark, unpriced_note
 from abstain._rules.deciding.reading import unseen_note
+from abstain._rules.deciding.scale import CHECKED_ROWS
 from abstain._rules.rule import Rule
 from abstain._text import counted, percent, printable, table
 from abstain._types import Ints
-
-_DOUBTED_ROWS = 1000
 
 
 @click.command(cls=Sectioned)
@@ -121,6 +120,8 @@ def command(
         with progress("Reading"):
             pieces = Pieces(given, rows, rule._judging.classes)
         intake, summary, notes = _decide(rule, pieces, queue)
+        for note in notes:
+            note.tell()
         codes, answers = rule._written(pieces, intake.actions)
         added = [Added(name, codes, [*answers, abstention])]
         added += [Added(more[key], data) for key, data in intake.columns.items()]
@@ -133,8 +134,6 @@ def command(
             neutralised = writers.write(extended, output, raw=raw, has_changed=has_changed)
         summary |= {"blank_rows": rows.source.blank_rows, "neutralised": neutralised}
     _warn_of(summary, rows.name)
-    for note in notes:
-        warn(note.text)
     if as_json:
         click.echo(json.dumps(summary, indent=2))
     else:
@@ -198,7 +197,7 @@ def _decide(rule: Rule, pieces: Pieces, queue: Queue) -> tuple[Intake, dict[str,
             unpriced += rule._unpriced(cases)
             unseen += rule._unseen(cases)
             advance(len(cases))
-        some = np.arange(0, pieces.rows, pieces.rows // _DOUBTED_ROWS + 1)
+        some = np.arange(0, pieces.rows, pieces.rows // CHECKED_ROWS + 1)
         notes = [*rule._doubts(pieces.take(some), intake.actions[some])] if len(some) else []
         wanted = _counts(intake.actions, len(rule._answers))
         intake.settle(pieces.take, pieces.place)

@@ -15,7 +15,7 @@ from abstain._assess.measures import Evaluation
 from abstain._cli.help import Sectioned
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.reading import reading_options, require_columns
-from abstain._errors import InfeasibleError, InputError, Note, shown, warn
+from abstain._errors import InfeasibleError, InputError, Note, shown
 from abstain._fit.entry import open_problem
 from abstain._fit.problem import Problem
 from abstain._fit.window.methods import WindowKind
@@ -77,7 +77,7 @@ def command(
                         fits[name] = _fitted(problem, notes)
             finally:
                 for note in dict.fromkeys(notes):
-                    warn(f"{shown(name)}: {note.text}")
+                    Note(note.code, f"{shown(name)}: {note.text}").tell()
     comparison = compare(surfaces)
     if as_json:
         echo_json(_as_json(comparison, areas, fits))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from abstain._errors import InfeasibleError, InputError, shown, warn
+from abstain._errors import InfeasibleError, InputError, shown
 from abstain._goals.synonyms import SYNONYMS, advice
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ class _Share(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             if param is not None and param.name == "budget" and share.is_integer():
                 hint += f" For a number of rows, give apply --capacity {share:.0f}."
             self.fail(f"{text} is not a share from 0 to 1.{hint if share > 1 else ''}", param, ctx)
-        if text == "1" and param is not None:
-            warn(f"{param.opts[0]} 1 means 100%. For one in a hundred, write 1%.")
+        if text == "1":
+            self.fail("1 could be 1% or 100%. Write whichever you mean.", param, ctx)
         return share
 
 

@@ -46,7 +46,7 @@ class FitSummary:
                 "met without that fold's rows. These rows only just allow it.",
             )
         finally:  # the fit itself has told of the input
-            notes += [note for note in own if note.code in ("few_rows", "table_of_counts")]
+            notes += [note for note in own if note.code == "few_rows"]
         return replace(summary, held_out=held_out, advice=better_method(problem, held_out))
 
     def to_dict(self) -> dict[str, Any]:

@@ -209,7 +209,7 @@ def best_gate(
     narrows = method == "exact" and not has_extras(goal)
     tally = tally_for(sample, [goal], lower_is_positive) if narrows else sample.tally()
     if doubts is not None:
-        doubts += doubts_about(tally, goal, sample.prices, problem.rows.classes, lower_is_positive)
+        doubts += doubts_about(tally, goal, sample.prices, problem.rows, lower_is_positive)
     trial = problem.trial
     if trial:
         return certified_gate(trial, sample, lower_is_positive)

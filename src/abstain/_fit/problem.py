@@ -19,10 +19,12 @@ from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
 from abstain._fit.holding import holding
 from abstain._fit.rates import rates_found
+from abstain._fit.remarks import if_rare_class_missed
 from abstain._goals.costs import Costs
 from abstain._goals.limits import FLOORS, Budget, Goal, Target, confidence_of, costs_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.copies import if_copies
+from abstain._guarantee.fitting_rows import digest_of
 from abstain._guarantee.grouped import estimate_text
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows
@@ -245,6 +247,7 @@ class Problem:
         if rows.log:
             over = if_over_budget(rule, self.loaded, self.goal, self.method)
             rule = rule._with(notes=(*rule.notes, *over))
+        notes += if_rare_class_missed(rule, rows, self.goal)
         return rule._with(
             rows.score_columns,
             goal=self.goal,
@@ -258,6 +261,7 @@ class Problem:
             scales=scales_of(rows.score_ranges()),
             rates=rates_found(rule, rows, self.goal),
             group_column=rows.category_columns.get("groups"),
+            digest=digest_of(rows),
         )
 
     def _certified_rule(self, notes: list[Note]) -> Rule:

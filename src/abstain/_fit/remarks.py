@@ -1,12 +1,14 @@
-"""What a user should hear about a fit: warnings about the input, and notes on the result."""
+"""What a user should hear about a fit: evidence against the input, and notes on the result."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from abstain._assess.evaluate import measure
 from abstain._errors import Note, shown
 from abstain._goals.costs import Costs
 from abstain._goals.limits import (
@@ -19,25 +21,34 @@ from abstain._goals.limits import (
     seeks_least_abstention,
     seeks_total_cost,
 )
-from abstain._goals.prices import Prices, prices_for
+from abstain._goals.prices import Prices, prices_for, prices_of
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
+from abstain._rules.rule import Rule
+from abstain._solve.curve.expected_tally import effective_rows
 from abstain._solve.families.linear import Found
 from abstain._solve.tally import TOLERANCE, Cuts, Tally
 from abstain._solve.window.total_cost import window_cost
 from abstain._text import amount, percent
+from abstain._types import Floats
 
 REVERSED_BELOW = 0.45
 """The area under the ROC curve below which a score looks reversed rather than useless."""
+
+SURE = 4
+"""The standard errors from which a doubt about the input is a refusal. Chance gives 3 in 10^5."""
+
+RARE = 0.2
+"""The largest share of the rows that a rare class has."""
 
 TOO_FEW = 5
 """A class with fewer rows than this cannot be resampled to any purpose."""
 
 
 def doubts_about(
-    tally: Tally, goal: Goal, prices: Prices, classes: Sequence[Any], lower_is_positive: bool
+    tally: Tally, goal: Goal, prices: Prices, rows: Rows, lower_is_positive: bool
 ) -> Iterator[Note]:
-    """Input that is allowed, but probably not what the user meant."""
+    """Input that is probably not what the user meant."""
     if isinstance(goal, Costs) and not any(row[-1] for row in prices.cells):
         yield Note(
             "free_review",
@@ -46,31 +57,49 @@ def doubts_about(
         )
     negatives, positives = tally.negative.any(), bool(tally.positive.any())
     if not negatives or not positives:
-        label = shown(classes[positives])
+        label = shown(rows.classes[positives])
         yield Note("one_class", f"Every row has the label {label}, so scores cannot help.")
-    yield from if_reversed(tally, classes, lower_is_positive)
+    yield from if_reversed(tally, rows, lower_is_positive)
 
 
 def if_reversed(
-    tally: Tally, classes: Sequence[Any], lower_is_positive: bool, what: str = "The score"
+    tally: Tally, rows: Rows, lower_is_positive: bool, what: str = "The score", fix: str = ""
 ) -> Iterator[Note]:
-    """A note if the positive class tends to lie on the wrong side."""
+    """A refusal if the positive class lies on the wrong side, or a warning if chance may do it."""
     area = 1 - tally.area() if lower_is_positive else tally.area()
-    if area < REVERSED_BELOW:
-        side, change = ("higher", "drop") if lower_is_positive else ("lower", "pass")
-        yield Note(
-            "reversed",
-            f"{what} looks reversed: rows labelled {shown(classes[1])} tend to have {side} "
-            f"scores (AUC {area:.2f}). If that is so, {change} lower_is_positive "
-            "(--lower-is-positive); otherwise check which label is positive.",
-        )
+    if area >= REVERSED_BELOW:
+        return
+    side, change = ("higher", "drop") if lower_is_positive else ("lower", "pass")
+    fix = fix or f"{change} lower_is_positive (--lower-is-positive)"
+    error = math.sqrt(sum(1 / size for size in _class_sizes(tally, rows)) / 12)  # Mann-Whitney
+    yield Note(
+        "reversed" if 0.5 - area > SURE * error else "perhaps_reversed",
+        f"{what} looks reversed: rows labelled {shown(rows.classes[1])} tend to have {side} "
+        f"scores (AUC {area:.2f}). If that is so, {fix}; otherwise check which label is positive.",
+    )
+
+
+def _class_sizes(tally: Tally, rows: Rows) -> Floats:
+    """How many independent rows of each class, at least one, the tally rests on."""
+    sizes: Floats = tally.sums[:2].sum(axis=1) / np.maximum(rows.class_weight, 1e-300)
+    if not isinstance(rows, MemoryRows):
+        if rows.has_weights:
+            sizes = sizes / sizes.sum() * len(rows)
+        return sizes.clip(1)
+    if rows.has_weights:
+        labelled = rows.estimated_from or rows
+        sizes = np.array(effective_rows(labelled.sample(prices_of(None, rows.classes))))
+    if rows.groups is not None:
+        sizes = np.minimum(sizes, [len(np.unique(rows.groups[rows.truth == k])) for k in (0, 1)])
+    return sizes.clip(1)
 
 
 def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
     """A note if the score looks like the probability of whichever class the model predicted.
 
     Such scores lie from 0.5 to 1 and promise far more positives than there are. They also rank
-    badly, or else start at 0.5 and are high for the negatives too.
+    badly, or else are high for the negatives too. It is a refusal if many lie against an end of
+    that range, as those of a similarity do not, and if they rank as such scores must.
     """
     if rows.predicted or len(tally) < 5 or not 0.5 <= tally.high[0] < 0.8:
         return
@@ -80,16 +109,49 @@ def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
     middle = (tally.low.clip(low, high) + tally.high.clip(low, high)) / 2  # end bins are open
     mean = float(np.average(middle, weights=tally.weight))
     share = float(tally.positive.sum() / tally.weight.sum())
-    if mean - share <= max(0.1, 2 * (mean * (1 - mean) / len(rows)) ** 0.5):
+    size, area = float(_class_sizes(tally, rows).sum()), tally.area()
+    error = math.sqrt(share * (1 - share) / size)
+    if mean - share <= max(0.1, 2 * error):
         return
     sure_of_negatives = low < 0.55 and np.average(middle, weights=tally.negative) > 0.75
-    if tally.area() < 0.75 or sure_of_negatives:
+    if area >= 0.75 and not sure_of_negatives:
+        return
+    at_ends = float(np.average(abs(middle - 0.75) > 0.2, weights=tally.weight))
+    # The commoner class is predicted more surely, so rare positives cannot rank high.
+    is_sure = low < 0.6 and at_ends > 0.15 and at_ends * size >= 10 and (share > 0.4 or area < 0.55)
+    yield Note(
+        "top_label" if is_sure and mean - share > SURE * error else "perhaps_top_label",
+        f"Every score is from 0.5 to 1, though only {percent(share)} of the rows are labelled "
+        f"{shown(rows.classes[1])}. If the score is the probability of the predicted class, "
+        "as PyCaret, Hugging Face and Weka write it, name the column of predicted classes: "
+        "--predicted COLUMN, or predicted=COLUMN.",
+    )
+
+
+def if_rare_class_missed(rule: Rule, rows: Rows, goal: Goal) -> Iterator[Note]:
+    """A refusal if a constant answer meets a target, and the rule is little more than that."""
+    if not isinstance(goal, Target) or not rule._judging.sides or len(rows) < 50:
+        return
+    shares, limits = rule._record.shares, goal._limits
+    common = int(shares[1] > shares[0])
+    rate, precision = ("fnr", "npv") if common == 0 else ("fpr", "ppv")
+    is_stated = rate in limits or (goal.costs is not None and goal.minimize == "cost")
+    if is_stated or shares[common] < 1 - 2 * RARE or goal._limits_cost:
+        return
+    [result] = measure([rule], rows, None)
+    weights = np.nansum(result.counts, axis=1)
+    rare, missed = float(weights[1 - common] / weights.sum()), getattr(result, rate)
+    allowed = [limits[name] for name in ("error", "overall_error") if name in limits]
+    if precision in limits:
+        allowed.append(1 - limits[precision])
+    is_met = bool(allowed) and rare <= min(RARE, *allowed)
+    if is_met and missed and missed > 0.5 and rare * len(rows) >= TOO_FEW:
         yield Note(
-            "top_label",
-            f"Every score is from 0.5 to 1, though only {percent(share)} of the rows are labelled "
-            f"{shown(rows.classes[1])}. If the score is the probability of the predicted class, "
-            "as PyCaret, Hugging Face and Weka write it, name the column of predicted classes: "
-            "--predicted COLUMN, or predicted=COLUMN.",
+            "rare_class",
+            f"Only {percent(rare)} of the rows are {shown(rows.classes[1 - common])}, so answering "
+            f"{shown(rows.classes[common])} to every row meets the target, and its rule misses "
+            f"{percent(missed)} of them. Give the cost of each error (--fn-cost, --fp-cost) in "
+            f"place of the target, or add a limit on the share missed: {rate}= (--max-{rate}).",
         )
 
 

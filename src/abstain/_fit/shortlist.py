@@ -15,8 +15,9 @@ from abstain._errors import InfeasibleError, InputError, Note, listed
 from abstain._fit.classes.reading import (
     classes_of,
     if_logits,
+    if_out_of_order,
     if_unknown,
-    if_worse_than_guessing,
+    top_columns,
     with_unknown,
 )
 from abstain._fit.entry import fit_rule
@@ -126,8 +127,7 @@ class ShortlistKind(Kind):
         else:
             notes += if_logits(rows, "turn them into probabilities with a softmax")
             rule = self._shortest(rows, cast(Target, goal), kept)
-        top = np.concatenate([part.argmax(axis=0) for part in in_parts(rows.scores)])
-        notes += [*if_worse_than_guessing(rows, top == rows.truth), *kept]
+        notes += [*if_out_of_order(rows, top_columns(rows)), *kept]
         shares = rows.shares(rule._actions(rows.cases), size)
         return rule._with(shares=shares, notes=tuple(note.text for note in kept))
 

@@ -108,7 +108,9 @@ class Tuning:
             sums = np.array([np.bincount(ranks, x) for x in (wrong, self.weight - wrong)], float)
             place = np.arange(sums.shape[1], dtype=float)
             tally = Tally(place, place, sums).positive_high(lower)
-            yield from if_reversed(tally, self.rows.classes, lower, f"The score of stage {stage}")
+            if tally.area() != 0.5 and (tally.area() > 0.5) == lower:
+                name, own = f"The score of stage {stage}", self.rows.only(stage)
+                yield from if_reversed(tally, own, lower, name)
 
     @cached_property
     def _baseline(self) -> float:

@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from abstain._assess.evaluate import (
     UNGROUPED,
+    check_scale,
     checked_rule,
     given_for,
     groups_for,
     knowing_classes,
     measure,
-    warn_of_scale,
 )
 from abstain._assess.measures import Evaluation
 from abstain._errors import Confirm, InputError, confirmable, refuse, unknown, warn
@@ -24,6 +22,7 @@ from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
 from abstain._guarantee.copies import if_copies
 from abstain._guarantee.evidence import evidence_of
+from abstain._guarantee.fitting_rows import refuse_fitting_rows
 from abstain._guarantee.grouped import group_count, without_lone_groups
 from abstain._guarantee.issuing import issue, refuse_biased, refuse_random, refuse_weights
 from abstain._guarantee.sequence import flipped
@@ -99,12 +98,12 @@ def certify(
     given = given_for(rule, y_true, y_score, data, pos_label, other_classes=True, **categories)
     with open_rows(replace(given, label_weight=label_weight)) as rows:
         rule = knowing_classes(rule, rows)
-        warn_of_scale(rule, rows)
+        check_scale(rule, rows)
         refuse_biased(rows.biased)
         if isinstance(rows, MemoryRows):
             rows = _independent(rows)
         [evaluation] = measure([rule], rows, None)
-        _warn_if_fitted_on(rule, evaluation)
+        refuse_fitting_rows(rule, rows, evaluation)
         if evaluation._figures.labelled.chosen:
             names = allowed_by_audit(evaluation, names, named=measures is not None)
         risk = (1 - confidence) / len(names)
@@ -166,16 +165,3 @@ def _chosen(rule: Rule, measures: Any) -> list[str]:
         if name not in known:
             raise unknown("measure for this rule", name, known)
     return [name for name in known if name in names]
-
-
-def _warn_if_fitted_on(rule: Rule, evaluation: Evaluation) -> None:
-    """A rule keeps no copy of its rows, so this can only be a suspicion."""
-    record = rule._record
-    if record.rows != evaluation.rows or not record.shares or max(record.shares) == 1:
-        return
-    if np.allclose(evaluation.counts.sum(axis=0), np.multiply(record.shares, record.rows), 0, 0.1):
-        warn(
-            f"These look like the {record.rows:,} rows that the rule was fitted on: each action "
-            "has the same count. If they are, the certificate is void. Certify on other rows, or "
-            "fit with a goal that has a confidence."
-        )

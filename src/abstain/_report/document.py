@@ -10,7 +10,7 @@ from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from abstain._assess.evaluate import checked_rule, given_for, knowing_classes, warn_of_scale
+from abstain._assess.evaluate import check_scale, checked_rule, given_for, knowing_classes
 from abstain._atomic import write_text
 from abstain._errors import Confirm, confirmable
 from abstain._goals import checks
@@ -116,7 +116,7 @@ def report(
     in_place_from = math.inf if rule._reads.classes else queue.in_place_from
     with open_rows(replace(given, prevalence=prevalence, **weights), in_place_from) as rows:
         rule = knowing_classes(rule, rows)
-        warn_of_scale(rule, rows)
+        check_scale(rule, rows)
         evidence_class, controls_class = page_for(rule)
         evidence = evidence_class(rule, rows, costs, confidence, queue, class_names)
         controls = controls_class(evidence)

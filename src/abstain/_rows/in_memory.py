@@ -38,6 +38,7 @@ class MemoryRows(Rows):
             the weight of the row's label, and 0 where there is none.
         quality: How right each answer is, from 0 to 1, in the shape of `truth`, if labels are
             graded.
+        estimated_from: The labelled rows, if these are what a curve through them expects.
     """
 
     in_place: ClassVar[bool] = False
@@ -57,6 +58,7 @@ class MemoryRows(Rows):
     graded: tuple[bool, ...] = ()
     category_columns: Mapping[str, str] = field(default_factory=dict)
     biased: bool = False
+    estimated_from: MemoryRows | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -151,7 +153,8 @@ class MemoryRows(Rows):
         """Each row as a negative and a positive one, weighted by its chance of being positive."""
         negative = np.zeros(len(self), np.int8)
         everyone = replace(self, weight=self.log.weight) if self.log else self
-        return everyone.in_pieces([(negative, 1 - chance), (negative + 1, chance)])
+        expected = everyone.in_pieces([(negative, 1 - chance), (negative + 1, chance)])
+        return replace(expected, estimated_from=self.with_weight())
 
     def reweighted(self) -> MemoryRows:
         """The rows with the prevalence made part of their weights, so that a part keeps its own."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.formulas import remembered
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InputError, refuse, shown
 from abstain._goals.expression import Exact
 from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, name_of
 from abstain._io.columns import Coded, Columns, position
@@ -115,7 +115,7 @@ def gather(
     if len(set(lengths.values())) > 1:
         raise _unequal(lengths)
     frame = table.frame if isinstance(table, FrameTable) else None
-    warn_if_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
+    refuse_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
     return inputs
 
 
@@ -132,16 +132,17 @@ def _unequal(lengths: Mapping[str, int]) -> InputError:
     return InputError(f"The inputs have unequal numbers of rows: {sizes}.{hint}")
 
 
-def warn_if_reordered(arguments: Mapping[str, Any]) -> None:
+def refuse_reordered(arguments: Mapping[str, Any]) -> None:
     """Rows are paired by position, a slip if two pandas columns are in different orders."""
     columns = ((k, v.values if isinstance(v, Named) else v) for k, v in arguments.items())
     indexes = [(key, column.index) for key, column in columns if hasattr(column, "iloc")]
     for key, index in indexes[1:]:
         if not index.equals(indexes[0][1]) and index.isin(indexes[0][1]).all():
-            warn(
+            refuse(
+                "index_order",
                 f"{indexes[0][0]} and {key} have the same pandas index in different orders. Rows "
-                "are paired by position, not by index: align them, or if that is meant, pass "
-                "one with .to_numpy()."
+                "are paired by position, not by index: align them with .reindex(), or drop one "
+                "index with .to_numpy().",
             )
             return
 

@@ -19,7 +19,7 @@ import numpy as np
 from abstain._backends.choosing import folded
 from abstain._backends.formulas import remembered
 from abstain._backends.ops import ABSTAIN, ArrayOps, Ops
-from abstain._errors import Note, shown, warn
+from abstain._errors import Note, shown
 from abstain._goals.expression import Field, Formula
 from abstain._goals.limits import Goal
 from abstain._io.columns import position
@@ -306,7 +306,7 @@ class RuleInterface(Policy, ABC):
         """What `decide` returns for rows that have been read."""
         actions = self._actions(cases)
         for note in self._doubts(cases, actions):
-            warn(note.text)
+            note.tell()
         missing = self._missing(cases, actions)
         decisions = Decisions(
             actions,
@@ -337,8 +337,7 @@ class RuleInterface(Policy, ABC):
 
     def _doubts_of_scale(self, cases: Cases, actions: Ints) -> Iterator[Note]:
         """A note if the scores are unlike those that the rule was fitted on."""
-        record = self._record
-        return if_on_another_scale(record.scales, record.shares, cases, actions, self._reads.used)
+        return if_on_another_scale(self._record, cases, actions, self._reads.used)
 
     @property
     def _has_long_score(self) -> bool:

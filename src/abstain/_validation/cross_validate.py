@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -19,13 +18,10 @@ from abstain._fit.problem import Problem
 from abstain._fit.remarks import if_few
 from abstain._goals import checks
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
-from abstain._goals.prices import prices_of
 from abstain._kinds import KINDS
 from abstain._progress import in_turn, progress
-from abstain._rows.in_memory import MemoryRows
 from abstain._rules.policy import Constant
 from abstain._rules.rule import Rule
-from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import percent
 from abstain._validation.folds import Folds, folds_of, times_in
 from abstain._validation.result import CrossValidation
@@ -113,7 +109,7 @@ def cross_validate_problem(
     confidence = checks.level("confidence", confidence)
     notes = [] if notes is None else notes
     folds = folds_of(problem.loaded, cv, problem.random_state)
-    notes += [*if_few(folds.rows, "cross-validation"), *_if_counts(folds.rows)]
+    notes += if_few(folds.rows, "cross-validation")
     if problem.kind.rules[0]._takes_other_classes:
         notes += if_unknown(folds.rows)
     parts = _fitted(problem, folds, notes)
@@ -126,17 +122,6 @@ def cross_validate_problem(
         with suppress(InfeasibleError):
             baselines = {"pooled": _fitted(problem.pooled, folds, []), **baselines}
     return CrossValidation(problem, folds, parts, baselines, confidence)
-
-
-def _if_counts(rows: MemoryRows) -> Iterator[Note]:
-    is_binary = len(rows.scores) == rows.truth.ndim == 1 and len(rows.classes) == 2
-    is_weighted = rows.has_weights and not rows.log
-    if is_binary and is_weighted and is_table_of_counts(rows.sample(prices_of(None, rows.classes))):
-        yield Note(
-            "table_of_counts",
-            "The rows look like a table of counts by score and label. A fold takes whole rows, "
-            "so these results are too gloomy: repeat each row by its count instead.",
-        )
 
 
 def is_quick(problem: Problem) -> bool:

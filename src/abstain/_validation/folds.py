@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from abstain._errors import InputError, shown
+from abstain._errors import InputError, refuse, shown
 from abstain._goals import checks
+from abstain._goals.prices import prices_of
 from abstain._monitor.periods import in_order
 from abstain._rows.in_memory import MemoryRows
+from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import counted
 from abstain._types import Ints
 
 FORWARD_FOLDS = 5
+
+_MOST_CASES, _FEWEST_PARTS = 500_000, 20
 
 
 class Split(NamedTuple):
@@ -97,7 +101,17 @@ def folds_of(rows: MemoryRows, cv: Any, random_state: int) -> Folds:
         groups = np.unique(coded.codes, return_inverse=True)[1]
     if "time" in rows.cases.categories:
         return Folds(kept, _forward(kept), groups, ", each fitted on earlier rows")
-    if hasattr(cv, "split") or isinstance(cv, Iterable):
+    is_given = hasattr(cv, "split") or isinstance(cv, Iterable)
+    if groups is None and _are_counts(kept):
+        if is_given:
+            refuse(
+                "counts",
+                "The rows look like a table of counts by score and label, and a split that takes "
+                "whole rows would be far too gloomy. Give cv a number of folds.",
+            )
+        else:
+            kept = _as_cases(kept)
+    if is_given:
         scheme = f" from {type(cv).__name__}" if hasattr(cv, "split") else ""
         return Folds(kept, [*_from_splitter(cv, rows)], groups, scheme)
     count = checks.whole("cv", cv, 2)
@@ -108,6 +122,30 @@ def folds_of(rows: MemoryRows, cv: Any, random_state: int) -> Folds:
     fold = deal(_strata(kept, groups is None), groups, count, random_state)
     splits = [Split((fold == index).nonzero()[0]) for index in range(count)]
     return Folds(kept, splits, groups, "" if groups is None else " of whole groups")
+
+
+def _are_counts(rows: MemoryRows) -> bool:
+    """Whether each row stands for all the cases of one score, class and segment."""
+    is_binary = len(rows.scores) == rows.truth.ndim == 1 and len(rows.classes) == 2
+    if not is_binary or rows.weight is None or rows.log or rows.graded:
+        return False
+    sample = rows.sample(prices_of(None, rows.classes))
+    by = rows.cases.categories.get("by")
+    if by is not None:
+        rank = np.unique(sample.score, return_inverse=True)[1]
+        sample = replace(sample, score=rank + len(rows) * by.codes.astype(float))
+    return is_table_of_counts(sample)
+
+
+def _as_cases(rows: MemoryRows) -> MemoryRows:
+    """A row for each case that a table counts. Too large a count is cut into equal parts."""
+    assert rows.weight is not None
+    parts = counts = rows.weight
+    if counts.sum() > _MOST_CASES:
+        parts = np.minimum(counts, max(_MOST_CASES // len(rows), _FEWEST_PARTS))
+    index = np.repeat(np.arange(len(rows)), parts.astype(np.intp))
+    weight = None if parts is counts else (counts / parts)[index]
+    return replace(rows.take(index), weight=weight)
 
 
 def _strata(rows: MemoryRows, by_segment: bool) -> Ints:

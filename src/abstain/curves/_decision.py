@@ -102,9 +102,9 @@ def decision_curve(
         )
     given = _given(rule, y_true, y_score, data, pos_label)
     given = replace(given, sample_weight=sample_weight, prevalence=prevalence)
-    with warned() as notes, open_rows(given) as source:
+    with warned(refusing=False) as notes, open_rows(given) as source:
         rows = tallied(source, None, lower_is_positive)
-        notes += if_reversed(rows.plain, rows.classes, lower_is_positive)
+        notes += if_reversed(rows.plain, source, lower_is_positive)
         outcomes = [] if rule is None else outcomes_of([rule], source, None)
     rows.need_both_classes("A decision curve")
 

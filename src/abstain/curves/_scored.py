@@ -140,7 +140,7 @@ def scored(
     columns = {label: y_true}, {"y_score": y_score}
     weights = {"sample_weight": sample_weight, "prevalence": prevalence}
     given = Given(*columns, binary(pos_label), data=data, costs=costs, **weights)
-    with warned() as notes:
+    with warned(refusing=False) as notes:
         return read(given, checks.flag("lower_is_positive", lower_is_positive), notes)
 
 
@@ -148,7 +148,7 @@ def read(given: Given, lower_is_positive: bool, notes: list[Note]) -> Scored:
     """Open, check and tally, with a note if the score looks reversed."""
     with open_rows(given) as rows:
         result = tallied(rows, given.costs, lower_is_positive)
-    notes += if_reversed(result.plain, result.classes, lower_is_positive)
+        notes += if_reversed(result.plain, rows, lower_is_positive)
     return result
 
 

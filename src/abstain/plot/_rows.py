@@ -55,7 +55,7 @@ def score_histogram(
     names = checked_names(rule.labels if class_names is None else class_names)
     given = given_for(rule, y_true, y_score, data, pos_label)
     given = replace(given, sample_weight=sample_weight, costs=None, missing_scores=False)
-    with warned() as notes:
+    with warned(refusing=False) as notes:
         rows = read(given, rule.lower_is_positive, notes)
     bars = histogram(rows.plain, (rule.lower, rule.upper), bins)
     axis = bars.axis

@@ -17,7 +17,19 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 
 from abstain._assess.evaluate import evaluate
 from abstain._assess.measures import Evaluation
-from abstain._errors import InfeasibleError, InputError, listed, shown, unknown, warn
+from abstain._errors import (
+    Confirm,
+    InfeasibleError,
+    InputError,
+    Note,
+    confirming,
+    listed,
+    shown,
+    unknown,
+    warn,
+    warned,
+)
+from abstain._fit.problem import Problem
 from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._goals.limits import (
@@ -36,7 +48,7 @@ from abstain._rules.rule import Rule
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn import _splits
 from abstain.sklearn._data import Data, cost_data, read, take
-from abstain.sklearn._deciding import decide
+from abstain.sklearn._deciding import OWN_SCORES, decide, refuse_ensembles
 from abstain.sklearn._models import Model, is_frozen, trained
 
 Train = Callable[[Ints], list[Model]]
@@ -45,12 +57,17 @@ Train = Callable[[Ints], list[Model]]
 Rules = tuple[Rule, Rule | None]
 
 _ON_ABSTAIN = ("none", "guess")
+_BACKWARDS = (
+    "A model ranks the held-out rows worse than chance. Check that y names the classes as they "
+    "were named in training."
+)
 
 
 class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A subclass names its models, says how they score a row, and fits its kind of rule."""
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    confirm: Confirm = None  # for a pickle from before there was this parameter
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
@@ -67,7 +84,8 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         """
         goal = checked_goal(self.goal)
         seed = checks.whole("random_state", self.random_state)
-        self._guesses()
+        if not self._guesses():
+            refuse_ensembles(self)
         fit_params, split_params = self._routed(sample_weight, groups, params)
         data = read(X, y, sample_weight, groups, costs_of(goal), fit_params)
         classes = self._ordered(self._classes_of(data))
@@ -109,6 +127,7 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
     def predict(self, X: Any) -> Array:
         """An object array with `None` for an abstention, unless `on_abstain` is `"guess"`."""
         if not self._guesses():
+            refuse_ensembles(self)
             return self.decide(X).fill(None)
         decisions = self._decide(X, guess=True)
         if decisions.abstained.any():
@@ -131,12 +150,18 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         truth, scores = self._judged(X, y)
         data = cost_data(X, cost_columns(costs_of(self.rule_.goal)))
         return evaluate(
-            self.rule_, truth, scores, data=data, sample_weight=sample_weight, groups=groups
+            self.rule_,
+            truth,
+            scores,
+            data=data,
+            sample_weight=sample_weight,
+            groups=groups,
+            confirm=OWN_SCORES,
         )
 
     def report(self, X: Any, y: Any, **options: Any) -> Report:
         """`abstain.report` of `rule_` on labelled rows, with any of that function's options."""
-        return report(self, y, X, **options)
+        return report(self, y, X, **{"confirm": OWN_SCORES, **options})
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """What the goal optimises, so that higher is better. It is never accuracy.
@@ -232,6 +257,20 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         return self._judged(X, y)
 
     # Shared machinery.
+
+    def _solved(self, problem: Problem) -> Rule:
+        """The problem's rule. A model that ranks backwards is poor, unless it came trained."""
+        is_trained = all(map(is_frozen, self._named().values()))
+        with confirming(self.confirm), warned() as told:
+            notes: list[Note] = []
+            try:
+                return problem.solve(notes)
+            finally:
+                for note in notes:
+                    if note.code in ("reversed", "class_order"):
+                        told.append(Note(note.code if is_trained else "poor_model", _BACKWARDS))
+                    elif "top_label" not in note.code:
+                        told.append(note)
 
     def _reported(self, y: Any, X: Any, data: Any, costs: Any) -> tuple[Rule, Any, Floats, Any]:
         """The rule, labels, scores and data for `abstain.report`."""

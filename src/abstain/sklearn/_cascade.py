@@ -100,7 +100,7 @@ class CascadeClassifier(Several):
         return np.array([model.answer(X) for model in models]).T
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        with warned() as notes:
+        with warned(refusing=False) as notes:
             return self._problem(self.goal, data, classes, rows, scores).solve(notes), None
 
     def _problem(

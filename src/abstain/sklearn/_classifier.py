@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from abstain._errors import warned
+from abstain._errors import Confirm
 from abstain._fit.classes.fit import ClassesKind
 from abstain._fit.entry import load_problem
 from abstain._fit.problem import Kind
@@ -35,13 +35,15 @@ class AbstainingClassifier(Abstainer):
         method: As in `abstain.fit`.
         response_method: `"predict_proba"`, `"decision_function"`, or `"auto"` for the first of
             them that the classifier has.
-        pos_label: The positive one of two classes; by default `classes_[1]`.
+        pos_label: The positive one of two classes. A goal that treats them differently needs it,
+            unless the labels are booleans, 0/1 or -1/+1.
         on_abstain: What `predict` gives for an abstention: `"none"`, or `"guess"` for the answer
             of the best rule that never abstains.
         per_class: For more than two classes, whether each has a gate of its own.
         gate_on: For more than two classes, the confidence, as in `abstain.fit_multiclass`.
         n_jobs: How many folds to train at once.
         random_state: The seed for `method`, and for the split that certifies.
+        confirm: The name that a refusal gave, if the input is as you mean it.
 
     Attributes:
         rule_: The fitted rule, on the values that `scores` gives.
@@ -70,6 +72,7 @@ class AbstainingClassifier(Abstainer):
         gate_on: str = "probability",
         n_jobs: int | None = None,
         random_state: int = 0,
+        confirm: Confirm = None,
     ) -> None:
         self.estimator = estimator
         self.goal = goal
@@ -82,6 +85,7 @@ class AbstainingClassifier(Abstainer):
         self.gate_on = gate_on
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.confirm = confirm
 
     @property
     def estimator_(self) -> Any:
@@ -107,5 +111,4 @@ class AbstainingClassifier(Abstainer):
         else:
             options.update(pos_label=classes[1])
         problem = load_problem(kind, data.y[rows], scores, self.goal, options)
-        with warned() as notes:
-            return problem.solve(notes), problem.best_threshold()
+        return self._solved(problem), problem.best_threshold()

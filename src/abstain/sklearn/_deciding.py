@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import traceback
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from abstain._errors import InputError, listed, shown, warn
+from abstain._errors import InputError, listed, shown
 from abstain._goals.costs import plain
 from abstain._goals.limits import Goal, Target, costs_of
 from abstain._goals.prices import prices_of
@@ -16,13 +17,30 @@ from abstain._rules.rule import Rule
 from abstain._types import Array, Floats
 from abstain.sklearn._data import cost_data
 
+OWN_SCORES = ("scale", "top_label")
+"""Doubts that do not arise, because an estimator makes its own scores."""
+
+
+def refuse_ensembles(estimator: object) -> None:
+    """Refuse a call from bagging, boosting, voting or stacking, which would drop each `None`.
+
+    They ask an estimator nothing that it could decline, so only the caller tells.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_globals.get("__name__", "").startswith("sklearn.ensemble."):
+            raise InputError(
+                f"A scikit-learn ensemble around {type(estimator).__name__} would lose its "
+                "abstentions. Put the ensemble inside it, or if every row is to be answered, pass "
+                'on_abstain="guess".'
+            )
+
 
 def positive_last(classes: Array, pos_label: Any, goal: Goal | None) -> Array:
-    """The classes, with `pos_label` second. Without one, warn if the `goal` depends on it."""
+    """The classes, with `pos_label` second. Without one, the `goal` must not depend on it."""
     labels = classes.tolist()
     if pos_label is None:
         if goal is not None:
-            _warn_of_default_positive(labels, goal)
+            _refuse_guessing_positive(labels, goal)
         return classes
     if len(labels) != 2 or plain(pos_label) not in labels:
         raise InputError(
@@ -32,13 +50,13 @@ def positive_last(classes: Array, pos_label: Any, goal: Goal | None) -> Array:
     return classes if labels[1] == plain(pos_label) else classes[::-1]
 
 
-def _warn_of_default_positive(labels: list[Any], goal: Goal) -> None:
-    """Which of two words sorts last is an accident, so say so if the goal depends on it."""
-    if len(labels) == 2 and isinstance(labels[0], str) and _has_sides(goal):
-        warn(
-            f"{shown(labels[1])} is taken as the positive class, only because it sorts after "
-            f"{shown(labels[0])}, and the goal treats the two differently. Pass "
-            f"pos_label={shown(labels[1])} to confirm that, or pos_label={shown(labels[0])}."
+def _refuse_guessing_positive(labels: list[Any], goal: Goal) -> None:
+    """Which of two labels sorts last is an accident, unless they follow a convention."""
+    if len(labels) == 2 and labels not in ([0, 1], [-1, 1]) and _has_sides(goal):
+        raise InputError(
+            f"The labels are {shown(labels[0])} and {shown(labels[1])}, and the goal treats them "
+            f"differently. Say which is positive: pos_label={shown(labels[0])} or "
+            f"pos_label={shown(labels[1])}."
         )
 
 
@@ -56,8 +74,8 @@ def _has_sides(goal: Goal) -> bool:
 def decide(rule: Rule, scores: Floats, X: Any) -> Decisions:
     """The rule's decisions, given what else it needs from `X`."""
     if "row_id" in rule._reads.categories:
-        return rule.decide(scores, row_id=_contents(X))
-    return rule.decide(scores, data=cost_data(X, rule._reads.columns))
+        return rule.decide(scores, row_id=_contents(X), confirm=OWN_SCORES)
+    return rule.decide(scores, data=cost_data(X, rule._reads.columns), confirm=OWN_SCORES)
 
 
 def _contents(X: Any) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, warned
+from abstain._errors import Confirm, InputError
 from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._fit.entry import load_problem
 from abstain._goals.limits import Goal
@@ -51,6 +51,7 @@ class EnsembleClassifier(Several):
         on_abstain: str = "none",
         n_jobs: int | None = None,
         random_state: int = 0,
+        confirm: Confirm = None,
     ) -> None:
         self.estimators = estimators
         self.goal = goal
@@ -65,6 +66,7 @@ class EnsembleClassifier(Several):
         self.on_abstain = on_abstain
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.confirm = confirm
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,5 +98,4 @@ class EnsembleClassifier(Several):
         columns = dict(zip(self._named(), scores.T, strict=True))
         problem = load_problem(EnsembleKind, data.y[rows], columns, self.goal, options)
         best_model = replace(problem, kind=EnsembleKind(combine="best"))
-        with warned() as notes:
-            return problem.solve(notes), best_model.best_threshold()
+        return self._solved(problem), best_model.best_threshold()

@@ -30,8 +30,8 @@ def cost_scorer(costs: Costs, *, pos_label: Any = None) -> CostScorer:
 
     Args:
         costs: The prices. Expressions read the columns of `X`.
-        pos_label: The positive class. By default it is the one that an abstaining estimator was
-            fitted with, and for any other, `classes_[1]`.
+        pos_label: The positive class. By default it is an abstaining estimator's own `pos_label`.
+            Unequal costs need one, unless the labels are booleans, 0/1 or -1/+1.
 
     Examples:
         >>> from sklearn.dummy import DummyClassifier
@@ -99,7 +99,7 @@ class CostScorer:
 
     def _classes(self, estimator: Any) -> list[Any]:
         final = final_step(estimator)
-        if isinstance(final, Abstainer):
+        if isinstance(final, Abstainer) and getattr(final, "pos_label", None) is not None:
             return list(positive_last(final._models[0].classes, self._pos_label, None).tolist())
         classes = np.asarray(estimator.classes_)
         return list(positive_last(classes, self._pos_label, self._costs).tolist())

@@ -22,8 +22,9 @@ from abstain._fit.classes.reading import (
     check_probabilities,
     classes_of,
     if_logits,
+    if_out_of_order,
     if_unknown,
-    if_worse_than_guessing,
+    top_columns,
     with_unknown,
 )
 from abstain._fit.entry import fit_rule
@@ -123,8 +124,7 @@ class ClassesKind(Kind):
         notes += strangers
         if gate_on == "probability":
             notes += if_logits(rows, _FOR_LOGITS)
-        if error_costs is None:
-            notes += if_worse_than_guessing(rows, sample.positive)
+        notes += if_out_of_order(rows, answer if error_costs is None else top_columns(rows))
         lower, trial = gate_on == "entropy", problem.trial
         if trial and by_precision:
             if not per_class:

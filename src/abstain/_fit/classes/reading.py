@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -15,11 +16,14 @@ from abstain._io.several import as_labels
 from abstain._rows.given import Classes
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.labels import find
-from abstain._rules.kinds.class_gates import ROUNDING
+from abstain._rules.kinds.class_gates import ROUNDING, in_parts
 from abstain._rules.kinds.window import checked_labels
-from abstain._types import Bools, Floats
+from abstain._types import Floats, Ints
 
 _SAMPLED = 100_000  # scores
+_MOST_CELLS = 4_000_000
+_TELLING = 12  # rows
+_SURPRISING = math.log(10_000)
 
 
 def classes_of(classes: Any, scores: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -83,22 +87,73 @@ def if_unknown(rows: MemoryRows) -> Iterator[Note]:
     )
 
 
-def if_worse_than_guessing(rows: MemoryRows, right: Bools) -> Iterator[Note]:
-    """A note if the top class is so seldom right that the classes may be out of order."""
-    size = len(rows.scores)
-    known = np.count_nonzero(rows.truth < size)
-    if size > 2 and known >= 30 and _are_ranked(rows.scores):
+def top_columns(rows: MemoryRows) -> Ints:
+    """The column of each row's highest score."""
+    return np.concatenate([part.argmax(axis=0) for part in in_parts(rows.scores)])
+
+
+def if_out_of_order(rows: MemoryRows, top: Ints) -> Iterator[Note]:
+    """A refusal if each row's `top` column speaks for another class than the one it stands for."""
+    size, width = len(rows.scores), len(rows.classes)
+    if len(rows) < _TELLING or size * width > _MOST_CELLS:
+        return
+    counts = np.bincount(top.astype(np.intp) * width + rows.truth, minlength=size * width)
+    counts = counts.reshape(size, width)
+    right = float(counts.trace())
+    by_chance = float(counts.sum(axis=1) @ counts.sum(axis=0)[:size]) / len(rows)
+    order = _better_order(counts)
+    if order is not None:
+        classes = [rows.classes[k] for k in order]
+        better = counts[np.arange(size), order].sum()
         yield Note(
-            "ranked_scores",
+            "class_order",
+            f"The classes look out of order. The best column is right on {right:,.0f} of the "
+            f"{len(rows):,} rows, and would be on {better:,} with classes={classes[:50]} "
+            f"(--classes {','.join(map(str, classes[:50]))}).",
+        )
+    elif size > 2 and _are_ranked(rows.scores) and _overstates(rows.scores[0], right):
+        yield Note(
+            "class_order",
             "In every row the scores fall from the first column to the last, as in a model's top "
             "few answers. Each column must hold the score of one class, so sort them by class.",
         )
-    elif known >= 30 * size and right.sum() < 0.9 * known / size:
+    elif right < 0.8 * by_chance and (by_chance - right) ** 2 / (2 * by_chance) > _SURPRISING:
         yield Note(
-            "worse_than_guessing",
-            "The most probable class is right less often than a guess would be. Check that "
-            "classes is in the order of the score columns.",
+            "reversed",
+            f"The best column is right on {right:,.0f} of the {len(rows):,} rows, where a guess "
+            f"would be on {by_chance:,.0f}. If low scores are best, negate them; otherwise give "
+            "classes (--classes) in the order of the columns.",
         )
+
+
+def _better_order(counts: Ints) -> Ints | None:
+    """The class of each column that is most often right, if it beats the given one beyond doubt.
+
+    Two columns must each gain, because a weak model may always favour one wrong class.
+    """
+    own = counts.diagonal()
+    if np.count_nonzero(_surprise(counts.max(axis=1), own) > _SURPRISING / 3) < 2:
+        return None
+    from scipy.optimize import linear_sum_assignment
+
+    columns, order = linear_sum_assignment(counts + np.eye(*counts.shape) / 2, maximize=True)
+    moved = order != columns
+    gained, lost = counts[columns, order][moved], own[moved]
+    if np.count_nonzero(_surprise(gained, lost) > _SURPRISING / 3) < 2:
+        return None
+    orders_tried = np.count_nonzero(moved) * math.log(len(columns))  # their logarithm, at most
+    return order if _surprise(gained.sum(), lost.sum()) > _SURPRISING + orders_tried else None
+
+
+def _surprise(wins: Any, losses: Any) -> Any:
+    """At least minus the logarithm of the chance that a fair coin does so well (Hoeffding)."""
+    return np.maximum(wins - losses, 0) ** 2 / (2 * np.maximum(wins + losses, 1))
+
+
+def _overstates(first: Floats, right: float) -> bool:
+    """Whether the first column is far less often right than it says, or than most rows need."""
+    promised = float(first.mean()) if 0 <= first.min() <= first.max() <= 1 else 0.5
+    return promised - right / len(first) > 0.1 + 2 / math.sqrt(len(first))
 
 
 def _are_ranked(scores: Sequence[Floats]) -> bool:
@@ -138,7 +193,7 @@ def if_logits(rows: MemoryRows, remedy: str) -> Iterator[Note]:
         if np.ptp(totals) <= 2 * ROUNDING * totals.max():
             return
     yield Note(
-        "not_probabilities",
+        "logits" if stray.sum() >= _TELLING else "perhaps_logits",
         f"These scores are not probabilities: they run from {scores.min():.3g} to "
         f"{scores.max():.3g}, and the highest need not tell how sure the model is. If they "
         f"are logits, {remedy}.",

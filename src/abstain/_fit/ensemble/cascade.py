@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from abstain._goals.limits import (
     costs_of,
     seeks_least_abstention,
 )
-from abstain._goals.prices import as_linear, prices_for, prices_of
+from abstain._goals.prices import as_linear, prices_for
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.sequence import flipped
 from abstain._rows.in_memory import MemoryRows
@@ -52,11 +52,7 @@ def fit_windows(
     for stage, score in enumerate(rows.scores):
         if np.isnan(score).all():
             raise InputError(f"No row has a score for stage {stage}, so leave that stage out.")
-    each = (
-        rows.only(stage).fine_tally(partial(prices_of, None)) for stage in range(len(rows.scores))
-    )
-    rising = (tally.positive_high(lower_is_positive) for tally in each)
-    notes.extend(if_any_reversed(rising, rows.score_columns))
+    notes.extend(if_any_reversed(rows, lower_is_positive))
     if not trial:
         return Windows(rows, stage_costs, lower_is_positive).best(problem.goal, problem.method)
     learning = Windows(trial.learning, stage_costs, lower_is_positive)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note, shown
 from abstain._fit.problem import Problem
-from abstain._fit.remarks import REVERSED_BELOW
+from abstain._fit.remarks import if_reversed
 from abstain._fit.window.from_cuts import guessing, window_at
 from abstain._goals.expression import Linear
 from abstain._goals.limits import (
@@ -26,8 +26,9 @@ from abstain._goals.limits import (
     seeks_least_abstention,
     seeks_total_cost,
 )
-from abstain._goals.prices import Prices, prices_for
+from abstain._goals.prices import Prices, prices_for, prices_of
 from abstain._rows.base import Cases
+from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.ensemble import VOTES, Ensemble
 from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.kinds.window import Window
@@ -224,16 +225,19 @@ class Models:
         return rule._with(digits=max(window._record.digits for window in windows))
 
 
-def if_any_reversed(tallies: Iterable[Tally], names: Sequence[str]) -> Iterator[Note]:
-    """A note for each model whose tally, in which a high score is positive, says otherwise."""
-    for model, tally in enumerate(tallies):
-        if len(tally) and tally.area() < REVERSED_BELOW:
-            yield Note(
-                "reversed",
-                f"Score column {shown(names[model]) if names else model} looks reversed. Every "
-                "column must point the same way: negate it, or if all are reversed, change "
-                "lower_is_positive.",
-            )
+def if_any_reversed(
+    rows: MemoryRows, lower_is_positive: bool, tallies: Sequence[Tally] = ()
+) -> Iterator[Note]:
+    """A note for each model that looks reversed. In any `tallies`, a high score is positive."""
+    fix = "negate it, or if every column is reversed, change lower_is_positive"
+    for model in range(len(rows.scores)):
+        if tallies:
+            tally = tallies[model].positive_high(lower_is_positive)
+        else:
+            tally = rows.only(model).fine_tally(partial(prices_of, None))
+        name = shown(rows.score_columns[model]) if rows.score_columns else model
+        if len(tally):
+            yield from if_reversed(tally, rows, lower_is_positive, f"Score column {name}", fix)
 
 
 def _weights(costs: Floats, weighting: str) -> Floats:

@@ -106,10 +106,11 @@ class EnsembleKind(Kind):
             return fit_windows(problem, costs, bool(self.lower_is_positive), notes)
         trial = problem.trial
         if trial:
+            notes.extend(if_any_reversed(problem.loaded, bool(self.lower_is_positive)))
             return certified(trial, problem.refit, can_tie=self.combine in VOTES)
         factor, lower = float(self.abstain_factor), bool(self.lower_is_positive)
         models = Models(Recipe(self.combine, self.weighting, factor, self.ramp, lower), problem)
-        notes.extend(if_any_reversed(models.tallies, problem.rows.score_columns))
+        notes.extend(if_any_reversed(problem.loaded, lower, models.tallies))
         if self.combine == "mixture":
             return models.mixture()
         if self.combine == "best":

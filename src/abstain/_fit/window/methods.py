@@ -89,11 +89,9 @@ class WindowKind(Kind):
         lower, pricing = bool(self.lower_is_positive), partial(prices_for, goal)
 
         def inspect(tally: Tally) -> None:
-            doubts = list(doubts_about(tally, goal, pricing(rows.classes), rows.classes, lower))
             if not lower:
-                doubts += if_top_label(tally, rows)
-            is_explained = any(note.code == "top_label" for note in doubts)
-            notes.extend(note for note in doubts if not (is_explained and note.code == "reversed"))
+                notes.extend(if_top_label(tally, rows))
+            notes.extend(doubts_about(tally, goal, pricing(rows.classes), rows, lower))
 
         trial = problem.trial
         if trial:

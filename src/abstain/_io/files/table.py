@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import duckdb
 import numpy as np
 
-from abstain._errors import InputError, raise_if_interrupted, shown, warn
+from abstain._errors import InputError, raise_if_interrupted, shown
 from abstain._goals.expression import Field, Formula
 from abstain._io.arrays import as_integers
 from abstain._io.columns import Coded
@@ -17,7 +17,6 @@ from abstain._io.engines.duck import DuckView
 from abstain._io.engines.view import View
 from abstain._io.files.formats.parquet import Parquet
 from abstain._io.files.formats.source import Source
-from abstain._io.files.options import option
 from abstain._io.files.paths.members import stamp_of
 from abstain._io.files.values.cells import Numeral
 from abstain._io.files.values.fields import FieldSql, parts_in
@@ -89,7 +88,7 @@ class FileTable(QueryTable):
         """SQL over `sql` for a field as DOUBLE, which is NULL where it is missing."""
         self._whole()
         with self.explained():
-            return self._number(field).number()
+            return self._field(field).number()
 
     def _whole(self) -> Source:
         self.source = self.source.whole()
@@ -207,21 +206,12 @@ class FileTable(QueryTable):
             self._fields[key] = FieldSql(self.source, self._position(field.column), field)
         return self._fields[key]
 
-    def _number(self, field: Field) -> FieldSql:
-        is_weka = field.column == "prediction" and {"inst#", "predicted"} <= {*self.columns}
-        if is_weka and self.predicted is None:
-            warn(
-                f"{self.name} looks like Weka's output, in which 'prediction' is the probability "
-                f"of the predicted class. If so, give {option('predicted', 'predicted')}."
-            )
-        return self._field(field)
-
     # Numbers and labels.
 
     def _query(self, numbers: Sequence[Field], labels: Sequence[Field]) -> str:
         """The numbers `n0`, `n1`, ... and raw labels `l0`, `l1`, ... Each cell is opened once."""
         inner, outer = [], []
-        for at, field in enumerate(map(self._number, numbers)):
+        for at, field in enumerate(map(self._field, numbers)):
             inner.append(f"{field.number() if field.is_numeric else field.digits} AS t{at}")
             number = f"t{at}" if field.is_numeric else field.number(f"t{at}")
             outer.append(f"{number} AS n{at}")
@@ -325,7 +315,7 @@ class FileTable(QueryTable):
     def view_fields(self, numbers: Sequence[Field], labels: Sequence[Field]) -> View:
         """Parquet's numbers are read in place. Any others are parsed once, into a scratch file."""
         self.connection.execute(f"SET perfect_ht_threshold = {_ARRAY_BITS}")
-        if self.parquet_paths and all(self._number(field).is_numeric for field in numbers):
+        if self.parquet_paths and all(self._field(field).is_numeric for field in numbers):
             # NaN is left in, since a filter on a bare column runs in the scan, at twice the speed.
             chosen = [f"{self._field(field).double} AS n{at}" for at, field in enumerate(numbers)]
             chosen += [f"{self._field(field).label} AS l{at}" for at, field in enumerate(labels)]

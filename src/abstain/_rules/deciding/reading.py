@@ -15,7 +15,7 @@ import numpy as np
 from abstain._backends.categories import Category
 from abstain._backends.formulas import as_formula, bracketed, in_sql, remembered
 from abstain._backends.sql import SqlOps, identifier
-from abstain._errors import InputError, Note, listed, shown, warn
+from abstain._errors import InputError, Note, listed, refuse, shown, warn
 from abstain._goals.expression import Exact, Field, Summary
 from abstain._io.arrays import name_of
 from abstain._io.columns import spelling
@@ -297,7 +297,7 @@ def _keyed(names: list[str]) -> dict[str, Any]:
 
 
 def check_order(columns: Sequence[str], labels: Sequence[Any]) -> None:
-    """Refuse columns named after the classes in another order; warn of such as `p_a` for `a`."""
+    """Refuse columns named after the classes in another order, even as `p_a` for `a`."""
     names, classes = list(columns), [str(label) for label in labels]
     if names == classes or not any(names):
         return
@@ -309,7 +309,7 @@ def check_order(columns: Sequence[str], labels: Sequence[Any]) -> None:
         raise InputError(message)
     ours, theirs = _stems(names), _stems(classes)
     if ours != theirs and sorted(ours) == sorted(theirs):
-        warn(message)
+        refuse("class_order", message)
 
 
 def _stems(names: Sequence[str]) -> list[str]:

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from abstain._errors import Note
 from abstain._rows.base import Cases
+from abstain._rules.saving.record import Record
 from abstain._types import Ints
 
 Scale = tuple[float, float]
 """Bounds on a score: 0 or minus a power of ten, and 0 or a power of ten."""
 
-_MOST_ROWS, _MOST_COLUMNS = 1000, 5
+CHECKED_ROWS = 5000
+"""How many rows of a batch are looked at."""
+
+_MOST_COLUMNS = 5
+_TELLING = 12
+"""So many scores in one place make a refusal of a warning."""
 
 
 def scales_of(ranges: Sequence[tuple[float, float]]) -> tuple[Scale, ...]:
@@ -27,49 +34,48 @@ def scales_of(ranges: Sequence[tuple[float, float]]) -> tuple[Scale, ...]:
 
 
 def if_on_another_scale(
-    scales: Sequence[Scale],
-    shares: Sequence[float],
-    cases: Cases,
-    actions: Ints,
-    used: Sequence[int],
+    record: Record, cases: Cases, actions: Ints, used: Sequence[int]
 ) -> Iterator[Note]:
-    """A note if many scores lie far outside the fitted ones, or fill only a telling part.
-
-    Args:
-        shares: The share of each action at the fit, with abstention last.
-    """
-    step = len(actions) // _MOST_ROWS + 1
-    for column in used[:_MOST_COLUMNS] if scales and len(actions) else ():
+    """A note if many scores lie far outside the fitted ones, or fill only a telling part."""
+    scales, shares = record.scales, record.shares
+    step = len(actions) // CHECKED_ROWS + 1
+    for column in used[:_MOST_COLUMNS] if scales and len(actions) > 2 else ():
         low, high = scales[column if len(scales) > 1 else 0]
         score, span = cases.scores[column][::step], max(high - low, 1.0)
         least, most = float(np.fmin.reduce(score)), float(np.fmax.reduce(score))
         if least < low - span or most > high + span:
-            far = np.count_nonzero(
-                np.isfinite(score) & ((score < low - span) | (score > high + span))
-            )
-            unlike = bool(far >= 3 and far > len(score) / 4)
-            how = "far outside"
-        else:
-            unit = 0 <= least < most <= 1 < span
-            unlike = unit and bool((score % 1).any()) and _lacks_an_action(shares, actions)
-            how = "far narrower than"
-        if unlike:
-            yield Note(
-                "scale",
-                f"These scores run from {least:.3g} to {most:.3g}, which is {how} "
-                f"those that the rule was fitted on, which lay within {low:g} to {high:g}. Check "
-                "that they are the same model's, on the same scale (probability, percentage or "
-                "logit).",
-            )
-            return
+            far = score[np.isfinite(score) & ((score < low - span) | (score > high + span))]
+            # Had the fitting rows been like these, each far score could have fallen among them.
+            is_sure = len(far) >= _TELLING and (1 + record.rows / len(score)) ** -len(far) < 1e-6
+            is_percent = (low, high) == (0, 1) and least >= 0 and 50 < most <= 100
+            is_common = len(far) >= 3 and len(far) > len(score) / 4
+            if is_common or (is_sure and is_percent and len(np.unique(far)) > 3):
+                yield _unlike(is_sure, least, most, "far outside", (low, high))
+                return
+        elif 0 <= least < most <= 1 < span and (score % 1).any():
+            is_sure = np.count_nonzero(score > 0.5) >= _TELLING
+            if _lacks_an_action(shares, actions):
+                yield _unlike(is_sure, least, most, "far narrower than", (low, high))
+                return
         is_top = (low, high) == (0, 1) and 0.5 <= least < 0.6 and 0.9 < most < 1.001
         if is_top and len(shares) == 3 and len(used) == 1 and _lacks_an_action(shares, actions):
+            # A batch of sure positives has few scores near 0.5, and none below it only by chance.
+            is_sure = np.count_nonzero(score < 0.6) >= _TELLING
             yield Note(
-                "scale",
+                "top_label" if is_sure else "perhaps_top_label",
                 "Every score is from 0.5 to 1, unlike those that the rule was fitted on. If they "
                 "are the probability of the predicted class, name the column of predicted "
                 "classes: --predicted COLUMN, or data=File(path, predicted=COLUMN).",
             )
+
+
+def _unlike(is_sure: Any, least: float, most: float, how: str, scale: Scale) -> Note:
+    return Note(
+        "scale" if is_sure else "perhaps_scale",
+        f"These scores run from {least:.3g} to {most:.3g}, which is {how} those that the rule was "
+        f"fitted on, which lay within {scale[0]:g} to {scale[1]:g}. Give the same model's scores "
+        "on the same scale (probability, percentage or logit), such as --score 'p / 100'.",
+    )
 
 
 def _magnitude(value: float) -> float:

@@ -30,6 +30,7 @@ class Record:
         rates: For each error rate, its name, its value on the fitting rows, and their effective
             number.
         group_column: The column that named each row's group, if one did.
+        digest: A number by which `certify` knows the fitted scores again.
         sealed: Whether the file ties the certificate to the rule. A file from the first release
             does not, and saving it again must not vouch for edits made to it.
     """
@@ -49,6 +50,7 @@ class Record:
     graded: tuple[bool, ...] = ()
     rates: tuple[tuple[str, float, float], ...] = ()
     group_column: str | None = None
+    digest: int | None = field(default=None, compare=False)
     sealed: bool = field(default=True, compare=False)
 
     @property
@@ -80,6 +82,8 @@ class Record:
             content["rates"] = [
                 {"measure": name, "value": value, "rows": rows} for name, value, rows in self.rates
             ]
+        if self.digest is not None:
+            content["digest"] = self.digest
         return content
 
     @classmethod
@@ -100,6 +104,7 @@ class Record:
             fields.maybe("graded", each(boolean)) or (),
             group_column=fields.maybe("group_column", text),
             rates=fields.maybe("rates", each(record(_rate))) or (),
+            digest=fields.maybe("digest", checks.whole),
         )
 
     def show(self, threshold: float) -> str:
