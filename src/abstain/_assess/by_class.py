@@ -25,6 +25,7 @@ def coverage_of(figures: Figures) -> list[float | None]:
 def class_table(figures: Figures, confidence: float) -> dict[str, Array]:
     """See `Evaluation.to_table`."""
     outcomes, coverage = _by_class(figures), coverage_of(figures)
+    outcomes = outcomes.noisier(figures.design_effect("overall_error", confidence))
     weight, extra = _halves(outcomes.sums[0]), _halves(outcomes.unseen_weight)
     squares = np.maximum(_halves(outcomes.sums[1]), weight * extra)
     sides = np.stack([weight.sum(axis=2), squares.sum(axis=2), extra.max(axis=2)], axis=2)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from abstain._assess.influence import Influences
 from abstain._assess.intervals import Interval, cost_interval, rate_interval
 from abstain._assess.outcomes import Outcomes
 from abstain._goals.costs import Costs
@@ -78,6 +79,8 @@ class Figures:
         """Two-sided, and `None` wherever the value is."""
         if self.value(name) is None:
             return None
+        if self.labelled.grouped:
+            return self._noisier(self.design_effect(name, confidence)).interval(name, confidence)
         if name == "mean_length":  # one more row might have a class more than the mean
             one_more = float(self.outcomes.unseen_weight.max())
             low, high = cost_interval(self._totals(name), confidence, one_more) or (1.0, 1.0)
@@ -88,13 +91,30 @@ class Figures:
 
     def rate_interval(self, cells: Cells, confidence: float, name: str = "") -> Interval | None:
         """The interval for the share of some cells."""
+        grouped = self.labelled.grouped
+        if grouped:
+            effect = grouped.design_effect(grouped.on_rate(cells, name), confidence)
+            return self._noisier(effect).rate_interval(cells, confidence, name)
         return rate_interval(*self._sides(cells, name), confidence)
 
+    def influence(self, name: str, rows: Influences) -> Floats:
+        """How much each row moves a measure."""
+        if name in AMOUNTS:
+            return rows.on_amount(name)
+        return rows.on_rate(self.cells[name], name)
+
+    def design_effect(self, name: str, confidence: float = 0.95) -> float:
+        """How many times the groups, if there are any, raise a measure's variance."""
+        grouped = self.labelled.grouped
+        if not grouped:
+            return 1.0
+        return grouped.design_effect(self.influence(name, grouped), confidence)
+
     def effective_rows(self, name: str) -> float:
-        """How many rows without weights would measure a rate as precisely."""
+        """How many independent rows without weights would measure a rate as precisely."""
         hits, others = self._sides(self.cells[name], name)
         usual = hits[1] / hits[0] if hits[0] else max(hits[2], others[2])
-        return float((hits[0] + others[0]) / usual)
+        return float((hits[0] + others[0]) / usual) / self.design_effect(name)
 
     def unseen(self, name: str) -> tuple[float, float]:
         """What one more row would add to the total behind an amount, beyond the mean.
@@ -114,6 +134,9 @@ class Figures:
         """Whether a log's labels are a plain random sample of the rows that a measure is about."""
         chosen = self.labelled.chosen
         return chosen is not None and chosen.is_uniform(_OF_ANSWERS.get(name, slice(None)))
+
+    def _noisier(self, factor: float) -> Figures:
+        return Figures(self.labelled.noisier(factor), self.judging, self.costs)
 
     def _is_known(self, name: str) -> bool:
         if name not in self.judging.measures:

@@ -1,26 +1,23 @@
 """Results on held-out rows, kept row by row so that two rules can be compared in pairs.
 
-Every measure is a ratio R = sum(w*top) / sum(w*bottom). To first order, a row moves it by its
-*influence* w*(top - R*bottom) / sum(w*bottom), and the variance of R is the sum of the squared
-influences of independent units: rows, or groups of rows.
-
-That is the noise in measuring the folds' rules. The rule that is fitted on all the rows differs
-from them about as much as they differ from each other, so the variance between them is added.
+The rows' influences give the noise in measuring the folds' rules. The rule that is fitted on all
+the rows differs from them about as much as they differ from each other, so the variance between
+them is added.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, reduce
-from itertools import product
 from operator import add
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from abstain._assess.evaluate import measure
 from abstain._assess.figures import AMOUNTS, MEASURES, Figures
+from abstain._assess.influence import Influences, Part, student
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
@@ -28,8 +25,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.interface import Policy
-from abstain._types import Floats, Ints, added_up
+from abstain._types import Floats, Ints
 
 MOST_COMPARED = 10
 """How many folds' rules are run on all the rows, to see how much they differ."""
@@ -37,13 +33,6 @@ MOST_COMPARED = 10
 OVERLAP = 1.5
 """Raises the variance of a saving, because the rows on which two rules differ also fitted both in
 the other folds. In simulation, 95% intervals without it held the truth about 90% of the time."""
-
-
-class Part(NamedTuple):
-    """A fold's rows, and the rule that decides them."""
-
-    where: Ints
-    rule: Policy
 
 
 class HeldOut(Evaluation):
@@ -58,8 +47,11 @@ class HeldOut(Evaluation):
         groups: Ints | None,
     ) -> None:
         self._rows, self._parts, self._groups = rows, parts, groups
-        outcomes = (outcomes_of([rule], rows.take(where), costs)[0] for where, rule in parts)
-        super().__init__(parts[0].rule, reduce(add, outcomes), costs, confidence)
+        self._influences = Influences(rows, parts, costs, groups)
+        each = (outcomes_of([rule], rows.take(where), costs)[0] for where, rule in parts)
+        grouped = None if groups is None else self._influences
+        outcomes = replace(reduce(add, each), grouped=grouped)
+        super().__init__(parts[0].rule, outcomes, costs, confidence)
 
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
@@ -110,7 +102,7 @@ class HeldOut(Evaluation):
         mine, theirs = getattr(self, measure), getattr(other, measure)
         if mine is None or theirs is None:
             return None
-        change = self._by_unit(other._influence(measure) - self._influence(measure))
+        change = self._influences.by_unit(other._influence(measure) - self._influence(measure))
         if len(change) < 2:
             return None
         # A saving rests on a few dear rows, so allow for one more of the size that dominates.
@@ -121,7 +113,7 @@ class HeldOut(Evaluation):
         )
         if len(self._parts) > 1:  # one rule has no spread, so spare the passes over all rows
             variance += _variance(other._by_rule(measure) - self._by_rule(measure))
-        reach = _quantile(len(change), confidence) * math.sqrt(variance)
+        reach = student(len(change), confidence) * math.sqrt(variance)
         saving = theirs - mine
         # Either rule may have escaped an error that is dearer than any that set them apart.
         loss, gain = (
@@ -137,9 +129,10 @@ class HeldOut(Evaluation):
         """What one more dear error would add to a measure, on a row that `other` treats unlike."""
         if measure not in AMOUNTS or measure == "mean_length":
             return 0.0
-        row, weight, _, action, *_ = self._by_row
+        done, instead_done = self._influences.by_row, other._influences.by_row
+        row, weight, action = done.row, done.weight, done.action
         theirs = np.empty(len(self._rows), np.intp)
-        theirs[other._by_row[0]] = other._by_row[3]
+        theirs[instead_done.row] = instead_done.action
         differs = (action != theirs[row]) & (action != ABSTAIN)
         row, action, judging = row[differs], action[differs], self._rule._judging
         truth = judging.wrong.argmax(axis=0)[action]  # a class for which the answer is an error
@@ -159,15 +152,10 @@ class HeldOut(Evaluation):
         if getattr(self, measure) is None:
             return 1.0
         influence = self._influence(measure)
-        units = self._by_unit(influence)
-        if len(units) < 2:
-            return len(influence)
-        few = _quantile(len(units), self.confidence) / _quantile(len(influence), self.confidence)
+        sampling = self._influences.design_effect(influence, self.confidence)
         alone = float(influence @ influence)
-        if alone <= (1e-12 * getattr(self, measure)) ** 2:
-            # Rows that all agree show no spread, so assume that a group is as good as one row.
-            return len(influence) / len(units)
-        sampling = max(float(units @ units) * few**2 / alone, 1.0)
+        if not alone:
+            return sampling
         return sampling + _variance(self._by_rule(measure)) / alone
 
     def _by_rule(self, measure: str) -> Floats:
@@ -178,39 +166,8 @@ class HeldOut(Evaluation):
     def _on_all_rows(self) -> list[Evaluation]:
         return measure([rule for _, rule in self._parts[:MOST_COMPARED]], self._rows, self._costs)
 
-    def _by_unit(self, influence: Floats) -> Floats:
-        if self._groups is None:
-            return influence
-        return added_up(self._groups, influence)
-
     def _influence(self, measure: str) -> Floats:
-        row, weight, truth, action, cost, spend = self._by_row
-        if measure == "mean_length":
-            top, bottom = action + 1, action >= 0
-        elif measure in AMOUNTS:
-            bottom = (action >= 0) | (measure != "cost_per_answer")
-            top = (spend if measure == "spend" else cost) * bottom
-        else:
-            hits, others = self._figures.cells[measure]
-            top, bottom = hits[truth, action], (hits | others)[truth, action]
-        moves = weight * (top - getattr(self, measure) * bottom) / (weight @ bottom or 1.0)
-        return added_up(row, moves, len(self._rows))
-
-    @cached_property
-    def _by_row(self) -> list[Any]:
-        """Row, weight, class, action, cost and spend, once for each member of a randomized rule."""
-        entries = []
-        for where, rule in self._parts:
-            rows, judging = self._rows.take(where), rule._judging
-            prices = judging.prices(self._costs), judging.spend(self._costs)
-            for (chance, member), (classes, share) in product(rule._members, rows.pieces()):
-                actions = member._actions(rows.cases)
-                truth = judging.class_of(classes, actions, rows.cases).astype(np.intp)
-                weight = rows.full_weight() * (chance if share is None else chance * share)
-                columns = judging.columns(rows.cases)
-                amounts = (each.of_actions(truth, actions, columns) for each in prices)
-                entries.append((where, weight, truth, actions, *amounts))
-        return [np.concatenate(column) for column in zip(*entries, strict=True)]
+        return self._figures.influence(measure, self._influences)
 
 
 def saving_between(
@@ -225,8 +182,9 @@ def saving_between(
         return mine and theirs and (theirs[0] - mine[1], theirs[1] - mine[0])
     if len(rows) < 2:
         return None
+    every = np.arange(len(rows))
     first, second = (
-        HeldOut(rows, [Part(np.arange(len(rows)), side._rule)], own._costs, own.confidence, None)
+        HeldOut(rows, [Part(every, side._rule)], own._costs, own.confidence, rows.groups)
         for side in (own, other)
     )
     saving = first._saving(second, by, own.confidence)
@@ -237,10 +195,3 @@ def _variance(values: Floats) -> float:
     """The variance of the values that are defined."""
     known = values[~np.isnan(values)]
     return float(known.var(ddof=1)) if len(known) > 1 else 0.0
-
-
-def _quantile(units: int, confidence: float) -> float:
-    """Student's two-sided quantile, with the correction for a mean taken from the same units."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(units - 1, (1 + confidence) / 2)) * math.sqrt(units / (units - 1))

@@ -24,7 +24,7 @@ from abstain._rules.deciding.queue import overflow_remark
 from abstain._rules.deciding.reading import unseen_note
 from abstain._rules.interface import Policy
 from abstain._rules.judging.base import StageResult, stage_table
-from abstain._text import amount, html_table, percent, printable, table
+from abstain._text import amount, counted, html_table, percent, printable, table
 from abstain._types import Array, Floats
 
 MOST_CROSSED = 8
@@ -104,8 +104,8 @@ class Evaluation:
     def intervals(self) -> dict[str, Interval | None]:
         """A two-sided interval for each measure, by name.
 
-        Those of the rates are exact (Clopper-Pearson) on unweighted rows. With weights or a
-        prevalence they are approximate, as those of the costs always are. All assume that the
+        Those of the rates are exact (Clopper-Pearson) on unweighted rows. With weights, groups or
+        a prevalence they are approximate, as those of the costs always are. All assume that the
         rule was not fitted on these rows.
         """
         return {name: self._figures.interval(name, self.confidence) for name in MEASURES}
@@ -172,6 +172,8 @@ class Evaluation:
     @property
     def _is_exact(self) -> bool:
         outcomes = self._outcomes
+        if outcomes.grouped:
+            return False
         return not (outcomes.weighted or outcomes.expected or outcomes.graded or outcomes.biased)
 
     @property
@@ -204,11 +206,11 @@ class Evaluation:
             if getattr(self, n) is not None and self._figures.is_plain_sample(n)
         ]
         named = ", ".join(["abstention", *exact])
-        yield (
-            f"{round(chosen.chosen.sum()) - self.pending:,} of the {self.rows:,} rows have a "
-            f"label that counts. The "
-            f"intervals for {named} are exact, and the others approximate."
-        )
+        labelled = round(chosen.chosen.sum()) - self.pending
+        text = f"{labelled:,} of the {self.rows:,} rows have a label that counts."
+        if not self._outcomes.grouped:
+            text += f" The intervals for {named} are exact, and the others approximate."
+        yield text
         if self.pending:
             yield f"{pending_text(self.pending)} They are taken to be like the labelled rows."
         names = np.array(self._rule._action_names())
@@ -287,7 +289,7 @@ class Evaluation:
         return rows
 
     def _footnotes(self) -> list[str]:
-        notes = []
+        notes, grouped = [], self._outcomes.grouped
         if self._outcomes.biased:
             notes.append(BIASED)
         elif self._outcomes.chosen:
@@ -305,8 +307,13 @@ class Evaluation:
             notes.append(
                 "These are a randomized rule's expected values; intervals are approximate."
             )
-        elif self._costs:
+        elif self._costs and not grouped:
             notes.append("The rates' intervals are exact; the cost's is approximate.")
+        if grouped:
+            notes.append(
+                f"The rows come in {counted(grouped.units, 'group')}. The figures pool their rows, "
+                "and the intervals, which are approximate, allow for a group's rows being alike."
+            )
         return [*notes, *self._cautions()]
 
     def _sides(self) -> list[str]:

@@ -8,8 +8,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from abstain._assess.influence import Influences, Part
 from abstain._goals.costs import Costs
 from abstain._rows.base import Decided, Rows
+from abstain._rows.in_memory import MemoryRows
 from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
 from abstain._rules.interface import Policy
@@ -35,6 +37,7 @@ class Outcomes:
         biased: Whether rows without a label were left out, and differ from the others.
         overflow: How many rows got a guess because the queue was full.
         by_class: For short lists, the outcomes of `AnyAnswer`.
+        grouped: The rows themselves, if they come in groups that the intervals must allow for.
     """
 
     costs: Sums
@@ -50,6 +53,7 @@ class Outcomes:
     biased: bool = False
     overflow: int = 0
     by_class: Outcomes | None = None
+    grouped: Influences | None = None
 
     @property
     def sums(self) -> Floats:
@@ -66,16 +70,17 @@ class Outcomes:
             expected=self.expected or other.expected,
             chosen=self.chosen and other.chosen and self.chosen.plus(other.chosen),
             by_class=self.by_class and other.by_class and self.by_class + other.by_class,
+            grouped=None,
         )
 
     def noisier(self, factor: float) -> Outcomes:
-        """The same values with so many times the variance."""
+        """The same values with so many times the variance, which includes that of any groups."""
         by = np.array([1, factor, 1, factor, factor])[:, None, None]  # the sums that hold w^2
         costs, spend = (sums._replace(totals=sums.totals * by) for sums in (self.costs, self.spend))
         chosen = self.chosen and self.chosen._replace(
             sums=self.chosen.sums * np.c_[[1, factor, 1, 1, 1, 1]]
         )
-        return replace(self, costs=costs, spend=spend, chosen=chosen)
+        return replace(self, costs=costs, spend=spend, chosen=chosen, grouped=None)
 
     def of_all_rows(self, wrong: Bools) -> Outcomes:
         """For a log, the sums with each action's labels scaled to all the rows that were given it.
@@ -143,7 +148,7 @@ class _Ledger:
     """One rule's running sums. Each member of a randomized rule adds to them by its chance."""
 
     def __init__(self, rule: Policy, costs: Costs | None) -> None:
-        self.rule = rule
+        self.rule, self.given_costs = rule, costs
         self.judging = rule._judging
         self.prices = self.judging.prices(costs)
         self.work_prices = self.judging.spend(costs)
@@ -176,6 +181,10 @@ class _Ledger:
         per_class = self.judging.per_class
         if per_class is not None:
             [by_class] = outcomes_of([AnyAnswer(self.rule, per_class)], rows, None)
+        grouped = None
+        if isinstance(rows, MemoryRows) and rows.groups is not None:
+            whole = Part(np.arange(len(rows)), self.rule)
+            grouped = Influences(rows, [whole], self.given_costs, rows.groups)
         return Outcomes(
             self.costs,
             self.spend,
@@ -190,4 +199,5 @@ class _Ledger:
             biased=rows.biased,
             overflow=self.rule._overflow(rows),
             by_class=by_class,
+            grouped=grouped,
         )

@@ -40,6 +40,9 @@ def cases(evidence: Evidence) -> Iterator[str]:
         )
     else:
         yield f"Measured on {counted(result.rows, 'case')} with known outcomes."
+    if rows.groups is not None:
+        groups = counted(rows.groups.max() + 1, "group")
+        yield f"They come in {groups}, which the intervals allow for."
     if rows.prevalence is not None:
         negatives, positives = result._outcomes.sums[0].sum(axis=1) / rows.class_weight
         what = "of the answers are right" if evidence.is_gated else "are positive"
@@ -105,6 +108,8 @@ def cautions(evidence: Evidence) -> Iterator[str]:
     if rule.certificate:
         lapse = " It does not cover the cases that got a guess." if result.overflow else ""
         yield f"The rule also has a certificate, which is given below.{lapse}"
+        if rule.certificate.groups:
+            yield "It is for the average group's own rate, whereas the figures here pool the cases."
 
 
 def prices(evidence: Evidence) -> Iterator[str]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from abstain._assess.figures import MEASURES, show
-from abstain._assess.held_out import HeldOut, Part
+from abstain._assess.held_out import HeldOut
+from abstain._assess.influence import Part
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
 from abstain._fit.baselines import beside_baselines

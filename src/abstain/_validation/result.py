@@ -8,7 +8,8 @@ from textwrap import fill
 from typing import Any
 
 from abstain._assess.figures import MEASURES, show
-from abstain._assess.held_out import HeldOut, Part
+from abstain._assess.held_out import HeldOut
+from abstain._assess.influence import Part
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
 from abstain._fit.problem import Problem

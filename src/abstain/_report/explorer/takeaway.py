@@ -70,6 +70,8 @@ def command(controls: Controls, data: Any, weights: dict[str, Any]) -> str:
         column = weights[name]
         if column is not None:
             words += [flag, column if isinstance(column, str) else name.upper()]
+    if rows.groups is not None:
+        words += ["--groups", rows.category_columns.get("groups", "GROUPS")]
     if rows.prevalence is not None:
         words += ["--prevalence", repr(rows.prevalence)]
     return shlex.join(words)
