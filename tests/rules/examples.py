@@ -25,7 +25,7 @@ def rows(size=600, seed=0):
     for name, low in (("cheap", 0.4), ("dear", 0.7)):
         columns[name] = rng.uniform(low, 1, size)
         columns[f"{name}_right"] = rng.random(size) < columns[name]
-    labels = {"y": np.where(y, "fraud", "ok"), "class": kind}
+    labels = {"y": np.where(y, "fraud", "ok"), "class": kind, "batch": np.arange(size) // 3}
     return columns | labels | {"amount": rng.lognormal(1, 1, size).round(2)}
 
 
@@ -51,6 +51,7 @@ def fitted():
     return {
         "window": window(BY_ROW, prevalence=0.2, sample_weight="amount"),
         "window_certified": window(Target(npv=0.8, confidence=0.9)),
+        "window_grouped": window(Target(error=0.3, confidence=0.9), groups="batch"),
         "mixture": window(Budget(0.15), "c", method="randomized"),
         "expected_cost": window(Budget(0.2, costs=BY_ROW), method="expected_cost"),
         "gate": abstain.fit_gate("cheap_right", "cheap", ONE_PRICE, data=data),

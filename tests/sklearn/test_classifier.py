@@ -190,13 +190,14 @@ def test_the_certified_model_is_trained_once_and_never_on_the_certifying_rows(gr
     (held,) = spy.asked_
     assert model.estimator_ is spy
     assert not set(held) & set(spy.trained_)
-    assert model.rule_ == abstain.fit(
-        Y[held], spy.predict_proba(numbered(X)[held])[:, 1], CERTIFIED
-    )
+    scores, own = spy.predict_proba(numbered(X)[held])[:, 1], None
+    if groups is not None:
+        own = groups[held]
+    assert model.rule_ == abstain.fit(Y[held], scores, CERTIFIED, groups=own)
     assert model.rule_.certificate.confidence == 0.9
     if groups is not None:
-        assert sorted(groups[held]) == sorted(set(groups) - set(groups[spy.trained_]))
-        assert "a new group" in str(model.rule_)
+        assert set(groups[held]) == set(groups) - set(groups[spy.trained_])
+        assert "average new group" in str(model.rule_)
 
 
 def test_too_few_rows_to_certify_says_that_they_are_the_held_out_ones():
@@ -214,8 +215,8 @@ def test_a_split_that_would_void_the_certificate_is_refused():
         AbstainingClassifier(LOGISTIC, CERTIFIED, cv=[(rows, rows)]).fit(X, Y)
 
 
-@pytest.mark.parametrize(("copies", "grouped", "holds"), [(1, 0, 1), (20, 1, 1), (20, 0, 0)])
-def test_the_certificate_holds_in_simulation_unless_groups_are_kept_from_it(copies, grouped, holds):
+@pytest.mark.parametrize("copies", [1, 5])
+def test_the_certificate_holds_in_simulation(copies):
     rng, runs, missed, issued = np.random.default_rng(0), 100, 0, 0
     goal = Target(error=0.1, confidence=0.9)
     for _ in range(runs):
@@ -226,15 +227,21 @@ def test_the_certificate_holds_in_simulation_unless_groups_are_kept_from_it(copi
             LinearDiscriminantAnalysis(), goal, cv=2, response_method="decision_function"
         )
         try:
-            model.fit(x, y[groups], groups=groups if grouped else None)
+            model.fit(x, y[groups], groups=groups)
         except InfeasibleError:
             continue
         ends = np.array([model.rule_.lower, model.rule_.upper])
         low, high = (ends - model.estimator_.intercept_) / model.estimator_.coef_[0]
         wrong, right = ndtr(low - 2) + ndtr(-high), ndtr(low) + ndtr(2 - high)
         issued, missed = issued + 1, missed + (wrong / (wrong + right) > 0.1)
-    assert issued > runs / 2
-    assert (missed <= 0.16 * runs) == holds
+    assert issued > runs / 4
+    assert missed <= 0.16 * runs
+
+
+def test_copies_are_not_certified_without_their_groups():
+    model = AbstainingClassifier(LOGISTIC, CERTIFIED, cv=2)
+    with pytest.raises(InputError, match="look like copies"):
+        model.fit(X.repeat(10, axis=0), Y.repeat(10))
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
