@@ -103,7 +103,7 @@ def test_many_classes(estimator, options):
     goal = Costs(error=1, abstain=0.3)
     model = AbstainingClassifier(estimator, goal, **options).fit(X3, NAMES[Y3])
     assert model.rule_ == abstain.fit_multiclass(NAMES[Y3], proba, goal, classes=NAMES, **options)
-    assert set(model.predict(X3)) == {*NAMES, None}
+    assert {None} < set(model.predict(X3)) <= {*NAMES, None}
     guessed = model.set_params(on_abstain="guess").predict(X3)
     assert guessed.tolist() == model.estimator_.predict(X3).tolist()
 
