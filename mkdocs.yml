@@ -31,6 +31,7 @@ nav:
       - Fraud triage: guides/fraud.md
       - A clinical rule-out: guides/rule-out.md
       - Routing between language models: guides/routing.md
+      - Document fields and moderation: guides/documents.md
       - After deployment: guides/after-deployment.md
   - Choose a rule:
       - Goals: goals.md
