@@ -33,6 +33,7 @@ if _TYPE_CHECKING:
     from abstain._goals.limits import Budget, Target
     from abstain._guarantee.fixed_rule import certify
     from abstain._io.files import File
+    from abstain._io.log import Log
     from abstain._kinds import load
     from abstain._labelling.plan import Labelling
     from abstain._monitor.monitor import monitor
@@ -71,6 +72,7 @@ __all__ = [
     "InputError",
     "Labelling",
     "Lists",
+    "Log",
     "Mixture",
     "Report",
     "Rule",
@@ -112,6 +114,7 @@ _HOMES = {
     "InputError": "_errors",
     "Labelling": "_labelling.plan",
     "Lists": "_rules.deciding.lists",
+    "Log": "_io.log",
     "Mixture": "_rules.kinds.mixture",
     "Report": "_report",
     "Rule": "_rules.rule",

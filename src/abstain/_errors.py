@@ -26,11 +26,13 @@ REFUSALS = (
     "logits",
     "no_common_label",
     "rare_class",
+    "repeated_ids",
     "reversed",
     "scale",
     "spelling",
     "top_label",
     "ungrouped",
+    "unmatched_labels",
 )
 """The names of the evidence on which input is refused, unless `confirm` holds the name."""
 

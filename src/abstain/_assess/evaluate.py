@@ -205,6 +205,8 @@ def given_for(
     """
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
     labels = label_inputs(checked_rule(rule), y_true, data) if labelled else {}
+    if queue and queue.capacity is not None and categories.get("row_id") is None:
+        categories["row_id"] = getattr(data, "row_id", None)  # that of a `Log`
     by, own = categories.get("by"), rule._reads.by
     if own and by is not None and data is not None and not (isinstance(by, str) and by == own):
         with opened(data) as table, suppress(InputError):

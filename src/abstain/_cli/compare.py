@@ -14,13 +14,14 @@ from abstain._assess.figures import MEASURES, judged_by, show
 from abstain._assess.measures import Evaluation
 from abstain._cli.help import Sectioned
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
-from abstain._cli.reading import reading_options, require_columns
+from abstain._cli.reading import log_reading_options, require_columns
 from abstain._errors import InfeasibleError, InputError, Note, shown
 from abstain._fit.entry import open_problem
 from abstain._fit.problem import Problem
 from abstain._fit.window.methods import WindowKind
 from abstain._goals.limits import Budget, Goal, Target, costs_of
-from abstain._io.files import File, open_table
+from abstain._io.files import File
+from abstain._io.frames import open_data
 from abstain._progress import in_turn, progress
 from abstain._rows.inputs import spread
 from abstain._rules.rule import Rule
@@ -40,9 +41,10 @@ _ABSTAIN = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1)  # at 1 it never pays
 @click.option("--lower-is-positive", is_flag=True, help="Low scores mean positive, in all models.")
 @goal_options
 @json_option
-@reading_options
+@log_reading_options
 def command(
     file: File,
+    data: Any,
     label: str | None,
     score: tuple[str, ...],
     common: dict[str, Any],
@@ -54,7 +56,7 @@ def command(
 
     With costs, a budget or limits, it also fits each model for that goal.
     """
-    with progress("Comparing"), open_table(file) as data:
+    with progress("Comparing"), open_data(data) as data:
         require_columns(data, "compare", label=label, score=score)
         names = [name for name, _ in spread(score, data, split=False)]
         for name in names:

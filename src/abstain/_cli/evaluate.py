@@ -11,7 +11,8 @@ from abstain._cli.help import Sectioned
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.options import echo_json, json_option
 from abstain._errors import listed
-from abstain._io.files import File, open_table
+from abstain._io.files import File
+from abstain._io.frames import open_data
 from abstain._kinds import load
 from abstain._progress import progress
 
@@ -19,11 +20,11 @@ from abstain._progress import progress
 @click.command("evaluate", cls=Sectioned)
 @json_option
 @judging_options
-def command(rule_file: str, file: File, options: dict[str, Any], as_json: bool) -> None:
+def command(rule_file: str, file: File, data: Any, options: dict[str, Any], as_json: bool) -> None:
     """Measure RULE on the labelled rows of FILE, at its own costs unless others are given."""
 
     rule = load(rule_file)
-    with progress("Evaluating"), open_table(file) as table:
+    with progress("Evaluating"), open_data(data) as table:
         given = arguments(rule, table, f"evaluate {rule_file}", options)
         result = evaluate(rule, **given)
     if as_json:

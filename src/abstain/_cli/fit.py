@@ -11,13 +11,13 @@ from abstain._cli.judging import groups_option, label_weight_option
 from abstain._cli.kinds import kind_options, options_for
 from abstain._cli.options import echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
-from abstain._cli.reading import reading_options, require_columns
+from abstain._cli.reading import log_reading_options, require_columns
 from abstain._cli.summary import FitSummary
 from abstain._errors import InputError, warned
 from abstain._fit.entry import open_problem
 from abstain._goals.limits import Goal
-from abstain._io.files import open_table
 from abstain._io.files.options import File
+from abstain._io.frames import open_data
 from abstain._kinds import KINDS
 from abstain._progress import progress
 from abstain._validation.folds import times_in
@@ -59,9 +59,10 @@ Say what the lists should achieve, in one of two ways:
 @click.option("--by", metavar="COLUMN", help="Fit thresholds for each segment, such as a country.")
 @kind_options
 @json_option
-@reading_options
+@log_reading_options
 def command(
     file: File,
+    data: Any,
     label: tuple[str, ...],
     score: tuple[str, ...],
     output: str | None,
@@ -82,7 +83,7 @@ def command(
       abstain fit scores.csv --label fraud --score risk --budget 5% -o rule.json
     """
     refuse_overwriting(output, file.path)
-    with progress("Fitting"), open_table(file) as table, warned() as notes:
+    with progress("Fitting"), open_data(data) as table, warned() as notes:
         line = "fit" if kind == "window" else f"fit --kind {kind}"
         require_columns(table, line, label=label, score=score)
         if goal is None:

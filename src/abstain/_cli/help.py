@@ -22,7 +22,7 @@ SECTIONS = {
         "--kind --graded --stage-cost --classes --per-class --gate-on --extra-cost --combine "
         "--weighting --abstain-factor --ramp"
     ),
-    "The review queue": "--capacity --per --audit --row-id",
+    "The log and its queue": "--labels --row-id --time --since --until --capacity --per --audit",
     "Reading the file (seldom needed)": (
         "--sheet --separator --decimal --encoding --header --no-header --subheader --footer "
         "--missing"

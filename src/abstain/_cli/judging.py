@@ -8,18 +8,18 @@ from typing import Any
 import click
 
 from abstain._cli.options import SHARE, Command, cost_options, row_options
-from abstain._cli.reading import reading_options, require_columns
+from abstain._cli.reading import log_reading_options, require_columns
 from abstain._errors import warn
-from abstain._io.files.table import FileTable
+from abstain._io.table import Table
 from abstain._rules.rule import Rule
 from abstain._text import percent
 
-LOG_OPTIONS = ("label_weight", "capacity", "per", "row_id", "by", "groups")
+LOG_OPTIONS = ("label_weight", "capacity", "per", "by", "groups")
 
 label_weight_option = click.option(
     "--label-weight",
     metavar="COLUMN",
-    help="The rows are a log, and this says how many rows each label stands for.",
+    help="How many rows each label stands for. Default: the column that apply wrote.",
 )
 groups_option = click.option(
     "--groups",
@@ -32,9 +32,6 @@ def log_options(command: Command) -> Command:
     """Add the flags for `LOG_OPTIONS`."""
     for add in (
         click.option("--by", metavar="COLUMN", help="Give the results for each segment too."),
-        click.option(
-            "--row-id", metavar="COLUMN", help="The ids from which a randomized rule draws."
-        ),
         click.option("--per", metavar="COLUMN", help="The capacity holds for each value of this."),
         click.option("--capacity", type=int, metavar="ROWS", help="Replay a queue of this size."),
         label_weight_option,
@@ -54,7 +51,7 @@ def judging_options(command: Command) -> Command:
     @groups_option
     @cost_options
     @click.option("--confidence", type=SHARE, default="95%", help="The intervals' level (95%).")
-    @reading_options
+    @log_reading_options
     @functools.wraps(command)
     def with_options(common: dict[str, Any], **given: Any) -> Any:
         own = {name: given.pop(name) for name in ("label", "score", "costs", "confidence")}
@@ -67,7 +64,7 @@ def judging_options(command: Command) -> Command:
     return with_options
 
 
-def arguments(rule: Rule, table: FileTable, line: str, options: dict[str, Any]) -> dict[str, Any]:
+def arguments(rule: Rule, table: Table, line: str, options: dict[str, Any]) -> dict[str, Any]:
     """The keywords for `evaluate` or `report`. `line` begins the command, for a suggestion."""
     options = dict(options)
     labels = options.pop("label") or rule.label_columns

@@ -11,10 +11,10 @@ from abstain._cli.help import Sectioned
 from abstain._cli.judging import log_options
 from abstain._cli.options import SHARE, echo_json, json_option, limit_options
 from abstain._cli.outputs import is_printed, refuse_overwriting, write_output
-from abstain._cli.reading import reading_options, require_columns
+from abstain._cli.reading import log_reading_options, require_columns
 from abstain._goals.limits import Target
-from abstain._io.files import open_table
 from abstain._io.files.options import File
+from abstain._io.frames import open_data
 from abstain._kinds import load
 from abstain._monitor.monitor import monitor
 from abstain._progress import progress
@@ -30,17 +30,17 @@ ALARM = 4
 @click.option(
     "--positive", "pos_label", metavar="LABEL", help="The positive label, if not the rule's."
 )
-@click.option("--time", metavar="COLUMN", help="Each row's period. Default: the order of the rows.")
 @log_options
 @limit_options("error", "overall_error", "ppv", "npv", "fnr", "fpr")
 @click.option("--tolerance", type=SHARE, help="How far a share may move from the plan.")
 @click.option("--confidence", type=SHARE, default="95%", help="The level of the alarms (95%).")
 @click.option("-o", "--output", metavar="PAGE", help="Also write an HTML page with charts.")
 @json_option
-@partial(reading_options, labelled=False)
+@partial(log_reading_options, labelled=False)
 def command(
     rule_file: str,
     file: File,
+    data: Any,
     label: tuple[str, ...],
     score: tuple[str, ...],
     limits: dict[str, Any],
@@ -56,7 +56,7 @@ def command(
     refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)
     labels = label[0] if len(label) == 1 else list(label) or None
-    with progress("Reading the log"), open_table(file) as table:
+    with progress("Reading the log"), open_data(data) as table:
         require_columns(table, f"monitor {rule_file}", score=score or rule.score_columns)
         target = Target(**limits) if limits else None
         status = monitor(rule, labels, list(score) or None, data=table, limits=target, **options)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import os
 import shlex
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,8 @@ from abstain._errors import InputError, confirming
 from abstain._text import printable
 
 if TYPE_CHECKING:
-    from abstain._io.files.table import FileTable
+    from abstain._io.files import File
+    from abstain._io.table import Table
 
 _Command = Callable[..., Any]
 _LAYOUT = (
@@ -55,6 +55,13 @@ _CONFIRM = click.option(
     help="The name that a refusal gave, if the input is as you mean it. Repeatable.",
 )
 _DROP = click.option("--drop-unlabelled", is_flag=True, help="Leave out rows that have no label.")
+_LOG = (
+    click.option("--labels", metavar="FILE", help="The labels, to be joined to the rows by id."),
+    click.option("--row-id", metavar="COLUMN", help="Each row's id. A repeated row counts once."),
+    click.option("--time", metavar="COLUMN", help="Each row's day or time."),
+    click.option("--since", metavar="DATE", help="The first day to read."),
+    click.option("--until", metavar="DATE", help="The last day to read."),
+)
 _SHOWN_COLUMNS = 40
 
 
@@ -82,7 +89,27 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
     return decorated
 
 
-def require_columns(table: FileTable, command: str, **given: object) -> None:
+def log_reading_options(command: _Command, *, labelled: bool = True) -> _Command:
+    """`reading_options` and the flags of a `Log`. The command also receives `data`, to open."""
+
+    @functools.wraps(command)
+    def with_log(*args: Any, file: File, **given: Any) -> Any:
+        from abstain._cli.outputs import refuse_overwriting
+        from abstain._io.log import Log
+
+        named = {name: given.pop(name) for name in ("labels", "row_id", "time", "since", "until")}
+        if named["labels"] is not None:
+            refuse_overwriting(given.get("output"), named["labels"])
+        is_log = any(value is not None for value in named.values())
+        return command(*args, file=file, data=Log(file, **named) if is_log else file, **given)
+
+    decorated: _Command = with_log
+    for add in reversed(_LOG):
+        decorated = add(decorated)
+    return reading_options(decorated, labelled=labelled)
+
+
+def require_columns(table: Table, command: str, **given: object) -> None:
     """Refuse to go on while a column is not named; list the columns and suggest a command."""
     absent = [name for name, value in given.items() if value is None or value == ()]
     if not absent:
@@ -93,7 +120,7 @@ def require_columns(table: FileTable, command: str, **given: object) -> None:
     lines = [f"  {printable(name):<{width}}  {_examples(cells)}" for name, cells in shown]
     if len(samples) > len(shown):
         lines.append(f"  and {len(samples) - len(shown):,} more")
-    words = ["abstain", *command.split(), os.fspath(table.file.path), *table.file._flags()]
+    words = ["abstain", *command.split(), *table.command_words()]
     for name, values in _suggested(samples, given, command).items():
         words += [word for value in values for word in (_flag(name), value)]
     raise InputError(

@@ -11,7 +11,8 @@ import click
 from abstain._cli.help import Sectioned
 from abstain._cli.judging import arguments, judging_options
 from abstain._cli.outputs import is_printed, refuse_overwriting, write_output
-from abstain._io.files import File, open_table
+from abstain._io.files import File
+from abstain._io.frames import open_data
 from abstain._kinds import load
 from abstain._progress import progress
 from abstain._report import report
@@ -30,6 +31,7 @@ from abstain._text import printable
 def command(
     rule_file: str,
     file: File,
+    data: Any,
     options: dict[str, Any],
     output: str,
     title: str | None,
@@ -40,7 +42,7 @@ def command(
     refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)
     names = None if class_names is None else next(csv.reader([class_names], skipinitialspace=True))
-    with progress("Writing the report"), open_table(file) as table:
+    with progress("Writing the report"), open_data(data) as table:
         title = title or f"Decision rule on {os.path.basename(os.path.normpath(table.name))}"
         given = arguments(rule, table, f"report {rule_file}", options)
         page = report(rule, title=title, class_names=names, **given)

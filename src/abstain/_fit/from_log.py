@@ -11,7 +11,7 @@ from abstain._errors import Note
 from abstain._goals.limits import Goal, budget_of, confidence_of
 from abstain._goals.prices import prices_of
 from abstain._rows.in_memory import MemoryRows
-from abstain._rows.logs import Log
+from abstain._rows.logs import Sampling
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate
 from abstain._text import percent
@@ -30,7 +30,7 @@ def expected_rows(log: MemoryRows) -> MemoryRows:
     return log.expecting(positive_rate(sample.tally(), effective_rows(sample))(log.scores[0]))
 
 
-def if_unaudited(log: Log) -> Iterator[Note]:
+def if_unaudited(log: Sampling) -> Iterator[Note]:
     """A note if the label weights do not add up to about the rows."""
     if log.by_action(np.zeros(len(log.drawn), np.intp), 1).uncovered.any():
         yield Note(

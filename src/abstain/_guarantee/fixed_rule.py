@@ -117,7 +117,7 @@ def certify(
             own_bounds = _bounds(rule, part, own, names, risk / len(segments))
             issued = issue(confidence, own_bounds, len(part), groups=group_count(part))
             by_segment[key] = rule._judging.worded(issued)
-    if label_weight is not None:
+    if rows.log:
         for advice in audit_advice(rule.goal, risk, bounds):
             warn(advice)
     certificate = issue(

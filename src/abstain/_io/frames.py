@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from abstain._io.arrays import cells_of, field_numbers, labels_of, part_of
 from abstain._io.columns import Coded, position
 from abstain._io.engines import lazy_table
 from abstain._io.files import File, open_table
+from abstain._io.files.workspace import Workspace
+from abstain._io.log import Log
 from abstain._io.table import Table
 from abstain._types import Floats
 
@@ -96,13 +98,30 @@ def is_records(data: Any) -> bool:
 
 
 @contextmanager
-def opened(data: Any) -> Iterator[Table | None]:
+def open_data(data: Any) -> Iterator[Table]:
+    """`opened`, for data that is not `None`."""
+    with opened(data) as table:
+        assert table is not None
+        yield table
+
+
+@contextmanager
+def opened(data: Any, workspace: Workspace | None = None) -> Iterator[Table | None]:
     """`data` as a table. One that is open already is passed through, and left open."""
     if data is None or isinstance(data, Table):
         yield data
     elif isinstance(data, str | os.PathLike | File):
-        with open_table(data) as table:
+        with open_table(data, workspace) as table:
             yield table
+    elif isinstance(data, Log):
+        from abstain._io.log.queried import QueryableLog
+
+        with ExitStack() as stack:
+            workspace = Workspace(stack)
+            rows = stack.enter_context(opened(data.rows, workspace))
+            labels = stack.enter_context(opened(data.labels, workspace))
+            assert rows is not None
+            yield QueryableLog(data, rows, labels, workspace)
     elif is_records(data) or (isinstance(data, list) and not data):
         yield RecordsTable(data)
     else:

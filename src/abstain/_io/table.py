@@ -37,11 +37,17 @@ class Table(ABC):
         name: What a message calls the table, such as `val.csv`.
         drop_unlabelled: Whether the user asked to leave out rows that have no label.
         predicted: The column of predicted classes, if the user said that scores refer to them.
+        time: The column of days or times, if a `Log` names one.
+        row_id: Likewise the column of ids.
+        joins_labels: Whether the labels come from another table, and so may not all have come.
     """
 
     name = "the data"
     drop_unlabelled = False
     predicted: str | None = None
+    time: str | None = None
+    row_id: str | None = None
+    joins_labels = False
 
     @property
     @abstractmethod
@@ -85,6 +91,21 @@ class Table(ABC):
     def parts(self, column: str) -> dict[Field, list[Any]]:
         """What is nested in the first cells of a column, with the values found there."""
         return parts_of(column, [*islice(self.cells(column), LOOK_AT)])
+
+    def samples(self) -> dict[str, list[Any]]:
+        """The first cells of each column, or of each of its parts, by the name that reads them."""
+        return {column: [*islice(self.cells(column), LOOK_AT)] for column in self.columns}
+
+    def command_words(self, since: Any = None) -> list[str]:
+        """The path and the flags with which a command reads this table; none for a frame.
+
+        With `since`, a `Log` is read from that time.
+        """
+        return []
+
+    def queried(self) -> QueryTable | None:
+        """The table for an engine to query, if there is one."""
+        return None
 
     # What each kind of table states.
 
@@ -134,6 +155,9 @@ class Table(ABC):
 
 class QueryTable(Table):
     """A table that an engine can filter and group without loading it."""
+
+    def queried(self) -> QueryTable:
+        return self
 
     def is_worth_querying(self, names: Sequence[str]) -> bool:
         """Whether the table is lazy or large, and a query can compare these columns."""

@@ -19,6 +19,7 @@ from abstain._monitor.plan import Plan
 from abstain._monitor.replay import replayed
 from abstain._monitor.status import Status
 from abstain._progress import progress
+from abstain._rows.logs import logged_columns
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
 from abstain._rules.deciding.reading import unseen_note
@@ -81,10 +82,16 @@ def monitor(
     """
     confidence = checks.level("confidence", confidence)
     tolerance = None if tolerance is None else checks.share("tolerance", tolerance)
-    weighted = label_weight is not None
     ceilings = _ceilings(checked_rule(rule), limits)
     queue = Queue.of(rule.labels, capacity, per)
     with opened(data) as table:
+        logged = logged_columns(table, label_weight)
+        found_weight = logged.pop("label_weight", None)
+        label_weight = found_weight if label_weight is None else label_weight
+        weighted = label_weight is not None
+        if table is not None:
+            time = table.time if time is None else time
+            row_id = table.row_id if row_id is None else row_id
         labelled = y_true is not None or _has_labels(rule, table)
         given = given_for(
             rule,
@@ -100,7 +107,6 @@ def monitor(
             row_id=row_id,
             by=by,
         )
-        logged = _logged(table, label_weight)
         if rule._answers != rule.labels:  # the logged decisions are no labels to compare with
             logged.pop("decision", None)
         if capacity is not None:
@@ -150,15 +156,6 @@ def _ceilings(rule: Rule, limits: Target | None) -> dict[str, float]:
             )
     ceilings = {name: flipped(name, stated[name]) for name in _RATES if name in stated}
     return {name: ceiling for name, ceiling in ceilings.items() if ceiling < 1}
-
-
-def _logged(table: Table | None, label_weight: Any) -> dict[str, str]:
-    """The columns that `assign` wrote. The name of the label weights shows any prefix."""
-    name = "decision"
-    if isinstance(label_weight, str) and label_weight.endswith("_label_weight"):
-        name = label_weight.removesuffix("_label_weight")
-    columns = {"overflow": Queue(capacity=0).columns(name)["overflow"], "decision": name}
-    return {key: column for key, column in columns.items() if table and column in table.columns}
 
 
 def _has_labels(rule: Rule, table: Table | None) -> bool:

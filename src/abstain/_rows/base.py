@@ -18,7 +18,7 @@ from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
 from abstain._io.arrays import Place
 from abstain._io.columns import position
-from abstain._rows.logs import Log
+from abstain._rows.logs import Sampling
 from abstain._rows.sums import Sums
 from abstain._solve.tally import Tally
 from abstain._types import Array, Floats, Ints
@@ -110,7 +110,7 @@ class Decided(NamedTuple):
     actions: Sequence[Ints]
     missing: Sequence[float]
     sums: Callable[..., Sums]
-    log: Log | None = None
+    log: Sampling | None = None
     cases: Cases | None = None
 
 
@@ -138,7 +138,7 @@ class Rows(ABC):
     score_columns: tuple[str, ...]
     label_columns: tuple[str, ...]
     predicted: str | None
-    log: Log | None = None
+    log: Sampling | None = None
     graded: tuple[bool, ...] = ()
     biased: bool = False
     category_columns: Mapping[str, str] = MappingProxyType({})

@@ -89,11 +89,19 @@ class Given:
         return {name: f"the cost column {name!r}" for name in names}
 
     @property
+    def is_log(self) -> bool:
+        """Whether some rows may have no label, or none yet."""
+        is_joined = getattr(self.data, "joins_labels", False) and not self.drops_unlabelled
+        return self.watched or self.label_weight is not None or is_joined
+
+    @property
+    def drops_unlabelled(self) -> bool:
+        return self.drop_unlabelled or getattr(self.data, "drop_unlabelled", False)
+
+    @property
     def needs_each_row(self) -> bool:
         """Whether sums by class and action would not be enough."""
-        return not self.watched and (
-            bool(self.categories or self.graded) or self.label_weight is not None
-        )
+        return not self.watched and bool(self.categories or self.graded or self.is_log)
 
     @property
     def numbers(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows
 from abstain._rows.faults import reweighting
-from abstain._rows.logs import Log
+from abstain._rows.logs import Sampling
 from abstain._rows.sums import Sums, at_constant_costs, dearest_of
 from abstain._solve.curve.expected_tally import smoothed
 from abstain._solve.narrowing.in_memory import tally_for
@@ -53,7 +53,7 @@ class MemoryRows(Rows):
     label_columns: tuple[str, ...] = ()
     predicted: str | None = None
     _: KW_ONLY
-    log: Log | None = None
+    log: Sampling | None = None
     quality: Floats | None = None
     graded: tuple[bool, ...] = ()
     category_columns: Mapping[str, str] = field(default_factory=dict)

@@ -18,9 +18,8 @@ from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import Inputs, gather
-from abstain._rows.logs import BIASED, Log, are_unlike, log_of, pending_text
+from abstain._rows.logs import BIASED, Sampling, are_unlike, log_of, pending_text, refuse_cut_down
 from abstain._rows.predicted import PREDICTED, of_positive, predicted_input
-from abstain._text import counted
 from abstain._types import LARGEST, Floats, Ints
 
 _OPTIONAL = {"by", "segment", "decision"}
@@ -41,7 +40,7 @@ def rows_of(given: Given, inputs: Inputs, table: Table | None) -> MemoryRows:
         if table and inputs.names[key] in label_names:
             warn(f"{inputs.what(key)} is both the label and the score.")
     weight, unit = (None, 1.0) if given.sample_weight is None else _weights(inputs)
-    log = None if given.label_weight is None and not given.watched else _log(given, inputs, weight)
+    log = _log(given, inputs, weight) if given.is_log else None
     weight = weight if log is None else log.labelled_weight
     classes, truth, quality = _truth(given, inputs, weight, log is not None)
     if not given.finite_scores:
@@ -105,12 +104,7 @@ def _gathered(given: Given, table: Table | None) -> Inputs:
 def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, bool]:
     """The rows to go on with, and whether those that were left out differ from them."""
     biased = False
-    if given.label_weight is not None or given.watched:
-        absent = inputs.lacking(() if given.missing_scores else given.scores)
-        if absent.any():
-            warn(f"Left out {counted(int(absent.sum()), 'row')} of the log for want of a score.")
-            inputs = inputs.take((~absent).nonzero()[0])
-    elif given.drop_unlabelled or (table and table.drop_unlabelled):
+    if not given.is_log and (given.drop_unlabelled or (table and table.drop_unlabelled)):
         unlabelled, scores = inputs.lacking(given.labels), given.scores
         biased = bool(unlabelled.any()) and any(
             are_unlike(inputs.numbers[key], unlabelled) for key in scores
@@ -123,8 +117,12 @@ def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, 
     return inputs, biased
 
 
-def _log(given: Given, inputs: Inputs, weight: Floats | None) -> Log:
+def _log(given: Given, inputs: Inputs, weight: Floats | None) -> Sampling | None:
+    """How the rows were chosen, unless they are a plain table whose joined labels have all come."""
     log = log_of(inputs, given.labels, weight)
+    if given.label_weight is None and not given.watched and not log.pending.any():
+        return None
+    refuse_cut_down(log, log.weight if given.watched else np.ones(len(inputs)))
     if log.pending.any() and not given.watched:
         first = inputs.place(int(log.pending.argmax()))
         warn(f"{pending_text(int(log.pending.sum()))} The first is at {first}.")

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from abstain._errors import InputError
+from abstain._errors import InputError, listed
+from abstain._io.table import Table
 from abstain._rows.faults import told
 from abstain._rows.inputs import Inputs
 from abstain._text import counted
 from abstain._types import Bools, Floats, Ints
 
 MOST_LABEL_WEIGHT = 1e12
+
+_LOGGED = re.compile(r"(?:(.+)_)?(label_weight|overflow)")
 
 BIASED = (
     "The figures are biased: the rows without a label differ from the others in their scores, so "
@@ -25,7 +29,7 @@ BIASED = (
 
 
 @dataclass(frozen=True)
-class Log:
+class Sampling:
     """What is known of every row of a log, labelled or not.
 
     Attributes:
@@ -38,8 +42,8 @@ class Log:
     drawn: Floats
     pending: Bools
 
-    def take(self, index: slice | Ints) -> Log:
-        return Log(self.weight[index], self.drawn[index], self.pending[index])
+    def take(self, index: slice | Ints) -> Sampling:
+        return Sampling(self.weight[index], self.drawn[index], self.pending[index])
 
     @property
     def is_whole(self) -> bool:
@@ -106,7 +110,36 @@ class Chosen(NamedTuple):
         )
 
 
-def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Log:
+def logged_columns(table: Table | None, label_weight: Any = None) -> dict[str, str]:
+    """The columns that `assign` wrote, under the keys `label_weight`, `overflow` and `decision`.
+
+    With `name="x"` it calls them `x_label_weight`, `x_overflow` and `x`. A `label_weight` that the
+    user names says which decision is meant.
+    """
+    if table is None:
+        return {}
+    found: dict[str, dict[str, str]] = {}
+    for column in table.columns:
+        match = _LOGGED.fullmatch(column)
+        if match and (match[1] is None or match[1] in table.columns):
+            found.setdefault(match[1] or "decision", {})[match[2]] = column
+    for name, own in found.items():
+        if name in table.columns:
+            own["decision"] = name
+    if isinstance(label_weight, str):
+        named = [own for own in found.values() if own.get("label_weight") == label_weight]
+        return named[0] if named else found.get("decision", {})
+    audits = [own for own in found.values() if "label_weight" in own]
+    if len(audits) > 1 and label_weight is None:
+        raise InputError(
+            f"The data has the label weights of several audits: "
+            f"{listed([own['label_weight'] for own in audits])}. Say which one chose the labels, "
+            "with label_weight (--label-weight)."
+        )
+    return next(iter(audits), found.get("decision") or next(iter(found.values()), {}))
+
+
+def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Sampling:
     """The log behind checked weights and inputs. Without a `label_weight`, every row was chosen."""
     drawn = inputs.numbers.get("label_weight", np.ones(len(inputs)))
     valid = (drawn == 0) | ((drawn >= 1) & (drawn <= MOST_LABEL_WEIGHT))
@@ -114,7 +147,26 @@ def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Lo
         row = int(valid.argmin())
         raise bad_label_weight(inputs.what("label_weight"), drawn[row], inputs.place(row))
     pending = (drawn > 0) & inputs.lacking(labels)
-    return Log(np.ones(len(drawn)) if weight is None else weight, drawn, pending)
+    return Sampling(np.ones(len(drawn)) if weight is None else weight, drawn, pending)
+
+
+def refuse_cut_down(log: Sampling, count: Floats) -> None:
+    """Refuse label weights that stand for more rows than there are, beyond chance.
+
+    `count` says how many rows each entry is.
+    """
+    rows, total = float(count.sum()), float(count @ log.drawn)
+    if log.drawn.all():  # the chance that an audit took every answer
+        is_cut = float(count @ np.log(log.drawn)) > math.log(1e9)
+    else:
+        spread = math.sqrt(rows * max(float(log.drawn.max()) - 1, 0))
+        is_cut = total - rows > 6 * spread + 3 * log.drawn.max()
+    if is_cut:
+        raise InputError(
+            f"The label weights stand for {total:,.0f} rows, but the log has {rows:,.0f}, so rows "
+            "without a label have been taken out. Give the whole log. If the rest is gone, fit or "
+            "evaluate with the label weights as sample_weight (--weight) instead."
+        )
 
 
 def bad_label_weight(what: str, weight: float, place: str) -> InputError:

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from abstain._errors import InputError
+from abstain._goals.expression import Exact
 from abstain._io.frames import opened
 from abstain._io.plan import TooManyLabelsError
 from abstain._io.table import QueryTable
 from abstain._rows.base import Rows
 from abstain._rows.given import Given
 from abstain._rows.loading import load_rows
+from abstain._rows.logs import logged_columns
 
 
 @contextmanager
@@ -23,20 +26,37 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
         in_place_from: The fewest rows that the caller is content not to load.
     """
     with opened(given.data) as table:
-        given = replace(given, data=table)
-        if table is not None and (given.watched or given.label_weight is not None):
+        given = with_label_weight(replace(given, data=table))
+        if table is not None and (given.is_log or table.joins_labels):
             for name in given.labels.values():  # today's file of a log has no labels yet
                 if isinstance(name, str):
                     table.allow_gaps(name)
         if table is not None and isinstance(given.categories.get("by"), str):
             table.read_as_segments(given.categories["by"])
         rows: Rows | None = None
-        if isinstance(table, QueryTable) and _stays(table, given, in_place_from):
+        queried = table and table.queried()
+        if queried and _stays(queried, given, in_place_from):
             from abstain._rows.in_place.rows import EngineRows
 
             with suppress(TooManyLabelsError):
-                rows = EngineRows(given)
+                rows = EngineRows(replace(given, data=queried))
         yield load_rows(given) if rows is None else rows
+
+
+def with_label_weight(given: Given) -> Given:
+    """The rows of an open table, as a log if it has the label weights that `assign` wrote."""
+    if given.label_weight is None and given.labels:
+        found = logged_columns(given.data).get("label_weight")
+        is_taken = isinstance(given.sample_weight, str) and given.sample_weight == found
+        if found and not is_taken:
+            given = replace(given, label_weight=Exact(found))
+    if given.label_weight is not None and given.drops_unlabelled:
+        raise InputError(
+            "These rows are a log, and dropping those without a label would leave mostly the "
+            "reviewed ones. Leave out drop_unlabelled (--drop-unlabelled): the label weights make "
+            "up for them."
+        )
+    return given
 
 
 def _stays(table: QueryTable, given: Given, least: float) -> bool:

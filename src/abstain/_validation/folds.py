@@ -13,7 +13,7 @@ import numpy as np
 from abstain._errors import InputError, refuse, shown
 from abstain._goals import checks
 from abstain._goals.prices import prices_of
-from abstain._monitor.periods import in_order
+from abstain._io.dates import times_of
 from abstain._rows.in_memory import MemoryRows
 from abstain._solve.curve.expected_tally import is_table_of_counts
 from abstain._text import counted
@@ -164,7 +164,7 @@ def _strata(rows: MemoryRows, by_segment: bool) -> Ints:
 def _forward(rows: MemoryRows) -> list[Split]:
     """Blocks of whole periods with about as many rows each. All but the first are tested."""
     when = rows.cases.categories["time"]
-    rank = np.unique(in_order(when, rows.cases.place).argsort()[when.codes], return_inverse=True)[1]
+    rank = times_of(when.compacted(), rows.cases.place).codes
     ends = np.bincount(rank).cumsum()
     if len(ends) < 2:
         raise InputError("Forward validation needs two or more times, and cv (--cv) has one.")

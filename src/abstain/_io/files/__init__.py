@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from abstain._io.files.options import File
+from abstain._io.files.workspace import Workspace
 
 if TYPE_CHECKING:
     from abstain._io.files.table import FileTable
@@ -20,12 +21,16 @@ __all__ = ["File", "open_table"]
 
 
 @contextmanager
-def open_table(source: str | os.PathLike[str] | File) -> Iterator[FileTable]:
-    """Open a file, a folder or a glob as a table; `"-"` is standard input."""
+def open_table(
+    source: str | os.PathLike[str] | File, workspace: Workspace | None = None
+) -> Iterator[FileTable]:
+    """Open a file, a folder or a glob as a table; `"-"` is standard input.
+
+    Tables that share a `workspace` can be joined.
+    """
     from abstain._io.files.opening import open_source
     from abstain._io.files.table import FileTable
-    from abstain._io.files.workspace import Workspace
 
     file = source if isinstance(source, File) else File(source)
     with ExitStack() as stack:
-        yield FileTable(open_source(file, Workspace(stack)))
+        yield FileTable(open_source(file, workspace or Workspace(stack)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -164,13 +165,15 @@ class FileTable(QueryTable):
         self._segments.add(self.meaning(name).field)
 
     def samples(self) -> dict[str, list[Any]]:
-        """The first cells of each column, or of each of its parts, by the name that reads them."""
         samples = {}
         for at, column in enumerate(self.columns):
             cells = [row[at] for row in self.source.sample]
             for field in parts_of(column, cells[:LOOK_AT]) or [Field(column)]:
                 samples[field.name] = parts_in(cells, field)
         return samples
+
+    def command_words(self, since: Any = None) -> list[str]:
+        return [os.fspath(self.file.path), *self.file._flags()]
 
     def cells(self, column: str) -> Iterable[Any]:
         at = self._position(column)

@@ -7,13 +7,12 @@ a NUL and a name, stands for each value that the page fills in.
 from __future__ import annotations
 
 import json
-import os
 import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from abstain._errors import InputError
-from abstain._io.files import File
+from abstain._io.frames import opened
 from abstain._report.explorer.controls import Controls
 from abstain._report.explorer.groups import Part
 from abstain._rules.saving.record import Record
@@ -60,10 +59,9 @@ def rule_file(controls: Controls, parts: Sequence[Part]) -> str | None:
 def command(controls: Controls, data: Any, weights: dict[str, Any]) -> str:
     """The command up to its goal. What has no name in the report gets one in capitals."""
     rows = controls.evidence.rows
-    source = getattr(data, "file", data)
-    file = File(source) if isinstance(source, str | os.PathLike) else source
-    words = ["abstain", "fit"]
-    words += [os.fspath(file.path), *file._flags()] if isinstance(file, File) else ["FILE"]
+    with opened(data) as table:
+        source = table.command_words() if table else []
+    words = ["abstain", "fit", *(source or ["FILE"])]
     words += ["--label", *(rows.label_columns or ["LABEL"])]
     words += controls.flags()
     for flag, name in (("--weight", "sample_weight"), ("--label-weight", "label_weight")):

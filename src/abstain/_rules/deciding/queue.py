@@ -16,6 +16,7 @@ from abstain._errors import InputError, Note, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded, spelling
+from abstain._io.dates import shifts_of
 from abstain._rows.base import Cases, Decider
 from abstain._rows.labels import find
 from abstain._text import counted
@@ -76,7 +77,7 @@ class Queue:
         if self.capacity is None or len(waiting) <= self.capacity:
             return waiting[:0]
         per = cases.categories.get("per")
-        groups = np.zeros(len(waiting), np.intp) if per is None else per.codes[waiting]
+        groups = np.zeros(len(waiting), np.intp) if per is None else _queues(per, {})[waiting]
         return waiting[
             beyond(self.capacity, rule._compute(cases.take(waiting), "priority"), groups)
         ]
@@ -115,9 +116,7 @@ class Intake:
         groups = np.zeros(len(waiting), np.int32)
         per = waiting.categories.get("per")
         if per is not None:
-            known = self._group_numbers
-            numbers = [known.setdefault(value, len(known)) for value in per.values]
-            groups = np.array(numbers, np.int32)[per.codes]
+            groups = _queues(per, self._group_numbers)
         self._groups.append(groups)
 
     def settle(self, take: Callable[[Ints], Cases], place: Place) -> None:
@@ -135,6 +134,12 @@ class Intake:
             by_answer = np.resize(rates, len(self._rule._answers))  # lists have one rate for all
             lots, rate = self.columns["label_weight"], np.append(by_answer, 1.0)[actions]
             np.divide(lots < rate, rate, out=lots)
+
+
+def _queues(per: Coded, known: dict[Any, int]) -> Ints:
+    """The number of each row's queue. `known` has the numbers given so far, and gets the new."""
+    numbers = [known.setdefault(key, len(known)) for key in shifts_of(per)]
+    return np.array(numbers, np.int32)[per.codes]
 
 
 def beyond(capacity: int, priority: Floats, groups: Ints) -> Ints:

@@ -123,12 +123,10 @@ class Folder(Source):
         heading, key = self.headings[index], self._order[index]
         for path, source in self._parts if self.is_text else ():
             if key not in self._layouts[id(source.headings)] and heading not in self._files[path]:
-                log = " If it is a label that has yet to come, give label_weight (--label-weight)."
                 raise InputError(
                     f"{source.name} has no column {shown(self.columns[index])}, as other files of "
                     f"{self.name} have; it has {listed(source.columns)}. Add the column, or leave "
                     "the file out with a pattern such as '2025-*.csv'."
-                    + (log if "label_weight" in source.columns else "")
                 )
 
     def count_rows(self) -> int:
