@@ -141,7 +141,7 @@ class Ids:
         return ordered
 
     def _one(self, query: str) -> Any:
-        return self._connection.execute(query).fetchone()
+        return self._connection.execute(query).fetchall()[0]
 
 
 def _keyed(ids: str, key: str) -> str:
