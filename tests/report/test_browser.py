@@ -109,7 +109,7 @@ def test_a_reader_tries_goals_and_makes_mistakes(session):
         (slid, replace(COSTS, abstain=0.06), "cost"),
         (unpriced, Budget(0.1, costs=replace(COSTS, abstain=None)), "cost_per_answer"),
     ]:
-        best = abstain.fit("y", "a", goal, data=data)
+        best = abstain.fit("y", "a", goal, data=data, method="exact")
         assert shown["rule"] == best._sentence()
         assert amount(getattr(abstain.evaluate(best, data=data), measure)) in shown["figures"]
         assert shown["accuracy"].startswith("Exact")

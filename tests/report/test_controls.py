@@ -109,7 +109,7 @@ def test_every_option_of_a_goal_gives_what_fit_gives(dial, seed):
 
     def fit(goal):
         fitter = abstain.fit_gate if gated else abstain.fit
-        return fitter("y", "s", goal, lower_is_positive=flipped, **options)
+        return fitter("y", "s", goal, lower_is_positive=flipped, method="exact", **options)
 
     start = {"error": 3} if gated else {"false_negative": 3, "false_positive": 2}
     saved = fit(Costs(**{"abstain": 0.5} | start | by_row))
@@ -140,7 +140,9 @@ def test_a_reviewers_error_follows_the_cost_of_the_error(dial, real_data):
     data = np.genfromtxt(real_data("scores/adult_five_models.csv"), delimiter=",", names=True)
     old, new = ((data["target"][k::2].astype(int), data["xgboost"][k::2]) for k in (0, 1))
     costs = Costs(false_negative=5, false_positive=3, abstain=1, reviewer_error=0.1)
-    [result] = dial(abstain.report(abstain.fit(*old, costs), *new), {"false_negative": "50"})
+    [result] = dial(
+        abstain.report(abstain.fit(*old, costs, method="exact"), *new), {"false_negative": "50"}
+    )
     assert (result["rule"].upper, round(result["values"]["cost"], 4)) == (0.20755, 0.9886)
     assert result["exact"]
 
@@ -153,7 +155,9 @@ def test_on_many_rows_it_says_when_it_is_exact_and_which_limits_do_nothing(dial)
     assert [result["exact"] for result in results] == [True, True, False, False]
     assert [result["idle"] for result in results] == [[], ["abstention"], [], ["fnr"]]
     for result in results[:3]:
-        best = abstain.evaluate(abstain.fit("y", "a", result["rule"].goal, data=data), data=data)
+        best = abstain.evaluate(
+            abstain.fit("y", "a", result["rule"].goal, data=data, method="exact"), data=data
+        )
         slack = 1e-9 if result["exact"] else 0.005
         assert result["values"]["cost"] == pytest.approx(best.cost, rel=slack)
 
@@ -164,7 +168,7 @@ def test_gates_by_class_are_dialled_as_gates_by_class(dial):
     y = (rng.random(900)[:, None] > (p**1.5 / (p**1.5).sum(1)[:, None]).cumsum(1)).sum(axis=1)
 
     def fit(goal):
-        return abstain.fit_multiclass(y, p, goal, classes=[0, 1, 2], per_class=True)
+        return abstain.fit_multiclass(y, p, goal, classes=[0, 1, 2], per_class=True, method="exact")
 
     page = abstain.report(fit(Costs(error=3, abstain=1)), y, p)
     same, other, capped = dial(page, {}, {"error": "6"}, {"budget": "10"})
@@ -184,7 +188,7 @@ def test_segments_are_dialled_as_segments(dial, gated):
 
     def fit(goal):
         fitter = abstain.fit_gate if gated else abstain.fit
-        return fitter("y", "s", goal, by="site", lower_is_positive=True, data=data)
+        return fitter("y", "s", goal, by="site", lower_is_positive=True, data=data, method="exact")
 
     page = abstain.report(fit(Costs(error=3, abstain=1)), data=data)
     settings, goals = zip(*(random_goal(rng, gated, {}) for _ in range(60)), strict=True)

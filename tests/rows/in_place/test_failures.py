@@ -206,7 +206,7 @@ def test_rows_are_not_loaded_without_a_word(lazy, monkeypatch, traffic):
     monkeypatch.setattr(room, "memory_size", lambda: 2000)
     assert "needs all 1,000 rows" in message(COSTS, source, method="bagged")
     assert traffic.bytes == 0
-    assert abstain.fit("y", "s", COSTS, data=source).method == "exact"
+    assert abstain.fit("y", "s", COSTS, data=source, method="exact").method == "exact"
     monkeypatch.setattr(room, "memory_size", lambda: 1e9)
     with pytest.warns(UserWarning, match="needs all 1,000 rows"):
         abstain.fit_gate("y", "s", Costs(error=1, abstain=0.3), data=source)

@@ -52,7 +52,7 @@ def table(size=6000, shape="margins"):
 
 def fitted(goal, data, **options):
     try:
-        rule = abstain.fit("y", "s", goal, data=data, **options).to_dict()
+        rule = abstain.fit("y", "s", goal, data=data, method="exact", **options).to_dict()
     except InfeasibleError as error:
         return str(error)
     rule["fitted"]["shares"] = np.round(rule["fitted"]["shares"], 9).tolist()

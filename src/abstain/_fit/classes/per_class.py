@@ -18,12 +18,13 @@ from abstain._guarantee.shortfall import round_up
 from abstain._guarantee.trial import Trial
 from abstain._rules.kinds.gate import Gate, constant_gate
 from abstain._rules.saving.record import Record
-from abstain._solve.curve.expected_tally import smoothed
+from abstain._solve.curve.expected_tally import expected_under, smoothed
 from abstain._solve.families.knapsack import Knapsack
 from abstain._solve.families.linear import Found, best_of, out_of_reach, window_totals
 from abstain._solve.families.listed import Listed
 from abstain._solve.narrowing.in_memory import tally_for
 from abstain._solve.sample import Sample
+from abstain._solve.segments.curves import Curves
 from abstain._solve.tally import TOLERANCE, Tally, above
 from abstain._solve.window.exact import solve
 from abstain._types import Bools, Floats, Ints
@@ -144,11 +145,21 @@ def shared_for_precision(problem: Problem, sample: Sample, lower: bool, answer: 
 def _by_answer(problem: Problem, sample: Sample, answer: Ints, lower: bool) -> Mapping[int, Tally]:
     """A tally for each class that is the best on some row with weight."""
     groups = np.split(answer.argsort(kind="stable"), np.bincount(answer).cumsum()[:-1])
-    return {
-        k: _tally(problem, sample.take(rows), lower)
+    parts = {
+        k: sample.take(rows)
         for k, rows in enumerate(groups)
         if len(rows) and (sample.weight is None or sample.weight[rows].any())
     }
+    if problem.method != "smooth":
+        return {k: _tally(problem, part, lower) for k, part in parts.items()}
+    # The classes borrow from each other, as segments do.
+    kept = np.arange(len(sample)) if sample.weight is None else sample.weight.nonzero()[0]
+    curves = Curves(sample.take(kept), answer[kept].astype(np.intp), len(groups))
+    tallies = {}
+    for k, part in parts.items():
+        counted = part.tally()
+        tallies[k] = expected_under(curves.chance(k)[curves.bin_of(counted.low)], part, counted)
+    return tallies
 
 
 def _tally(problem: Problem, sample: Sample, lower: bool) -> Tally:

@@ -72,4 +72,5 @@ def command(controls: Controls, data: Any, weights: dict[str, Any]) -> str:
         words += ["--groups", rows.category_columns.get("groups", "GROUPS")]
     if rows.prevalence is not None:
         words += ["--prevalence", repr(rows.prevalence)]
+    words += ["--method", "exact"]  # as the page solves
     return shlex.join(words)

@@ -27,6 +27,13 @@ def smoothed(sample: Sample, tally: Tally | None = None) -> Tally:
     if separates(tally):
         return tally
     q = positive_rate(tally, effective_rows(sample))(tally.low)
+    return expected_under(q, sample, tally)
+
+
+def expected_under(q: Floats, sample: Sample, tally: Tally) -> Tally:
+    """A sample's tally with the chance q of a positive in each group."""
+    if sample.prices.columns and not tally.sums[:2].any(axis=1).all():
+        return tally  # no row tells what the other class would cost
     expected = tally.weight * np.array([1 - q, q])
     if sample.prices.columns:
         costs = sum(expected[c] * usual_costs(sample, tally, c) for c in (0, 1))
