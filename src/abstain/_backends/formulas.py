@@ -15,6 +15,7 @@ from typing import Any
 from abstain._backends.choosing import folded, greatest
 from abstain._backends.ops import Ops
 from abstain._backends.sql import SqlOps
+from abstain._errors import InputError, shown
 from abstain._goals.expression import BLANKS, Call, Constant, Exact, Field, Formula
 from abstain._goals.parsing import QUOTING, Function, Parser, UnreadableError, readings
 
@@ -84,6 +85,8 @@ def computed(formula: Formula, ops: Ops, read: Callable[[Any], Any]) -> Any:
     def term(node: Field | Call) -> Any:
         if isinstance(node, Field) or node.is_match:
             return read(node)
+        if node.function == ",":
+            raise InputError(f"{shown(node.written)} is several columns, and not one number.")
         return FUNCTIONS[node.function].compute(ops, *map(argument, node.arguments))
 
     def argument(node: Formula | Constant) -> Any:

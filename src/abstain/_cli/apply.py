@@ -17,7 +17,7 @@ import numpy as np
 from abstain._atomic import check_writable, is_address
 from abstain._backends.ops import ABSTAIN
 from abstain._cli.help import Sectioned
-from abstain._cli.options import SHARE
+from abstain._cli.options import SHARE, by_option
 from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, Note, shown, warn
@@ -56,7 +56,7 @@ from abstain._types import Ints
     metavar="COLUMN",
     help="The score column, if not the one that the rule was fitted on. Repeat for each.",
 )
-@click.option("--by", metavar="COLUMN", help="The rule's column of segments, if it was renamed.")
+@by_option("The rule's column of segments, if it was renamed.")
 @click.option("--name", default="decision", show_default=True, help="What to call the new column.")
 @click.option(
     "--abstain-as",

@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from abstain._cli.options import by_option
 from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._errors import warn
 from abstain._kinds import load
@@ -25,7 +26,7 @@ _READABLE = 10_000
 @click.option(
     "--score", multiple=True, metavar="COLUMN", help="The score column, if it has another name."
 )
-@click.option("--by", metavar="COLUMN", help="The rule's column of segments, if it was renamed.")
+@by_option("The rule's column of segments, if it was renamed.")
 @click.option(
     "--value",
     type=click.Choice(["decision", "guess", "priority"]),

@@ -9,7 +9,7 @@ import click
 from abstain._cli.help import Sectioned
 from abstain._cli.judging import groups_option, label_weight_option
 from abstain._cli.kinds import kind_options, options_for
-from abstain._cli.options import echo_json, goal_options, json_option, row_options
+from abstain._cli.options import by_option, echo_json, goal_options, json_option, row_options
 from abstain._cli.outputs import is_printed, refuse_overwriting
 from abstain._cli.reading import log_reading_options, require_columns
 from abstain._cli.summary import FitSummary
@@ -56,7 +56,7 @@ Say what the lists should achieve, in one of two ways:
     "none. Default: 5, if the rows are few enough.",
 )
 @groups_option
-@click.option("--by", metavar="COLUMN", help="Fit thresholds for each segment, such as a country.")
+@by_option("Fit thresholds for each segment, such as a country.")
 @kind_options
 @json_option
 @log_reading_options

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from abstain._cli.options import SHARE, Command, cost_options, row_options
+from abstain._cli.options import SHARE, Command, by_option, cost_options, row_options
 from abstain._cli.reading import log_reading_options, require_columns
 from abstain._errors import warn
 from abstain._io.table import Table
@@ -31,7 +31,7 @@ groups_option = click.option(
 def log_options(command: Command) -> Command:
     """Add the flags for `LOG_OPTIONS`."""
     for add in (
-        click.option("--by", metavar="COLUMN", help="Give the results for each segment too."),
+        by_option("Give the results for each segment too."),
         click.option("--per", metavar="COLUMN", help="The capacity holds for each value of this."),
         click.option("--capacity", type=int, metavar="ROWS", help="Replay a queue of this size."),
         label_weight_option,

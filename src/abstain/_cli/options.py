@@ -86,6 +86,18 @@ def json_option(command: Command) -> Command:
     return flag(telling)
 
 
+def by_option(help: str) -> Callable[[Command], Command]:
+    """--by, of which the command receives one name however often it is given."""
+
+    def one_name(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> Any:
+        from abstain._io.joined import joined_name
+
+        return joined_name(names) if names else None
+
+    help += " Repeat it to combine columns."
+    return click.option("--by", multiple=True, metavar="COLUMN", callback=one_name, help=help)
+
+
 def cost_options(command: Command) -> Command:
     """Add the cost flags. The command receives `costs`, a `Costs` or `None`."""
 

@@ -36,9 +36,9 @@ class FitOptions(TypedDict, total=False):
         abstain_unscored: Whether a row without a score counts as an abstention, within any budget.
         predicted: The column of `data` that holds the predicted class, if the score is the
             probability of that class and not of the positive one.
-        by: A category for each row, such as its country. Each such segment then gets its own
-            thresholds, and the result is `Segments`. A `Budget` is shared among them, and a
-            `Target` holds in each. Small segments borrow from the others.
+        by: A category for each row, such as its country, or a list of columns to combine. Each such
+            segment then gets its own thresholds, and the result is `Segments`. A `Budget` is shared
+            among them, and a `Target` holds in each. Small segments borrow from the others.
         groups: Each row's document, patient or customer, if the rows of one are alike. A
             certificate then concerns each group's own rate, averaged over the groups that have one.
         method: How to fit. `"exact"` counts the errors on these rows, and `"smooth"` estimates

@@ -141,6 +141,8 @@ class Call:
     def written(self) -> str:
         if self.function.isalpha():
             return f"{self.function}({', '.join(each.written for each in self.arguments)})"
+        if self.function == ",":
+            return ", ".join(each.written for each in self.arguments)
         left, right = self.arguments
         if self.function in COMPARISONS:
             return f"{_side(left)} {self.function} {_side(right)}"
@@ -185,6 +187,12 @@ class Formula:
     def match(self) -> Call | None:
         """The comparison, if it is one of labels."""
         return self.comparison if self.comparison and self.comparison.is_match else None
+
+    @property
+    def joined(self) -> list[Field]:
+        """The fields in a name such as `(cam, obj)`, which stands for their combinations."""
+        term = self.alone
+        return term.fields if isinstance(term, Call) and term.function == "," else []
 
     @property
     def text_function(self) -> str | None:

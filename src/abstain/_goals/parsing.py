@@ -135,10 +135,18 @@ class Parser:
 
     def formula(self) -> Formula:
         """The text as a tree."""
-        return _formula(self.whole())
+        tree = self._tree()
+        if isinstance(tree, ast.Tuple) and self._source(tree).startswith("("):
+            parts = tuple(_formula(self._sum(each)) for each in tree.elts)
+            if all(part.field for part in parts):
+                return Formula.of(Call(",", parts))
+        return _formula(self._sum(tree))
 
     def whole(self) -> Linear:
         """The text as a sum, with the terms that cancel still in it."""
+        return self._sum(self._tree())
+
+    def _tree(self) -> ast.expr:
         if len(self.text) > MAX_LENGTH:
             raise UnreadableError(
                 f"{self.name} has {len(self.text):,} characters; the limit is {MAX_LENGTH:,}."
@@ -150,7 +158,7 @@ class Parser:
             self._fail((error.offset or 1) - 1, "a bracket or a comma is out of place")
         except (RecursionError, MemoryError):  # which is how ast says that its stack is full
             self._fail(0, "it has too many terms")
-        return self._sum(tree.body)
+        return tree.body
 
     def _masked(self) -> str:
         """The text for `ast`, once it is known not to nest too deep or to hold other syntax."""

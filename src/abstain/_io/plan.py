@@ -21,6 +21,7 @@ from abstain._goals.expression import Call, Field, Formula
 from abstain._io.arrays import as_integers, as_labels, as_numbers
 from abstain._io.columns import Coded, Columns
 from abstain._io.comparing import Compared, comparison_name, is_blank, matches, verdicts
+from abstain._io.joined import joined
 from abstain._types import Floats
 
 if TYPE_CHECKING:
@@ -63,12 +64,16 @@ class Plan:
         self, numbers: Sequence[tuple[str, Formula]], labels: Sequence[tuple[str, Formula]]
     ) -> None:
         self._numbers, self._labels = numbers, labels
-        sums = [formula for _, formula in numbers] + [f for _, f in labels if not f.field]
+        sums = [formula for _, formula in numbers] + [
+            f for _, f in labels if not f.field and not f.joined
+        ]
         leaves = [leaf for formula in sums for leaf in formula.leaves()]
         self.numbers = [leaf for leaf in leaves if isinstance(leaf, Field)]
         self.labels = [formula.field for _, formula in labels if formula.field]
         self.labels += [field for leaf in leaves if isinstance(leaf, Call) for field in leaf.fields]
-        self._is_plain = all(formula.field for formula in sums)
+        joined_fields = [field for _, formula in labels for field in formula.joined]
+        self.labels += joined_fields
+        self._is_plain = all(formula.field for formula in sums) and not joined_fields
         if not self._is_plain:
             self.numbers, self.labels = ([*dict.fromkeys(f)] for f in (self.numbers, self.labels))
 
@@ -89,6 +94,8 @@ class Plan:
             field = formula.field
             if field:
                 return replace(label[field], name=field.name)
+            if formula.joined:
+                return joined([label[field] for field in formula.joined])
             match = formula.match
             values = verdicts(match, compared) if match else computed(formula, ArrayOps(), leaf)
             if formula.comparison:

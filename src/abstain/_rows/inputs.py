@@ -16,6 +16,7 @@ from abstain._goals.expression import Exact
 from abstain._io.arrays import Named, Place, as_array, as_numbers, labels_of, name_of
 from abstain._io.columns import Coded, Columns, position
 from abstain._io.frames import FrameTable, opened
+from abstain._io.joined import joined_name
 from abstain._io.room import check_room
 from abstain._io.several import may_be_several, written_out
 from abstain._io.table import QueryTable, Table
@@ -85,6 +86,8 @@ def gather(
     narrow: Collection[str] = ("y_score",),
 ) -> Inputs:
     """Read the arguments, keyed by what messages call them. The `narrow` may stay float32."""
+    if table is not None and _are_columns(labels.get("by"), table):
+        labels = {**labels, "by": joined_name(labels["by"])}
     arguments = {**numbers, **labels}
     named: dict[str, str] = {}
     if table is not None:
@@ -117,6 +120,14 @@ def gather(
     frame = table.frame if isinstance(table, FrameTable) else None
     refuse_reordered({**labels, **numbers} | ({"data": frame} if named else {}))
     return inputs
+
+
+def _are_columns(by: Any, table: Table) -> bool:
+    """Whether `by` lists the names of columns, and not each row's category."""
+    names = column_names(by) if isinstance(by, list | tuple) else []
+    is_short = len(set(names)) == len(names) <= 20
+    columns = [*names, *(name.partition(".")[0] for name in names)]
+    return is_short and any(map(table.find, columns))
 
 
 def _unequal(lengths: Mapping[str, int]) -> InputError:

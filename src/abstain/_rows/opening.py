@@ -67,6 +67,7 @@ def _stays(table: QueryTable, given: Given, least: float) -> bool:
     names = [*given.labels.values(), *given.numbers.values()]
     return (
         all(isinstance(name, str) for name in (*names, *given.categories.values()))
+        and not any(table.meaning(name).joined for name in given.categories.values())
         and table.is_worth_querying(names)
         and (not least or table.count_rows() >= least)
     )

@@ -16,6 +16,7 @@ from abstain._io.files.table import FileTable
 from abstain._io.files.values.cells import MISSING, narrow
 from abstain._io.files.workspace import exact_path, literal
 from abstain._io.files.writers.copying import bound_memory, copy
+from abstain._io.joined import joined
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
 from abstain._rows.inputs import Inputs
@@ -37,6 +38,11 @@ class Pieces:
         self._names |= {key: table.resolve(name) for key, name in labels.items()}
         if "by" in labels:
             table.read_as_segments(self._names["by"])
+        self._by_parts = []
+        for field in table.meaning(self._names["by"]).joined if "by" in labels else ():
+            self._by_parts.append(f"by {field.name}")
+            labels[f"by {field.name}"] = self._names[f"by {field.name}"] = field.name
+            labels.pop("by", None)
         size = max(PIECE // (len(given.numbers) + 8 * len(labels)), 1)
         bound_memory(table)
         with in_scratch(), table.explained():
@@ -79,6 +85,8 @@ class Pieces:
             code_of = dict(zip(values, count()))
             codes = np.fromiter(map(code_of.get, meant, repeat(-1)), np.int32, len(meant))
             labels[key] = Coded(codes, values, self._table.labels_from_text(self._names[key]))
+        if self._by_parts:
+            labels["by"] = joined([labels[key] for key in self._by_parts])
         columns = dict(zip(keys, numbers, strict=True))
         inputs = Inputs(columns, labels, {**self._names}, lambda at: self.place(int(positions[at])))
         return cases_of(self._given, inputs, self._classes)

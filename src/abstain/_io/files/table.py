@@ -162,7 +162,8 @@ class FileTable(QueryTable):
         self._with_gaps |= {field.column for field in self.meaning(name).fields}
 
     def read_as_segments(self, name: str) -> None:
-        self._segments.add(self.meaning(name).field)
+        formula = self.meaning(name)
+        self._segments.update(formula.joined or [formula.field])
 
     def samples(self) -> dict[str, list[Any]]:
         samples = {}
