@@ -64,9 +64,8 @@ class Plan:
         self, numbers: Sequence[tuple[str, Formula]], labels: Sequence[tuple[str, Formula]]
     ) -> None:
         self._numbers, self._labels = numbers, labels
-        sums = [formula for _, formula in numbers] + [
-            f for _, f in labels if not f.field and not f.joined
-        ]
+        sums = [formula for _, formula in numbers]
+        sums += [formula for _, formula in labels if not formula.field and not formula.joined]
         leaves = [leaf for formula in sums for leaf in formula.leaves()]
         self.numbers = [leaf for leaf in leaves if isinstance(leaf, Field)]
         self.labels = [formula.field for _, formula in labels if formula.field]
