@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from abstain._backends.formulas import as_formula
 from abstain._errors import listed, shown
 from abstain._goals.expression import Call, Formula
 from abstain._types import Floats
@@ -82,7 +83,7 @@ class Weight(NamedTuple):
     @property
     def formula(self) -> Formula:
         """The feature occurs once, since a query repeats it often enough as it is."""
-        if not self.with_flags and self.feature.is_flag:
+        if not self.with_flags:
             return _weighted_sum(0.0, [(self.feature.formula, self.alone)])
         flags = [(flag.formula, weight) for flag, weight in self.with_flags]
         return _call("*", _weighted_sum(self.alone, flags), self.feature.formula)
@@ -121,7 +122,8 @@ class Score:
     def formula(self) -> Formula:
         if len(self.used) == 1:
             return self.used[0]
-        return _weighted_sum(self.constant, [(weight.formula, 1.0) for weight in self.weights])
+        total = _weighted_sum(self.constant, [(weight.formula, 1.0) for weight in self.weights])
+        return as_formula(total.written) or total  # as it will be read, unless it is too long
 
     @property
     def is_falling(self) -> bool | None:
@@ -172,4 +174,5 @@ def _call(function: str, *arguments: Formula) -> Formula:
 
 def _weighted_sum(constant: float, parts: list[tuple[Formula, float]]) -> Formula:
     terms = tuple((term, factor * by) for part, by in parts for term, factor in part.terms)
-    return Formula(terms, constant + sum(part.constant * by for part, by in parts))
+    constant += sum(part.constant * by for part, by in parts)
+    return Formula(terms, float(f"{constant:.14g}"))
