@@ -31,7 +31,7 @@ class EnsembleClassifier(Several):
         on_abstain: With `"guess"`, the best model's best single threshold answers the rest.
 
     Attributes:
-        rule_: The fitted rule. Its score columns have the classifiers' names.
+        rule_: The fitted rule. Its score columns have the classifiers' names, unless it stacks.
         classes_: The labels, sorted.
     """
 
@@ -95,6 +95,9 @@ class EnsembleClassifier(Several):
             ramp=self.ramp,
             pos_label=classes[1],
         )
+        if self.combine == "stack":  # its one score reads the models by position
+            problem = load_problem(EnsembleKind, data.y[rows], scores, self.goal, options)
+            return self._solved(problem), problem.best_threshold()
         columns = dict(zip(self._named(), scores.T, strict=True))
         problem = load_problem(EnsembleKind, data.y[rows], columns, self.goal, options)
         best_model = replace(problem, kind=EnsembleKind(combine="best"))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ PENALTY = 8.0
 """On the weight of a feature whose standard deviation is 1."""
 
 MARGIN = 1.0
-"""By how much the held-out log loss must fall before the first signal is given up."""
+"""By how much the held-out log loss must fall for a candidate that luck could have selected."""
 
 _RARELY_MISSING = 0.02
 
@@ -43,17 +44,22 @@ class Examples(NamedTuple):
 
 
 def learn_score(signals: Sequence[Formula], rows: MemoryRows, random_state: int) -> Score:
-    """The plainest score that no other beats on held-out folds of these rows."""
+    """The score that does best on held-out folds of these rows, or else the first signal."""
     cases, examples = _examples(rows, np.random.default_rng(random_state))
     features = [Feature.of(signal, cases.value_of(signal)) for signal in signals]
-    best, least = Score(signals), _Regression(features, (), examples).held_out_loss()
-    for terms in _candidates(features):
-        regression = _Regression(features, terms, examples)
-        loss = regression.held_out_loss()
-        margin = MARGIN if len(terms) == 1 or not best.weights else 0.0
-        if loss >= least - margin:
+
+    @cache
+    def loss_of(terms: tuple[Term, ...]) -> float:
+        return _Regression(features, terms, examples).held_out_loss()
+
+    best, least = Score(signals), loss_of(())
+    for terms in _candidates(features, lambda at: loss_of(((at,),)) < loss_of(())):
+        loss = loss_of(terms)
+        count = sum(len(term) == 1 for term in terms)
+        is_selected = count == 1 or count < len(best.weights) or not best.weights
+        if loss >= least - (MARGIN if is_selected else 0.0):
             continue
-        score = Score(signals, *regression.weights())
+        score = Score(signals, *_Regression(features, terms, examples).weights())
         if len(remembered_name(score.formula)) <= MAX_LENGTH:
             best, least = score, loss
         elif all(len(term) == 1 for term in terms):
@@ -79,14 +85,16 @@ def _examples(rows: MemoryRows, generator: np.random.Generator) -> tuple[Cases, 
     return rows.cases, Examples(count, hits, fold)
 
 
-def _candidates(features: Sequence[Feature]) -> Iterator[tuple[Term, ...]]:
-    """Each signal alone, then those that are seldom missing, then all; with products or without."""
+def _candidates(
+    features: Sequence[Feature], helps_alone: Callable[[int], bool]
+) -> Iterator[tuple[Term, ...]]:
+    """Each signal alone. Then those that are seldom missing, all, and those that help alone."""
     known = [each.values[~np.isnan(each.values)] for each in features]
     varying = tuple(at for at, values in enumerate(known) if len(values) and np.ptp(values))
     least = (1 - _RARELY_MISSING) * max(map(len, known))
     usual = tuple(at for at in varying if len(known[at]) >= least)
     yield from (((at,),) for at in varying)
-    for used in dict.fromkeys([usual, varying]):
+    for used in dict.fromkeys([usual, varying, tuple(filter(helps_alone, usual))]):
         plain = tuple((at,) for at in used)
         flags = [at for at in used if features[at].is_flag]
         products = tuple((at, flag) for at in used if at not in flags for flag in flags)

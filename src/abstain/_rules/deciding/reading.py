@@ -115,8 +115,6 @@ class ScoreFinder:
         """The rows to decide. With `every`, the score columns that are not used are read too."""
         if data is None and self._are_records(y_score):
             y_score, data = None, y_score
-        if data is None and self.reads.width == 1 and self.known and are_several(y_score):
-            y_score, data = self._signals(y_score)
         if isinstance(data, Mapping) and _are_names(y_score) and self._is_record(data, y_score):
             data = [data]
         if data is not None and _are_names(y_score):
@@ -157,16 +155,17 @@ class ScoreFinder:
             raise InputError(f"This rule needs each row's segment. Give by (--by){where}.")
         return self.reads.by if by is None else by
 
-    def _signals(self, values: Any) -> tuple[Any, Any]:
-        """`y_score` and `data` for a frame or a matrix, if the rule's score is made from one."""
-        if hasattr(type(values), "columns"):
-            return None, values
+    def _one_score(self, values: Any) -> Any:
+        """The score itself, or computed from a frame or a matrix of the signals that it reads."""
+        if not self.known or not are_several(values):
+            return values
         formula = remembered(self.known[0])
-        fields = formula.fields if formula else []
-        reads_matrix = bool(fields) and all(f.column == UNNAMED and f.steps for f in fields)
-        if reads_matrix and not isinstance(values, Mapping):
-            return None, {UNNAMED: values}
-        return values, None
+        if formula and all(f.column == UNNAMED and f.steps for f in formula.fields):
+            values = {UNNAMED: values}
+        elif not hasattr(type(values), "columns"):
+            return values
+        [score] = several(values, "y_score", self.known).values()
+        return score
 
     def _are_records(self, values: Any) -> bool:
         return is_records(values) or (isinstance(values, Mapping) and self._is_record(values))
@@ -227,7 +226,7 @@ class ScoreFinder:
                     f"{shown(y_score)} has a list where the rule reads one number. Pass columns "
                     "as data=, or records in a list."
                 )
-            return {"y_score": [y_score] if isinstance(y_score, Real) else y_score}
+            return {"y_score": [y_score] if isinstance(y_score, Real) else self._one_score(y_score)}
         scores = several(y_score, "y_score", self.known)
         if len(scores) != width:
             known = f" ({listed(self.known)})" if self.known else ""
