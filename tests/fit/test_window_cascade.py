@@ -170,7 +170,7 @@ def test_the_report_and_cross_validation_count_the_stages():
     )
     assert "spend per row" in str(held_out)
     rows.loc[~rule.windows[0].decide(rows.history).abstained, ["blood", "scan"]] = np.nan
-    page = abstain.report(rule, data=rows).to_html()
+    page = abstain.report(rule, data=rows).html
     assert "Each stage" in page
     assert "Part of FNR" in page
 

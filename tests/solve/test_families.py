@@ -175,7 +175,8 @@ def test_no_two_gates_of_a_long_cascade_can_do_better(seed):
     ranks = rng.integers(0, 5, (4, 60))
     wrong = rng.random((4, 60)) * (5 - ranks) / 5
     costs, spend = np.vstack([wrong, np.full(60, 0.4)]), rng.random((5, 60)) / 30
-    family, budget = Stages(ranks, np.ones(60), wrong, costs, spend), linear.within(0.1)
+    amounts, mix = np.vstack([np.ones(60), wrong, costs, spend]), np.split(np.eye(15)[1:], [4, 9])
+    family, budget = Stages(ranks, amounts, *mix), linear.within(0.1)
     found = family.least([linear.COST], [budget])
     for a, b in combinations(range(4), 2):
         for cuts in product([None, *range(5)], repeat=2):

@@ -46,6 +46,8 @@ class Stage:
             may be an expression, such as `"tokens * 1e-6"`.
         lower_is_positive: Whether the score is an uncertainty, so that low is good.
         graded: Whether `correct` is a quality from 0 to 1. An answer is then wrong by 1 - quality.
+        routed: Whether the score is known before the model runs, as a router's is. The cost is
+            then paid only for the rows that the stage keeps.
     """
 
     correct: Any
@@ -54,6 +56,7 @@ class Stage:
     _: KW_ONLY
     lower_is_positive: bool = False
     graded: bool = False
+    routed: bool = False
 
 
 def stage_costs_option() -> Any:
@@ -78,6 +81,9 @@ class CascadeKind(Kind):
     stage_costs: Sequence[Cost] = stage_costs_option()
     lower_is_positive: bool | Sequence[bool] = False
     graded: bool | Sequence[bool] = graded_option()
+    routed: bool | Sequence[bool] = with_flag(
+        False, "each --score is known before its model runs, so a row pays for one.", is_flag=True
+    )
     pos_label: Any = None
 
     @cached_property
@@ -95,7 +101,8 @@ class CascadeKind(Kind):
     def _blank(self, scores: int) -> Cascade:
         """The stages' costs and directions, with every stage skipped."""
         gates = [constant_gate(False, flag) for flag in self._each("lower_is_positive")]
-        return Cascade(gates, self._costs, last_has_score=scores == len(gates))
+        routed = [stage for stage, flag in enumerate(self._each("routed")) if flag]
+        return Cascade(gates, self._costs, last_has_score=scores == len(gates), routed=routed)
 
     def given(self, y_true: Any, y_score: Any, goal: Goal) -> Given:
         refuse_limits(goal, SIDED, "A cascade", f"It has no negative answer. {_FOR_TWO_CLASSES}")
@@ -161,7 +168,7 @@ class CascadeKind(Kind):
         return rule._with(method=method, verdicts=rows.classes)
 
 
-@shows_options(CascadeKind, without=["lower_is_positive", "graded"])
+@shows_options(CascadeKind, without=["lower_is_positive", "graded", "routed"])
 def fit_cascade(stages: Sequence[Stage], goal: Goal, **options: Unpack[FitOptions]) -> Cascade:
     """Tune the gates of models that are tried in turn, with a person after the last.
 
@@ -209,6 +216,7 @@ def from_stages(
         "stage_costs": [stage.cost for stage in stages],
         "lower_is_positive": [stage.lower_is_positive for stage in stages],
         "graded": [stage.graded for stage in stages],
+        "routed": [stage.routed for stage in stages],
     }
     twice = [name for name in own if name in options]
     if twice:

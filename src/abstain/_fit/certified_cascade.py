@@ -83,12 +83,12 @@ class Certifying:
         return len(self.trial.rows) * self.trial.ceilings["overall_error"]
 
     def _tuned(self, trial: Trial, only: int | None = None) -> Cascade:
-        learning = Tuning(self.blank, trial.learning.plain(), trial.goal, "smooth")
+        learning = Tuning(self.blank, trial.learning.plain(), trial.goal, "smooth", coarse=True)
 
         def learn(rows: MemoryRows, goal: Goal) -> Cascade:
             if rows is trial.learning:
                 return learning.toward(goal).best(only)
-            return Tuning(self.blank, rows.plain(), goal, "exact").best(only)
+            return Tuning(self.blank, rows.plain(), goal, "exact", coarse=True).best(only)
 
         return certified(trial, learn, can_spend_less=only is None)
 

@@ -168,10 +168,12 @@ def _stage_alone(rule: Cascade, stage: int, rows: Rows, goal: Goal) -> Cascade:
     if costs and costs.reviewer_error:
         paid = own.fine_tally(lambda _: _as_window(replace(costs, reviewer_error=0)))
         reviews = below(paid.positive_high(lower).costs[2])
-    totals[linear.SPENT.argmax()] = reviews + price * rising.weight.sum()
+    passing = 0.0 if stage in rule.routed else price
+    answered, abstained = linear.ANSWERED @ totals, linear.ABSTAINED @ totals
+    totals[linear.SPENT.argmax()] = reviews + price * answered + passing * abstained
     if not ignores_costs(goal):
-        totals += price * np.outer(linear.ANSWER_COST, linear.ANSWERED @ totals)
-        totals += price * np.outer(linear.REVIEW_COST, linear.ABSTAINED @ totals)
+        totals += price * np.outer(linear.ANSWER_COST, answered)
+        totals += passing * np.outer(linear.REVIEW_COST, abstained)
     try:
         cut = linear.best_of(Listed(totals), goal).choice
     except InfeasibleError:

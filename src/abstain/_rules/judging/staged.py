@@ -25,13 +25,17 @@ from abstain._types import Ints
 
 @dataclass(frozen=True)
 class ByStage(ByVerdict):
-    """A verdict for each stage. A row pays for the one that answers, and those `run` before."""
+    """A verdict for each stage. A row pays for the one that answers, and those `run` before.
+
+    A stage that is `routed` is paid for only if it answers.
+    """
 
     shown = (*Judging.shown, "spend")
     columns_advice = " A cascade takes whether each stage was right."
 
     stage_costs: tuple[Cost, ...]
     run: tuple[int, ...]
+    routed: tuple[int, ...] = ()
 
     @property
     def label_width(self) -> int:
@@ -46,7 +50,8 @@ class ByStage(ByVerdict):
 
     def prices(self, costs: Costs | None) -> Prices:
         own = [*map(as_linear, self.stage_costs)]
-        paid = [cost if stage in self.run else Linear() for stage, cost in enumerate(own)]
+        on_the_way = set(self.run) - set(self.routed)
+        paid = [cost if stage in on_the_way else Linear() for stage, cost in enumerate(own)]
         *before, every = accumulate(paid, initial=Linear())
         spent = [a + b for a, b in zip(before, own, strict=True)]
         return Prices(
@@ -91,7 +96,7 @@ def scores_so_far(scores: Any, most: int) -> list[float | None]:
     if not is_list or len(scores) > most:
         raise InputError(
             f"step takes a list with a score for each stage run so far, not {shown(scores)}. "
-            f"This cascade has room for {most}."
+            f"This cascade takes at most {most}."
         )
     return [None if is_missing(score) else checks.number("A score", score) for score in scores]
 

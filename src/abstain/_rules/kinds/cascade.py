@@ -15,7 +15,7 @@ from abstain._goals.costs import Cost, checked_cost
 from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads, ScoreFinder
 from abstain._rules.interface import ModelScore
-from abstain._rules.judging.staged import ByStage, StageFinder
+from abstain._rules.judging.staged import ByStage, StageFinder, checked_stage_costs, scores_so_far
 from abstain._rules.kinds.gate import Gate, Gated, constant_gate
 from abstain._rules.saving import fields as json_fields
 from abstain._text import amount, percent
@@ -61,6 +61,8 @@ class Cascade(Gated):
             columns, which only evaluation reads.
         last_has_score: If not, there is one score column fewer than there are stages, and the
             last gate keeps every answer or none.
+        routed: The stages whose score is known before their model runs. A row pays for such a
+            stage only if it is kept there.
 
     Examples:
         >>> rule = Cascade([Gate(0.9), Gate(0.7)], [0.01, 0.1])
@@ -73,6 +75,7 @@ class Cascade(Gated):
     stage_costs: Sequence[Cost]
     _: KW_ONLY
     last_has_score: bool = True
+    routed: Sequence[int] = ()
     _summary: Summary | None = field(default=None, init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -80,7 +83,7 @@ class Cascade(Gated):
         has_score = checks.flag("last_has_score", self.last_has_score)
         if gates and gates[-1] is None:
             gates, has_score = (*gates[:-1], constant_gate(True, False)), False
-        costs = tuple(checked_cost("A stage's cost", cost) for cost in self.stage_costs)
+        costs = checked_stage_costs(self.stage_costs)
         if not gates or len(gates) != len(costs) or not all(isinstance(g, Gate) for g in gates):
             raise InputError("A cascade needs a Gate and a cost for each of one or more stages.")
         if not has_score and (len(gates) < 2 or math.isfinite(gates[-1].threshold)):
@@ -88,8 +91,11 @@ class Cascade(Gated):
                 "A stage without a score must follow one that has a score, and has no threshold."
             )
         labels = tuple(range(len(gates)))
+        routed = tuple(sorted({checks.whole("A routed stage", stage) for stage in self.routed}))
+        if not set(routed) <= set(labels):
+            raise InputError(f"routed must hold stages from 0 to {labels[-1]}, not {list(routed)}.")
         self.__dict__.update(
-            gates=gates, stage_costs=costs, last_has_score=has_score, labels=labels
+            routed=routed, gates=gates, stage_costs=costs, last_has_score=has_score, labels=labels
         )
 
     @property
@@ -101,6 +107,8 @@ class Cascade(Gated):
         """What to do next for one request, as the named pair `(action, stage)`.
 
         It is `("run", stage)`, `("keep", stage)` for that stage's answer, or `("abstain", None)`.
+        A routed stage starts with `("route", stage)`, which asks for its score alone. If the
+        request stays there, `("run", stage)` follows, which adds another entry: `None`.
 
         Args:
             scores: The scores of the stages that have been run so far, which is none at first.
@@ -112,24 +120,21 @@ class Cascade(Gated):
             >>> rule.step([]), rule.step([0.5]), rule.step([0.5, None])
             (Step(action='run', stage=0), Step(action='run', stage=1), Step(action='keep', stage=1))
         """
-        run = self._run
-        is_list = isinstance(scores, list | tuple) or getattr(scores, "ndim", 0) == 1
-        if not is_list or len(scores) > len(run):
-            raise InputError(
-                f"step takes a list with a score for each stage run so far, not {shown(scores)}. "
-                f"This cascade runs the stages {list(run)}."
-            )
-        for stage, score in zip(run, scores, strict=False):
-            is_missing = score is None or score != score
+        known = scores_so_far(scores, len(self._run) + bool(self.routed))
+        for at, stage in enumerate(self._run):
+            is_routed = stage in self.routed and stage < self._scored
+            if at == len(known):
+                return Step("route" if is_routed else "run", stage)
+            score = known[at]
             if stage == self._scored:
-                if not is_missing:
+                if score is not None:
                     raise InputError(f"Stage {stage} has no score: pass None, not {shown(score)}.")
                 return Step("keep", stage)
-            if is_missing:
-                return Step("abstain", None)
-            if self.gates[stage]._keeps(_OPS, checks.number(f"The score of stage {stage}", score)):
-                return Step("keep", stage)
-        return Step("run", run[len(scores)]) if len(scores) < len(run) else Step("abstain", None)
+            if score is None:
+                break
+            if self.gates[stage]._keeps(_OPS, score):
+                return Step("run" if is_routed and at + 1 == len(known) else "keep", stage)
+        return Step("abstain", None)
 
     @cached_property
     def _run(self) -> tuple[int, ...]:
@@ -147,6 +152,8 @@ class Cascade(Gated):
 
     @property
     def _format(self) -> int:  # type: ignore[override]
+        if self.routed:
+            return 3
         return 2 if self._always_answers else 1
 
     @property
@@ -155,7 +162,7 @@ class Cascade(Gated):
 
     @property
     def _judging(self) -> ByStage:
-        return ByStage(self._verdicts, tuple(self.stage_costs), self._run)
+        return ByStage(self._verdicts, tuple(self.stage_costs), self._run, tuple(self.routed))
 
     @property
     def _finder(self) -> ScoreFinder:
@@ -206,6 +213,8 @@ class Cascade(Gated):
         lines = []
         for stage, gate in enumerate(self.gates[: self._scored]):
             step = f"keep its answer {gate._condition(self._score_name(stage), self)}"
+            if stage in self.routed:
+                step = f"run it and {step}"
             step = f"skip it ({self._score_name(stage)})" if gate._is_shut else step
             lines.append(f"Stage {stage}: {step}.")
         if not self.last_has_score:
@@ -268,6 +277,7 @@ class Cascade(Gated):
                 for gate, cost in zip(self.gates, self.stage_costs, strict=True)
             ],
             **({} if self.last_has_score else {"last_has_score": False}),
+            **({"routed": list(self.routed)} if self.routed else {}),
             **super()._to_fields(),
             "summary": self._to_summary(),
         }
@@ -280,7 +290,8 @@ class Cascade(Gated):
         stages = fields.take("stages", json_fields.each(json_fields.record(stage)))
         has_score = fields.maybe("last_has_score", json_fields.boolean) is not False
         gates, costs = [gate for gate, _ in stages], [cost for _, cost in stages]
-        rule = cls(gates, costs, last_has_score=has_score)
+        routed = fields.maybe("routed", json_fields.each(checks.whole)) or ()
+        rule = cls(gates, costs, last_has_score=has_score, routed=routed)
         summary = fields.maybe("summary", json_fields.record(_read_summary))
         size = len(gates)
         if summary and (len(summary.stages), len(summary.alone)) != (size + 1, size):
@@ -289,6 +300,7 @@ class Cascade(Gated):
 
     def __repr__(self) -> str:
         flag = "" if self.last_has_score else ", last_has_score=False"
+        flag += f", routed={self.routed!r}" if self.routed else ""
         return f"Cascade(gates={self.gates!r}, stage_costs={self.stage_costs!r}{flag})"
 
 

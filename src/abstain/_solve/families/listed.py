@@ -28,8 +28,8 @@ class Listed:
         if not len(left):
             return None
         for key in keys:
-            values = key @ totals if len(left) == totals.shape[1] else key @ totals[:, left]
+            values = (key @ totals)[left]
             best = values.argmin()
             size = np.abs(key) @ totals[:, left[best]]
             left = left[values <= values[best] + TOLERANCE / 10 * size]
-        return Found(int(left[0]), totals[:, left[0]])
+        return Found(int(left[0]), totals[:, left[0]].copy())

@@ -8,8 +8,8 @@ without a score has no gate, so each move is tried with it and without.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
 
@@ -27,7 +27,7 @@ from abstain._solve.families.linear import (
     answers_some,
 )
 from abstain._solve.families.listed import Listed
-from abstain._solve.families.two_gates import Incumbent, better_cuts
+from abstain._solve.families.two_gates import Incumbent, Mixed, better_cuts
 from abstain._solve.tally import above, below
 from abstain._types import Floats, Ints, added_up
 
@@ -40,26 +40,34 @@ THOROUGH_UP_TO = 20_000
 
 @dataclass(frozen=True)
 class Stages:
-    """A `Family` of cascades. Every amount is for one row, and includes its weight.
+    """A `Family` of cascades.
 
     Attributes:
         ranks: For each stage, the rows' ranks from 0 for the least confident; equal scores have
             equal ranks. A last stage without a score has none.
-        wrong: Stages x rows: how wrong each stage's answer is, which may be a fraction.
-        costs: (Stages + 1) x rows: the cost of each stage's answer, then that of abstaining.
-        spend: (Stages + 1) x rows: the cost of running each stage, then the part of the cost of
-            abstaining that is its price.
+        amounts: Amounts x rows. The first is the weight, and the others include it. Each of the
+            next three attributes has its own multiples of them along its last axis.
+        wrong: For each stage, how wrong its answer is, which may be a fraction.
+        costs: The cost of each stage's answer, then that of abstaining.
+        spend: The cost of running each stage, then the part of the cost of abstaining that is its
+            price.
+        routed: The stages that are paid for only by the rows that they keep.
     """
 
     ranks: Sequence[Ints]
-    weight: Floats
+    amounts: Floats
     wrong: Floats
     costs: Floats
     spend: Floats
-    _lists: dict[tuple[int, bool], Listed] = field(default_factory=dict, init=False)
+    routed: Collection[int] = ()
 
     def __len__(self) -> int:
         return len(self.wrong)
+
+    @property
+    def weight(self) -> Floats:
+        weight: Floats = self.amounts[0]
+        return weight
 
     def actions(self, plan: Plan) -> Ints:
         """The stage that answers each row, or -1."""
@@ -71,14 +79,38 @@ class Stages:
                 actions[(self.ranks[stage] >= cut).nonzero()] = stage
         return actions
 
-    def only(self, stage: int) -> Listed:
-        """The family of one stage alone. Member 0 skips it, and member i has the cut i - 1."""
-        return self._listed(stage, False)
+    def merged(self) -> Stages:
+        """The same family, with one row for all those that have the same ranks."""
+        cell = np.zeros(len(self.weight), np.intp)
+        for ranks, size in zip(self.ranks, self._shut, strict=True):
+            _, first, cell = np.unique(cell * size + ranks, return_index=True, return_inverse=True)
+        amounts = np.array([added_up(cell, amount) for amount in self.amounts])
+        return replace(self, ranks=[ranks[first] for ranks in self.ranks], amounts=amounts)
+
+    def only(self, stage: int, with_last: bool = False) -> Listed:
+        """One stage, perhaps before a last one that has no score.
+
+        Member 0 skips it, and member i has the cut i - 1.
+        """
+        ending, whole = [len(self) - 1] if with_last else [], self.amounts.sum(axis=1)
+        kept, deferred, *_ = self._charges([stage, *ending])
+        skipped = self._charges(ending)[0] @ whole
+        if stage == len(self.ranks):
+            return Listed(np.column_stack([skipped, kept @ whole]))
+        totals = np.zeros((TOTALS, self._shut[stage] + 2))
+        totals[:, 0] = skipped
+        for at in np.flatnonzero(kept.any(axis=0) | deferred.any(axis=0)):
+            by_rank = added_up(self.ranks[stage], self.amounts[at])
+            for summed, charged in ((above, kept[:, at]), (below, deferred[:, at])):
+                sums = summed(by_rank)
+                for total in np.flatnonzero(charged):
+                    totals[total, 1:] += charged[total] * sums
+        return Listed(totals)
 
     def totals(self, plan: Plan) -> Floats:
         """The totals of `linear`."""
         actions, run = self.actions(plan), _run(plan)
-        sums = (self._amounts @ (actions == end).astype(np.float64) for end in (*run, -1))
+        sums = (self.amounts @ (actions == end).astype(np.float64) for end in (*run, -1))
         return np.sum([*map(np.matmul, self._charges(run), sums)], axis=0)  # type: ignore[no-any-return]
 
     def least(
@@ -104,66 +136,44 @@ class Stages:
                 search.offer(found)
         return search.improved() or plan
 
-    def _outcomes(self, quantities: Floats, held: Plan, a: int, b: int) -> Floats:
-        """3 x quantities x rows: what each row adds if a keeps it, if b does, and if neither."""
-        run = sorted({*_run(held), a, b})
+    def _outcomes(self, quantities: Floats, held: Plan, a: int, b: int | None) -> Floats | Mixed:
+        """Quantities x 3 x rows: what each row adds if a keeps it, if b does, and if neither."""
+        run = sorted({*_run(held), a, a if b is None else b})
         by_end = quantities @ self._charges(run)
         last = next((end for end, stage in enumerate(run) if held[stage] == 0), len(run))
-        ends = [min(end, last) for end in (run.index(a), run.index(b), last)]
-        outcomes: Floats = by_end[ends].reshape(-1, len(self._amounts)) @ self._amounts
-        outcomes = outcomes.reshape(3, len(quantities), -1)
-        for end, stage in reversed(list(enumerate(run[:last]))):
-            cut = held[stage]
-            if cut is not None:
-                rows = np.flatnonzero(self.ranks[stage] >= cut)
-                kept = (by_end[end] @ self._amounts).take(rows, axis=1)
-                for outcome in (o for o, other in zip(outcomes, ends, strict=True) if other > end):
-                    for values, own in zip(outcome, kept, strict=True):
-                        values[rows] = own
+        second = last if b is None else run.index(b)
+        ends = [min(end, last) for end in (run.index(a), second, last)]
+        mix = by_end[ends].swapaxes(0, 1)
+        gated = [(end, stage) for end, stage in enumerate(run[:last]) if held[stage] is not None]
+        if not gated:
+            return Mixed(mix, self.amounts)
+        outcomes: Floats = mix @ self.amounts
+        for end, stage in reversed(gated):
+            rows = np.flatnonzero(self.ranks[stage] >= (held[stage] or 0))
+            kept = by_end[end] @ self.amounts.take(rows, axis=1)
+            for outcome in np.flatnonzero(np.array(ends) > end):
+                for values, own in zip(outcomes[:, outcome], kept, strict=True):
+                    values[rows] = own
         return outcomes
-
-    def _listed(self, stage: int, with_last: bool) -> Listed:
-        """As `only`, but perhaps before a last stage that has no score."""
-        if (stage, with_last) not in self._lists:
-            ending = [len(self) - 1] if with_last else []
-            skipped = self._charges(ending)[0] @ self._amounts.sum(axis=1)
-            members = np.column_stack([skipped, self._by_cut(stage, ending)])
-            self._lists[stage, with_last] = Listed(members)
-        return self._lists[stage, with_last]
-
-    def _by_cut(self, stage: int, ending: list[int]) -> Floats:
-        """Totals x cuts, for a stage whose other rows go to the `ending`, or else abstain."""
-        kept, deferred, *_ = self._charges([stage, *ending])
-        if stage == len(self.ranks):
-            return kept @ self._amounts.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
-        totals = np.zeros((TOTALS, self._shut[stage] + 1))
-        for at in np.flatnonzero(kept.any(axis=0) | deferred.any(axis=0)):
-            by_rank = added_up(self.ranks[stage], self._amounts[at])
-            for summed, charged in ((above, kept[:, at]), (below, deferred[:, at])):
-                if charged.any():
-                    totals[charged.nonzero()] += summed(by_rank)
-        return totals
 
     @cached_property
     def _shut(self) -> list[int]:
         """The cut at which each stage is run but keeps nothing."""
         return [int(ranks.max()) + 1 for ranks in self.ranks]
 
-    @cached_property
-    def _amounts(self) -> Floats:
-        return np.vstack([self.weight, self.wrong, self.costs, self.spend])
-
     def _charges(self, run: Sequence[int]) -> Floats:
-        """Ends x totals x `_amounts`: what a row adds if it ends at each stage run, or abstains."""
-        size = len(self)
-        wrong, costs, spend = 1, 1 + size, 2 + 2 * size
-        charges = np.zeros((len(run) + 1, len(self._amounts), TOTALS))
-        for at, stage in enumerate(run):
-            charges[at, [0, wrong + stage, costs + stage]] = ANSWERED, WRONG, ANSWER_COST
-            charges[at:-1, spend + stage] = ANSWER_COST + SPENT
-            charges[-1, spend + stage] = REVIEW_COST + SPENT
-        charges[-1, [0, costs + size, spend + size]] = ABSTAINED, REVIEW_COST, SPENT
-        return charges.swapaxes(1, 2)
+        """Ends x totals x `amounts`: what a row adds if it ends at each stage run, or abstains."""
+        weight, paid = np.eye(len(self.amounts))[0], np.zeros(len(self.amounts))
+        ends = []
+        for stage in run:
+            spent = paid + self.spend[stage]
+            kept = np.array([ANSWERED, WRONG, ANSWER_COST, SPENT])
+            ends.append(kept.T @ [weight, self.wrong[stage], self.costs[stage] + spent, spent])
+            if stage not in self.routed:
+                paid = spent
+        left = np.array([ABSTAINED, REVIEW_COST, SPENT])
+        ends.append(left.T @ [weight, self.costs[-1] + paid, self.spend[-1] + paid])
+        return np.array(ends)
 
 
 class _Search:
@@ -179,7 +189,7 @@ class _Search:
         """Simpler cascades come first, so they win ties."""
         nobody: Plan = (None,) * len(self.scored)
         for ending, stage in product(self.endings, self.scored):
-            found = self.family._listed(stage, 0 in ending).least(self.keys, self.limits)
+            found = self.family.only(stage, 0 in ending).least(self.keys, self.limits)
             if found and self.incumbent.lowered(self.keys @ found.totals):
                 self.best = _changed(nobody + ending, {stage: cut_of(found.choice)})
         for ending, (a, b) in product(self.endings, combinations(self.scored, 2)):
@@ -210,9 +220,9 @@ class _Search:
         family, quantities = self.family, np.array([*self.keys, *self.limits])
         if len(_run(held[: len(family.ranks)])) > 1:  # or these would be cascades of two
             for stage in (a, b):
-                outcomes = family._outcomes(quantities, held, stage, stage)
+                alone = family._outcomes(quantities, held, stage, None)
                 ranks = family.ranks[stage]
-                cuts = better_cuts(ranks, np.zeros_like(ranks), outcomes[[0, 2, 2]], self.incumbent)
+                cuts = better_cuts(ranks, np.zeros_like(ranks), alone, self.incumbent)
                 if cuts:
                     self.best = _changed(held, {stage: cuts[0]})
         outcomes = family._outcomes(quantities, held, a, b)

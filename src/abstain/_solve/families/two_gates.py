@@ -65,18 +65,40 @@ class Incumbent:
         return False
 
 
-def better_cuts(first: Ints, second: Ints, outcomes: Floats, incumbent: Incumbent) -> Cuts | None:
+@dataclass(frozen=True)
+class Mixed:
+    """Outcomes that are worked out for one quantity at a time, which spares the memory of them all.
+
+    Attributes:
+        mix: Quantities x 3 x amounts.
+        amounts: Amounts x rows.
+    """
+
+    mix: Floats
+    amounts: Floats
+
+    def __len__(self) -> int:
+        return len(self.mix)
+
+    def __getitem__(self, quantity: int) -> Floats:
+        outcomes: Floats = self.mix[quantity] @ self.amounts
+        return outcomes
+
+
+def better_cuts(
+    first: Ints, second: Ints, outcomes: Floats | Mixed, incumbent: Incumbent
+) -> Cuts | None:
     """The best cuts, if they beat the incumbent, which then becomes theirs. Of equals, the lowest.
 
     Args:
         first: Each row's rank under the first gate, from 0.
         second: Likewise under the second.
-        outcomes: 3 x quantities x rows.
+        outcomes: Quantities x 3 x rows.
     """
-    cuts = np.arange(first.max() + 2), np.arange(second.max() + 2)
-    fixed = np.zeros(outcomes.shape[1])
+    cuts = tuple(np.arange(ranks.max() + 2, dtype=ranks.dtype) for ranks in (first, second))
+    fixed = np.zeros(len(outcomes))
     search = _Search(incumbent, len(fixed))
-    search.visit(_Box(cuts, (first + 1, second + 1), outcomes, fixed))
+    search.visit(_Box((cuts[0], cuts[1]), (first + 1, second + 1), outcomes, fixed))
     return search.best
 
 
@@ -91,7 +113,7 @@ class _Box:
 
     cuts: tuple[Ints, Ints]
     places: tuple[Ints, Ints]
-    outcomes: Floats
+    outcomes: Floats | Mixed
     fixed: Floats
 
     def within(self, lower: slice, upper: slice) -> _Box:
@@ -99,18 +121,25 @@ class _Box:
         first, second = self.places
         kept, deferred = first >= lower.stop, first <= lower.start
         fates = kept, deferred & (second >= upper.stop), deferred & (second <= upper.start)
-        fixed = self.fixed + sum(map(np.dot, self.outcomes, fates))
         rows = np.flatnonzero(~(fates[0] | fates[1] | fates[2]))
         first, second = (
             place.take(rows).clip(span.start, span.stop) - span.start
             for place, span in zip(self.places, (lower, upper), strict=True)
         )
-        return _Box(cuts, (first, second), self.outcomes.take(rows, axis=2), fixed)
+        fixed, outcomes = self.fixed.copy(), np.empty((len(self.fixed), 3, len(rows)))
+        for quantity in range(len(fixed)):
+            each = self.outcomes[quantity]
+            fixed[quantity] += sum(map(np.dot, each, fates))
+            outcomes[quantity] = each.take(rows, axis=1)
+        return _Box(cuts, (first, second), outcomes, fixed)
 
     def thinned(self) -> _Box:
         """Without the cuts that only hand on rows which lose by it."""
-        own, next_, neither = self.outcomes
-        gains = ((next_ < own) | (neither < own)).any(axis=0), (neither < next_).any(axis=0)
+        gains = np.zeros((2, len(self.places[0])), dtype=bool)
+        for quantity in range(len(self.fixed)):
+            own, next_, neither = self.outcomes[quantity]
+            gains[0] |= (next_ < own) | (neither < own)
+            gains[1] |= neither < next_
         cuts, places = [], []
         for some, place, gain in zip(self.cuts, self.places, gains, strict=True):
             needed = np.zeros(len(some) + 1, dtype=bool)
@@ -132,8 +161,8 @@ class _Grid:
             self.row = _places_among(edges[0], len(box.cuts[0])).take(self.row)
             column = _places_among(edges[1], len(box.cuts[1])).take(column)
         self.shape = len(self.cuts[0]) + 1, len(self.cuts[1]) + 1
-        self.cell = self.row * self.shape[1] + column
-        self.parts = cache(self._parts)
+        self.cell = self.row.astype(np.intp) * self.shape[1] + column
+        self.known: dict[int, tuple[Floats, Floats, Floats]] = {}
 
     def corners(self, quantity: int) -> Floats:
         kept, answered, left = self.parts(quantity)
@@ -143,7 +172,7 @@ class _Grid:
     def bounds(self, quantity: int) -> Floats:
         """For each cell, the least that any pair of cuts in it or on its edges could sum to."""
         kept, answered, left = self.parts(quantity)
-        own, next_, neither = self.box.outcomes[:, quantity]
+        own, next_, neither = self.box.outcomes[quantity]
         later = np.minimum(next_, neither)
         deferred = answered[:, 2:-1] + left[:, 1:-2] + self._histogram(later)[:, 1:-1]
         either = [self._histogram(np.minimum(own, other)) for other in (next_, neither, later)]
@@ -151,12 +180,14 @@ class _Grid:
         sums: Floats = deferred[:-2].cumsum(axis=0) + undecided[1:-1] + kept[2:-1, None]
         return sums
 
-    def _parts(self, quantity: int) -> tuple[Floats, Floats, Floats]:
+    def parts(self, quantity: int) -> tuple[Floats, Floats, Floats]:
         """Outcome 0 summed from each band up, and in each band 1 from each column up and 2 down."""
-        own, next_, neither = self.box.outcomes[:, quantity]
-        kept = above(added_up(self.row, own, self.shape[0]))
-        sums = above(self._histogram(next_)), below(self._histogram(neither))
-        return kept + self.box.fixed[quantity], *sums
+        if quantity not in self.known:
+            own, next_, neither = self.box.outcomes[quantity]
+            kept = above(added_up(self.row, own, self.shape[0])) + self.box.fixed[quantity]
+            sums = above(self._histogram(next_)), below(self._histogram(neither))
+            self.known[quantity] = kept, *sums
+        return self.known[quantity]
 
     def _histogram(self, values: Floats) -> Floats:
         cells = np.bincount(self.cell, values, self.shape[0] * self.shape[1])
@@ -229,4 +260,4 @@ class _Search:
 def _places_among(chosen: Ints, size: int) -> Ints:
     """For each place among `size` cuts, the place among the `chosen` ones."""
     ends = np.concatenate([[-1], chosen, [size]])
-    return np.arange(len(chosen) + 1).repeat(ends[1:] - ends[:-1])
+    return np.arange(len(chosen) + 1, dtype=np.int32).repeat(ends[1:] - ends[:-1])

@@ -234,9 +234,9 @@ class _Search:
     def _moved(self, plan: Plan, a: int, b: int, incumbent: Incumbent) -> Plan | None:
         """The best cuts for two gates, if they beat the incumbent."""
         family, shut = self.family, self.family.shut
-        outcomes = np.empty((3, len(self.values), family.paid.shape[1]))
+        outcomes = np.empty((len(self.values), 3, family.paid.shape[1]))
         extremes = (0, 0), (shut[a], 0), (shut[a], shut[b])
-        for outcome, cuts in zip(outcomes, extremes, strict=True):
+        for outcome, cuts in zip(outcomes.swapaxes(0, 1), extremes, strict=True):
             ends = family.ends(_changed(plan, (a, b), cuts))
             outcome[:] = [_picked(values, ends) for values in self.values]
         found = better_cuts(family.gate_ranks[a], family.gate_ranks[b], outcomes, incumbent)
