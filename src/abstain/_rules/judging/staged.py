@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
@@ -90,13 +91,13 @@ def checked_stage_costs(costs: Any) -> tuple[Cost, ...]:
     return tuple(checked_cost("A stage's cost", cost) for cost in (costs if is_list else [costs]))
 
 
-def scores_so_far(scores: Any, most: int) -> list[float | None]:
+def scores_so_far(scores: Any, run: Sequence[int], most: int) -> list[float | None]:
     """The argument of a cascade's `step`, with `None` for each missing score."""
     is_list = isinstance(scores, list | tuple) or getattr(scores, "ndim", 0) == 1
     if not is_list or len(scores) > most:
         raise InputError(
             f"step takes a list with a score for each stage run so far, not {shown(scores)}. "
-            f"This cascade takes at most {most}."
+            f"This cascade runs the stages {list(run)}."
         )
     return [None if is_missing(score) else checks.number("A score", score) for score in scores]
 

@@ -120,7 +120,7 @@ class Cascade(Gated):
             >>> rule.step([]), rule.step([0.5]), rule.step([0.5, None])
             (Step(action='run', stage=0), Step(action='run', stage=1), Step(action='keep', stage=1))
         """
-        known = scores_so_far(scores, len(self._run) + bool(self.routed))
+        known = scores_so_far(scores, self._run, len(self._run) + bool(self.routed))
         for at, stage in enumerate(self._run):
             is_routed = stage in self.routed and stage < self._scored
             if at == len(known):

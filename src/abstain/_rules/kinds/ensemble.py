@@ -110,7 +110,7 @@ class Ensemble(Rule):
         """
         if self.combine != "cascade":
             raise InputError(f'step is for combine="cascade", not "{self.combine}". Use decide.')
-        known = scores_so_far(scores, self.model_count)
+        known = scores_so_far(scores, self.models, self.model_count)
         for window, score in zip(self.windows, known, strict=False):
             if score is None:
                 return "abstain", None
