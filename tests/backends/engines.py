@@ -1,19 +1,55 @@
 """Run SQL expressions over rows on each real engine."""
 
 import math
+import os
 import sqlite3
 
 import duckdb
 
 
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
+def connect(dialect, absent):
+    """A connection that commits each statement, and whose temporary tables are its own."""
+    if dialect == "duckdb":
+        return duckdb.connect()
+    if dialect == "sqlite":
+        return sqlite3.connect(":memory:", isolation_level=None)
+    variable, server = SERVERS[dialect]
+    if not os.environ.get(variable):
+        absent(f"no {dialect} server; run scripts/with_{server}.sh make test")
+    if dialect == "postgresql":
+        import psycopg
+
+        connection = psycopg.connect(os.environ[variable], autocommit=True)
+        connection.execute("SET search_path TO pg_temp")
+        return connection
+    import pymysql
+
+    address = dict(pair.split("=") for pair in os.environ[variable].split())
+    return pymysql.connect(**address | {"port": int(address["port"])}, autocommit=True)
 
 
-def on_connection(connection, mark, types):
+SERVERS = {"postgresql": ("ABSTAIN_POSTGRES", "postgres"), "mysql": ("ABSTAIN_MYSQL", "mariadb")}
+
+
+def runner(connection):
+    """A function from a statement to its rows."""
+    cursor = connection.cursor()
+
+    def run(statement):
+        cursor.execute(statement)
+        return list(cursor.fetchall()) if cursor.description else []
+
+    return run
+
+
+def quoted(name, quote='"'):
+    return quote + name.replace(quote, quote * 2) + quote
+
+
+def on_connection(connection, mark, types, quote='"'):
     def select(expressions, columns, kind="double"):
         cursor = connection.cursor()
-        definitions = ", ".join(f"{quoted(name)} {types[kind]}" for name in columns)
+        definitions = ", ".join(f"{quoted(name, quote)} {types[kind]}" for name in columns)
         cursor.execute("DROP TABLE IF EXISTS cases")
         cursor.execute(f"CREATE TABLE cases (position_ INTEGER, {definitions})")
         rows = [(at, *row) for at, row in enumerate(zip(*columns.values(), strict=True))]
@@ -44,6 +80,11 @@ def duck():
 
 def postgresql(connection):
     return on_connection(connection, "%s", TYPES)
+
+
+def mysql(connection):
+    """It cannot store NaN or an infinity."""
+    return on_connection(connection, "%s", TYPES | {"float": "FLOAT"}, "`")
 
 
 def spark(session):

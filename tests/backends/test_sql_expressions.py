@@ -1,8 +1,6 @@
 """Expressions, boolean costs and rules that always abstain, on each real engine."""
 
 import json
-import os
-import sqlite3
 
 import duckdb
 import numpy as np
@@ -10,7 +8,8 @@ import pytest
 
 import abstain
 from abstain import Costs, Window
-from tests.backends.test_sql import POSTGRESQL, SPARK, engine
+from tests.backends import engines
+from tests.backends.test_sql import DIALECTS, SPARK, engine, storable
 
 __all__ = ["engine"]
 
@@ -63,6 +62,16 @@ CELLS = {
         ("(lower(c) == 'a')", "'A'::TEXT", 1),
         ("(2*c)", "0.1::REAL", 2 * float(np.float32(0.1))),
     ],
+    "mysql": [
+        ("(c[1])", "'[0.9, 0.1]'", 0.1),
+        ("(c[2])", "'[0.9, 0.1]'", None),
+        ("(c[0])", "''", None),
+        ("(c.`it's`[0].p)", "JSON_OBJECT('it''s', JSON_ARRAY(JSON_OBJECT('p', 0.1)))", 0.1),
+        ("(c.p)", "JSON_OBJECT('p', NULL)", None),
+        ("(c.p)", "JSON_OBJECT('p', TRUE)", 1),
+        ("(lower(c) == 'é')", "'É'", 1),
+        ("(lower(c) == 'é')", "'E'", 0),
+    ],
     "spark": [
         ("(c[1])", "array(0.9D, 0.1D)", 0.1),
         ("(c[2])", "array(0.9D, 0.1D)", None),
@@ -77,7 +86,7 @@ CELLS = {
 }
 
 
-@pytest.fixture(params=["duckdb", "sqlite", POSTGRESQL, SPARK])
+@pytest.fixture(params=DIALECTS)
 def ask(request, absent):
     """The dialect, and a function from a query to its rows."""
     dialect = request.param
@@ -85,15 +94,8 @@ def ask(request, absent):
         spark = request.getfixturevalue("spark")
         yield dialect, lambda query: spark.sql(query).collect()
         return
-    if dialect == "postgresql":
-        if not os.environ.get("ABSTAIN_POSTGRES"):
-            absent("no PostgreSQL server; run scripts/with_postgres.sh make test")
-        import psycopg
-
-        connection = psycopg.connect(os.environ["ABSTAIN_POSTGRES"])
-    else:
-        connection = duckdb.connect() if dialect == "duckdb" else sqlite3.connect(":memory:")
-    yield dialect, lambda query: connection.execute(query).fetchall()
+    connection = engines.connect(dialect, absent)
+    yield dialect, engines.runner(connection)
     connection.close()
 
 
@@ -125,6 +127,7 @@ def test_a_sum_gives_the_action_that_decide_does(engine):
     dialect, select = engine
     values = [0.1, 0.3, 0.7, -2.0, None, np.nan, np.inf]
     columns = {"a": [a for a in values for _ in values], "b.c": values * len(values)}
+    columns = storable(dialect, columns)
     name = "(0.1*a - `b.c` + 0.3)"
     edge = 0.1 * 0.7 - 0.3 + 0.3
     for rule in (Window(edge, 0.21), Window(-1, np.nextafter(edge, 1))):
@@ -135,6 +138,7 @@ def test_a_sum_gives_the_action_that_decide_does(engine):
 FORMS = [
     *["a*b", "a / b", "1/a", "log(a)", "log(a - b)", "exp(a)", "logit(a)", "abs(a - b) / log(2)"],
     *["min(a, b)", "max(a*b, 0.2, b)", "mean(a, b)", "a == b", "a != b", "a - b >= 0", "a == 1"],
+    *["log(a) - log(b)", "2*logit(a) + 3*logit(b)", "a*log(b)", "log(a) / log(b)", "-2*exp(a)"],
     "0.5*(a > b)*max(min(logit(exp(a)), 9), -9)",
 ]
 
@@ -143,6 +147,7 @@ def test_every_form_gives_the_action_that_decide_does(engine):
     dialect, select = engine
     values = [0.0, 0.3, 1.0, -2.0, 800.0, -800.0, None, np.nan, np.inf, -np.inf]
     columns = {"a": [a for a in values for _ in values], "b": values * len(values)}
+    columns = storable(dialect, columns)
     rules = [Window(edge, edge) for edge in (-0.7, 0.1, 0.77)]
     for form in FORMS:
         found = select([rule.to_sql(f"({form})", dialect=dialect) for rule in rules], columns)
@@ -171,3 +176,13 @@ def test_a_rule_that_always_abstains_has_its_labels_type(dialect, labels, reques
     frame = request.getfixturevalue("spark").sql(query)
     assert len({kind for _, kind in frame.dtypes}) == 1
     frame.write.parquet(str(tmp_path / "out"))
+
+
+def test_a_decimal_score_is_the_nearest_double(ask):
+    dialect, run = ask
+    digits = [f"{x:.{places}f}" for places in (3, 17) for x in np.random.default_rng(0).random(20)]
+    for kind in ["DECIMAL(18,17)", "DECIMAL(38,20)"] * (dialect != "sqlite"):  # it has no decimals
+        cells = ", ".join(f"CAST('{x}' AS {kind}) AS c{at}" for at, x in enumerate(digits))
+        rules = [Window(float(x), np.nextafter(float(x), 9)) for x in digits]
+        sql = ", ".join(rule.to_sql(f"c{at}", dialect=dialect) for at, rule in enumerate(rules))
+        assert set(run(f"SELECT {sql} FROM (SELECT {cells}) AS t")[0]) == {None}

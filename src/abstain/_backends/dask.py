@@ -84,7 +84,6 @@ class DaskOps(QueryOps):
     defined = lift
 
     def text(self, value: Any) -> Any:
-        """A text, or a label of any type, as text."""
         return value if isinstance(value, str) else Step(lambda c: c.astype("string"), value)
 
     def lower(self, text: Step) -> Step:
@@ -110,9 +109,9 @@ class DaskOps(QueryOps):
 
 
 @looked_up.register(DaskOps)
-def _(ops: DaskOps, column: Any, table: Mapping[str, float], otherwise: float) -> Any:
+def _(ops: DaskOps, key: Any, table: Mapping[Any, Any], otherwise: Any) -> Any:
     def found(part: Any) -> Any:  # nested, so that it is sent by value
-        numbers = part.astype(object).map(str).map(table).astype(float)
-        return numbers.where(part.notna()).fillna(float(otherwise))
+        return part.astype(object).map(table).astype(float)
 
-    return Step(lambda whole: whole.map_partitions(found, meta=(None, float)), column)
+    numbers = Step(lambda whole: whole.map_partitions(found, meta=(None, float)), key)
+    return ops.case([(ops.missing(numbers), otherwise)], numbers)

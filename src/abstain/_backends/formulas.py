@@ -122,11 +122,12 @@ def in_engine(
             )
             return FUNCTIONS[node.function].compute(ops, *values)
         texts = [ops.text(label(field)) for field in node.fields]
-        is_blank = [text == ops.text(word) for text in texts for word in BLANKS]
+        is_blank = [ops.same(text, ops.text(word), True) for text in texts for word in BLANKS]
         lacking = folded(operator.or_, [*map(ops.missing, texts), *is_blank])
         left, right = map(side, sides)
         if_same = float(node.function == "==")
-        return ops.case([(lacking, nan), (left == right, if_same)], 1.0 - if_same)
+        same = ops.same(left, right, not any(isinstance(s, Formula) and s.field for s in sides))
+        return ops.case([(lacking, nan), (same, if_same)], 1.0 - if_same)
 
     total = computed(formula, ops, leaf)
     return total if formula.field else ops.defined(total)

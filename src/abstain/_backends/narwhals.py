@@ -55,7 +55,6 @@ class NarwhalsOps(QueryOps):
         return self.defined(nw.col(name)).is_null()
 
     def text(self, value: Any) -> Any:
-        """A text, or a label of any type, as text."""
         return nw.lit(value) if isinstance(value, str) else value.cast(nw.String)
 
     def lower(self, text: Any) -> Any:
@@ -101,9 +100,8 @@ def _(ops: NarwhalsOps, values: Sequence[Any], top: Any) -> Pick:
 
 
 @looked_up.register(NarwhalsOps)
-def _(ops: NarwhalsOps, column: Any, table: Mapping[str, float], otherwise: float) -> Any:
-    text = ops.text(column)
-    numbers = {key: float(value) for key, value in table.items()}
+def _(ops: NarwhalsOps, key: Any, table: Mapping[Any, Any], otherwise: Any) -> Any:
+    numbers = {each: float(value) for each, value in table.items()}
     if ops.engine == "spark":  # narwhals has no replace_strict for Spark Connect
-        return ops.case([(text == key, value) for key, value in numbers.items()], otherwise)
-    return text.replace_strict(numbers, default=float(otherwise), return_dtype=nw.Float64)
+        return ops.case([(key == each, value) for each, value in numbers.items()], otherwise)
+    return key.replace_strict(numbers, default=otherwise, return_dtype=nw.Float64)

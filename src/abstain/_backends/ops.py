@@ -61,6 +61,10 @@ class Ops(ABC):
         """`body(values)`. SQL writes each value once, as a field of a record called `name`."""
         return body(values)
 
+    def same(self, left: Any, right: Any, are_texts: bool) -> Any:
+        """Whether two labels are equal. Unless they `are_texts`, each has its column's type."""
+        return left == right
+
     def under(self, score: Any, bound: float) -> Any:
         """score < bound, where an infinite score counts as the largest finite one."""
         if bound <= -LARGEST:

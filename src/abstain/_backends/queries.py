@@ -33,6 +33,14 @@ class QueryOps(Ops):
         """A number as an expression, or an expression as it is."""
 
     @abstractmethod
+    def text(self, value: Any) -> Any:
+        """A text, or a label of any type, as text."""
+
+    def exact_text(self, value: Any) -> Any:
+        """`text` that equals only the very same text, whatever the column's collation."""
+        return self.text(value)
+
+    @abstractmethod
     def whole(self, number: int) -> Any:
         """A small integer."""
 
@@ -65,6 +73,9 @@ class DuckOps(SqlOps, QueryOps):
 
     def bare(self, name: str) -> Sql:
         return Sql(self, name)
+
+    def exact_text(self, value: Any) -> Sql:
+        return self.binary(self.text(value))
 
     def whole(self, number: int) -> Sql:
         return Sql(self, f"CAST({number} AS SMALLINT)")

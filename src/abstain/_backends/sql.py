@@ -7,20 +7,25 @@ every number. Thresholds are written so that each engine reads the very same flo
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from abstain._backends.dialects import DIALECTS, IS_NAN_IN_DUCKDB
 from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.texts import MOMENT, NUMBER
 from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
 from abstain._goals.expression import Field
 
-DIALECTS = ("duckdb", "sqlite", "postgresql", "spark")
-
 _OR, _AND, _COMPARE, _SUM, _PRODUCT, _ATOM = range(6)
+_SQLITE_SPELLS = {  # it has no regular expressions
+    NUMBER: "{text} = CAST({text} AS NUMERIC) AND ltrim({text}, '-') GLOB '[0-9]*' "
+    "AND ltrim({text}, '-') NOT GLOB '0[0-9]*' AND {text} GLOB '*[0-9]'",
+    MOMENT: "({text} GLOB '[1-9]???-??-??' OR {text} GLOB '[1-9]???-??-??[ T]??:??:??*')",
+}
 
 
 def _operator(sign: str, binding: int, flipped: bool = False) -> Callable[[Sql, Any], Sql]:
@@ -73,7 +78,7 @@ class SqlOps(Ops):
     def __init__(self, dialect: str, labels: Sequence[Any], compact: bool = False) -> None:
         if dialect not in DIALECTS:
             raise unknown("SQL dialect", dialect, DIALECTS)
-        self.dialect, self.compact = dialect, compact
+        self.dialect, self.words, self.compact = dialect, DIALECTS[dialect], compact
         self.labels = [checks.label("A label", label) for label in labels]
         kinds = {float if type(label) is int else type(label) for label in labels}
         if len(kinds) > 1 and dialect != "sqlite":
@@ -86,8 +91,7 @@ class SqlOps(Ops):
     def cost(self, name: str) -> Sql:
         """Like `column`, but a boolean counts as 1 or 0.
 
-        A generated column in PostgreSQL cannot test a type, so a float of four bytes is there
-        read by its digits, which moves it by less than its own precision.
+        A generated column in PostgreSQL cannot test a type, so a float is there read by its digits.
         """
         if self.dialect != "postgresql" or self.compact:
             return self.field(Field(name))
@@ -97,7 +101,25 @@ class SqlOps(Ops):
         """A text, or a label of any type, as text."""
         if isinstance(value, str):
             return Sql(self, self._string(value))
-        return Sql(self, f"CAST({value} AS {'STRING' if self.dialect == 'spark' else 'TEXT'})")
+        return Sql(self, self.words.text.format(value))
+
+    def binary(self, text: Sql | str) -> Sql:
+        """SQL for a text, which now equals only the very same text."""
+        return Sql(self, self.words.binary.format(text))
+
+    def same(self, left: Any, right: Any, are_texts: bool) -> Any:
+        if are_texts:
+            return self.binary(left) == self.binary(right)
+        # A collation may call two texts equal. Only numbers and times have several spellings.
+        one, other = self.text(left), self.text(right)
+        is_no_text = self.spells(one, NUMBER) | self.spells(other, NUMBER)
+        is_no_text |= self.spells(one, MOMENT)
+        return (left == right) & (self.same(one, other, True) | is_no_text)
+
+    def spells(self, text: Sql, pattern: str) -> Sql:
+        """Whether a text is a `NUMBER`, or a `MOMENT`."""
+        template = self.words.matches or _SQLITE_SPELLS[pattern]
+        return Sql(self, template.format(text=text, pattern=pattern), _AND)
 
     def lower(self, text: Sql) -> Sql:
         if self.dialect == "sqlite":
@@ -106,7 +128,7 @@ class SqlOps(Ops):
 
     def is_among(self, name: str, words: Sequence[str]) -> Sql:
         """Whether a column of any type spells one of the words, in any case of letters."""
-        text = f"LOWER(TRIM({self.text(self.label(Field(name)))}))"
+        text = self.binary(f"LOWER(TRIM({self.text(self.label(Field(name)))}))")
         # SQLite lowers only ASCII letters, as bytes do.
         forms = {f for w in words for f in (w.strip().lower(), w.strip().encode().lower().decode())}
         return Sql(self, f"{text} IN ({', '.join(map(self._string, sorted(forms)))})", _COMPARE)
@@ -138,6 +160,11 @@ class SqlOps(Ops):
             mean = f"aggregate({items}, 0D, (total, x) -> total + x) / size({items})"
             value = mean if name == "mean" else f"array_{name}({items})"
             return f"CASE WHEN {is_full} THEN {value} END"
+        if self.dialect not in ("sqlite", "postgresql"):
+            raise InputError(
+                f"The {self.dialect} dialect cannot take the {name} of the list "
+                f"{shown(whole.name)}. Compute it as a column, and name that as the score."
+            )
         if self.dialect == "sqlite":  # json_each has columns that would hide the table's own
             rows = f"(SELECT NULLIF({self._part(whole)}, '') AS list), json_each(list)"
             item = self._number("value")
@@ -152,17 +179,22 @@ class SqlOps(Ops):
     def _part(self, field: Field, depth: int = 0) -> str:
         """A part that is a number, or with `depth`, a list of them."""
         sql, steps = identifier(field.column, self.dialect), field.steps
-        if steps and self.dialect == "sqlite":
+        if steps and self.dialect in ("sqlite", "mysql"):
             if any(isinstance(step, str) and '"' in step for step in steps):
-                raise InputError(f"No sqlite query can name {shown(field.name)}. Rename the field.")
-            path = "".join(f"[{s}]" if isinstance(s, int) else f'."{s}"' for s in steps)
-            return f"json_extract(NULLIF({sql}, ''), {self._string('$' + path)})"
-        for at, step in enumerate(steps):
-            if self.dialect == "spark":
-                is_key = isinstance(step, str)
-                sql = (
-                    f"({sql}).{identifier(str(step), 'spark')}" if is_key else f"get({sql}, {step})"
+                raise InputError(
+                    f"No {self.dialect} query can name {shown(field.name)}. Rename the field."
                 )
+            path = "".join(f"[{s}]" if isinstance(s, int) else f'."{s}"' for s in steps)
+            part = f"json_extract(NULLIF({sql}, ''), {self._string('$' + path)})"
+            if self.dialect == "sqlite":
+                return part
+            return self._counted(f"NULLIF(json_unquote({part}), 'null')")
+        for at, step in enumerate(steps):
+            if self.words.element and isinstance(step, int):
+                sql = self.words.element.format(list=sql, index=step, place=step + 1)
+            elif self.words.member and isinstance(step, str):
+                name = identifier(step, self.dialect)
+                sql = self.words.member.format(record=sql, name=name, key=self._string(step))
             elif isinstance(step, str):
                 sql = f"({sql})[{self._string(step)}]"
             else:
@@ -183,29 +215,42 @@ class SqlOps(Ops):
         return " -> ".join([f"CAST({text} AS JSONB)", *keys]) + f" ->> {last}"
 
     def _postgresql_number(self, field: Field) -> str:
-        """It has no cast from a boolean to a double."""
-        column, steps = identifier(field.column, self.dialect), field.steps
-        text = self._postgresql_part(field) if steps else f"CAST({column} AS TEXT)"
-        double = self._from_text(text)
-        # The digits of a float of four bytes give another double than its bits do.
-        real = f"CASE WHEN pg_typeof({column}) = pg_typeof(CAST(0 AS REAL)) THEN {text} END"
-        return double if steps else f"COALESCE({self._double(f'CAST({real} AS REAL)')}, {double})"
+        """It has no cast from a boolean to a double, and a setting can round a float's text.
+
+        So floats are taken out of a record, whose type is checked only if that branch is run.
+        """
+        if field.steps:
+            return self._from_text(self._postgresql_part(field))
+        column = identifier(field.column, self.dialect)
+        floats = " ".join(
+            f"WHEN '{kind}'::regtype THEN "
+            f"(SELECT bits.x FROM unnest(ARRAY[ROW({column})]) AS bits(x {kind}))"
+            for kind in ("float8", "float4")
+        )
+        others = self._from_text(f"CAST({column} AS TEXT)")
+        return f"CASE pg_typeof(COALESCE({column}, NULL)) {floats} ELSE {others} END"
 
     def _from_text(self, text: str) -> str:
-        return self._double(f"replace(replace({text}, 'true', '1'), 'false', '0')")
+        return self.words.double.format(self._counted(text))
+
+    def _counted(self, text: str) -> str:
+        return f"replace(replace({text}, 'true', '1'), 'false', '0')"
 
     def _number(self, sql: str) -> Sql:
-        if self.dialect == "sqlite":  # a cast alone would turn an empty cell or a word into 0
-            return Sql(
-                self, f"CASE WHEN {sql} = CAST({sql} AS NUMERIC) THEN CAST({sql} AS REAL) END"
-            )
-        return self.without_nan(self._double(sql))
+        return self.without_nan(self.double(sql))
+
+    def double(self, sql: str) -> str:
+        """A value of any numeric type as the nearest double."""
+        return self.words.double.format(sql)
+
+    def array(self, numbers: Iterable[float | None]) -> str:
+        """Numbers as one constant of PostgreSQL."""
+        items = ("NULL" if each is None else repr(float(each)) for each in numbers)
+        return f"'{{{','.join(items).replace('inf', 'Infinity')}}}'::float8[]"
 
     def without_nan(self, double: str) -> Sql:
         """A double, with NULL in place of NaN."""
-        if self.dialect == "duckdb":
-            return Sql(self, f"CASE WHEN NOT {is_nan_in_duckdb(double)} THEN {double} END")
-        return Sql(self, f"NULLIF({double}, {self._double(repr('NaN'))})")
+        return Sql(self, self.words.without_nan.format(double))
 
     def lift(self, value: Any) -> Sql:
         """A number as SQL, or SQL as it is."""
@@ -214,34 +259,28 @@ class SqlOps(Ops):
         number = float(value)
         if math.isnan(number):
             return Sql(self, "NULL")
+        if math.isinf(number):
+            return Sql(self, self.words.infinity if number > 0 else f"(-{self.words.infinity})")
         if self.dialect == "sqlite":
             return Sql(self, _sqlite_float(number))
-        text = repr(number)
-        if self.dialect == "postgresql":
-            return Sql(self, f"'{text.replace('inf', 'Infinity')}'::float8")
-        if math.isinf(number):
-            return Sql(self, self._double(f"'{text.replace('inf', 'Infinity')}'"))
-        # Without its suffix, a number with a point would be a decimal.
-        if self.dialect == "spark":
-            return Sql(self, f"{text}D")
-        return Sql(self, text if "e" in text else f"{text}e0")
+        digits = repr(number)
+        scientific = digits if "e" in digits else f"{digits}e0"  # or it would be a decimal
+        return Sql(self, self.words.literal.format(digits=digits, scientific=scientific))
 
     def let(
         self, name: str, values: Mapping[str, Any], body: Callable[[Mapping[str, Any]], Any]
     ) -> Sql:
-        if not self.compact:  # a generated column allows no subquery and no lambda
+        if not (self.compact and self.words.record):
             return self.lift(body(values))
-        texts = {key: self.lift(value).text for key, value in values.items()}
-        if self.dialect == "duckdb":
-            result = body({key: Sql(self, f"{name}[{self._string(key)}]") for key in values})
-            record = ",\n".join(f"{self._string(key)}: {text}" for key, text in texts.items())
-            return Sql(self, f"list_transform([{{\n{record}}}], lambda {name}:\n{result})[1]")
         keys = {key: identifier(key, self.dialect) for key in values}
-        result = body({key: Sql(self, f"{name}.{keys[key]}") for key in values})
-        record = ",\n".join(f"{text} AS {keys[key]}" for key, text in texts.items())
-        if self.dialect == "spark":
-            return Sql(self, f"transform(array(struct(\n{record})), {name} ->\n{result})[0]")
-        return Sql(self, f"(SELECT {result}\nFROM (SELECT\n{record}) AS {name})")
+        read, written = "{name}.{key}", "{value} AS {key}"
+        if self.dialect == "duckdb":  # there a table or a column of that name would win
+            read, written = "{name}[{text}]", "{key} := {value}"
+        fields = [written.format(key=keys[k], value=self.lift(v)) for k, v in values.items()]
+        reads = {k: read.format(name=name, key=keys[k], text=self._string(k)) for k in values}
+        result = body({key: Sql(self, text) for key, text in reads.items()})
+        record = self.words.record.format(name=name, fields=",\n".join(fields), body=result)
+        return Sql(self, record)
 
     def answer(self, action: int) -> Sql:
         if action == ABSTAIN:
@@ -268,7 +307,7 @@ class SqlOps(Ops):
         return Sql(self, f"EXP({self.lift(value)})")
 
     def defined(self, value: Any) -> Sql:
-        has_nan = isinstance(value, Sql) and self.dialect != "sqlite"
+        has_nan = isinstance(value, Sql) and self.words.without_nan != "{}"
         return self.without_nan(value.text) if has_nan else self.lift(value)
 
     def _case(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Sql:
@@ -283,29 +322,22 @@ class SqlOps(Ops):
         gap = "\n  " if len(branches) > 2 else " "
         return Sql(self, f"CASE{gap}{gap.join(clauses)} END")
 
-    def _double(self, text: str) -> str:
-        return f"CAST({text} AS DOUBLE{' PRECISION' if self.dialect == 'postgresql' else ''})"
-
     def _string(self, text: str) -> str:
         _check_text(text)
-        if self.dialect == "spark":
-            # Spark expands ${...} before it parses, and a setting changes what a backslash does.
-            if any(mark in text for mark in ("\\", "'", "${")):
-                return f"CAST(X'{text.encode().hex()}' AS STRING)"
-            return f"'{text}'"
-        quoted = "'" + text.replace("'", "''") + "'"
+        # Spark expands ${...} before it parses, and MySQL reads in the connection's encoding.
+        is_plain = not any(mark in text for mark in ("\\", "'", "${"))
+        is_plain &= text.isascii() or self.dialect != "mysql"
+        if self.words.in_hex and not is_plain:
+            return self.words.in_hex.format(text.encode().hex())
+        quoted = f"'{text.translate(str.maketrans(dict(self.words.escapes)))}'"
         if self.dialect == "postgresql" and "\\" in text:  # whatever standard_conforming_strings is
             return "E" + quoted.replace("\\", "\\\\")
         return quoted
 
 
 def is_nan_in_duckdb(double: str) -> str:
-    """Whether a double is NaN, in a form that DuckDB does not optimise away.
-
-    Parquet's statistics omit NaN, and on their word DuckDB drops `= 'NaN'` and a plain `isnan`.
-    It does not carry them through `nextafter`.
-    """
-    return f"isnan(nextafter({double}, 0))"
+    """Whether a double is NaN, in a form that DuckDB does not optimise away."""
+    return IS_NAN_IN_DUCKDB.format(double)
 
 
 def summary_in_duckdb(name: str, items: str) -> str:
@@ -321,9 +353,9 @@ def identifier(name: str, dialect: str) -> str:
     _check_text(name)
     if not name or (dialect == "spark" and "${" in name):
         raise InputError(f"No {dialect} query can name the column {shown(name)}. Rename it.")
-    # SQLite reads an unknown "name" as a string, which would silently abstain on every row.
-    quote = "`" if dialect in ("spark", "sqlite") else '"'
-    return quote + name.replace(quote, quote * 2) + quote
+    words = DIALECTS[dialect]
+    escapes = words.escapes if words.quote in words.escapes else {words.quote: words.quote * 2}
+    return words.quote + name.translate(str.maketrans(dict(escapes))) + words.quote
 
 
 def _check_text(text: str) -> None:
@@ -333,8 +365,6 @@ def _check_text(text: str) -> None:
 
 def _sqlite_float(number: float) -> str:
     """SQLite can misread a decimal by one bit, so divide numbers that it reads exactly."""
-    if math.isinf(number):
-        return "9e999" if number > 0 else "(-9e999)"
     top, bottom = Decimal(repr(number)).as_integer_ratio()
     if bottom == 1 and abs(top) < 2**53:
         return f"{top}.0" if top >= 0 else f"({top}.0)"

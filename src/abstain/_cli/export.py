@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from abstain._backends.dialects import DIALECTS
 from abstain._cli.options import by_option
 from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._errors import warn
@@ -20,8 +21,8 @@ _READABLE = 10_000
     "--sql",
     "dialect",
     required=True,
-    type=click.Choice(["duckdb", "sqlite", "postgresql", "spark"], case_sensitive=False),
-    help="The dialect.",
+    type=click.Choice(list(DIALECTS), case_sensitive=False),
+    help="The dialect. Use spark for Databricks, and mysql for MariaDB.",
 )
 @click.option(
     "--score", multiple=True, metavar="COLUMN", help="The score column, if it has another name."
@@ -34,8 +35,8 @@ _READABLE = 10_000
     help="The decision, the guess if nobody can review, or what a review is worth.",
 )
 @click.option(
-    "--compact",
-    is_flag=True,
+    "--compact/--no-compact",
+    default=None,
     help="Shorten an expected-cost rule. A generated column cannot use that form.",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
@@ -45,7 +46,7 @@ def command(
     score: tuple[str, ...],
     by: str | None,
     value: str,
-    compact: bool,
+    compact: bool | None,
     output: str | None,
 ) -> None:
     """Write RULE as an SQL expression that gives the label, or NULL for an abstention."""
@@ -54,7 +55,7 @@ def command(
     written = partial(load(rule_file).to_sql, score, dialect=dialect, value=value, by=by)
     sql = written(compact=compact)
     write_output(output or "-", sql + "\n")
-    if len(sql) <= _READABLE:
+    if len(sql) <= _READABLE or compact is not None:
         return
     short = written(compact=True)
     if 2 * len(short) < len(sql):

@@ -196,20 +196,24 @@ class Rule(RuleInterface, Pickled, ABC):
         dialect: str,
         value: str = "decision",
         by: str | None = None,
-        compact: bool = False,
+        compact: bool | None = None,
     ) -> str:
         """An SQL expression that gives the label in its own type, or NULL for an abstention.
 
         Args:
             columns: The names of the score columns; by default `score_columns`.
-            dialect: `"duckdb"`, `"sqlite"`, `"postgresql"` or `"spark"`.
+            dialect: `"bigquery"`, `"duckdb"`, `"mysql"` (also for MariaDB), `"postgresql"`,
+                `"snowflake"`, `"spark"` (also for Databricks), `"sqlite"` or `"trino"`.
             value: `"decision"`, or the `"guess"` or the `"priority"` of `Decisions`.
             by: For `Segments`, the column of categories, if it has another name.
             compact: Write an expected-cost rule in a far shorter form that a person can review.
                 It decides alike, but has a subquery or a lambda, which a generated column forbids.
+                It is the default only for segments in PostgreSQL, which stalls on the long form.
         """
         if value not in get_args(Value):
             raise unknown("value", value, get_args(Value))
+        if compact is None:
+            compact = dialect == "postgresql" and "by" in self._reads.categories
         ops = SqlOps(dialect, self.labels, checks.flag("compact", compact))
         return str(self._express(ops, self._finder.in_sql(ops, columns, by), cast(Value, value)))
 

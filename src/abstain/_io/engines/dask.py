@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas
 
+from abstain._backends.categories import Readings
 from abstain._backends.dask import Step
+from abstain._backends.texts import MOMENT, NUMBER
 from abstain._goals.expression import Field, Summary
 from abstain._io.arrays import as_integers
 from abstain._io.engines.lazy import Holds, LazyTable, Typed
@@ -74,6 +79,28 @@ class DaskTable(LazyTable):
         known = pandas.Series(pandas.array(labels))
         found = action(self.frame).astype(int).map(known.astype(object), meta=(name, object))
         return self.frame.assign(**{name: found.astype(known.dtype)})
+
+    def _readings(self, column: Any) -> Readings:
+        def number(text: str) -> float | None:
+            return float(text) if re.fullmatch(NUMBER, text) else None
+
+        def moment(text: str) -> float | None:
+            if re.fullmatch(MOMENT, text):
+                with suppress(ValueError):
+                    found = datetime.fromisoformat(text)
+                    found = found.replace(tzinfo=found.tzinfo or UTC)
+                    return float((found - datetime.fromtimestamp(0, UTC)) // timedelta(0, 0, 1))
+            return None
+
+        def reading(read: Callable[[str], Any], padding: str = " ") -> Step:
+            def of_part(part: Any) -> Any:
+                codes, cells = part.factorize()
+                found = [read(str(cell).rstrip(padding)) for cell in cells.tolist()]
+                return pandas.Series(np.array([*found, None])[codes], part.index, dtype=object)
+
+            return Step(lambda whole: whole.map_partitions(of_part, meta=(None, object)), column)
+
+        return Readings(reading(str, ""), reading(str), reading(number), reading(moment))
 
     def _column(self, index: int) -> Typed:
         column, kind = self._ops.bare(self._names[index]), self.frame.dtypes.iloc[index]

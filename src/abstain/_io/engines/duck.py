@@ -109,6 +109,9 @@ class DuckTable(LazyTable):
     def with_decision(self, name: str, action: Any, labels: Sequence[Any]) -> Any:
         return self.with_sql(name, labels_in_sql(str(action), labels, "duckdb"))
 
+    def _readings(self, column: Any) -> Any:
+        return column
+
     def _column(self, index: int) -> Typed:
         return Typed(self._ops.bare(f"#{index + 1}"), self.frame.types[index])
 

@@ -10,10 +10,12 @@ from typing import Any, Literal, NamedTuple
 import narwhals as nw
 from narwhals.dtypes import FloatType
 
+from abstain._backends.categories import Readings, readings_in_sql
 from abstain._backends.engines import ops_for
 from abstain._backends.formulas import in_engine
 from abstain._backends.queries import labels_in_sql
-from abstain._backends.sql import identifier
+from abstain._backends.sql import SqlOps, identifier
+from abstain._backends.texts import MOMENT, NUMBER
 from abstain._errors import InputError, shown
 from abstain._goals.expression import Field, Step, Summary
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
@@ -102,13 +104,24 @@ class LazyTable(QueryTable):
         return in_engine(formula, ops, lambda field: ops.defined(self._number(field)), self._label)
 
     def category(self, column: Any) -> Any:
-        """A column of categories, or a part of one, as the engine's own expression."""
+        """A column of categories, or a part of one, as `Category` takes it."""
         field = self.meaning(column).field if isinstance(column, str) else None
         if field is None:
             raise InputError(
                 f"On a lazy frame, by must name a column, and is {shown(column)}. Add it as one."
             )
-        return self._label(field)
+        return self._readings(self._label(field))
+
+    def _readings(self, column: Any) -> Any:
+        """narwhals cannot parse text leniently, so these are added as the engine's own columns."""
+        frame = self._aliased.with_columns(category=column).to_native()
+        if self.engine == "polars":
+            frame = frame.with_columns(**_readings_in_polars("category")._asdict())
+        else:
+            sql = readings_in_sql(SqlOps("spark", ()), "category", ())
+            frame = frame.selectExpr("*", *(f"{v} AS {k}" for k, v in sql._asdict().items()))
+        self._aliased = nw.from_native(frame)
+        return Readings(*map(nw.col, Readings._fields))
 
     def with_sql(self, name: str, sql: str) -> Any:
         """The user's frame with one more column, if the engine takes SQL."""
@@ -242,6 +255,21 @@ class LazyTable(QueryTable):
 
     def _view(self, chosen: Mapping[str, Any]) -> View:
         return View(self._aliased.select(**chosen), self.engine)
+
+
+def _readings_in_polars(name: str) -> Readings:
+    import polars
+
+    text = polars.col(name).cast(polars.String)
+    trimmed = text.str.strip_chars_end(" ")
+    number = polars.when(trimmed.str.contains(f"^({NUMBER})$")).then(trimmed)
+    dated = polars.when(trimmed.str.contains(f"^({MOMENT})$")).then(trimmed.str.replace("T", " "))
+    moments = [
+        dated.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False)
+        for form in ("%F", "%F %T%.f", "%F %T%.f%#z")
+    ]
+    moment = polars.coalesce(moments).dt.epoch("us")
+    return Readings(text, trimmed, number.cast(polars.Float64), moment.cast(polars.Float64))
 
 
 def _element(items: Any, index: int) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from abstain._backends.categories import Category
+from abstain._backends.categories import Category, Readings
 from abstain._backends.choosing import folded
 from abstain._errors import InputError
 from abstain._io.arrays import as_labels, as_numbers
@@ -71,10 +71,12 @@ def condensed(
 
 
 def _category(source: Queries, key: str, slot: str) -> Category:
-    """A column of categories. What a file's text stands for takes a query to find out."""
-    name, column = source.categories[key], source.ops.bare(slot)
-    if not source.table.labels_from_text(name):
-        return Category(column)
-    cells = as_labels(source.view.groups({}, [slot], most=_MOST_GROUPS)[0], key).values
-    labels = source.table.label_values(name, cells)
-    return Category(column, dict(zip(map(str, cells), labels, strict=True)))
+    """A column of categories. A query finds what each of the engine's texts stands for."""
+    name, table = source.categories[key], source.table
+    text = source.ops.exact_text(source.ops.bare(slot))
+    cells, texts, _ = source.view.groups({"text": text}, [slot, "text"], most=_MOST_GROUPS)
+    cells, texts = as_labels(cells, key), as_labels(texts, key)
+    labels = [*table.label_values(name, cells.values), None]
+    pairs = zip(texts.codes.tolist(), cells.codes.tolist(), strict=True)
+    meant = {texts.values[code]: labels[cell] for code, cell in pairs if code >= 0}
+    return Category(Readings(text), meant, table.labels_from_text(name))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from abstain._backends.categories import Category
+from abstain._backends.dialects import DIALECTS
 from abstain._backends.engines import ops_for
-from abstain._backends.sql import DIALECTS
 from abstain._errors import InputError, listed, shown
 from abstain._io.frames import FrameTable
 from abstain._rows.base import Cases

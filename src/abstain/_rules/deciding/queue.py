@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN
+from abstain._backends.texts import one_spelling
 from abstain._errors import InputError, Note, listed, shown, unknown, warn
 from abstain._goals import checks
 from abstain._io.arrays import Place
@@ -161,7 +162,7 @@ def lots_of(ids: Coded, seed: object) -> Floats:
     present = np.bincount(ids.codes, minlength=len(ids.values)) > 0
     # Letters and digits alone need no more than casefold, and there may be millions.
     spelt = (
-        text.casefold() if text.isalnum() else spelling(text)
+        text.casefold() if text.isalnum() else spelling(one_spelling(text))
         for text in map(str, compress(ids.values, present.tolist()))
     )
     start = f"{seed}:"

@@ -18,7 +18,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from abstain._backends.ops import ABSTAIN, Ops, RowOps
-from abstain._backends.pieces import Line, Pieces
+from abstain._backends.pieces import Line, Pieces, from_table, has_tables
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import Costs
@@ -27,7 +27,7 @@ from abstain._goals.prices import expressions, prices_of
 from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.interface import Value
-from abstain._rules.kinds.member import Member
+from abstain._rules.kinds.member import LookUp, Member
 from abstain._rules.kinds.window import checked_labels
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
@@ -101,45 +101,45 @@ class ExpectedCost(Member):
                     )
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
-        return self._cheapest(ops, cases, self.surcharge)
+        return self._weighed(ops, cases, "decision", self._own_terms)
 
     def _guess(self, ops: Ops, cases: Cases) -> Any:
-        return self._cheapest(ops, cases, math.inf)
+        return self._weighed(ops, cases, "guess", self._own_terms)
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
         """How much less a review is expected to cost than the better answer."""
+        return self._weighed(ops, cases, "priority", self._own_terms)
 
-        def gain(unknown: Any, excess: Callable[[int, int], Any]) -> Any:
-            negative, positive = excess(0, ABSTAIN), excess(1, ABSTAIN)
-            return ops.case([(unknown, math.inf), (negative < positive, negative)], positive)
+    def _own_terms(self, ops: Ops, given: Mapping[str, Any]) -> tuple[Any, Any]:
+        return self._chance.at(ops, given["score"]), self.surcharge
 
-        return self._weighed(ops, cases, gain)
+    def _express_for_segments(
+        self, ops: Ops, cases: Cases, value: Value, rules: Sequence[Self], own: LookUp
+    ) -> Any:
+        if not (has_tables(ops) and ops.compact and all(r.costs == self.costs for r in rules)):
+            return super()._express_for_segments(ops, cases, value, rules, own)
 
-    def _cheapest(self, ops: Ops, cases: Cases, surcharge: float) -> Any:
-        def action(unknown: Any, excess: Callable[[int, int], Any]) -> Any:
-            review = False
-            if surcharge < math.inf:
-                review = (excess(0, ABSTAIN) > surcharge) & (excess(1, ABSTAIN) > surcharge)
-            return ops.case(
-                [
-                    (unknown, ops.answer(ABSTAIN)),
-                    (review, ops.answer(ABSTAIN)),
-                    (excess(0, 1) >= 0.0, ops.answer(1)),
-                ],
-                ops.answer(0),
-            )
+        def terms(ops: Any, given: Mapping[str, Any]) -> tuple[Any, Any]:
+            place = f"CAST({given['Segment']} AS INT)"
+            chance = from_table(ops, [rule._chance for rule in rules], place, given["score"])
+            return chance, given["Surcharge"]
 
-        return self._weighed(ops, cases, action)
+        surcharge = own([rule.surcharge for rule in rules])
+        more = {"Segment": own(range(len(rules))), "Surcharge": surcharge}
+        return self._weighed(ops, cases, value, terms, **more)
 
-    def _weighed(self, ops: Ops, cases: Cases, choose: Callable[[Any, Any], Any]) -> Any:
-        """`choose(unknown, excess)`, with the score, each column and the chance computed once.
+    def _weighed(
+        self, ops: Ops, cases: Cases, value: Value, terms: Callable[..., Any], **more: Any
+    ) -> Any:
+        """The `value`, with the score, each column and the chance computed once.
 
-        `unknown` is whether a row lacks a score or a usable cost, and `excess(a, b)` is how much
-        more the action a is expected to cost than b.
+        `terms` gives the chance and the surcharge, from the score and any `more` of the row.
         """
         keys = self._keys
 
         def with_given(given: Mapping[str, Any]) -> Any:
+            chance, surcharge = terms(ops, given)
+
             def with_chance(used: Mapping[str, Any]) -> Any:
                 values = {name: used[key] for name, key in keys.items()}
                 unknown = [ops.missing(given["score"])]
@@ -151,14 +151,13 @@ class ExpectedCost(Member):
                     slope, on_negative = self._excesses[action, other]
                     return used["chance"] * slope.value(values) + on_negative.value(values)
 
-                return choose(reduce(or_, unknown), excess)
+                return _chosen(ops, value, reduce(or_, unknown), excess, surcharge)
 
             safe = {key: _safe(ops, given[key]) for key in keys.values()}
-            chance = self._chance.at(ops, given["score"])
             return ops.let("used", {"chance": chance, **safe}, with_chance)
 
         columns = {key: cases.columns[name] for name, key in keys.items()}
-        return ops.let("given", {"score": cases.scores[0], **columns}, with_given)
+        return ops.let("given", {"score": cases.scores[0], **columns, **more}, with_given)
 
     def _unpriced(self, cases: Cases) -> int:
         if len(cases) == 1:
@@ -262,6 +261,25 @@ class ExpectedCost(Member):
             f"<ExpectedCost of {len(self.scores)} points, {self.costs!r}, "
             f"surcharge={self.surcharge!r}, labels={self.labels!r}>"
         )
+
+
+def _chosen(
+    ops: Ops, value: Value, unknown: Any, excess: Callable[[int, int], Any], surcharge: Any
+) -> Any:
+    """A row's decision, guess or priority.
+
+    `unknown` is whether it lacks a score or a usable cost, and `excess(a, b)` is how much more the
+    action a is expected to cost than b.
+    """
+    if value == "priority":
+        negative, positive = excess(0, ABSTAIN), excess(1, ABSTAIN)
+        return ops.case([(unknown, math.inf), (negative < positive, negative)], positive)
+    branches = [(unknown, ops.answer(ABSTAIN))]
+    never_reviews = isinstance(surcharge, float) and surcharge == math.inf
+    if value == "decision" and not never_reviews:
+        review = (excess(0, ABSTAIN) > surcharge) & (excess(1, ABSTAIN) > surcharge)
+        branches.append((review, ops.answer(ABSTAIN)))
+    return ops.case([*branches, (excess(0, 1) >= 0.0, ops.answer(1))], ops.answer(0))
 
 
 def _safe(ops: Ops, x: Any) -> Any:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from abstain._backends.categories import Category, looked_up
+from abstain._backends.categories import Category, Readings, chosen, place_in, tables_of
 from abstain._backends.ops import Ops
+from abstain._backends.texts import one_spelling
 from abstain._errors import InputError, listed, shown
 from abstain._goals import checks
 from abstain._goals.costs import plain
@@ -38,8 +39,9 @@ _MOST_LISTED = 25
 class Segments(Rule):
     """Decides each row by the rule of its segment, such as its country.
 
-    A category is matched by its text, so 7, 7.0 and "7" are one. In a file that states no types,
-    such as CSV, letter case and surrounding spaces are ignored too, as they are for labels.
+    A category is matched whatever its type, so 7, 7.0 and "7.00" are one, as are a date and its
+    text. Spaces at the end are ignored. In a file that states no types, such as CSV, so are letter
+    case and other spaces, as they are for labels.
 
     Args:
         rules: The rule for each category. All are windows, gates or expected-cost rules, with the
@@ -89,7 +91,7 @@ class Segments(Rule):
             rules=rules,
             labels=self.default.labels,
             column=None if self.column is None else json_fields.text("column", self.column),
-            _by_text=frozenset((str(key), rule) for key, rule in rules.items()),
+            _by_text=frozenset((one_spelling(str(key)), rule) for key, rule in rules.items()),
         )
 
     @property
@@ -108,9 +110,11 @@ class Segments(Rule):
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        """The place for each way in which an engine may write a category."""
-        others = {text: at for at, key in enumerate(self.rules) for text in _other_texts(key)}
-        return others | {str(key): at for at, key in enumerate(self.rules)}
+        return {str(key): at for at, key in enumerate(self.rules)}
+
+    @cached_property
+    def _tables(self) -> Readings:
+        return tables_of(list(self.rules))
 
     @cached_property
     def _loose_places(self) -> dict[str, int]:
@@ -119,8 +123,11 @@ class Segments(Rule):
     def _place(self, category: Any, from_text: bool = False) -> int:
         if category is None:
             return len(self.rules)
-        loose = self._loose_places.get(spelling(category)) if from_text else None
-        return self._places.get(str(category), len(self.rules) if loose is None else loose)
+        if str(category) in self._places:
+            return self._places[str(category)]
+        if from_text and spelling(category) in self._loose_places:
+            return self._loose_places[spelling(category)]
+        return place_in(self._tables, category, len(self.rules))
 
     def _row_places(self, cases: Cases) -> Ints:
         by: Coded = categories_of(cases)
@@ -159,14 +166,11 @@ class Segments(Rule):
         by = categories_of(cases)
         if not isinstance(by, Category):
             return self._compute(cases, value)
-        places = self._places
+        tables = self._tables
         if by.labels is not None:
-            places = {cell: self._place(label, True) for cell, label in by.labels.items()}
-
-        def own(values: Sequence[Any]) -> Any:
-            table = {text: values[at] for text, at in places.items()}
-            return looked_up(ops, by.column, table, values[-1])
-
+            places = {cell: self._place(label, by.from_text) for cell, label in by.labels.items()}
+            tables = Readings({cell: at for cell, at in places.items() if at < len(self.rules)})
+        own = partial(chosen, ops, by.column, tables)
         return self._all[-1]._express_for_segments(ops, cases, value, self._all, own)
 
     def _unseen(self, cases: Cases) -> int:
@@ -260,11 +264,3 @@ def categories_of(cases: Cases) -> Any:
 def _traits(rule: Rule) -> tuple[Any, ...]:
     """What the rules of all the segments must share."""
     return rule.labels, rule._models()[0].lower_is_positive, rule._reads.columns
-
-
-def _other_texts(key: Any) -> list[str]:
-    """How a column of another type writes the same category."""
-    if isinstance(key, bool):
-        return [str(key).lower(), str(int(key))]
-    whole = str(key).removesuffix(".0")
-    return [whole, f"{whole}.0"] if whole.removeprefix("-").isdecimal() else []

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from abstain._backends.texts import one_spelling
 from abstain._errors import InputError, shown, unknown
 from abstain._goals import checks
 
@@ -17,7 +18,7 @@ Reader = Callable[[str, Any], T]
 def category(key: Any) -> Any:
     """A category as JSON. One of another type, such as a date, is matched by its text anyway."""
     is_plain = type(key) in (str, bool, int) or (type(key) is float and math.isfinite(key))
-    return key if is_plain or key is None else str(key)
+    return key if is_plain or key is None else one_spelling(str(key))
 
 
 class Fields:
