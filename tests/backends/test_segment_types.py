@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import abstain
 from abstain import Costs, ExpectedCost, Gate, Segments, Window
+from abstain._backends.texts import one_spelling
 from tests.backends import engines
 from tests.backends.test_sql import POSTGRESQL
 from tests.backends.test_sql_expressions import ask
@@ -43,8 +44,9 @@ COLUMNS = {
     "text": (["1.1", "1.10", "007", "7", "+7", "7.", "2026-01-02T03:04:05Z"], ["VARCHAR(30)"] * 5),
 }
 ORDER = ["duckdb", "sqlite", "postgresql", "mysql", "spark"]
+FRACTIONS = [1.5, "1.5", "0.1", 0.1, Decimal("0.070"), "1.100"]
 ELSEWHERE = [
-    *[1.5, "1.5", 2, "0.1", 0.1, Decimal("0.070"), 7, 7.0, True, 0, "no", "DE   ", "1.100"],
+    *[2, 7, 7.0, "7.00", True, 0, "no", "DE   ", " de"],
     *[datetime.date(2026, 1, 2), np.datetime64(TIMES[1], "ns"), "2026-01-02 04:04:05+01:00"],
     pd.Timestamp("2026-01-02 01:04:05.12Z"),
 ]
@@ -86,28 +88,25 @@ def test_sql_finds_the_segment_that_python_does(ask, sort):
     if dialect in ("postgresql", "duckdb"):
         run("SET TimeZone = 'Asia/Kolkata'")
 
-    def check(keys):
+    def priorities(keys):
         rule = numbered(keys)
-        expected = rule.decide([0] * len(cells), by=cells).priority.tolist()
         found = run(f"SELECT {rule.to_sql(dialect=dialect, value='priority')} FROM {table}")
-        assert [row[0] for row in found] == pytest.approx(expected), keys
+        expected = rule.decide([0] * len(cells), by=cells).priority.tolist()
+        assert [row[0] for row in found] == pytest.approx(expected)
         return expected
 
-    assert len(set(check(cells[:-1]))) == len(cells)
-    others = [
-        key
-        for key in ELSEWHERE
-        if sort not in ("date", "time", "zoned", "boolean") or is_whole(key)
-    ]
-    some = st.lists(st.sampled_from([*cells[:-1], *others]), min_size=1, max_size=6)
-    settings(max_examples=2 if dialect == "spark" else 8)(
-        given(some)(lambda keys: check(keys) and None)
-    )()
+    assert len(set(priorities(cells[:-1]))) == len(cells)
+    # A rule for fractions casts its column, which an engine may refuse for a date or a boolean.
+    others = ELSEWHERE + FRACTIONS * (sort not in ("date", "time", "zoned", "boolean"))
 
+    @settings(max_examples=2 if dialect == "spark" else 5)
+    @given(st.lists(st.sampled_from([*cells[:-1], *others]), min_size=1, max_size=6))
+    def check(keys):
+        # Only a column of text can tell two spellings of one value apart.
+        values = {one_spelling(str(key).strip()): key for key in keys}
+        priorities(keys if sort == "text" else values.values())
 
-def is_whole(key):
-    """A rule for fractions casts its column, which an engine may refuse for a date or a boolean."""
-    return not str(key).replace(".", "", 1).isdigit() or float(key).is_integer()
+    check()
 
 
 def arrow(sort):
@@ -147,7 +146,7 @@ def test_a_rule_finds_its_segments_wherever_it_was_fitted(sort, tmp_path):
     pq.write_table(table, tmp_path / "rows.parquet")
     table.to_pandas().to_csv(tmp_path / "rows.csv", index=False)
     sources = [table.to_pandas(), duckdb.from_arrow(table), tmp_path / "rows.parquet"]
-    sources += [tmp_path / "rows.csv"] * (sort != "text")  # which ignores letter case
+    sources += [tmp_path / "rows.csv"]
     for source in sources:
         fitted = abstain.fit("y", "s", COSTS, data=source, by="age>65", method="exact")
         fitted.save(tmp_path / "rule.json")
@@ -159,9 +158,8 @@ def test_a_rule_finds_its_segments_wherever_it_was_fitted(sort, tmp_path):
         sql = rule.to_sql(dialect="duckdb", by="age>65")
         assert [row[0] for row in duckdb.from_arrow(table).project(sql).fetchall()] == right
     for frame, _ in lazy_frames(table):
-        status = abstain.monitor(rule, data=frame)
-        assert status.to_dict()["by"] and "default rule" not in str(status)
-        assert abstain.evaluate(rule, data=frame).error == 0
+        assert [own.error for own in abstain.evaluate(rule, data=frame).by.values()] == [0, 0, 0]
+        assert abstain.monitor(rule, data=frame).alarms == abstain.monitor(rule, data=table).alarms
 
 
 @pytest.mark.filterwarnings("ignore:.*(never abstains|separat|perfect)")

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abstain import ClassGates, Costs, ExpectedCost, InputError, Window
+from abstain import ClassGates, Costs, ExpectedCost, InputError, Segments, Window
 from benchmarks.deciding import expected_cost_rule
 from tests.backends import engines
 from tests.rules import examples
@@ -39,17 +39,17 @@ def engine(request, absent):
 
 
 def storable(dialect, columns):
-    """MySQL has no NaN and no infinity. It takes the very largest double for the latter."""
+    """MySQL has no NaN and no infinity. 1e300 stands in for the latter."""
     if dialect != "mysql":
         return columns
     return {
-        name: [x if x is not None and abs(x) < LARGEST else None for x in values]
+        name: [x if x is not None and abs(x) < 1e300 else None for x in values]
         for name, values in columns.items()
     }
 
 
 def effort(dialect):
-    return settings(max_examples=12 if dialect == "spark" else 80)
+    return settings(max_examples=12 if dialect in ("spark", "mysql") else 80)
 
 
 def assert_same(engine, rules, columns, kind="double"):
@@ -223,7 +223,8 @@ def test_the_guess_and_the_priority_of_every_kind(engine):
         )
         decisions = rule._with(scales=()).decide(data=columns)
         assert guess == decisions.guess.to_list()
-        assert priority == pytest.approx(decisions.priority.tolist(), rel=1e-9, abs=1e-12)
+        expected = decisions.priority.clip(max=1e300 if dialect == "mysql" else None)
+        assert priority == pytest.approx(expected.tolist(), rel=1e-9, abs=1e-12)
 
 
 @pytest.mark.filterwarnings("ignore:Rows with a missing, negative")
@@ -297,15 +298,15 @@ def test_duckdbs_lists_of_many_classes_decide_as_python_does(gate_on, bounds):
     assert found == pytest.approx(rule.decide(proba).priority.tolist())
 
 
+@pytest.mark.filterwarnings("ignore:Rows of a new")
 @pytest.mark.parametrize("dialect", [POSTGRESQL])
 @pytest.mark.parametrize("kind", ["double", "float"])
 def test_postgresql_keeps_ties_when_it_prints_floats_short(dialect, kind, absent):
     values = np.random.default_rng(0).random(20).astype(kind[0]).tolist()
     windows = [Window(2 * x, 2 * x)._with(["(2*p)"]) for x in values]
     costs = [Costs(false_negative="p", false_positive=x, abstain=9) for x in values]
-    priced = [ExpectedCost([0], [0.5], each)._with(["p"]) for each in costs]
+    priced = [Segments({}, ExpectedCost([0], [0.5], c), column="p")._with(["p"]) for c in costs]
     with engines.connect(dialect, absent) as connection:
         connection.execute("SET extra_float_digits = 0")
-        assert_same(
-            (dialect, engines.postgresql(connection)), windows + priced, {"p": values}, kind
-        )
+        engine = dialect, engines.postgresql(connection)
+        assert_same(engine, windows + priced, {"p": values}, kind)

@@ -25,7 +25,7 @@ class Readings(NamedTuple):
 
     Attributes:
         exact: Its text. This tells apart categories that are otherwise one, such as 1.1 and 1.10.
-        trimmed: Its text, without the spaces that pad a column of fixed width.
+        trimmed: Its text, without spaces around it, such as pad a column of fixed width.
         number: The number that it is or spells.
         moment: The microseconds from 1970 to the date or time that it is or spells.
     """
@@ -53,7 +53,7 @@ class Category(NamedTuple):
 def readings_of(category: Any) -> Readings:
     """A value in Python, read in each way."""
     text = str(category)
-    trimmed = text.rstrip(" ")
+    trimmed = text.strip(" ")
     return Readings(text, trimmed, number_in(trimmed), microseconds_in(trimmed))
 
 
@@ -112,15 +112,13 @@ def _other_words(category: Any) -> list[str]:
 def readings_in_sql(ops: SqlOps, column: Any, numbers: Iterable[float]) -> Readings:
     """A column of any type, read in each way. `numbers` are those that will be looked for."""
     text = ops.text(Sql(ops, str(column)))
-    trimmed = Sql(ops, f"RTRIM({text}, ' ')")
-    if ops.dialect in ("mysql", "spark"):
-        trimmed = Sql(ops, f"RTRIM({text})")
+    trimmed = Sql(ops, ops.words.trimmed.format(text))
     # A float's text may be rounded, but not every type has a cast to a double.
     are_plain = all(n.is_integer() and abs(n) < _WHOLE_IN_ANY_FLOAT for n in numbers)
     number = ops.words.double.format(trimmed) if are_plain else ops.double(str(column))
     dated = trimmed
     if ops.dialect == "postgresql":  # its text of a date depends on DateStyle, and JSON does not
-        dated = Sql(ops, f"RTRIM(to_jsonb({column}) #>> '{{}}')")
+        dated = Sql(ops, f"TRIM(to_jsonb({column}) #>> '{{}}')")
     moment = ops.words.moment.format(
         column=column, text=dated, is_moment=f"({ops.spells(dated, MOMENT)})"
     )

@@ -19,6 +19,7 @@ class Dialect:
         infinity: Positive infinity, or what stands in for it.
         without_nan: A double, with NULL in place of NaN.
         text: A value as text.
+        trimmed: A text without the spaces around it, but with any other white space.
         binary: A text that equals only the very same text, whatever its collation.
         matches: Whether the whole of a `text` matches a regular expression, `pattern`.
         moment: The microseconds from 1970 to the date or time in a `column`, in UTC unless it has
@@ -36,6 +37,7 @@ class Dialect:
     infinity: str = "CAST('Infinity' AS DOUBLE)"
     without_nan: str = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
     text: str = "CAST({} AS VARCHAR)"
+    trimmed: str = "TRIM({})"
     binary: str = "{}"
     matches: str = ""
     moment: str
@@ -58,6 +60,7 @@ DIALECTS = {
         infinity="CAST('inf' AS FLOAT64)",
         without_nan="IF(IS_NAN({0}), NULL, {0})",
         text="CAST({} AS STRING)",
+        trimmed="TRIM({}, ' ')",
         binary="COLLATE({}, '')",
         matches="REGEXP_CONTAINS(COLLATE({text}, ''), '^({pattern})$')",
         moment="IF({is_moment}, UNIX_MICROS(SAFE_CAST({text} AS TIMESTAMP)), NULL)",
@@ -67,6 +70,7 @@ DIALECTS = {
     ),
     "duckdb": Dialect(
         without_nan=f"CASE WHEN NOT {IS_NAN_IN_DUCKDB} THEN {{0}} END",
+        trimmed="TRIM({}, ' ')",
         binary='({} COLLATE "binary")',
         matches="regexp_full_match({text}, '{pattern}')",
         moment="CASE WHEN NOT {is_moment} THEN NULL "
@@ -78,7 +82,7 @@ DIALECTS = {
     "mysql": Dialect(
         quote="`",
         in_hex="_utf8mb4 X'{}'",
-        infinity="1.7976931348623157e308",
+        infinity="1e300",  # it has none, and fails a query on any overflow
         without_nan="{}",
         text="CAST({} AS CHAR CHARACTER SET utf8mb4)",
         binary="CAST({} AS BINARY)",
@@ -147,6 +151,7 @@ DIALECTS = {
     "trino": Dialect(
         infinity="infinity()",
         without_nan="IF(is_nan({0}), NULL, {0})",
+        trimmed="TRIM({}, ' ')",
         matches="regexp_like({text}, '\\A({pattern})\\z')",
         moment="CASE WHEN {is_moment} OR typeof({column}) LIKE 'timestamp%' "
         "THEN round(1e6 * to_unixtime(TRY_CAST(regexp_replace({text}, '^(.{{10}})T', '$1 ') || "

@@ -22,8 +22,13 @@ from abstain._goals.parsing import QUOTING, Function, Parser, UnreadableError, r
 _LARGEST_EXPONENT = 708.0  # PostgreSQL fails where exp overflows or underflows
 
 
+def _product(ops: Ops, left: Any, right: Any) -> Any:
+    return ops.unless_undefined("*", (left, right), left * right)
+
+
 def _quotient(ops: Ops, top: Any, bottom: Any) -> Any:
-    return top / ops.case([(bottom == 0.0, nan)], bottom)
+    quotient = top / ops.case([(bottom == 0.0, nan)], bottom)
+    return ops.unless_undefined("/", (top, bottom), quotient)
 
 
 def _log(ops: Ops, value: Any) -> Any:
@@ -53,7 +58,8 @@ def _min(ops: Ops, *values: Any) -> Any:
 
 
 def _mean(ops: Ops, *values: Any) -> Any:
-    return ops.defined(folded(operator.add, values) / float(len(values)))
+    total = ops.unless_undefined("+", values, folded(operator.add, values))
+    return ops.defined(total / float(len(values)))
 
 
 def _compare(holds: Callable[[Any, Any], Any], ops: Ops, left: Any, right: Any) -> Any:
@@ -61,7 +67,7 @@ def _compare(holds: Callable[[Any, Any], Any], ops: Ops, left: Any, right: Any) 
 
 
 FUNCTIONS = {
-    "*": Function(lambda ops, left, right: left * right, 2),
+    "*": Function(_product, 2),
     "/": Function(_quotient, 3),
     "==": Function(partial(_compare, lambda a, b: (a <= b) & (a >= b)), 4),
     "!=": Function(partial(_compare, lambda a, b: (a < b) | (a > b)), 4),
@@ -89,14 +95,17 @@ def computed(formula: Formula, ops: Ops, read: Callable[[Any], Any]) -> Any:
             raise InputError(f"{shown(node.written)} is several columns, and not one number.")
         return FUNCTIONS[node.function].compute(ops, *map(argument, node.arguments))
 
+    def total(node: Formula) -> Any:
+        return node.value(term, partial(ops.unless_undefined, "+"))
+
     def argument(node: Formula | Constant) -> Any:
         if isinstance(node, Constant):
             return ops.defined(float(node.value))
         alone = node.alone
         is_arithmetic = alone is None or (isinstance(alone, Call) and alone.function in ("*", "/"))
-        return ops.defined(node.value(term)) if is_arithmetic else node.value(term)
+        return ops.defined(total(node)) if is_arithmetic else total(node)
 
-    return formula.value(term)
+    return total(formula)
 
 
 def in_engine(

@@ -61,6 +61,10 @@ class Ops(ABC):
         """`body(values)`. SQL writes each value once, as a field of a record called `name`."""
         return body(values)
 
+    def unless_undefined(self, sign: str, operands: Sequence[Any], result: Any) -> Any:
+        """The result of a sum, product or quotient, which infinite operands can make NaN."""
+        return result
+
     def same(self, left: Any, right: Any, are_texts: bool) -> Any:
         """Whether two labels are equal. Unless they `are_texts`, each has its column's type."""
         return left == right

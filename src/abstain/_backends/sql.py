@@ -116,6 +116,20 @@ class SqlOps(Ops):
         is_no_text |= self.spells(one, MOMENT)
         return (left == right) & (self.same(one, other, True) | is_no_text)
 
+    def unless_undefined(self, sign: str, operands: Sequence[Any], result: Any) -> Any:
+        """In MySQL a large number stands in for infinity, and would cancel itself."""
+        unbounded = [str(each) for each in operands if self.words.infinity in str(each)]
+        if self.dialect != "mysql" or len(unbounded) < (1 if sign == "*" else 2):
+            return result
+        values = ", ".join(unbounded)
+        sizes = ", ".join(f"ABS({self.lift(each)})" for each in operands)
+        is_undefined = {
+            "+": f"GREATEST({values}) > 1e250 AND LEAST({values}) < -1e250",
+            "*": f"GREATEST({sizes}) > 1e250 AND LEAST({sizes}) = 0",
+            "/": f"LEAST({sizes}) > 1e250",
+        }[sign]
+        return self.case([(is_undefined, math.nan)], result)
+
     def spells(self, text: Sql, pattern: str) -> Sql:
         """Whether a text is a `NUMBER`, or a `MOMENT`."""
         template = self.words.matches or _SQLITE_SPELLS[pattern]

@@ -235,14 +235,19 @@ class Formula:
         text = "".join(f" {'-' if value < 0 else '+'} {part}" for value, part in parts)
         return ("-" if parts[0][0] < 0 else "") + text[3:]
 
-    def value(self, read: Callable[[Any], Any]) -> Any:
-        """Each row's sum, given each term's value. Arrays and expressions add up in one order."""
+    def value(self, read: Callable[[Any], Any], checked: Callable[..., Any] | None = None) -> Any:
+        """Each row's sum, given each term's value. Arrays and expressions add up in one order.
+
+        `checked` takes what is added and its sum, and gives the sum to use.
+        """
         if not self.terms:
             return self.constant
         first, *others = (
             read(term) if factor == 1 else read(term) * factor for term, factor in self.terms
         )
         total = sum(others, first)
+        if checked:
+            total = checked([first, *others], total)
         return total + self.constant if self.constant else total
 
 

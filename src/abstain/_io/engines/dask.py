@@ -95,7 +95,7 @@ class DaskTable(LazyTable):
         def reading(read: Callable[[str], Any], padding: str = " ") -> Step:
             def of_part(part: Any) -> Any:
                 codes, cells = part.factorize()
-                found = [read(str(cell).rstrip(padding)) for cell in cells.tolist()]
+                found = [read(str(cell).strip(padding)) for cell in cells.tolist()]
                 return pandas.Series(np.array([*found, None])[codes], part.index, dtype=object)
 
             return Step(lambda whole: whole.map_partitions(of_part, meta=(None, object)), column)

@@ -261,7 +261,7 @@ def _readings_in_polars(name: str) -> Readings:
     import polars
 
     text = polars.col(name).cast(polars.String)
-    trimmed = text.str.strip_chars_end(" ")
+    trimmed = text.str.strip_chars(" ")
     number = polars.when(trimmed.str.contains(f"^({NUMBER})$")).then(trimmed)
     dated = polars.when(trimmed.str.contains(f"^({MOMENT})$")).then(trimmed.str.replace("T", " "))
     moments = [

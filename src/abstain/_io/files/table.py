@@ -297,8 +297,8 @@ class FileTable(QueryTable):
 
     def field_labels(self, field: Field, raw: Sequence[Any]) -> list[Any]:
         own = self._field(field)
-        if own.label_kind == "text" and field in self._segments:
-            return segment_names(raw, own.missing)
+        if own.label_kind != "typed" and field in self._segments:
+            return segment_names(raw, own.missing, retype=own.label_kind == "text")
         if own.label_kind != "typed":
             return text_labels(raw, own.missing, retype=own.label_kind == "text")
         labels = [

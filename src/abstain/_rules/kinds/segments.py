@@ -40,8 +40,8 @@ class Segments(Rule):
     """Decides each row by the rule of its segment, such as its country.
 
     A category is matched whatever its type, so 7, 7.0 and "7.00" are one, as are a date and its
-    text. Spaces at the end are ignored. In a file that states no types, such as CSV, so are letter
-    case and other spaces, as they are for labels.
+    text. Spaces around it are ignored. In a file, a text that is none of the categories also
+    matches in any letter case.
 
     Args:
         rules: The rule for each category. All are windows, gates or expected-cost rules, with the

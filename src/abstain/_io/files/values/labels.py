@@ -44,14 +44,22 @@ def text_labels(
     return [values.get(key) for key in keys]
 
 
-def segment_names(raw: Sequence[Any], missing: Sequence[str] | None) -> list[Any]:
+def segment_names(
+    raw: Sequence[Any], missing: Sequence[str] | None, retype: bool = True
+) -> list[Any]:
     """`text_labels` for segments, each of which has one `spelling` whatever stands beside it.
+
+    `DE` and `de` stay apart, as they do in a frame and in SQL.
 
     >>> segment_names(["NA", ""], None), segment_names(["1e3"], None), segment_names(["7"], None)
     (['NA', None], ['1e3'], [7])
     """
-    texts, typed = (text_labels(raw, missing or (), retype=each) for each in (False, True))
-    return typed if [*map(spelling, typed)] == [*map(spelling, texts)] else texts
+    texts, typed = (text_labels(raw, missing or (), retype=each) for each in (False, retype))
+    labels = typed if [*map(spelling, typed)] == [*map(spelling, texts)] else texts
+    for at, label in enumerate(labels):
+        if isinstance(label, str) and _whole(label) is None:
+            labels[at] = unicodedata.normalize("NFC", text_of(raw[at]).strip())
+    return labels
 
 
 def _style(text: str) -> int:
