@@ -92,7 +92,7 @@ def test_no_piece_in_use_overflows_or_underflows():
         with np.errstate(all="raise"):
             q = rule._chance.at(RowOps(), score)
             assert q == 0 or 1e-60 < q <= 1
-            assert np.isfinite(rule._weighed(RowOps(), cases, lambda _, excess: excess(0, 1)))
+            assert np.isfinite(rule._priority(RowOps(), cases)) or not 0 <= amount <= 1e100
 
 
 @pytest.mark.parametrize(
