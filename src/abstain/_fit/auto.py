@@ -1,8 +1,8 @@
 """`method="auto"`: whether to smooth, going by counts in the rows.
 
-The exact rule fits the noise around each threshold, and that noise is set by the rarer class. A
-smooth curve has less noise but some bias, which more rows do not remove. `benchmarks.methods`
-measures where the two cross.
+The exact rule fits the noise around each threshold, and that noise is set by the rarer class, or
+by the errors that a target allows. A smooth curve has less noise but some bias, which more rows do
+not remove. `benchmarks.default_method` measures the result.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from abstain._fit.problem import Problem
-from abstain._goals.limits import FLOORS, Target
+from abstain._goals.limits import FLOORS, Goal, Target, costs_of
+from abstain._goals.prices import cost_columns
 
 FEWEST_ROWS = 50
 """Fewer rows say too little about the shape of a curve."""
@@ -18,13 +19,17 @@ FEWEST_ROWS = 50
 MOST_ROWS = 500_000
 """With more rows, only the exact fit is quick and can leave them in their engine."""
 
-ENOUGH_OF_THE_RARER = 500
+ENOUGH = 300
 """From so many rows of the rarer class, the exact rule is about as good as the smooth one."""
+
+ENOUGH_WITH_COSTS_BY_ROW = 3_000
+"""A few dear rows then carry most of the cost."""
 
 
 def chosen_method(problem: Problem, segments: int) -> str:
     """Which of `"smooth"` and `"exact"` should do better on new rows."""
-    if "smooth" not in problem.kind.methods or _allows_no_error(problem):
+    strictest = _strictest_rate(problem.goal)
+    if "smooth" not in problem.kind.methods or not strictest:  # a curve's chances are never 0
         return "exact"
     problem.kind.count_rows(problem)
     if len(problem.rows) > MOST_ROWS * segments or problem.rows.label_count() < FEWEST_ROWS:
@@ -32,13 +37,21 @@ def chosen_method(problem: Problem, segments: int) -> str:
     trial = problem.trial
     if trial:  # the labels that test a rule must have no say in how it is fitted
         problem = replace(problem, rows=trial.learning)
-    is_noisy = problem.kind.rarer_per_rule(problem) < ENOUGH_OF_THE_RARER * segments
-    return "smooth" if is_noisy else "exact"
+    allowed_errors = strictest * problem.rows.label_count()
+    scarce = min(problem.kind.rarer_per_rule(problem), allowed_errors)
+    enough = ENOUGH_WITH_COSTS_BY_ROW if cost_columns(costs_of(problem.goal)) else ENOUGH
+    return "smooth" if scarce < enough * segments else "exact"
 
 
-def _allows_no_error(problem: Problem) -> bool:
-    """Whether a limit can only be met by counting, since a curve's chances are never 0."""
-    if not isinstance(problem.goal, Target):
-        return False
-    limits = problem.goal._limits
-    return any(limit == (name in (*FLOORS, "improvement")) for name, limit in limits.items())
+def _strictest_rate(goal: Goal) -> float:
+    """The least share of wrong answers that any of a target's limits allows."""
+    if not isinstance(goal, Target):
+        return 1.0
+    if goal.cost_per_answer == 0 or goal.improvement == 1:
+        return 0.0
+    rates = [
+        1 - limit if name in FLOORS else limit
+        for name, limit in goal._limits.items()
+        if name not in ("cost_per_answer", "improvement")
+    ]
+    return min(rates, default=1.0)

@@ -89,9 +89,12 @@ class MemoryRows(Rows):
         return len(self) if self.weight is None else int(np.count_nonzero(self.weight))
 
     def rarer_count(self) -> float:
-        rows = self.with_weight()
-        second = np.sum(rows.truth if rows.quality is None else rows.quality, axis=0)
-        return float(np.minimum(second, len(rows) - second).min())
+        second = self.truth if self.quality is None else self.quality
+        counts = np.ones(len(self)) if self.weight is None else np.sign(self.weight)
+        if self.log:  # it tells as much as a sample at its lowest rate of audit
+            counts = counts * self.log.drawn / self.log.drawn.max()
+        having = counts @ second
+        return float(np.minimum(having, counts.sum() - having).min())
 
     def score_ranges(self) -> list[tuple[float, float]]:
         step = len(self) * len(self.scores) // 250_000 + 1

@@ -102,29 +102,26 @@ class SegmentedProblem(Problem):
         parts = dict(self.loaded.segments())
         if not parts.keys() - {None}:
             raise InputError("No row has a value of by (--by), so there are no segments.")
-        few = self._too_small(parts)
-        if not few:
-            return parts
-        rows = self.loaded
-        by = rows.cases.categories["by"]
-        is_pooled = np.array([*(value in few for value in by.values), True])
-        by = replace(by, codes=np.where(is_pooled[by.codes], -1, by.codes))
-        cases = replace(rows.cases, categories={**rows.cases.categories, "by": by})
-        return dict(replace(rows, cases=cases).segments())
+        return parts
 
     def _too_small(self, parts: Mapping[Any, MemoryRows]) -> set[Any]:
         """The segments whose own rule would be noise, and would give away their rows' labels."""
         if not self.is_auto or confidence_of(self.goal):  # they fail a test of their own anyway
             return set()
-        fewest = FEWEST_IN_A_SEGMENT if len(self.rows) >= FEWEST_ROWS else 2
-        return {key for key, own in parts.items() if key is not None and len(own) < fewest}
+        fewest = FEWEST_IN_A_SEGMENT if self.rows.label_count() >= FEWEST_ROWS else 2
+        return {key for key, own in parts.items() if key is not None and own.label_count() < fewest}
 
     def _fitted(self, default: Rule, trial: Trial | None = None) -> Segments:
-        rows, goal, parts = self.loaded.reweighted(), self.goal, self._parts()
+        every = self._parts()
+        small = self._too_small(every)
+        parts = _pooling(self.loaded, small) if small else every
+        rows, goal = self.loaded.reweighted(), self.goal
         form, keys = self.kind.form(self), [key for key in parts if key is not None]
         together = Together(form, rows, parts, default)
         one_sided: list[Any] = []
-        if trial:
+        if not keys:
+            fitted: Fitted = {}
+        elif trial:
             each = replace(trial.goal, confidence=1 - trial.risk / len(keys))
             fitted = self._separately(parts, each, one_sided)
         elif self.method == "expected_cost":
@@ -144,18 +141,16 @@ class SegmentedProblem(Problem):
         shut = _abstaining(form, rows) if failed else default
         rules |= {key: shut._with(notes=(f"It abstains. {why}",)) for key, why in failed.items()}
         rules = {key: self._remembered(rules[key], parts[key]) for key in fitted}
-        rule = Segments(
-            rules,
-            together.default._with(rows.score_columns),
-            column=rows.category_columns.get("by"),
-        )
-        notes = [*together.notes, *_on_failures(failed), *_on_gaps(rules, parts, trial)]
+        default = together.default._with(rows.score_columns)
+        known = {key: default._with(notes=()) for key in every if key in small}  # not new ones
+        rule = Segments(rules | known, default, column=rows.category_columns.get("by"))
+        notes = [*together.notes, *_on_failures(failed), *_on_gaps(rules, every, trial)]
         if one_sided:
             notes.append(
                 "Only one side of the target is certified, and the rule never gives the other "
                 f"answer, in the segments {listed(one_sided)}."
             )
-        if self.method == "exact" and not trial:
+        if self.method == "exact" and not trial and not self.is_auto:
             notes += _on_small(parts)
         return rule._with(
             shares=rows.shares(rule._actions(rows.cases), len(rule.labels)),
@@ -205,6 +200,15 @@ class SegmentedProblem(Problem):
             rates=rates_found(rule, own, self.goal) if len(own) >= _WATCHED_FROM else (),
             shares=own.shares(rule._actions(own.cases), len(rule.labels)),
         )
+
+
+def _pooling(rows: MemoryRows, small: set[Any]) -> dict[Any, MemoryRows]:
+    """The rows of each segment, with those of the `small` ones among the rows that have none."""
+    by = rows.cases.categories["by"]
+    is_pooled = np.array([*(value in small for value in by.values), True])
+    by = replace(by, codes=np.where(is_pooled[by.codes], -1, by.codes))
+    cases = replace(rows.cases, categories={**rows.cases.categories, "by": by})
+    return dict(replace(rows, cases=cases).segments())
 
 
 def _best_on(form: Form, tally: Tally, goal: Goal) -> Rule:
@@ -264,5 +268,5 @@ def _on_small(parts: Mapping[Any, MemoryRows]) -> Iterator[str]:
     if small:
         yield (
             f"Segments with under {TOO_FEW} rows of a class have bounds that are mostly noise: "
-            f'{listed(small, 5)}. With method="smooth" they borrow from the others.'
+            f'{listed(small, 5)}. Without method="exact" they borrow from the others.'
         )
