@@ -58,7 +58,7 @@ def test_the_stage_table_is_of_these_rows_at_these_prices(options):
 )
 def test_a_cascade_is_set_against_a_stage_with_the_same_goal(goal, by):
     page = abstain.report(abstain.fit_cascade(STAGES, goal, data=OLD), data=NEW)
-    alone = (abstain.fit_cascade([stage], goal, data=NEW) for stage in STAGES)
+    alone = (abstain.fit_cascade([stage], goal, data=NEW, method="exact") for stage in STAGES)
     best = min(getattr(abstain.evaluate(rule, data=NEW), by) for rule in alone)
     assert f"against {(amount if by == 'cost' else percent)(best)}." in text(page, "saving")
 
@@ -141,7 +141,7 @@ def test_a_limit_is_checked_in_each_segment():
 
 def test_short_lists_are_set_against_the_best_gate():
     rule, columns = KINDS["lists"](), ("y", ["p0", "p1"])
-    gate = abstain.fit_multiclass(*columns, rule.goal, classes=[0, 1], data=NEW)
+    gate = abstain.fit_multiclass(*columns, rule.goal, classes=[0, 1], data=NEW, method="exact")
     page, result = abstain.report(rule, data=NEW), abstain.evaluate(rule, data=NEW)
     assert f"against {amount(abstain.evaluate(gate, data=NEW).cost)}." in text(page, "saving")
     assert f"{amount(result.mean_length, 3)} classes on average" in text(page, "review")

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 from html import unescape
 
 import numpy as np
@@ -106,19 +107,16 @@ def test_every_kind_is_reported_with_its_own_figures(kind):
 @pytest.mark.parametrize(
     ("kind", "baseline"),
     [
-        ("window", lambda: abstain.fit("y", "a", Budget(0, costs=COSTS), data=NEW)),
-        ("expected cost", lambda: abstain.fit("y", "a", Budget(0, costs=BY_ROW), data=NEW)),
-        ("vote", lambda: abstain.fit("y", "b", Budget(0, costs=COSTS), data=NEW)),
-        (
-            "gate",
-            lambda: abstain.fit_gate("right_a", "sure_a", Budget(0, costs=ONE_PRICE), data=NEW),
-        ),
-        ("cascade", lambda: abstain.fit_cascade(STAGES[:1], ONE_PRICE, data=NEW)),
+        ("window", partial(abstain.fit, "y", "a", Budget(0, costs=COSTS))),
+        ("expected cost", partial(abstain.fit, "y", "a", Budget(0, costs=BY_ROW))),
+        ("vote", partial(abstain.fit, "y", "b", Budget(0, costs=COSTS))),
+        ("gate", partial(abstain.fit_gate, "right_a", "sure_a", Budget(0, costs=ONE_PRICE))),
+        ("cascade", partial(abstain.fit_cascade, STAGES[:1], ONE_PRICE)),
     ],
 )
 def test_the_baseline_is_the_best_threshold_or_stage(kind, baseline):
     rule = KINDS[kind]()
-    cost = abstain.evaluate(baseline(), costs=rule.goal, data=NEW).cost
+    cost = abstain.evaluate(baseline(data=NEW, method="exact"), costs=rule.goal, data=NEW).cost
     assert f"against {amount(cost)}." in text(abstain.report(rule, data=NEW), "saving")
 
 
