@@ -61,6 +61,7 @@ nav:
   - Reference:
       - Python: reference.md
       - Goals: reference/goals.md
+      - Refusals: reference/refusals.md
       - Kinds of rule: reference/kinds.md
       - Methods and segments: reference/methods.md
       - Certificates: reference/certificates.md

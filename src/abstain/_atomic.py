@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 
 from abstain._errors import InputError
 
+_DATA = re.compile(r"\.(csv|tsv|jsonl|parquet|xlsx|arff|np[yz])(\.gz)?$", re.IGNORECASE)
+
 
 def is_address(path: str | os.PathLike[str]) -> bool:
     """Whether a path starts like `s3://` or `https://`."""
@@ -73,7 +75,11 @@ def _beside(target: str) -> Iterator[str]:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Replace `path` with `text` in UTF-8."""
+    """Replace `path` with `text` in UTF-8, unless it is a file of data that begins otherwise."""
+    if _DATA.search(os.fspath(path)) and os.path.isfile(path):
+        with open(path, "rb") as old:
+            if not text.encode().startswith(old.readline(200).strip()):
+                raise InputError(f"{os.fspath(path)} holds data, which would be lost.")
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="\n") as file:
         file.write(text)
 

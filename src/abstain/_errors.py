@@ -17,20 +17,25 @@ from abstain._progress import erase
 _INTERNAL = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 REFUSALS = (
+    "biased",
     "blank_answer",
     "class_order",
     "copies",
     "counts",
     "fitting_rows",
     "index_order",
+    "label_is_score",
     "logits",
+    "lossy_copy",
     "no_common_label",
+    "prevalence",
     "rare_class",
     "repeated_ids",
     "reversed",
     "scale",
     "spelling",
     "top_label",
+    "unaudited",
     "ungrouped",
     "unmatched_labels",
 )

@@ -32,7 +32,7 @@ def test_without_an_audit_the_misses_are_unknown():
     assert result.spend == pytest.approx(0.1 * COSTS.abstain)
     assert result.to_dict()["counts"] == [[None, 0, 80], [None, 0, 20]]
     assert "do not stand for the rows given 'answer 0'" in str(result)
-    with pytest.warns(UserWarning, match="stand for 100 of the 1,000 rows"):
+    with pytest.raises(abstain.InputError, match="stand for 100 of the 1,000 rows"):
         abstain.fit("y", "p", COSTS, data=reviewed(), label_weight="w")
 
 
@@ -114,7 +114,8 @@ def test_other_fits_take_label_weights_as_sampling_weights():
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-def test_dropping_rows_that_differ_is_called_biased(tmp_path, monkeypatch, in_place):
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_dropping_rows_that_differ_is_refused(tmp_path, monkeypatch, in_place):
     monkeypatch.setattr(files, "TEXT_FROM", 0 if in_place else 10**9)
     y, score = (column[:3000] for column in simulated())
     for name, kept in (
@@ -124,10 +125,13 @@ def test_dropping_rows_that_differ_is_called_biased(tmp_path, monkeypatch, in_pl
         pd.DataFrame({"y": pd.array(y * 1, "Int64"), "p": score}).where(
             np.c_[kept, kept | True]
         ).to_csv(tmp_path / "a.csv", index=False)
-        with pytest.warns(UserWarning, match="Dropped|biased") as caught:
-            result = evaluate(RULE, "y", "p", data=File(tmp_path / "a.csv", drop_unlabelled=True))
-        is_biased = name == "reviewed"
-        assert any("figures are biased" in str(w.message) for w in caught) == is_biased
+        data, is_biased = File(tmp_path / "a.csv", drop_unlabelled=True), name == "reviewed"
+        if is_biased:
+            with pytest.raises(abstain.InputError, match='biased.*confirm="biased"'):
+                evaluate(RULE, "y", "p", data=data)
+            with pytest.raises(abstain.InputError, match="^(?!.*confirm)"):
+                abstain.certify(RULE, "y", "p", data=data)
+        result = evaluate(RULE, "y", "p", data=data, confirm="biased" if is_biased else None)
         assert ("figures are biased" in str(result), result.to_dict()["exact_intervals"]) == (
             is_biased,
             not is_biased,

@@ -241,9 +241,9 @@ def test_refusals(goal, options, message):
         fit_shortlist(*population(50), goal, classes=range(4), **options)
 
 
-def test_logits_are_refused_with_costs_and_doubted_with_a_target():
+def test_logits_are_refused_with_costs_and_with_a_target():
     y, p = population(50)
     with pytest.raises(InputError, match=r"needs probabilities.*softmax"):
         fit_shortlist(y, np.log(p) + 3, COSTS, classes=range(4), extra_cost=0.1)
-    with pytest.warns(UserWarning, match="logits, turn them into probabilities"):
+    with pytest.raises(InputError, match="logits, turn them into probabilities"):
         fit_shortlist(y, np.log(p) + 3, LIMIT, classes=range(4))

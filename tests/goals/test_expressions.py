@@ -166,8 +166,9 @@ def test_a_wrong_name_says_what_is_wrong(name, message):
         table.read([name])
 
 
-def test_a_number_that_names_a_column_is_that_column_with_a_warning():
+def test_a_number_that_names_a_column_is_refused():
     table = FrameTable({"y": [1, 1], "1": [1, 0]})
-    with pytest.warns(UserWarning, match=r"For the number, write \+1"):
-        assert table.read([], ["y == 1"]).labels["y == 1"].values == (False, True)
+    with pytest.raises(InputError, match=r"Write \+1 for the number, or `1`"):
+        table.read([], ["y == 1"])
+    assert table.read([], ["y == `1`"]).labels["y == `1`"].values == (False, True)
     assert table.read([], ["y == +1"]).labels["y == +1"].values == (True,)

@@ -82,11 +82,11 @@ def test_a_randomized_rule_is_refused():
         abstain.certify(rule, Y, SCORE)
 
 
-def test_the_fitting_rows_are_suspected():
+def test_the_fitting_rows_are_refused():
     first, second = (Gaussians(0.5).draw(2000, np.random.default_rng(seed)) for seed in (0, 1))
     rule = abstain.fit(*first, Budget(0.1))
     abstain.certify(rule, *second)
-    with pytest.warns(UserWarning, match="fitted on"):
+    with pytest.raises(InputError, match="fitted on"):
         abstain.certify(rule, *first)
 
 

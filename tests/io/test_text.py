@@ -259,9 +259,3 @@ def test_a_missing_file_is_named(tmp_path):
     path = tmp_path / "none.csv"
     with refused(re.escape(str(path))):
         read(path)
-
-
-def test_wekas_score_is_not_taken_at_face_value_in_silence(tmp_path):
-    path = save(tmp_path, "inst#,actual,predicted,error,prediction\n1,1:N,1:N,,0.9\n")
-    with pytest.warns(UserWarning, match="--predicted 'predicted'"):
-        assert read(path, "prediction", "actual") == ([0.9], ["1:N"])

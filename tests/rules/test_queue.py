@@ -176,13 +176,13 @@ def test_a_lazy_frame_is_pointed_to_sql():
         Window(2, 8).assign(pl.LazyFrame({"p": [1.0]}), "p", capacity=1)
 
 
-def test_scores_on_another_scale_are_warned_of():
+def test_scores_on_another_scale_are_noticed():
     gate = abstain.fit_gate([0, 1, 1], [0.4, 0.8, 0.9], examples.ONE_PRICE)
     with pytest.warns(UserWarning, match="run from 12 to 95, which is far outside"):
         gate.decide([35, 12, 95])
     data = examples.rows()
     for factor in (100, 850):
         rule = abstain.fit(data["y"], factor * data["a"], examples.COSTS, pos_label="fraud")
-        with pytest.warns(UserWarning, match="far narrower"):
+        with pytest.raises(InputError, match="far narrower"):
             rule.decide(data["a"])
         assert len(rule.decide([0.5])) == len(rule.decide([np.inf])) == 1

@@ -45,8 +45,8 @@ def test_pandas_columns_in_different_orders_are_refused():
         abstain.evaluate(rule, frame["y"], frame["a"].sort_values())
 
 
-def test_a_label_given_as_its_own_score_is_warned_about():
-    with pytest.warns(UserWarning, match="'y' is both the label and the score"):
+def test_a_label_given_as_its_own_score_is_refused():
+    with pytest.raises(InputError, match="'y' is both the label and the score"):
         abstain.fit("y", "y", abstain.Budget(0), data={"y": [0, 1]})
 
 

@@ -68,7 +68,8 @@ def evaluate(
         data: A data frame, a path or a `File`. A big file or a lazy frame is not loaded.
         pos_label: The positive label, if these rows name their classes unlike the rule.
         sample_weight: How much each row counts.
-        prevalence: The share of positives to reweight these rows to.
+        prevalence: The share of positives to reweight these rows to. It defaults to the one that
+            the rule was fitted for, unless the rows are a log.
         confidence: The level of the intervals.
         label_weight: Says that the rows are a log, of which only some were chosen for labelling,
             as `Decisions.label_weight` tells. A row of weight 0 needs no label.
@@ -106,6 +107,7 @@ def evaluate(
         groups=groups,
     )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
+    given = replace(given, usual_prevalence=rule._record.prevalence)
     given = replace(given, prevalence=prevalence, **weights)
 
     def measured(rule: Rule, rows: Rows) -> Evaluation:
@@ -172,9 +174,9 @@ def knowing_classes(rule: Rule, rows: Rows) -> Rule:
 
 
 def check_scale(rule: Rule, rows: Rows) -> None:
-    """Refuse scores in memory that are on another scale than the rule's."""
-    if isinstance(rows, MemoryRows) and rule._record.scales:
-        some = rows.cases.take(slice(None, None, len(rows) // CHECKED_ROWS + 1))
+    """Refuse scores that are on another scale than the rule's."""
+    if rule._record.scales:
+        some = rows.some_cases(CHECKED_ROWS)
         for note in rule._doubts_of_scale(some, rule._members[0][1]._actions(some)):
             note.tell()
 

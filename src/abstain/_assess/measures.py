@@ -309,12 +309,23 @@ class Evaluation:
             )
         elif self._costs and not grouped:
             notes.append("The rates' intervals are exact; the cost's is approximate.")
+        if self._outcomes.class_weight is not None:
+            notes.append(self._on_prevalence(self._outcomes.class_weight))
         if grouped:
             notes.append(
                 f"The rows come in {counted(grouped.units, 'group')}. The figures pool their rows, "
                 "and the intervals, which are approximate, allow for a group's rows being alike."
             )
         return [*notes, *self._cautions()]
+
+    def _on_prevalence(self, class_weight: tuple[float, float]) -> str:
+        weighted = self.counts.sum(axis=1)
+        own = weighted / class_weight
+        return (
+            f"The figures are reweighted to a prevalence of {percent(weighted[1] / weighted.sum())}"
+            f", where the rows have {percent(own[1] / own.sum())}. It is the rule's own, unless "
+            "prevalence (--prevalence) gives another."
+        )
 
     def _sides(self) -> list[str]:
         """Which class is positive, and so what the two errors are and what they cost."""

@@ -20,6 +20,7 @@ from abstain._cli.help import Sectioned
 from abstain._cli.options import SHARE, by_option
 from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.reading import reading_options, require_columns
+from abstain._cli.replacing import refuse_replacing
 from abstain._errors import InputError, Note, shown, warn
 from abstain._goals.expression import Exact
 from abstain._goals.limits import confidence_of
@@ -122,6 +123,8 @@ def command(
         intake, summary, notes = _decide(rule, pieces, queue)
         for note in notes:
             note.tell()
+        if output is not None:
+            refuse_replacing(output, rows, rule, name, intake.actions)
         codes, answers = rule._written(pieces, intake.actions)
         added = [Added(name, codes, [*answers, abstention])]
         added += [Added(more[key], data) for key, data in intake.columns.items()]

@@ -8,7 +8,8 @@ import shlex
 import click
 
 from abstain._cli import fit
-from abstain._cli.outputs import is_printed, write_output
+from abstain._cli.help import Sectioned
+from abstain._cli.outputs import has_content, is_printed, would_lose, write_output
 from abstain._errors import InputError
 
 _FLAGS = (
@@ -21,7 +22,7 @@ Which cases should go for that second opinion?
 """
 
 
-@click.command("demo")
+@click.command("demo", cls=Sectioned)
 @click.option("-o", "--output", metavar="FILE", help="Also save the demo's scores as CSV.")
 @click.pass_context
 def command(ctx: click.Context, output: str | None) -> None:
@@ -31,7 +32,12 @@ def command(ctx: click.Context, output: str | None) -> None:
     if output is not None:
         if os.path.splitext(output)[1].lower() not in ("", ".csv", ".txt"):
             raise InputError(f"The demo's scores are CSV, so end the name with .csv: {output}")
-        write_output(output, _BREAST_CANCER.read_text())
+        scores = _BREAST_CANCER.read_text()
+        if not is_printed(output) and has_content(output):
+            with open(output, errors="replace") as file:
+                if file.read(len(scores) + 1) != scores:
+                    raise would_lose(output, "holds other data than the demo's")
+        write_output(output, scores)
         if is_printed(output):
             return
     click.echo(f"{_STORY}\n$ abstain fit {shlex.quote(output or 'scores.csv')} {_FLAGS}\n")

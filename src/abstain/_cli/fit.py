@@ -82,7 +82,7 @@ def command(
     \b
       abstain fit scores.csv --label fraud --score risk --budget 5% -o rule.json
     """
-    refuse_overwriting(output, file.path)
+    refuse_overwriting(output, "a rule", file.path)
     with progress("Fitting"), open_data(data) as table, warned() as notes:
         line = "fit" if kind == "window" else f"fit --kind {kind}"
         require_columns(table, line, label=label, score=score)

@@ -1,4 +1,4 @@
-"""A command's help, with its flags in sections."""
+"""A command whose help has its flags in sections, and which drops none that it is given."""
 
 from __future__ import annotations
 
@@ -33,6 +33,14 @@ SECTIONS = {
 
 class Sectioned(click.Command):
     """A command with too many flags for one list."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for param in given:
+            is_single = isinstance(param, click.Option) and not (param.multiple or param.is_flag)
+            if is_single and given.count(param) > 1:
+                raise click.UsageError(f"{param.opts[-1]} takes one value, so give it once.", ctx)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]

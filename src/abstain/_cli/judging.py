@@ -12,7 +12,6 @@ from abstain._cli.reading import log_reading_options, require_columns
 from abstain._errors import warn
 from abstain._io.table import Table
 from abstain._rules.rule import Rule
-from abstain._text import percent
 
 LOG_OPTIONS = ("label_weight", "capacity", "per", "by", "groups")
 
@@ -74,10 +73,5 @@ def arguments(rule: Rule, table: Table, line: str, options: dict[str, Any]) -> d
     record = rule._record
     if record.weighted and "sample_weight" not in options:
         warn("The rule was fitted with weights; these rows have none unless you give --weight.")
-    if record.prevalence is not None and "prevalence" not in options:
-        warn(
-            f"The rule was fitted for a prevalence of {percent(record.prevalence)}; these rows "
-            "keep their own unless you give --prevalence."
-        )
     y_true = labels[0] if len(labels) == 1 else list(labels)
     return {"y_true": y_true, "y_score": list(scores), "data": table, **options}

@@ -153,7 +153,7 @@ def _check_outputs(output: str | None, sheets: Folder, file: File) -> None:
             raise InputError(f"-o {output} could replace the plan or a sheet. Try rule.json.")
         if not sheets.path.exists():
             return
-    refuse_overwriting(output, file.path)
+    refuse_overwriting(output, "a rule", file.path)
 
 
 def _goal(limits: dict[str, float], confidence: float | None, max_labels: int | None) -> Target:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import sys
 from contextlib import suppress
@@ -11,6 +12,15 @@ import click
 
 from abstain._atomic import check_writable, write_text
 from abstain._errors import InputError
+
+_BEGINNINGS = {
+    "a rule": rb'\s*\{(?=.*"format"\s*:\s*\d)(?=.*"kind"\s*:)(?=.*"labels"\s*:)(?!.*"pool)',
+    "a page": rb"\s*<!doctype html>.{,400}content=\"default-src 'none'; style-src",
+    "an SQL expression": rb"\(?CASE\s",
+}
+"""How each kind of output begins, in any release."""
+
+_LOOKED_AT = 2**16  # bytes
 
 
 def is_printed(output: str | None) -> bool:
@@ -26,8 +36,13 @@ def write_output(output: str, text: str) -> None:
         write_text(output, text)
 
 
-def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:
-    """Refuse an output that would change an input or the cost matrix, or cannot be written."""
+def refuse_overwriting(output: str | None, kind: str, *inputs: str | os.PathLike[str]) -> None:
+    """Refuse an output that would replace anything but an earlier one, or cannot be written.
+
+    Args:
+        kind: What is to be written, as a key of `_BEGINNINGS`.
+        inputs: The files that the command reads, besides any cost matrix.
+    """
     from abstain._io.files.paths.overlap import is_same_file, refuse_joining
 
     matrix = click.get_current_context().params.get("cost_matrix")
@@ -40,6 +55,20 @@ def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> N
         refuse_joining(output, path)
         if is_same_file(output, path):
             raise InputError(f"The output {output} is the input too, which would be lost.")
+    if has_content(output):
+        with open(output, "rb") as file:
+            if not re.match(_BEGINNINGS[kind], file.read(_LOOKED_AT), re.DOTALL):
+                raise would_lose(output, f"is not {kind} that abstain wrote")
+
+
+def has_content(output: str) -> bool:
+    """Whether replacing this would lose anything. A device or a pipe holds nothing."""
+    return os.path.isfile(output) and os.path.getsize(output) > 0
+
+
+def would_lose(output: str, why: str) -> InputError:
+    """The error for an output that is in the way."""
+    return InputError(f"{output} {why}, so it is not replaced. Choose another -o, or delete it.")
 
 
 def refuse_printing_into(*inputs: str | os.PathLike[str]) -> None:

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from statistics import fmean
+from operator import itemgetter
+from statistics import correlation, fmean
 from typing import Any
 
 from abstain._io.columns import spelling
@@ -38,6 +39,8 @@ def likely_label(samples: Samples) -> str:
             len(classes) == 2,
             not _is_predicted(name, cells, scores),
             "label" in lower,
+            max((_separation(cells, numbers) for numbers in scores.values()), default=0) > 3,
+            {*classes} in _USUAL or {*classes} == {"no", "yes"},
             len(classes) < len(cells),
         )
 
@@ -51,7 +54,20 @@ def likely_label(samples: Samples) -> str:
         for name, cells in islice(samples.items(), _MOST_COLUMNS)
         if _is_continuous(cells)
     }
-    return max(names, key=merit, default="COLUMN")
+    merits = {name: merit(name) for name in names}
+    best = [name for name in names if merits[name] == max(merits.values())]
+    # Of columns that nothing tells apart, the first is no likelier than the others.
+    return best[0] if best and (len(best) == 1 or merits[best[0]][0]) else "COLUMN"
+
+
+def _separation(cells: Sequence[Any], scores: Sequence[float | None]) -> float:
+    """By how many standard errors the scores' ranks differ between a column's two values."""
+    pairs = [pair for pair in zip(scores, cells, strict=False) if pair[0] is not None]
+    ranked = [spelling(text_of(cell)) for _, cell in sorted(pairs, key=itemgetter(0))]
+    if len({*ranked}) != 2:
+        return 0.0
+    is_first = [float(label == ranked[0]) for label in ranked]
+    return abs(correlation(is_first, range(len(ranked)))) * len(ranked) ** 0.5
 
 
 def _is_predicted(name: str, cells: Sequence[Any], scores: Samples) -> bool:

@@ -14,7 +14,7 @@ from abstain._fit.options import DEFAULTS, check_options
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.unscored import UnscoredProblem, check_unscored
 from abstain._goals import checks
-from abstain._goals.limits import Goal, checked_goal, costs_of, refuse_spend
+from abstain._goals.limits import Goal, checked_goal, confidence_of, costs_of, refuse_spend
 from abstain._io.frames import opened
 from abstain._io.several import as_labels
 from abstain._io.table import Table
@@ -78,7 +78,9 @@ def open_problem(
         check_unscored(goal, by)
     categories = {"groups": shared["groups"], **(folded_by or {}), "by": by}
 
-    with confirming(shared["confirm"]), opened(shared["data"]) as table:
+    # No confirmation lets a biased sample certify, and the trial says so itself.
+    certain = confirming("biased" if confidence_of(goal) else None)
+    with confirming(shared["confirm"]), certain, opened(shared["data"]) as table:
         if table is not None and column_names(y_score):
             y_score, stems = _score_columns(kind, column_names(y_score), table)
             if hasattr(kind, "classes") and own.get("classes") is None and y_score != stems:

@@ -16,7 +16,7 @@ from abstain._assess.evaluate import (
     measure,
 )
 from abstain._assess.measures import Evaluation
-from abstain._errors import Confirm, InputError, confirmable, refuse, unknown, warn
+from abstain._errors import Confirm, InputError, confirmable, confirming, refuse, unknown, warn
 from abstain._goals import checks
 from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
@@ -32,6 +32,7 @@ from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
 from abstain._rules.rule import Rule
 from abstain._rules.saving.certificate import CLAIMS, Certificate
+from abstain._text import percent
 
 
 @progress("Certifying")
@@ -96,7 +97,8 @@ def certify(
     elif rule._record.is_grouped:
         refuse("ungrouped", UNGROUPED)
     given = given_for(rule, y_true, y_score, data, pos_label, other_classes=True, **categories)
-    with open_rows(replace(given, label_weight=label_weight)) as rows:
+    # No confirmation mends a biased sample, which `refuse_biased` says.
+    with confirming("biased"), open_rows(replace(given, label_weight=label_weight)) as rows:
         rule = knowing_classes(rule, rows)
         check_scale(rule, rows)
         refuse_biased(rows.biased)
@@ -104,6 +106,7 @@ def certify(
             rows = _independent(rows)
         [evaluation] = measure([rule], rows, None)
         refuse_fitting_rows(rule, rows, evaluation)
+        _refuse_other_prevalence(rule, evaluation, names)
         if evaluation._figures.labelled.chosen:
             names = allowed_by_audit(evaluation, names, named=measures is not None)
         risk = (1 - confidence) / len(names)
@@ -165,3 +168,22 @@ def _chosen(rule: Rule, measures: Any) -> list[str]:
         if name not in known:
             raise unknown("measure for this rule", name, known)
     return [name for name in known if name in names]
+
+
+def _refuse_other_prevalence(rule: Rule, evaluation: Evaluation, names: Sequence[str]) -> None:
+    """All rates but those within a class depend on the prevalence of the rows."""
+    usual = rule._record.prevalence
+    if usual is None or evaluation._outcomes.chosen or set(names) <= {"fnr", "fpr"}:
+        return
+    share = evaluation.counts[1].sum() / evaluation.rows
+    if (
+        abs(share - usual)
+        > 4 * (usual * (1 - usual) / evaluation.rows) ** 0.5 + 3 / evaluation.rows
+    ):
+        others = ', or only measures=["fnr", "fpr"]' if rule._judging.sides else ""
+        refuse(
+            "prevalence",
+            f"The rule is for a prevalence of {percent(usual)}, and these rows have "
+            f"{percent(share)}, so their bounds would not hold in use. Certify a random sample of "
+            f"the rows in use{others}.",
+        )

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Protocol
 
 from abstain._backends.formulas import as_formula, parse_name, remembered
-from abstain._errors import InputError, shown, warn
+from abstain._errors import InputError, shown
 from abstain._goals.expression import Exact, Field, Formula, quoted
 from abstain._goals.parsing import MAX_LENGTH, NUMBER, UnreadableError, readings
 
@@ -68,9 +68,9 @@ def _with_sides_quoted(name: str, table: Names) -> Iterator[str]:
         sides = name[: sign.start()].strip(), name[sign.end() :].strip()
         left, right = (quoted(side) if _is_name(side, table) else side for side in sides)
         if right != sides[1] and NUMBER.fullmatch(sides[1]) and not NUMBER.fullmatch(sides[0]):
-            warn(
-                f"In {shown(name)}, {sides[1]} is the column of that name. For the number, write "
-                f"{float(sides[1]):+g}."
+            raise InputError(
+                f"In {shown(name)}, {sides[1]} is both a number and a column. Write "
+                f"{float(sides[1]):+g} for the number, or `{sides[1]}` for the column."
             )
         if (left, right) != sides:
             yield f"{left} {sign[0]} {right}"

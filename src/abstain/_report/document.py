@@ -112,6 +112,7 @@ def report(
         rule, y_true, y_score, data, pos_label, costs, queue, other_classes=True, **categories
     )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
+    given = replace(given, usual_prevalence=rule._record.prevalence)
     # With a column for each class, the confidence is no column that an engine could bin.
     in_place_from = math.inf if rule._reads.classes else queue.in_place_from
     with open_rows(replace(given, prevalence=prevalence, **weights), in_place_from) as rows:

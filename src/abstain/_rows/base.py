@@ -187,6 +187,10 @@ class Rows(ABC):
     def score_ranges(self) -> list[tuple[float, float]]:
         """About the lowest and highest of each score. In place, a tally must come first."""
 
+    @abstractmethod
+    def some_cases(self, most: int) -> Cases:
+        """Up to so many rows in memory, as cheaply as can be."""
+
     def classes_now(self) -> tuple[Any, ...]:
         """`classes`, before any other query. In place, that takes a pass over the labels."""
         return self.classes

@@ -30,6 +30,7 @@ class Given:
         label_weight: For a log, of which only some rows were chosen for labelling: how many rows
             each row's label stands for.
         graded: The keys of the label columns that hold a quality from 0 to 1.
+        usual_prevalence: The prevalence to use if none is given, and the rows are not a log.
         costs: The costs that will be used on these rows. Their columns are read and checked.
         stage_costs: The prices of a cascade's stages, which are read and checked likewise.
         columns: Further numeric columns to read.
@@ -52,6 +53,7 @@ class Given:
     label_weight: Any = None
     graded: Collection[str] = ()
     prevalence: float | None = None
+    usual_prevalence: float | None = None
     costs: Costs | None = None
     stage_costs: Sequence[Cost] = ()
     columns: Sequence[str] = ()

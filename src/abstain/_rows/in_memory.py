@@ -102,6 +102,9 @@ class MemoryRows(Rows):
         parts = (score[::step][counts] for score in self.scores)
         return [(float(np.fmin.reduce(part)), float(np.fmax.reduce(part))) for part in parts]
 
+    def some_cases(self, most: int) -> Cases:
+        return self.cases.take(slice(None, None, len(self) // most + 1))
+
     def take(self, index: Ints) -> MemoryRows:
         """Some of the rows, reweighted afresh to the same prevalence."""
         return replace(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, warn
+from abstain._errors import InputError, refuse, warn
 from abstain._io.columns import position
 from abstain._io.frames import opened
 from abstain._io.table import Table
@@ -38,7 +38,11 @@ def rows_of(given: Given, inputs: Inputs, table: Table | None) -> MemoryRows:
     label_names = {inputs.names[key] or "" for key in given.labels}
     for key in given.scores:
         if table and inputs.names[key] in label_names:
-            warn(f"{inputs.what(key)} is both the label and the score.")
+            refuse(
+                "label_is_score",
+                f"{inputs.what(key)} is both the label and the score. Name the model's column as "
+                "the score (--score).",
+            )
     weight, unit = (None, 1.0) if given.sample_weight is None else _weights(inputs)
     log = _log(given, inputs, weight) if given.is_log else None
     weight = weight if log is None else log.labelled_weight
@@ -51,13 +55,16 @@ def rows_of(given: Given, inputs: Inputs, table: Table | None) -> MemoryRows:
     names = _names(inputs, given.scores), _names(inputs, given.labels)
     if len(set(names[0])) < len(names[0]) and table is None:  # columns of different frames
         names = (), ()
+    prevalence = given.prevalence
+    if prevalence is not None and prevalence == given.usual_prevalence and np.ptp(truth) == 0:
+        prevalence = None  # rows of one class can still be judged
     return MemoryRows(
         cases,
         truth,
         classes,
         weight,
         unit,
-        given.prevalence,
+        prevalence,
         *names,
         inputs.names.get(PREDICTED),
         log=log,
@@ -111,7 +118,7 @@ def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, 
         )
         inputs = faults.labelled(inputs, given.labels, drop=True)
         if biased:
-            warn(BIASED)
+            refuse("biased", BIASED)
     if not len(inputs):
         raise faults.no_rows(table)
     return inputs, biased

@@ -31,6 +31,8 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
             for name in given.labels.values():  # today's file of a log has no labels yet
                 if isinstance(name, str):
                     table.allow_gaps(name)
+        if given.prevalence is None and given.label_weight is None and not given.graded:
+            given = replace(given, prevalence=given.usual_prevalence)
         if table is not None and isinstance(given.categories.get("by"), str):
             table.read_as_segments(given.categories["by"])
         rows: Rows | None = None

@@ -129,7 +129,8 @@ def if_out_of_order(rows: MemoryRows, top: Ints) -> Iterator[Note]:
 def _better_order(counts: Ints) -> Ints | None:
     """The class of each column that is most often right, if it beats the given one beyond doubt.
 
-    Two columns must each gain, because a weak model may always favour one wrong class.
+    A weak model may favour a wrong class on every row, so two columns must each gain, and the order
+    must beat guessing too.
     """
     own = counts.diagonal()
     if np.count_nonzero(_surprise(counts.max(axis=1), own) > _SURPRISING / 3) < 2:
@@ -141,8 +142,12 @@ def _better_order(counts: Ints) -> Ints | None:
     gained, lost = counts[columns, order][moved], own[moved]
     if np.count_nonzero(_surprise(gained, lost) > _SURPRISING / 3) < 2:
         return None
+    right = gained.sum()
+    guessed = (counts.sum(axis=1) * counts.sum(axis=0)[order])[moved].sum() / counts.sum()
+    over_guessing = right * math.log(max(right / guessed, 1)) - max(right - guessed, 0)  # Poisson
     orders_tried = np.count_nonzero(moved) * math.log(len(columns))  # their logarithm, at most
-    return order if _surprise(gained.sum(), lost.sum()) > _SURPRISING + orders_tried else None
+    is_better = min(_surprise(right, lost.sum()), over_guessing) > _SURPRISING + orders_tried
+    return order if is_better else None
 
 
 def _surprise(wins: Any, losses: Any) -> Any:

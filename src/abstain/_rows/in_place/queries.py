@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._errors import InputError, warn
+from abstain._errors import InputError, refuse
 from abstain._goals import checks
 from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.engines.view import Aggregate, View
@@ -235,7 +235,7 @@ class Queries:
             dropped = ~self.labels.truth(columns, self.changed)[1]
             self.biased = are_unlike(next(iter(keys.values())), dropped, count)
             if self.biased:
-                warn(BIASED)
+                refuse("biased", BIASED)
         groups = self._groups(query, columns)
         found, self.rows = groups.found, int(groups.count.sum())
         if "bin" in found:

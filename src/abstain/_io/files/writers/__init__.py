@@ -75,7 +75,7 @@ def write(
     is_packed = (path or "").lower().endswith(".gz")
     with nullcontext() if path is None else replacing(path) as scratch, extended.table.explained():
         if kind != "parquet":
-            parquet.warn_of_losses(extended.table, by_arrow=False)
+            parquet.refuse_losses(extended.table, by_arrow=False)
         if scratch and kind == "parquet":
             parquet.write_parquet(extended, scratch)
         elif scratch and kind == "xlsx":

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from abstain._atomic import in_scratch
-from abstain._errors import listed, warn
+from abstain._errors import listed, refuse
 from abstain._io.files.table import FileTable
 from abstain._io.files.values.cells import text_of
 from abstain._io.files.workspace import exact_path, identifier
@@ -20,12 +20,14 @@ _HOW = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB'"
 _CASTS = {"bigint": "BIGINT", "double": "DOUBLE", "boolean": "BOOLEAN", "hugeint": "DECIMAL(20)"}
 _LONG_CELL = 8192
 
+_TO_KEEP = "To keep them, write one Parquet file from one, with pyarrow installed."
+
 
 def write_parquet(extended: Extended, path: str) -> None:
     """Write the table. Arrow, if it is installed, copies its own files and joins up slabs."""
     table, has_arrow = extended.table, bool(find_spec("pyarrow"))
     schema = _arrow_schema(table) if has_arrow else None
-    warn_of_losses(table, by_arrow=schema is not None)
+    refuse_losses(table, by_arrow=schema is not None)
     old = columns_of(table) if table.parquet_paths else typed_columns(extended)
     new = [new_column(extended, x, text_of, type_of(x.values or ())) for x in extended.added]
     names = extended.names(str.lower if schema is None else None)
@@ -75,12 +77,12 @@ def source_of(table: FileTable) -> str:
     return f"long_text AS long_text({cells}) POSITIONAL JOIN ({others})"
 
 
-def warn_of_losses(table: FileTable, *, by_arrow: bool) -> None:
-    """Say what a Parquet input holds and the output will not, if DuckDB or Arrow copies it."""
+def refuse_losses(table: FileTable, *, by_arrow: bool) -> None:
+    """Refuse to lose what a Parquet input holds, if DuckDB or Arrow copies it."""
 
     def tell(loss: str, names: set[Any]) -> None:
         if names:
-            warn(f"{loss}: {listed(sorted(map(str, names)))}.")
+            refuse("lossy_copy", f"{loss}: {listed(sorted(map(str, names)))}. {_TO_KEEP}")
 
     if not by_arrow:
         tell("Durations and periods are written as the integers that Parquet stores", _spans(table))

@@ -7,6 +7,7 @@ rounds a number to 16 digits, one too few to keep a score on its side of a bound
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -83,6 +84,12 @@ _PARTS = {
 
 class _Digits(str):
     """A number, as its file wrote it."""
+
+
+def is_as_written(path: str | os.PathLike[str]) -> bool:
+    """Whether a workbook has only the parts that are written here. A spreadsheet adds its own."""
+    with ZipFile(path) as book:
+        return set(book.namelist()) <= {*_PARTS, _SHEET}
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
