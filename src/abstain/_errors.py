@@ -168,7 +168,7 @@ def warned(refusing: bool = True) -> Iterator[list[Note]]:
 
 
 def _tell(notes: Iterable[Note], refusing: bool) -> None:
-    for note in dict.fromkeys(notes):
+    for note in sorted(dict.fromkeys(notes), key=lambda note: note.code not in REFUSALS):
         if refusing:
             note.tell()
         else:

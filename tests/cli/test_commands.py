@@ -140,9 +140,9 @@ def test_evaluate_uses_what_the_rule_remembers(run):
 
 def test_evaluate_says_when_the_fit_was_weighted_otherwise(run):
     run(f"{FIT} {COSTS} --weight w --prevalence 2% -o rule.json")
-    warned = run("evaluate rule.json val.csv").stderr
-    assert "--weight" in warned
-    assert "prevalence of 2%" in warned
+    result = run("evaluate rule.json val.csv")
+    assert "--weight" in result.stderr
+    assert "prevalence of 2%" in result.stdout
 
 
 def test_export_gives_sql_that_runs(run):

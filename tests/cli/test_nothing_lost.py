@@ -151,9 +151,9 @@ def test_what_cannot_be_kept_without_pyarrow_is_named(run, monkeypatch, output):
     save("ev/a.parquet", p=[0.1], id=[2**60 + 1], d=pa.array([Decimal(1)], pa.decimal256(50, 2)))
     save("ev/b.parquet", p=[0.9], id=[0.5])
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    told = run(f"apply rule.json in.parquet -o {output}").stderr
+    told = run(f"apply rule.json in.parquet -o {output}", status=2).stderr
     assert_states(told, "reset_index", "'case'", "'month'", "'wait'")
-    assert_states(run(f"apply rule.json ev -o {output}").stderr, "'id'", "'d'")
+    assert_states(run(f"apply rule.json ev -o {output}", status=2).stderr, "'id'", "'d'")
 
 
 def test_long_numbers_keep_their_digits(run):
@@ -218,7 +218,8 @@ def test_a_far_date_in_sparks_old_form_is_kept(run):
 def test_one_files_index_is_not_given_to_the_rows_of_several(run):
     frame = pd.DataFrame({"p": [0.1, 0.9], "g": pd.array([2, 1], "Int64")})
     frame.set_axis(pd.RangeIndex(100, 102, name="id")).to_parquet("ev", partition_cols=["g"])
-    assert_states(run("apply rule.json ev -o out.parquet").stderr, "'id'")
+    assert_states(run("apply rule.json ev -o out.parquet", status=2).stderr, "'id'")
+    run("apply rule.json ev -o out.parquet --confirm lossy_copy")
     assert pd.read_parquet("out.parquet").to_dict("index") == {
         0: {"p": 0.9, "g": "1", "decision": 1},
         1: {"p": 0.1, "g": "2", "decision": 0},
@@ -235,10 +236,10 @@ def test_pandas_opens_the_output_whatever_its_columns_were_called(run, names):
 
 def test_a_duration_of_polars_and_a_narrow_float_are_named(run):
     pl.DataFrame({"p": [0.1], "wait": [timedelta(1)]}).write_parquet("in.parquet")
-    assert_states(run("apply rule.json in.parquet").stderr, "'wait'")
+    assert_states(run("apply rule.json in.parquet", status=2).stderr, "'wait'")
     save("ev/a.parquet", p=[0.1], n=pa.array([2**24 + 1], pa.int32()), s=[{"a": 1, "b": 0.5}])
     save("ev/b.parquet", p=[0.9], n=pa.array([0.5], pa.float32()), s=[{"a": 1, "b": 0.5}])
-    assert_states(run("apply rule.json ev").stderr, "'n'")
+    assert_states(run("apply rule.json ev", status=2).stderr, "'n'")
 
 
 def test_an_arff_string_stays_text(run):

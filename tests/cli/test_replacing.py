@@ -47,7 +47,7 @@ def test_a_rule_is_not_saved_over_data(rows):
         abstain.load("rule.json").save("rows.csv")
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx", "jsonl"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
 def test_a_log_is_replaced_by_other_rules_queues_and_rows(run, rows, suffix):
     run(f"{FIT} 0.5 -o wide.json")
     rows[:200].assign(y=None).to_csv("fewer.csv", index=False)

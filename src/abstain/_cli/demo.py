@@ -9,7 +9,7 @@ import click
 
 from abstain._cli import fit
 from abstain._cli.help import Sectioned
-from abstain._cli.outputs import has_content, is_printed, would_lose, write_output
+from abstain._cli.outputs import is_printed, write_output
 from abstain._errors import InputError
 
 _FLAGS = (
@@ -32,12 +32,7 @@ def command(ctx: click.Context, output: str | None) -> None:
     if output is not None:
         if os.path.splitext(output)[1].lower() not in ("", ".csv", ".txt"):
             raise InputError(f"The demo's scores are CSV, so end the name with .csv: {output}")
-        scores = _BREAST_CANCER.read_text()
-        if not is_printed(output) and has_content(output):
-            with open(output, errors="replace") as file:
-                if file.read(len(scores) + 1) != scores:
-                    raise would_lose(output, "holds other data than the demo's")
-        write_output(output, scores)
+        write_output(output, _BREAST_CANCER.read_text())
         if is_printed(output):
             return
     click.echo(f"{_STORY}\n$ abstain fit {shlex.quote(output or 'scores.csv')} {_FLAGS}\n")

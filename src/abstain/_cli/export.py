@@ -7,6 +7,7 @@ from functools import partial
 import click
 
 from abstain._backends.dialects import DIALECTS
+from abstain._cli.help import Sectioned
 from abstain._cli.options import by_option
 from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._errors import warn
@@ -15,7 +16,7 @@ from abstain._kinds import load
 _READABLE = 10_000
 
 
-@click.command("export")
+@click.command("export", cls=Sectioned)
 @click.argument("rule_file", metavar="RULE")
 @click.option(
     "--sql",

@@ -10,7 +10,7 @@ from abstain._cli.help import Sectioned
 from abstain._cli.judging import groups_option, label_weight_option
 from abstain._cli.kinds import kind_options, options_for
 from abstain._cli.options import by_option, echo_json, goal_options, json_option, row_options
-from abstain._cli.outputs import is_printed, refuse_overwriting
+from abstain._cli.outputs import is_printed, refuse_overwriting, save_rule
 from abstain._cli.reading import log_reading_options, require_columns
 from abstain._cli.summary import FitSummary
 from abstain._errors import InputError, warned
@@ -82,7 +82,7 @@ def command(
     \b
       abstain fit scores.csv --label fraud --score risk --budget 5% -o rule.json
     """
-    refuse_overwriting(output, "a rule", file.path)
+    refuse_overwriting(output, file.path)
     with progress("Fitting"), open_data(data) as table, warned() as notes:
         line = "fit" if kind == "window" else f"fit --kind {kind}"
         require_columns(table, line, label=label, score=score)
@@ -107,7 +107,7 @@ def command(
         echo_json(summary.rule.to_dict())
         return
     if output is not None:
-        summary.rule.save(output)
+        save_rule(output, summary.rule)
     if as_json:
         echo_json(summary.to_dict())
     else:

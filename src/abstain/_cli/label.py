@@ -14,7 +14,7 @@ import click
 
 from abstain._cli.help import Sectioned
 from abstain._cli.options import SHARE, echo_json, json_option, limit_options
-from abstain._cli.outputs import is_printed, refuse_overwriting
+from abstain._cli.outputs import is_printed, refuse_overwriting, save_rule
 from abstain._cli.reading import reading_options, require_columns
 from abstain._errors import InputError, Note, shown, warned
 from abstain._goals.limits import Target
@@ -118,7 +118,7 @@ def command(
         outlook = described(state)
     rule = plan.rule() if state.certified() or not len(rows) else None
     if rule and output:
-        rule.save(output)
+        save_rule(output, rule)
     if as_json:
         progress_made = {"done": not len(rows), "labels": state.used, "outlook": outlook}
         to_do = {"sheet": sheet, "to_label": len(rows) if sheet else len(pending)}
@@ -153,7 +153,7 @@ def _check_outputs(output: str | None, sheets: Folder, file: File) -> None:
             raise InputError(f"-o {output} could replace the plan or a sheet. Try rule.json.")
         if not sheets.path.exists():
             return
-    refuse_overwriting(output, "a rule", file.path)
+    refuse_overwriting(output, file.path)
 
 
 def _goal(limits: dict[str, float], confidence: float | None, max_labels: int | None) -> Target:

@@ -53,7 +53,7 @@ def command(
     Give it the whole log since the rule went live, as often as you like. Limits that you give are
     watched in place of the rule's own. The exit status is 4 if an alarm has rung.
     """
-    refuse_overwriting(output, "a page", rule_file, file.path)
+    refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)
     labels = label[0] if len(label) == 1 else list(label) or None
     with progress("Reading the log"), open_data(data) as table:

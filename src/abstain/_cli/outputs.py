@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import stat
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from abstain._atomic import check_writable, write_text
 from abstain._errors import InputError
 
+if TYPE_CHECKING:
+    from abstain._rules.rule import Rule
+
 _BEGINNINGS = {
-    "a rule": rb'\s*\{(?=.*"format"\s*:\s*\d)(?=.*"kind"\s*:)(?=.*"labels"\s*:)(?!.*"pool)',
+    "a rule": rb'\s*\{(?=.*"format"\s*:\s*\d)(?=.*"kind"\s*:)(?=.*"labels"\s*:)(?!.*"pool_digest":)',
     "a page": rb"\s*<!doctype html>.{,400}content=\"default-src 'none'; style-src",
     "an SQL expression": rb"\(?CASE\s",
+    "an ONNX model": rb"\x08.\x12\x07abstain",
 }
 """How each kind of output begins, in any release."""
 
@@ -33,16 +39,33 @@ def write_output(output: str, text: str) -> None:
     if is_printed(output):
         click.echo(text.encode(), nl=False)
     else:
+        refuse_other_kind(output, text.encode())
         write_text(output, text)
 
 
-def refuse_overwriting(output: str | None, kind: str, *inputs: str | os.PathLike[str]) -> None:
-    """Refuse an output that would replace anything but an earlier one, or cannot be written.
+def save_rule(output: str, rule: Rule) -> None:
+    """Write a rule, in place of nothing but another."""
+    refuse_other_kind(output, json.dumps(rule.to_dict()).encode())
+    rule.save(output)
 
-    Args:
-        kind: What is to be written, as a key of `_BEGINNINGS`.
-        inputs: The files that the command reads, besides any cost matrix.
-    """
+
+def refuse_other_kind(output: str, content: bytes) -> None:
+    """Refuse to replace a file unless it is an earlier output of the content's kind."""
+    if not has_content(output):
+        return
+    with open(output, "rb") as file:
+        old = file.read(_LOOKED_AT)
+    for kind, beginning in _BEGINNINGS.items():
+        if re.match(beginning, content[:_LOOKED_AT], re.DOTALL):
+            if re.match(beginning, old, re.DOTALL):
+                return
+            raise would_lose(output, f"is not {kind} that abstain wrote")
+    if old != content[:_LOOKED_AT]:
+        raise would_lose(output, "holds something else")
+
+
+def refuse_overwriting(output: str | None, *inputs: str | os.PathLike[str]) -> None:
+    """Refuse an output that would change an input or the cost matrix, or cannot be written."""
     from abstain._io.files.paths.overlap import is_same_file, refuse_joining
 
     matrix = click.get_current_context().params.get("cost_matrix")
@@ -55,10 +78,6 @@ def refuse_overwriting(output: str | None, kind: str, *inputs: str | os.PathLike
         refuse_joining(output, path)
         if is_same_file(output, path):
             raise InputError(f"The output {output} is the input too, which would be lost.")
-    if has_content(output):
-        with open(output, "rb") as file:
-            if not re.match(_BEGINNINGS[kind], file.read(_LOOKED_AT), re.DOTALL):
-                raise would_lose(output, f"is not {kind} that abstain wrote")
 
 
 def has_content(output: str) -> bool:

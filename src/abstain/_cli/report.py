@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Write one HTML page that shows what RULE does on the labelled rows of FILE."""
 
-    refuse_overwriting(output, "a page", rule_file, file.path)
+    refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)
     names = None if class_names is None else next(csv.reader([class_names], skipinitialspace=True))
     with progress("Writing the report"), open_data(data) as table:

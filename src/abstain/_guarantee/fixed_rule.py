@@ -101,10 +101,10 @@ def certify(
     with confirming("biased"), open_rows(replace(given, label_weight=label_weight)) as rows:
         rule = knowing_classes(rule, rows)
         check_scale(rule, rows)
-        refuse_biased(rows.biased)
         if isinstance(rows, MemoryRows):
             rows = _independent(rows)
         [evaluation] = measure([rule], rows, None)
+        refuse_biased(rows.biased)  # which rows in place know only now
         refuse_fitting_rows(rule, rows, evaluation)
         _refuse_other_prevalence(rule, evaluation, names)
         if evaluation._figures.labelled.chosen:

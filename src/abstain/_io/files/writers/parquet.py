@@ -20,8 +20,6 @@ _HOW = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB'"
 _CASTS = {"bigint": "BIGINT", "double": "DOUBLE", "boolean": "BOOLEAN", "hugeint": "DECIMAL(20)"}
 _LONG_CELL = 8192
 
-_TO_KEEP = "To keep them, write one Parquet file from one, with pyarrow installed."
-
 
 def write_parquet(extended: Extended, path: str) -> None:
     """Write the table. Arrow, if it is installed, copies its own files and joins up slabs."""
@@ -79,29 +77,25 @@ def source_of(table: FileTable) -> str:
 
 def refuse_losses(table: FileTable, *, by_arrow: bool) -> None:
     """Refuse to lose what a Parquet input holds, if DuckDB or Arrow copies it."""
-
-    def tell(loss: str, names: set[Any]) -> None:
-        if names:
-            refuse("lossy_copy", f"{loss}: {listed(sorted(map(str, names)))}. {_TO_KEEP}")
-
+    losses: dict[str, set[Any]] = {}
     if not by_arrow:
-        tell("Durations and periods are written as the integers that Parquet stores", _spans(table))
-        tell("Decimals of over 38 digits are rounded to floats", _long_decimals(table))
+        losses["Durations and periods would become integers"] = _spans(table)
+        losses["Decimals of over 38 digits would be rounded"] = _long_decimals(table)
         rounds = (
             "GROUP BY ALL HAVING (bool_or(type = 'INT64') AND bool_or(type = 'DOUBLE')) "
             "OR (bool_or(type LIKE 'INT%') AND bool_or(type = 'FLOAT'))"
         )
-        tell(
-            "Integers in a column that other files hold as floats become floats, which rounds "
-            "long ones",
-            _footers(table, "path_in_schema", "parquet_metadata", rounds),
-        )
+        mixed = _footers(table, "path_in_schema", "parquet_metadata", rounds)
+        losses["Long integers that other files hold as floats would be rounded"] = mixed
     if not by_arrow or len(table.parquet_paths) > 1:
-        tell(
-            "A pandas index that is kept only in the file's metadata is left out; save it as a "
-            "column, with reset_index()",
-            {entry["name"] for entry in _pandas(table, "index_columns") if entry.get("name")},
-        )
+        index = {entry["name"] for entry in _pandas(table, "index_columns") if entry.get("name")}
+        losses["A pandas index would be left out, unless saved after reset_index()"] = index
+    told = [
+        f"{loss}: {listed(sorted(map(str, names)))}." for loss, names in losses.items() if names
+    ]
+    if told:
+        remedy = "To keep them, copy one Parquet file to another, with pyarrow installed."
+        refuse("lossy_copy", " ".join([*told, remedy]))
 
 
 def _long_decimals(table: FileTable) -> set[str]:
