@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from abstain._rules.rule import Rule
 
 _BEGINNINGS = {
-    "a rule": rb'\s*\{(?=.*"format"\s*:\s*\d)(?=.*"kind"\s*:)(?=.*"labels"\s*:)(?!.*"pool_digest":)',
+    "a rule": rb'\s*\{(?=.*"format"\s*:\s*\d)(?=.*"kind"\s*:)(?=.*"labels"\s*:)(?!.*"pool_digest")',
     "a page": rb"\s*<!doctype html>.{,400}content=\"default-src 'none'; style-src",
     "an SQL expression": rb"\(?CASE\s",
     "an ONNX model": rb"\x08.\x12\x07abstain",
