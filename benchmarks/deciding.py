@@ -1,6 +1,11 @@
-"""One request, and rules as SQL: `python -m benchmarks.deciding [request] [classes] [length]`."""
+"""One request, and rules as SQL: `python -m benchmarks.deciding [request] [classes] [length]`.
 
+`compiling` needs a server, so run it through `scripts/with_postgres.sh`.
+"""
+
+import os
 import sys
+import time
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -16,12 +21,12 @@ from benchmarks.timing import best_time, print_table, workload
 DIALECTS = ("duckdb", "postgresql", "spark", "sqlite")
 
 
-def expected_cost_rule(scale=1.0):
-    """A rule with 40 points, the most that a fit gives. Its scores run from 0 to `scale`."""
+def expected_cost_rule():
+    """A rule with 40 points, the most that a fit gives."""
     y, _, log_odds = workload(100_000)
     amount = np.random.default_rng(0).lognormal(4, 1, len(y))
     costs = Costs(false_negative="amount + 10", false_positive=10, abstain=1)
-    data = {"y": y, "p": scale / (1 + np.exp(-2 * log_odds)), "amount": amount}
+    data = {"y": y, "p": 1 / (1 + np.exp(-2 * log_odds)), "amount": amount}
     return abstain.fit("y", "p", costs, data=data, method="expected_cost")
 
 
@@ -91,17 +96,38 @@ def classes():
 
 
 def length():
-    def row(scale, compact):
-        rule = expected_cost_rule(scale)
+    rule, rows = expected_cost_rule(), []
+    for form, compact in (("Usual", False), ("Compact", True)):
         texts = (rule.to_sql(dialect=dialect, compact=compact) for dialect in DIALECTS)
-        sizes = (f"{len(text.encode()) / 1000:.1f} KB" for text in texts)
-        return ["Compact" if compact else "Usual", f"0 to {scale:g}", *sizes]
+        rows.append([form, *(f"{len(text.encode()) / 1000:.1f} KB" for text in texts)])
+    print_table(["Form", *DIALECTS], rows)
 
-    rows = [row(1, False), *(row(scale, True) for scale in (1, 1000, 1e-6))]
-    print_table(["Form", "Range of the scores", *DIALECTS], rows)
+
+def compiling():
+    """Expected-cost segments in PostgreSQL, with its compiler (the default) and without."""
+    import psycopg
+
+    one, lines = expected_cost_rule(), []
+    connection = psycopg.connect(os.environ["ABSTAIN_POSTGRES"], autocommit=True)
+    for count, rows in ((0, 20_000), (10, 20_000), (200, 20_000), (0, 500_000), (10, 500_000)):
+        rules = {f"s{at}": replace(one, surcharge=at / 100) for at in range(count)}
+        rule = abstain.Segments(rules, one, column="g") if count else one
+        connection.execute(
+            "DROP TABLE IF EXISTS pg_temp.t; CREATE TEMP TABLE t AS SELECT random() AS p, "
+            f"100 * random() AS amount, 's' || n % {count + 1} AS g "
+            f"FROM generate_series(1, {rows}) AS n; ANALYZE t"
+        )
+        lines.append([str(count or "None"), f"{rows:,}"])
+        for jit in ("on", "off"):
+            connection.execute(f"SET jit = {jit}")
+            query = f"SELECT count({rule.to_sql('p', dialect='postgresql')}) FROM t"
+            start = time.perf_counter()
+            connection.execute(query)
+            lines[-1].append(f"{time.perf_counter() - start:.2f} s")
+    print_table(["Segments", "Rows", "With JIT", "Without"], lines)
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (request, classes, length)}
-    for chosen in sys.argv[1:] or tables:
+    tables = {table.__name__: table for table in (request, classes, length, compiling)}
+    for chosen in sys.argv[1:] or ["request", "classes", "length"]:
         tables[chosen]()

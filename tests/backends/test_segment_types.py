@@ -153,11 +153,10 @@ def test_a_rule_finds_its_segments_wherever_it_was_fitted(sort, tmp_path):
         rule = abstain.load(tmp_path / "rule.json")
         for other in sources:
             assert rule.decide(data=other).to_list() == right
-        for frame, decisions in lazy_frames(table):
-            assert decisions(rule.assign(frame)) == right
         sql = rule.to_sql(dialect="duckdb", by="age>65")
         assert [row[0] for row in duckdb.from_arrow(table).project(sql).fetchall()] == right
-    for frame, _ in lazy_frames(table):
+    for frame, decisions in lazy_frames(table):
+        assert decisions(rule.assign(frame)) == right
         assert [own.error for own in abstain.evaluate(rule, data=frame).by.values()] == [0, 0, 0]
         assert abstain.monitor(rule, data=frame).alarms == abstain.monitor(rule, data=table).alarms
 
@@ -170,7 +169,10 @@ def test_a_spark_frame_in_another_time_zone(spark):
     try:
         for table in map(arrow, SORTS):
             rule = abstain.fit("y", "s", COSTS, data=table, by="age>65", method="exact")
-            rows = rule.assign(spark.createDataFrame(table)).select("y", "decision").collect()
+            frame = spark.createDataFrame(table)
+            if table["age>65"].type == pa.timestamp("us"):  # which Spark has taken for local times
+                frame = frame.withColumn("age>65", frame["age>65"].cast("timestamp_ntz"))
+            rows = rule.assign(frame).select("y", "decision").collect()
             assert [row.decision for row in rows] == [row.y for row in rows]
     finally:
         spark.conf.set("spark.sql.session.timeZone", zone)

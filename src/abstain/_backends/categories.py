@@ -68,6 +68,8 @@ def tables_of(categories: Sequence[Any]) -> Readings:
         elif number is not None and (abs(number) < 2**53 or "e+" in text):  # or it is a long id
             table, key = tables.number, number
             aliases.number.update(dict.fromkeys(_other_widths(number), at))
+            if trimmed.isdecimal():  # so that most rows of integers need no parsing
+                aliases.trimmed[trimmed] = at
         elif trimmed.removesuffix(".0").removeprefix("-").isdecimal():
             whole = trimmed.removesuffix(".0")
             aliases.trimmed.update({whole: at, f"{whole}.0": at})
