@@ -21,6 +21,7 @@ MOST_COUNTED = 20
 
 FEWEST_SCORES = 30
 FEWEST_DISAGREEING = 5
+"""With fewer tied scores, or fewer neighbours that disagree, the rows cannot tell."""
 
 
 def if_copies(rows: MemoryRows) -> Iterator[Note]:
@@ -44,11 +45,11 @@ def if_copies(rows: MemoryRows) -> Iterator[Note]:
     is_mixed = np.minimum.reduceat(truth, starts) != np.maximum.reduceat(truth, starts)
     unlike_the_last = np.append(False, truth[starts[1:]] != truth[starts[:-1]])
     expected = np.count_nonzero(unlike_the_last & is_tie)
-    if expected >= FEWEST_DISAGREEING and is_mixed.sum() <= expected / 20:
+    if 3 * is_mixed.sum() + FEWEST_DISAGREEING <= expected:
         yield Note(
             "copies",
             f"The rows look like copies: {len(order):,} rows have only {len(sizes):,} different "
-            "scores, and rows with one score share their label too. A certificate needs "
+            "scores, and rows with one score nearly always share their label. A certificate needs "
             "independent rows, so name each row's source in groups (--groups), or keep one row of "
             "each.",
         )

@@ -132,7 +132,7 @@ def own_rates(rule: Policy, rows: MemoryRows, names: Iterable[str]) -> dict[str,
     for name in names:
         sides = cells[name][::-1] if name in FLOORS else cells[name]
         bad, good = (
-            sum(added_up(groups, side[truth, actions] * share) for truth, share in pieces)
+            added_up(groups, np.sum([side[truth, actions] * share for truth, share in pieces], 0))
             for side in sides
         )
         trials = bad + good

@@ -70,7 +70,7 @@ class Trial:
         keeps each group whole.
         """
         if self.has_spent_rows:
-            return self.rows.cases.categories[_SPENT].codes.nonzero()[0]
+            return np.flatnonzero(self.rows.cases.categories[_SPENT].codes)
         units = group_count(self.rows) or len(self.rows)
         size = max(round(LEARNING_SHARE * units), 1)
         generator = np.random.default_rng(self.random_state)
