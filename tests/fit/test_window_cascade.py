@@ -52,7 +52,7 @@ def test_exact_is_mostly_the_optimum_and_never_worse_than_one_stage(goal):
 @pytest.mark.parametrize(("size", "most"), [(1000, 0.03), (20_000, 0.005)])
 def test_three_gaussian_tests_cost_about_the_least_possible(size, most):
     for seed in range(2):
-        rule = fit(*patients(size, seed), COSTS, method="smooth")
+        rule = fit(*patients(size, seed), COSTS)
         assert -1e-9 < workups.true_cost(rule) / workups.least_cost() - 1 < most
 
 

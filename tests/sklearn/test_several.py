@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 import abstain
-from abstain import Costs, InputError, Stage, Target
+from abstain import InputError, Stage, Target
 from abstain.sklearn import CascadeClassifier, EnsembleClassifier
 from tests.sklearn.common import COSTS, EVEN, NAMES, X3, Y3, Spy, X, Y, numbered, spied
 
@@ -158,7 +158,6 @@ def test_frozen_and_fresh_models_mix():
         (cascade(stage_costs=[1]), "a cost for each of the 2"),
         (cascade(stage_costs=[1, -1]), "cannot be negative"),
         (cascade(train_on="hard"), "Unknown train_on"),
-        (cascade(Costs(false_negative=5, false_positive=1, abstain=1)), "false_negative"),
     ],
 )
 def test_bad_input(model, message):

@@ -5,25 +5,31 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_consistent_length, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown, unknown, warn, warned
 from abstain._fit.cascade import CascadeKind
+from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._fit.entry import load_problem
 from abstain._fit.problem import Problem
 from abstain._goals import checks
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Goal
+from abstain._goals.limits import SIDED, Goal, Target, costs_of
+from abstain._io.arrays import is_missing
 from abstain._rules.deciding.decisions import Decisions
-from abstain._rules.kinds.cascade import Cascade
+from abstain._rules.kinds.gate import beyond_one_price
+from abstain._rules.rule import Rule
+from abstain._text import counted
 from abstain._types import Array, Floats, Ints
 from abstain.sklearn._base import Rules, Train
 from abstain.sklearn._data import Data, length, take, true_classes
+from abstain.sklearn._deciding import OWN_SCORES, positive_last
 from abstain.sklearn._models import Model, is_frozen, trained
 from abstain.sklearn._several import Several
 from abstain.sklearn._splits import Split, inner_splits
@@ -33,11 +39,13 @@ class CascadeClassifier(Several):
     """A cheap classifier, then costlier ones, then abstention, with the gates tuned together.
 
     A later classifier is called only on the rows that reach it, and a skipped one never.
+    For two classes that the goal tells apart, by their costs or by a limit such as `fnr`, each
+    stage has a window, as in `abstain.fit_ensemble` with `combine="cascade"`.
     Parameters that are not listed here are those of `AbstainingClassifier`.
 
     Args:
         estimators: (name, classifier) pairs, in the order in which they are asked.
-        goal: As in `abstain.fit_cascade`.
+        goal: As in that function, or in `abstain.fit_cascade`.
         stage_costs: What it costs to run each classifier on one row.
         train_on: `"all"`, or `"delegated"` to train each later classifier on just the rows that
             the earlier ones are least sure of, as Ferri's delegating classifiers do. Their share
@@ -46,7 +54,7 @@ class CascadeClassifier(Several):
         on_abstain: With `"guess"`, the last classifier that was asked answers the rest.
 
     Attributes:
-        rule_: The fitted `Cascade`, on the confidences that `scores` gives.
+        rule_: The fitted `Cascade` or `Ensemble`, on what `scores` gives.
         classes_: The labels, sorted.
     """
 
@@ -60,6 +68,7 @@ class CascadeClassifier(Several):
         cv: Any = 5,
         method: str = "auto",
         response_method: str = "auto",
+        pos_label: Any = None,
         on_abstain: str = "none",
         n_jobs: int | None = None,
         random_state: int = 0,
@@ -71,6 +80,7 @@ class CascadeClassifier(Several):
         self.cv = cv
         self.method = method
         self.response_method = response_method
+        self.pos_label = pos_label
         self.on_abstain = on_abstain
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -78,9 +88,26 @@ class CascadeClassifier(Several):
     def scores(self, X: Any) -> Floats:
         """Rows x stages: each classifier's confidence, and NaN where it was not asked.
 
-        `rule_.decide` of them is the index of the stage that answers.
+        `rule_.decide` of them is the index of the stage that answers. With windows, they are the
+        scores for the positive class, and it is the class.
         """
         return self._run(X)[1]
+
+    def step(self, X: Any) -> list[tuple[str, Any]]:
+        """For each row, `("answer", label)`, `("abstain", None)` or `("run", stage)`.
+
+        A row waits for a later stage whose classifier refuses it for its missing values, as when
+        a test is not yet done. `predict` abstains on such a row.
+        """
+        answers, scores = self._run(X)
+        labels = self._decided(X, answers, scores).to_list()
+        steps = []
+        for label, stage in zip(labels, self._awaited(scores).tolist(), strict=True):
+            if label is not None:
+                steps.append(("answer", label))
+            else:
+                steps.append(("abstain", None) if stage < 0 else ("run", stage))
+        return steps
 
     def _ordered(self, classes: Array) -> Array:
         if self.train_on not in ("all", "delegated"):
@@ -93,11 +120,12 @@ class CascadeClassifier(Several):
             )
         for cost in self.stage_costs:
             checks.price("A stage's cost", cost)
-        return classes
+        has_windows = _tells_apart(self.goal, classes)
+        return positive_last(classes, self.pos_label, self.goal) if has_windows else classes
 
     def _score(self, models: Sequence[Model], X: Any) -> Floats:
         """Rows x (answer, confidence) x stages. Tuning needs every stage on every row."""
-        return np.array([model.answer(X) for model in models]).T
+        return _ask_all(models, X, _tells_apart(self.goal, models[0].classes))
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
         with warned(refusing=False) as notes:
@@ -106,10 +134,13 @@ class CascadeClassifier(Several):
     def _problem(
         self, goal: Goal, data: Data, classes: Array, rows: Ints, scores: Floats
     ) -> Problem:
-        correct = classes[scores[:, 0].astype(np.intp)] == data.y[rows, None]
         columns = dict(zip(self._named(), scores[:, 1].T, strict=True))
         options = {"method": self.method, "random_state": self.random_state, **data.options(rows)}
         options["stage_costs"] = self.stage_costs
+        if _tells_apart(goal, classes):
+            options.update(combine="cascade", pos_label=classes[1])
+            return load_problem(EnsembleKind, data.y[rows], columns, goal, options)
+        correct = classes[scores[:, 0].astype(np.intp)] == data.y[rows, None]
         return load_problem(CascadeKind, correct, columns, goal, options)
 
     def _trainer(self, data: Data, classes: Array, rows: Ints, splits: list[Split] | None) -> Train:
@@ -119,7 +150,7 @@ class CascadeClassifier(Several):
             return on_all
         held, scores = self._out_of_fold(on_all, data, splits or inner_splits(data, rows))
         goal = self.goal if isinstance(self.goal, Costs) else replace(self.goal, confidence=None)
-        first = cast(Cascade, self._problem(goal, data, classes, held, scores).solve())
+        first = self._problem(goal, data, classes, held, scores).solve()
         deferred = _deferral_rates(first, scores[:, 1])
 
         def delegating(seen: Ints) -> list[Model]:
@@ -135,7 +166,7 @@ class CascadeClassifier(Several):
     def _run(self, X: Any) -> tuple[Ints, Floats]:
         """Each stage's answer and confidence, for the rows that reach it."""
         check_is_fitted(self)
-        rule = cast(Cascade, self.rule_)
+        rule = self.rule_
         (X,) = indexable(X)
         shape: tuple[int, ...] = getattr(X, "shape", ())
         expected = getattr(self, "n_features_in_", None)
@@ -145,24 +176,46 @@ class CascadeClassifier(Several):
                 "features as input."
             )
         waiting = np.arange(length(X) or 0)
-        answers = np.full((len(waiting), len(rule.gates)), ABSTAIN)
+        answers = np.full((len(waiting), len(self._models)), ABSTAIN)
         confidence = np.full(answers.shape, np.nan)
         for stage in rule._reads.used:
-            best, sure = self._models[stage].answer(take(X, waiting))
+            best, sure = _ask(self._models, stage, take(X, waiting), self._has_windows)
             answers[waiting, stage], confidence[waiting, stage] = best, sure
-            waiting = waiting[rule.gates[stage].decide(sure).abstained & ~np.isnan(sure)]
+            waiting = waiting[_parts(rule)[stage].decide(sure).abstained & ~np.isnan(sure)]
             if not len(waiting):
                 break
         return answers, confidence
 
     def _decide(self, X: Any, guess: bool) -> Decisions:
-        answers, confidence = self._run(X)
-        stages = self.rule_.decide(confidence)
-        compute = partial(self._queue_value, X, answers, stages)
-        decisions = Decisions(
-            _answered(answers, stages), self.classes_.tolist(), stages.missing, compute
-        )
+        answers, scores = self._run(X)
+        decisions = self._decided(X, answers, scores)
+        awaited = self._awaited(scores)[decisions.abstained]
+        for stage in np.unique(awaited[awaited > 0]):
+            warn(
+                f"Stage {stage} ({shown([*self._named()][stage])}) must be run next on "
+                f"{counted(np.sum(awaited == stage), 'row')}, for which it lacks values. Such rows "
+                "get no answer. step(X) says what each row needs."
+            )
         return decisions.guess if guess else decisions
+
+    def _decided(self, X: Any, answers: Ints, scores: Floats) -> Decisions:
+        stages = self.rule_.decide(scores, confirm=OWN_SCORES)
+        if self._has_windows:
+            return stages
+        compute = partial(self._queue_value, X, answers, stages)
+        labels = self.classes_.tolist()
+        return Decisions(_answered(answers, stages), labels, stages.missing, compute)
+
+    def _awaited(self, scores: Floats) -> Ints:
+        """The first stage that is run and has no score for each row, or -1."""
+        awaited = np.full(len(scores), -1)
+        for stage in reversed(self.rule_._reads.used):
+            awaited[np.isnan(scores[:, stage])] = stage
+        return awaited
+
+    @property
+    def _has_windows(self) -> bool:
+        return bool(self.rule_._judging.sides)
 
     def _queue_value(self, X: Any, answers: Ints, stages: Decisions, value: str) -> Array:
         """The priority, or the class that the guessing stage answers."""
@@ -177,13 +230,58 @@ class CascadeClassifier(Several):
         return self._verdicts(*self._run(X), y)
 
     def _judged_in_full(self, X: Any, y: Any) -> tuple[Any, Floats]:
-        scores = self._score(self._models, X)
+        scores = _ask_all(self._models, X, self._has_windows)
         return self._verdicts(scores[:, 0].astype(np.intp), scores[:, 1], y)
 
     def _verdicts(self, answers: Ints, confidence: Floats, y: Any) -> tuple[Any, Floats]:
+        if self._has_windows:
+            return y, confidence
         check_consistent_length(answers, y)
         truth = true_classes(y, self.classes_.tolist())
         return answers == truth[:, None], confidence
+
+
+def _tells_apart(goal: Goal, classes: Array) -> bool:
+    """Whether there are two classes, and the goal asks more than whether an answer is right."""
+    is_sided = isinstance(goal, Target) and any(name in SIDED for name in goal._limits)
+    return len(classes) == 2 and (is_sided or bool(beyond_one_price(costs_of(goal))))
+
+
+def _parts(rule: Any) -> Sequence[Rule]:
+    """Each stage's own rule."""
+    parts: Sequence[Rule] = rule.windows if rule._judging.sides else rule.gates
+    return parts
+
+
+def _ask_all(models: Sequence[Model], X: Any, has_windows: bool) -> Floats:
+    return np.array([_ask(models, stage, X, has_windows) for stage in range(len(models))]).T
+
+
+def _ask(models: Sequence[Model], stage: int, X: Any, has_windows: bool) -> Floats:
+    """A stage's answers and scores. A later one has no score for a row whose gaps it refuses."""
+
+    def asked(rows: Any) -> Floats:
+        if not has_windows:
+            return np.array(models[stage].answer(rows))
+        score = models[stage].of_positive(rows)
+        return np.array([np.zeros(len(score)), score])
+
+    try:
+        return asked(X)
+    except ValueError as error:
+        if not stage or "NaN" not in str(error) or issparse(X):
+            raise
+    gaps = np.vectorize(is_missing)(np.asarray(X, dtype=object))
+    patterns, pattern = np.unique(gaps, axis=0, return_inverse=True)
+    found = np.outer([ABSTAIN, np.nan], np.ones(len(gaps)))
+    for at, has_gap in enumerate(patterns):
+        rows = np.flatnonzero(pattern == at)
+        try:
+            found[:, rows] = asked(take(X, rows))
+        except ValueError:
+            if not has_gap.any():
+                raise
+    return found
 
 
 def _answered(answers: Ints, stages: Decisions) -> Ints:
@@ -192,14 +290,14 @@ def _answered(answers: Ints, stages: Decisions) -> Ints:
     return np.where(stage == ABSTAIN, ABSTAIN, answers[np.arange(len(stage)), stage])
 
 
-def _deferral_rates(rule: Cascade, confidence: Floats) -> list[float]:
+def _deferral_rates(rule: Rule, confidence: Floats) -> list[float]:
     """For each stage, the share of the rows reaching it that it does not answer."""
     shares = []
-    for stage, gate in enumerate(rule.gates):
+    for stage, gate in enumerate(_parts(rule)):
         deferred = gate.decide(confidence[:, stage]).abstained
         shares.append(float(deferred.mean()) if len(deferred) else 0.0)
         confidence = confidence[deferred]
-    return shares
+    return shares + [0.0] * (confidence.shape[1] - len(shares))
 
 
 def _least_sure(model: Model, data: Data, rows: Ints, share: float) -> Ints:

@@ -97,6 +97,10 @@ class EnsembleKind(Kind):
         is_searched = self.combine not in _EXACT and not isinstance(problem.goal, Costs)
         return (15 if is_searched else 1) * (10 if self.combine == "cascade" else 1)
 
+    def rarer_per_rule(self, problem: Problem) -> float:
+        # What a row goes on to cost is noisy, so a cascade gains from smoothing for longer.
+        return super().rarer_per_rule(problem) / (10 if self.combine == "cascade" else 1)
+
     def method_name(self, method: str) -> str:
         return self.combine if method == "exact" and self.combine not in _EXACT else method
 
@@ -181,9 +185,10 @@ def fit_ensemble(
     Args:
         y_true: Each row's true label.
         y_scores: Rows x models, or with `data`, the columns' names.
-        goal: A `Costs`, a `Budget` or a `Target`. Only `"stack"`, `"best"` and `"mixture"` take
-            limits on `ppv`, `npv`, `fnr`, `fpr` and `overall_error`, or minimise cost.
+        goal: A `Costs`, a `Budget` or a `Target`. The votes and `"conquer"` take no limit on
+            `ppv`, `npv`, `fnr`, `fpr` or `overall_error`, and no `Target` that minimises cost.
         combine: `"stack"` learns one score from all the models' scores, and fits a window to it.
+            `"cascade"` runs the models in order, and pays for the next only if it is worth it.
             `"best"` is the single best model. `"sum"` and `"majority"` are weighted votes
             of each model's window, in which an abstention is ignored or is itself a vote.
             `"conquer"` is separate-and-conquer: each window is fitted on the rows that those
