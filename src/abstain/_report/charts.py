@@ -91,6 +91,8 @@ def live_chart(evidence: Evidence) -> Chart:
 
 def trade_off_chart(evidence: Evidence) -> Chart | None:
     """What the best rule on the leading score does within each budget, and where this rule is."""
+    if not evidence.has_cost_charts:
+        return None
     scored, result, by = evidence.scored, evidence.evaluation, judged_by(evidence.costs)
     wanted = 2 * max(result.abstention, evidence.baseline_evaluation.abstention) or 4 * (
         evidence.baseline_evaluation.error or 0.05
@@ -143,6 +145,8 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
 def surface_charts(evidence: Evidence) -> list[Chart]:
     """The least cost and its abstention over powers of ten of the two cost ratios."""
     scored = evidence.scored
+    if not evidence.has_cost_charts:
+        return []
     if evidence.is_gated or not scored.negatives or not scored.positives:
         return []
     false_negative, false_positive, review = mean_prices(scored)

@@ -54,6 +54,7 @@ class Evidence:
         rivals_abstain: Whether the baseline can abstain, and so has the same queue as the rule.
         limits_hold_in_parts: Whether the fit kept its limits in each segment or class.
         has_charts: Whether the charts of one score say anything about the rule.
+        has_cost_charts: Whether one score's best thresholds are priced as the rule is.
         counts_note: What stands under the table of outcomes; `None` leaves that table out.
         no_controls: Why a page of this kind never has controls.
     """
@@ -62,6 +63,7 @@ class Evidence:
     rivals_abstain = False
     limits_hold_in_parts = False
     has_charts = True
+    has_cost_charts = True
     counts_note: str | None = ""
     no_controls: str | None = None
 

@@ -58,6 +58,8 @@ class CascadeClassifier(Several):
         classes_: The labels, sorted.
     """
 
+    pos_label: Any = None  # for a pickle from before there was this parameter
+
     def __init__(
         self,
         estimators: Sequence[tuple[str, Any]],

@@ -99,7 +99,7 @@ class EnsembleKind(Kind):
 
     def rarer_per_rule(self, problem: Problem) -> float:
         # What a row goes on to cost is noisy, so a cascade gains from smoothing for longer.
-        return super().rarer_per_rule(problem) / (10 if self.combine == "cascade" else 1)
+        return super().rarer_per_rule(problem) / (30 if self.combine == "cascade" else 1)
 
     def method_name(self, method: str) -> str:
         return self.combine if method == "exact" and self.combine not in _EXACT else method

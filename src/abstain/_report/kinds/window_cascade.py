@@ -22,6 +22,7 @@ class WindowCascadeEvidence(CascadeEvidence):
     """A rival pays for the stages up to one, and has the best window on that one's score."""
 
     rule: Ensemble  # type: ignore[assignment]
+    has_cost_charts = False
     counts_note = ""
     no_controls = "a cascade's thresholds must be chosen together, from every case"
 
@@ -31,6 +32,12 @@ class WindowCascadeEvidence(CascadeEvidence):
     def baseline_meaning(self) -> str:
         what = "every case goes as far as one stage, whose own thresholds meet the same goal"
         return f"{what}. {self.baseline_sentence()}"
+
+    def saving_remark(self) -> str:
+        remark = super().saving_remark()
+        if any(result.missing > self.evaluation.missing for _, result in self.rivals):
+            remark += " Only the stages that have a score for every case are compared."
+        return remark
 
     def own_tables(self) -> Iterator[Table]:
         heads, *lines = stage_table(self.evaluation.stages, self.names.answers(self.rule))
