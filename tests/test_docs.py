@@ -88,7 +88,7 @@ def test_the_life_of_a_rule_in_the_readme_runs_on_files_like_those_it_describes(
         if line.startswith("abstain monitor"):
             log = pd.read_csv(tmp_path / "log/today.csv")
             log["fraud"] = pd.Series(1 * fraud[5000:]).where(log["label_weight"] > 0)
-            log.to_csv(tmp_path / "log/today.csv", index=False)
+            log[["id", "fraud"]].dropna().to_csv(tmp_path / "labels.csv", index=False)
         command = [sys.executable, "-m", *shlex.split(line)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode in (0, 4), done.stderr

@@ -28,6 +28,7 @@ REFUSALS = (
     "logits",
     "lossy_copy",
     "no_common_label",
+    "pending_labels",
     "prevalence",
     "rare_class",
     "repeated_ids",

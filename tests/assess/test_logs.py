@@ -80,16 +80,15 @@ def test_every_method_fits_a_log_and_plans_for_all_its_rows(method):
 
 
 @pytest.mark.parametrize("by", [None, ["a"] * 100])
-def test_a_fit_says_when_the_whole_log_puts_it_over_the_budget(by):
+def test_a_tie_that_would_put_the_whole_log_over_the_budget_is_answered(by):
     # The errors are in the 40 middle rows, of which the labels stand for only 20.
     score = np.repeat([0.1, 0.5, 0.9], [30, 40, 30])
     y = np.array([0] * 30 + [0, 1] * 20 + [1] * 30)
     weight = np.repeat([1, 1, 0, 2, 1], [30, 20, 20, 20, 10])
     rule = abstain.fit(y, score, Budget(0.25), label_weight=weight, by=by)
-    assert "abstains on 40% of the log, which is over the budget of 25%" in rule.notes[-1]
+    assert rule.shares[None] == 0
     within = abstain.fit(y, score, Budget(0.25), label_weight=weight, by=by, method="smooth")
     assert within.shares[None] <= 0.25
-    assert "over the budget" not in str(within)
 
 
 def test_a_curve_is_weighted_when_another_model_chose_the_rows():

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import abstain
 from abstain import InputError, Log, Window
-from abstain._cli.main import main
+from abstain._cli.main import cli
 from abstain._io.files import table
 
 RULE = Window(-1, 1)
@@ -102,6 +103,6 @@ def test_the_labels_are_never_overwritten(log, tmp_path, monkeypatch):
     labels_of(log).to_csv("labels.csv", index=False)
     line = "fit log.csv --labels labels.csv --row-id id --label y --score s --budget 20% --cv 0 -o"
     saved = (tmp_path / "labels.csv").read_bytes()
-    assert not main([*line.split(), "rule.json"])
-    assert main([*line.split(), "labels.csv"])
+    assert CliRunner().invoke(cli, [*line.split(), "rule.json"]).exit_code == 0
+    assert CliRunner().invoke(cli, [*line.split(), "labels.csv"]).exit_code == 2
     assert (tmp_path / "labels.csv").read_bytes() == saved

@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
+from abstain._assess.queued import replayed
+from abstain._assess.saving import Side, saving_of
 from abstain._errors import Confirm, InputError, UnknownLabelError, confirmable, listed, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
+from abstain._goals.expression import Exact
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._io.frames import opened
+from abstain._io.table import Table
 from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Classes, Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
+from abstain._rows.logs import last_complete
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
 from abstain._rules.deciding.scale import CHECKED_ROWS
 from abstain._rules.interface import Policy
-from abstain._rules.policy import OVERFLOW, Queued
 from abstain._rules.rule import Rule
+
+_T = TypeVar("_T")
 
 UNGROUPED = "The rule is for rows in groups, and these rows have none. Give groups (--groups)."
 
@@ -53,6 +57,7 @@ def evaluate(
     row_id: Any = None,
     by: Any = None,
     groups: Any = None,
+    against: Rule | None = None,
     confirm: Confirm = None,
 ) -> Evaluation:
     """Measure a rule on labelled rows. For an honest figure, use rows it was not fitted on.
@@ -65,15 +70,16 @@ def evaluate(
             With `data` it is a column's name, and defaults to the rule's `label_columns`.
         y_score: Each row's score or scores. Likewise, and defaults to `score_columns`.
         costs: The prices; by default those of the rule's goal.
-        data: A data frame, a path or a `File`. A big file or a lazy frame is not loaded.
+        data: A data frame, a path, a `File` or a `Log`. A big file or a lazy frame is not loaded.
         pos_label: The positive label, if these rows name their classes unlike the rule.
         sample_weight: How much each row counts.
         prevalence: The share of positives to reweight these rows to. It defaults to the one that
             the rule was fitted for, unless the rows are a log.
         confidence: The level of the intervals.
-        label_weight: Says that the rows are a log, of which only some were chosen for labelling,
-            as `Decisions.label_weight` tells. A row of weight 0 needs no label.
-        capacity: Replay the rows through a queue of this size, as in `Rule.decide`.
+        label_weight: In a log, how many rows each label stands for. A row of weight 0 needs no
+            label. It defaults to the column that `Rule.assign` wrote.
+        capacity: Replay the rows through a queue of this size, as in `Rule.decide`. By default,
+            the rows that `Rule.assign` marked as `overflow` count as the guesses that they got.
         per: The values, such as days, for each of which the capacity holds.
         row_id: The ids that a randomized rule needs in order to be replayed.
         by: A category for each row. The result's `by` then has an evaluation for each.
@@ -81,6 +87,9 @@ def evaluate(
             these categories too.
         groups: Each row's document, patient or customer. The intervals then allow for the rows of
             one being alike. It defaults to the column that the rule was fitted with.
+        against: Another rule, such as the one in use. The result's `saving` is its cost less that
+            of `rule`, at the same prices. It reads its own score columns, if it has others. Both
+            go through a queue if there is a `capacity`, and otherwise neither does.
         confirm: The name that a refusal gave, or a list of them, if the input is as you mean it.
 
     Examples:
@@ -91,32 +100,49 @@ def evaluate(
     """
     confidence = checks.level("confidence", confidence)
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
-    ids = None if capacity is None else row_id
     costs = checked_costs(costs) or costs_of(rule.goal)
-    given = given_for(
-        rule,
-        y_true,
-        y_score,
-        data,
-        pos_label,
-        costs,
-        queue,
-        per=per,
-        row_id=ids,
-        by=by,
-        groups=groups,
-    )
     weights = {"sample_weight": sample_weight, "label_weight": label_weight}
-    given = replace(given, usual_prevalence=rule._record.prevalence)
-    given = replace(given, prevalence=prevalence, **weights)
+    usual_prevalence = rule._record.prevalence
+    categories = {"per": per, "row_id": None if capacity is None else row_id, "groups": groups}
+    with opened(data) as table:
 
-    def measured(rule: Rule, rows: Rows) -> Evaluation:
-        check_scale(rule, rows)
-        return measure_by_segment(*replayed(rule, rows, queue), costs, confidence)
+        def described(rule: Rule, y_true: Any, y_score: Any, by: Any) -> Given:
+            given = given_for(
+                rule, y_true, y_score, table, pos_label, costs, queue, by=by, **categories
+            )
+            given = replace(given, usual_prevalence=usual_prevalence)
+            return replace(given, prevalence=prevalence, **weights)
 
+        given = described(rule, y_true, y_score, by)
+        if table is not None and table.time:
+            given = replace(given, categories={**given.categories, "time": Exact(table.time)})
+        given = replace(given, chosen_only=True, in_memory=given.in_memory or against is not None)
+
+        def side(rule: Rule, rows: Rows) -> Side:
+            policy, rows = (rule, rows) if capacity is None else replayed(rule, rows, queue)
+            assert isinstance(rows, MemoryRows)
+            return Side(policy, rows)
+
+        def measured(rule: Rule, rows: Rows) -> Evaluation:
+            result = measure_by_segment(*replayed(rule, rows, queue), costs, confidence)
+            if against is not None:
+                columns = _columns_for(checked_rule(against), rule, y_true, y_score, table)
+                other = replace(described(against, *columns, by), in_memory=True, repeated=True)
+                old = _judged(against, other, queue, pos_label, side)
+                result._compare(saving_of(side(rule, rows), old, costs, confidence))
+            return result
+
+        return _judged(rule, given, queue, pos_label, measured)
+
+
+def _judged(
+    rule: Rule, given: Given, queue: Queue, pos_label: Any, judge: Callable[[Rule, Rows], _T]
+) -> _T:
+    """What `judge` makes of the open rows, and of the rule once it knows their classes."""
     try:
         with open_rows(given, queue.in_place_from) as rows:
-            return measured(rule, rows)
+            check_scale(rule, rows)
+            return judge(rule, rows)
     except UnknownLabelError as error:
         if not rule._takes_other_classes:
             error.args = (f"{error}{rule._judging.label_advice}",)
@@ -124,7 +150,32 @@ def evaluate(
     # Looking for other classes first would cost rows in place a second pass every time.
     given = replace(given, classes=_classes_for(rule, pos_label, others=True))
     with open_rows(given, queue.in_place_from) as rows:
-        return measured(knowing_classes(rule, rows), rows)
+        rule = knowing_classes(rule, rows)
+        check_scale(rule, rows)
+        return judge(rule, rows)
+
+
+def _columns_for(
+    other: Rule, rule: Rule, y_true: Any, y_score: Any, table: Table | None
+) -> tuple[Any, Any]:
+    """The labels and the scores for a rule that is compared with `rule`.
+
+    A rule that remembers other scores reads those. It then reads its own labels too, if they say
+    whether its model was right.
+    """
+    if y_true is None:
+        y_true = rule.label_columns[0] if len(rule.label_columns) == 1 else rule.label_columns
+    if not other.score_columns or other.score_columns == rule.score_columns:
+        return y_true, list(rule.score_columns) if y_score is None else y_score
+    if table is None and not rule.score_columns:
+        return y_true, y_score
+    if table is None:
+        raise InputError(
+            f"The rule to compare against reads other scores, {listed(other.score_columns)}. Pass "
+            "data= that has the columns of both."
+        )
+    has_own_labels = other.label_columns and not other._judging.named_classes
+    return None if has_own_labels else y_true, None
 
 
 def measure(
@@ -142,22 +193,14 @@ def measure_by_segment(
     [result] = measure([rule], rows, costs, confidence)
     if isinstance(rows, MemoryRows):
         result.unseen = rule._unseen(rows.cases)
+        time = rows.cases.categories.get("time")
+        if rows.log and result.pending and time:
+            result._complete_until = last_complete(rows.log, time, rows.cases.place)
         result.stages = rule._judging.stages(rows, rule._actions)
         result.by = {
             key: measure([rule], own, costs, confidence)[0] for key, own in rows.segments()
         }
     return result
-
-
-def replayed(rule: Rule, rows: Rows, queue: Queue) -> tuple[Policy, Rows]:
-    """What is done with the rows when the rule's abstentions go through the queue."""
-    if queue.capacity is None:
-        return rule, rows
-    assert isinstance(rows, MemoryRows)
-    marks = np.zeros(len(rows))
-    marks[queue.overflow(rule, rows.cases, rule._actions(rows.cases))] = 1
-    cases = replace(rows.cases, columns={**rows.columns, OVERFLOW: marks})
-    return Queued(rule), replace(rows, cases=cases)
 
 
 def knowing_classes(rule: Rule, rows: Rows) -> Rule:
@@ -227,6 +270,7 @@ def given_for(
         classes=_classes_for(rule, pos_label, other_classes and rule._takes_other_classes),
         graded=[key for key, flag in zip(labels, rule._record.graded, strict=False) if flag],
         costs=costs,
+        reads_queue=queue is not None and queue.capacity is None,
         categories={**splitting, **given.categories},
     )
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from abstain._assess.influence import Influences
@@ -85,6 +87,9 @@ class Figures:
             one_more = float(self.outcomes.unseen_weight.max())
             low, high = cost_interval(self._totals(name), confidence, one_more) or (1.0, 1.0)
             return max(low, 1.0), min(high, self.judging.wrong.shape[1])
+        if name in AMOUNTS and self.labelled.pending is not None:
+            dearness = self.labelled.pending[1, int(name == "spend"), 2]
+            return self._whatever_comes(dearness, lambda own: own.interval(name, confidence))
         if name in AMOUNTS:
             return cost_interval(self._totals(name), confidence, *self.unseen(name))
         return self.rate_interval(self.cells[name], confidence, name)
@@ -95,7 +100,31 @@ class Figures:
         if grouped:
             effect = grouped.design_effect(grouped.on_rate(cells, name), confidence)
             return self._noisier(effect).rate_interval(cells, confidence, name)
+        if self.labelled.pending is not None:
+            effect = cells[0].astype(float) - cells[1]
+            return self._whatever_comes(
+                effect, lambda own: own.rate_interval(cells, confidence, name)
+            )
         return rate_interval(*self._sides(cells, name), confidence)
+
+    def is_widened(self, name: str, confidence: float) -> bool:
+        """Whether pending labels make a measure's interval over half as wide again."""
+        arrived = Figures(self.labelled.settled(), self.judging, self.costs)
+        ours, theirs = self.interval(name, confidence), arrived.interval(name, confidence)
+        return not (ours and theirs) or ours[1] - ours[0] > 1.5 * (theirs[1] - theirs[0])
+
+    def _whatever_comes(
+        self, effect: Floats, interval_of: Callable[[Figures], Interval | None]
+    ) -> Interval | None:
+        """An interval that holds whatever the pending labels turn out to be.
+
+        `effect` ranks the classes of each action by how much one more row would raise the measure.
+        """
+        ends: list[float] = []
+        for classes in (effect.argmin(axis=0), effect.argmax(axis=0)):
+            settled = Figures(self.labelled.settled(classes), self.judging, self.costs)
+            ends += interval_of(settled) or ()
+        return (min(ends), max(ends)) if ends else None
 
     def influence(self, name: str, rows: Influences) -> Floats:
         """How much each row moves a measure."""

@@ -14,6 +14,7 @@ from abstain._assess.by_segment import segment_table, worst_segment
 from abstain._assess.figures import MEASURES, Figures, judged_by, show, span
 from abstain._assess.intervals import Interval
 from abstain._assess.outcomes import Outcomes
+from abstain._assess.saving import Saving
 from abstain._assess.zones import zone_table
 from abstain._errors import listed, shown
 from abstain._goals.costs import Costs, tidy
@@ -26,6 +27,8 @@ from abstain._rules.interface import Policy
 from abstain._rules.judging.base import StageResult, stage_table
 from abstain._text import amount, counted, html_table, percent, printable, table
 from abstain._types import Array, Floats
+
+_COMPARED = ("saving", "disagreements", "labelled_disagreements")
 
 MOST_CROSSED = 8
 """The most classes for which the counts are printed class by answer."""
@@ -59,13 +62,21 @@ class Evaluation:
         rows: The number of rows.
         missing: How many abstentions were for want of a score.
         pending: In a log, how many rows were chosen for labelling and have no label yet.
-        overflow: How many rows got a guess because `capacity` left no room for them.
+        overflow: How many rows got a guess because the queue had no room for them.
         unseen: For `Segments`, how many rows had a new or missing category, and got the default.
         by: With `by=`, the evaluation of each segment by its name; otherwise empty.
         stages: For `combine="cascade"`, each stage's `name`, the shares of all rows that it `sees`
             and answers `negative` and `positive`, its parts of `fnr` and `fpr`, and its `spend`.
         confidence: The level of the `intervals`.
+        saving: With `against=`, the other rule's `cost` less this one's, paired row by row.
+        disagreements: On how many rows the costs of the two rules can differ.
+        labelled_disagreements: How many of those have a label.
     """
+
+    saving: float | None = None
+    disagreements = labelled_disagreements = 0
+    _saving: Saving | None = None
+    _complete_until: Any = None
 
     def __init__(
         self, rule: Policy, outcomes: Outcomes, costs: Costs | None, confidence: float = 0.95
@@ -100,6 +111,10 @@ class Evaluation:
                 zip(self.classes, by_class.coverage_of(figures), strict=True)
             )
 
+    def _compare(self, saving: Saving) -> None:
+        self._saving, self.saving = saving, saving.value
+        self.disagreements, self.labelled_disagreements = saving.disagreements, saving.labelled
+
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
         """A two-sided interval for each measure, by name.
@@ -108,7 +123,8 @@ class Evaluation:
         a prevalence they are approximate, as those of the costs always are. All assume that the
         rule was not fitted on these rows.
         """
-        return {name: self._figures.interval(name, self.confidence) for name in MEASURES}
+        own = {name: self._figures.interval(name, self.confidence) for name in MEASURES}
+        return own | ({"saving": self._saving.interval} if self._saving else {})
 
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as JSON values."""
@@ -123,6 +139,7 @@ class Evaluation:
             "counts": np.where(np.isnan(self.counts), np.array(None), self.counts).tolist(),
             **{name: getattr(self, name) for name in MEASURES},
             "stages": [stage._asdict() for stage in self.stages],
+            **{name: getattr(self, name) for name in _COMPARED if self._saving},
             "class_coverage": list(self.class_coverage.values()),
             "confidence": self.confidence,
             "exact_intervals": self._is_exact,
@@ -212,7 +229,7 @@ class Evaluation:
             text += f" The intervals for {named} are exact, and the others approximate."
         yield text
         if self.pending:
-            yield f"{pending_text(self.pending)} They are taken to be like the labelled rows."
+            yield self._on_pending()
         names = np.array(self._rule._action_names())
         if self._figures.unknown.any():
             yield (
@@ -223,6 +240,28 @@ class Evaluation:
         elif self._figures.blind.any():
             unaudited = listed(names[self._figures.blind].tolist())
             yield f"No row given {unaudited} was audited, so any errors among them go unseen."
+
+    def _on_pending(self) -> str:
+        text = (
+            f"{pending_text(self.pending)} The values take them to be like the labelled rows, and "
+            "the intervals hold whatever they turn out to be."
+        )
+        if not self._figures.is_widened("error", self.confidence):
+            return text
+        if self._complete_until is None:
+            return f"{text} For narrower ones, end the log earlier (--time, --until)."
+        day = printable(str(self._complete_until))
+        return f"{text} The last day that is fully labelled is {day}: give until (--until {day})."
+
+    def _on_saving(self, saving: Saving) -> str:
+        unit = "cost" if self._costs else "errors"
+        text = (
+            f"The saving is the other rule's {unit} per row, less this one's. They disagree on "
+            f"{counted(saving.disagreements, 'row')}, of which {saving.labelled:,} have a label."
+        )
+        if not (self._costs and self._costs._prices_abstention):
+            text += " Abstention has no price, so it counts as free."
+        return text
 
     @property
     def _few_rows_decide(self) -> bool:
@@ -286,6 +325,10 @@ class Evaluation:
         for name in self._measures():
             ends = span(name, self.intervals[name])
             rows.append([MEASURES[name], show(name, getattr(self, name)), ends])
+        if self._saving:
+            rows.append(
+                ["saving per row", amount(self.saving), span("cost", self._saving.interval)]
+            )
         return rows
 
     def _footnotes(self) -> list[str]:
@@ -316,6 +359,8 @@ class Evaluation:
                 f"The rows come in {counted(grouped.units, 'group')}. The figures pool their rows, "
                 "and the intervals, which are approximate, allow for a group's rows being alike."
             )
+        if self._saving:
+            notes.append(self._on_saving(self._saving))
         return [*notes, *self._cautions()]
 
     def _on_prevalence(self, class_weight: tuple[float, float]) -> str:

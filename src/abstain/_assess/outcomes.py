@@ -16,7 +16,7 @@ from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
 from abstain._rules.interface import Policy
 from abstain._rules.policy import AnyAnswer
-from abstain._types import Bools, Floats
+from abstain._types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class Outcomes:
         overflow: How many rows got a guess because the queue was full.
         by_class: For short lists, the outcomes of `AnyAnswer`.
         grouped: The rows themselves, if they come in groups that the intervals must allow for.
+        pending: If labels have yet to come, two pairs of totals, for the costs and the spend. The
+            first pair is what was added to make up for those rows, and the second is what they
+            would add if all were of one class, for each class.
     """
 
     costs: Sums
@@ -54,6 +57,7 @@ class Outcomes:
     overflow: int = 0
     by_class: Outcomes | None = None
     grouped: Influences | None = None
+    pending: Floats | None = None
 
     @property
     def sums(self) -> Floats:
@@ -71,7 +75,22 @@ class Outcomes:
             chosen=self.chosen and other.chosen and self.chosen.plus(other.chosen),
             by_class=self.by_class and other.by_class and self.by_class + other.by_class,
             grouped=None,
+            pending=_added(self.pending, other.pending),
         )
+
+    def settled(self, classes: Ints | None = None) -> Outcomes:
+        """The outcomes of the labels that have come.
+
+        With a class for each action, the pending rows are added as if they were of that class.
+        """
+        if self.pending is None:
+            return self
+        made_up, waiting = self.pending
+        totals = np.array([self.costs.totals, self.spend.totals]) - made_up
+        if classes is not None:
+            totals += waiting * (np.arange(len(self.sums[0]))[:, None] == classes)
+        costs, spend = self.costs._replace(totals=totals[0]), self.spend._replace(totals=totals[1])
+        return replace(self, costs=costs, spend=spend, pending=None)
 
     def noisier(self, factor: float) -> Outcomes:
         """The same values with so many times the variance, which includes that of any groups."""
@@ -80,7 +99,8 @@ class Outcomes:
         chosen = self.chosen and self.chosen._replace(
             sums=self.chosen.sums * np.c_[[1, factor, 1, 1, 1, 1]]
         )
-        return replace(self, costs=costs, spend=spend, chosen=chosen, grouped=None)
+        pending = None if self.pending is None else self.pending * by
+        return replace(self, costs=costs, spend=spend, pending=pending, chosen=chosen, grouped=None)
 
     def of_all_rows(self, wrong: Bools) -> Outcomes:
         """For a log, the sums with each action's labels scaled to all the rows that were given it.
@@ -133,6 +153,12 @@ class Outcomes:
         return np.where(weight > 0, seen, usual(0)) * factor
 
 
+def _added(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None:
+        return second
+    return first if second is None else first + second
+
+
 def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> list[Outcomes]:
     """What each of the rules does on the rows, in one pass over them."""
     ledgers = [_Ledger(rule, costs) for rule in rules]
@@ -141,6 +167,10 @@ def outcomes_of(rules: Sequence[Policy], rows: Rows, costs: Costs | None) -> lis
     for part in rows.decided([member for _, _, member in draws], prices):
         for at, (ledger, chance, _) in enumerate(draws):
             ledger.add(part, at, chance)
+    if rows.log and rows.log.rest:
+        actions, count = rows.log.rest.grouped([member for _, _, member in draws])
+        for own, (ledger, chance, _) in zip(actions, draws, strict=True):
+            ledger.add_chosen(Chosen.none_of(own, count, ledger.prices.matrix.shape[1]), chance)
     return [ledger.outcomes(rows) for ledger in ledgers]
 
 
@@ -172,9 +202,45 @@ class _Ledger:
         self.spend = self.spend.plus(spend, chance)
         self.missing += chance * part.missing[member]
         if part.log is not None:
-            chosen = part.log.by_action(actions, self.prices.matrix.shape[1])
-            before = self.chosen or chosen._replace(sums=0 * chosen.sums)
-            self.chosen = before.plus(chosen, chance)
+            self.add_chosen(part.log.by_action(actions, self.prices.matrix.shape[1]), chance)
+
+    def add_chosen(self, chosen: Chosen, chance: float) -> None:
+        before = self.chosen or chosen._replace(sums=0 * chosen.sums)
+        self.chosen = before.plus(chosen, chance)
+
+    def pending(self, rows: Rows) -> Floats | None:
+        """See `Outcomes.pending`."""
+        log = rows.log
+        if log is None or not log.pending.any():
+            return None
+        assert isinstance(rows, MemoryRows)
+        chosen = replace(rows, log=None, weight=log.weight * log.drawn)
+        arrived = _Ledger(self.rule, self.given_costs)
+        labelled = chosen.take((log.counted > 0).nonzero()[0])
+        waiting = chosen.take(log.pending.nonzero()[0])
+        filled = np.zeros((2, *self.costs.totals.shape))
+        for chance, member in self.rule._members:
+            for part in labelled.decided([member], []):
+                arrived.add(part, 0, chance)
+            filled += chance * self._of_each_class(waiting, member._actions(waiting.cases))
+        now = np.array([self.costs.totals, self.spend.totals])
+        return np.array([now - [arrived.costs.totals, arrived.spend.totals], filled])
+
+    def _of_each_class(self, rows: MemoryRows, actions: Ints) -> Floats:
+        """The totals of the costs and the spend, with all the rows counted in every class."""
+        weight, (classes, size) = rows.full_weight(), self.prices.matrix.shape
+        totals = []
+        for prices in (self.prices, self.work_prices):
+            if prices.columns:
+                priced = replace(rows.cases, columns=self.judging.columns(rows.cases))
+                add_up = replace(rows, cases=priced).sums
+                truths = (np.full(len(rows), index) for index in range(classes))
+                totals.append(sum(add_up(truth, actions, prices).totals for truth in truths))
+            else:
+                by_action = [np.bincount(actions % size, w, size) for w in (weight, weight**2)]
+                first, second = (np.tile(own, (classes, 1)) for own in by_action)
+                totals.append(at_constant_costs(first, second, prices.matrix).totals)
+        return np.array(totals)
 
     def outcomes(self, rows: Rows) -> Outcomes:
         by_class = None
@@ -188,7 +254,7 @@ class _Ledger:
         return Outcomes(
             self.costs,
             self.spend,
-            len(rows),
+            rows.total,
             missing=round(self.missing),
             weighted=rows.weighted,
             expected=len(self.rule._members) > 1,
@@ -200,4 +266,5 @@ class _Ledger:
             overflow=self.rule._overflow(rows),
             by_class=by_class,
             grouped=grouped,
+            pending=self.pending(rows),
         )

@@ -18,15 +18,23 @@ from abstain._progress import progress
 
 
 @click.command("evaluate", cls=Sectioned)
+@click.option("--against", metavar="RULE", help="Also give the saving over this other rule.")
 @json_option
 @judging_options
-def command(rule_file: str, file: File, data: Any, options: dict[str, Any], as_json: bool) -> None:
+def command(
+    rule_file: str,
+    file: File,
+    data: Any,
+    options: dict[str, Any],
+    against: str | None,
+    as_json: bool,
+) -> None:
     """Measure RULE on the labelled rows of FILE, at its own costs unless others are given."""
 
     rule = load(rule_file)
     with progress("Evaluating"), open_data(data) as table:
         given = arguments(rule, table, f"evaluate {rule_file}", options)
-        result = evaluate(rule, **given)
+        result = evaluate(rule, against=None if against is None else load(against), **given)
     if as_json:
         echo_json(result.to_dict())
     else:

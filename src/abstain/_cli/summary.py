@@ -32,7 +32,8 @@ class FitSummary:
     def of(cls, problem: Problem, cv: int | str | None, notes: list[Note]) -> FitSummary:
         """Fit, and cross-validate in `cv` folds; by default in five, if the rows are few enough."""
         summary = cls(*compared(problem, notes))
-        if cv is None and not problem.rows.in_place and is_quick(problem):
+        is_loaded = not problem.rows.in_place and len(problem.rows) == problem.rows.total
+        if cv is None and is_loaded and is_quick(problem):
             cv = 5
         if not cv:
             return summary

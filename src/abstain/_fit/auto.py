@@ -32,7 +32,7 @@ def chosen_method(problem: Problem, segments: int) -> str:
     if "smooth" not in problem.kind.methods or not strictest:  # a curve's chances are never 0
         return "exact"
     problem.kind.count_rows(problem)
-    if len(problem.rows) > MOST_ROWS * segments or problem.rows.label_count() < FEWEST_ROWS:
+    if problem.rows.total > MOST_ROWS * segments or problem.rows.label_count() < FEWEST_ROWS:
         return "exact"
     trial = problem.trial
     if trial:  # the labels that test a rule must have no say in how it is fitted

@@ -21,7 +21,6 @@ from abstain._io.table import Table
 from abstain._progress import progress
 from abstain._rows.given import Given
 from abstain._rows.inputs import column_names, spread
-from abstain._rows.loading import load_rows
 from abstain._rows.opening import open_rows
 
 
@@ -108,6 +107,7 @@ def open_problem(
             yield SignalsProblem(**vars(plain), signals=signals, is_segmented=by is not None)
             return
         in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)
+        given = replace(given, chosen_only=True)
         with open_rows(given, in_place_from) as rows:
             problem = _with_method(Problem(rows, goal, chosen, method, seed, is_auto), given)
             if by is not None:
@@ -128,8 +128,9 @@ def _with_method(problem: Problem, given: Given) -> Problem:
     if "by" in given.categories:
         segments = max(len(problem.loaded.cases.categories["by"].values), 1)
     method = chosen_method(problem, segments)
-    if method == "smooth" and problem.rows.in_place:
-        return replace(problem, rows=load_rows(given), method=method)
+    if method == "smooth" and (problem.rows.in_place or len(problem.rows) < problem.rows.total):
+        with open_rows(given, math.inf) as rows:
+            return replace(problem, rows=rows, method=method)
     return replace(problem, method=method)
 
 

@@ -1,23 +1,27 @@
-"""Smoothing on a log: the curve comes from the labelled rows, and the rule is solved on all."""
+"""Fitting to a log: the labelled rows tell the chances, and all the rows tell the shares."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from abstain._errors import Note
-from abstain._goals.limits import Goal, budget_of, confidence_of
+from abstain._errors import InfeasibleError, Note
+from abstain._goals.limits import Goal, budget_of
 from abstain._goals.prices import prices_of
 from abstain._rows.in_memory import MemoryRows
-from abstain._rows.logs import Sampling
+from abstain._rows.logs import Chosen, Sampling, are_unlike
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate
 from abstain._text import percent
 from abstain._types import Floats
 
+LARGE_LOG = 10_000_000
+"""From so many rows, the labelled ones stand for the scores of all, which need not be loaded."""
+
 _MOST_CHANGES = 4
+_MOST_TRIES = 12
 
 
 def expected_rows(log: MemoryRows) -> MemoryRows:
@@ -27,30 +31,80 @@ def expected_rows(log: MemoryRows) -> MemoryRows:
         # The chance at a score is then right without the label weights, which only add noise.
         labelled = replace(labelled, weight=log.log.weight[log.full_weight() > 0])
     sample = labelled.sample(prices_of(None, log.classes))
-    return log.expecting(positive_rate(sample.tally(), effective_rows(sample))(log.scores[0]))
+    is_large = log.total >= LARGE_LOG or len(log) < log.total
+    everyone = log.with_weight() if is_large else log
+    chance = positive_rate(sample.tally(), effective_rows(sample))
+    return everyone.expecting(chance(everyone.scores[0]))
 
 
-def if_unaudited(log: Sampling) -> Iterator[Note]:
-    """A note if the label weights do not add up to about the rows."""
-    if log.by_action(np.zeros(len(log.drawn), np.intp), 1).uncovered.any():
+def if_unaudited(rows: MemoryRows) -> Iterator[Note]:
+    """A note if the label weights do not add up to about the rows, or their labels are biased."""
+    log = rows.log
+    assert log is not None
+    unloaded = Chosen.none_of(np.zeros(1, np.intp), np.array([log.unloaded], float), 1)
+    if log.by_action(np.zeros(len(rows), np.intp), 1).plus(unloaded).uncovered.any():
         yield Note(
             "unaudited",
-            f"The label weights stand for {log.drawn.sum():,.0f} of the {len(log.drawn):,} rows, "
+            f"The label weights stand for {log.drawn.sum():,.0f} of the {rows.total:,} rows, "
             "so the fit is biased towards the rows that were reviewed. Audit a share of every "
             "answer.",
         )
-
-
-def if_over_budget(rule: Rule, log: MemoryRows, goal: Goal, method: str) -> Iterator[str]:
-    """A note if the rule kept to the budget on the labelled rows, but does not on all of them."""
-    share, budget = rule._record.shares[-1], budget_of(goal)
-    if budget and share > budget + 1e-6 and not confidence_of(goal):
-        can_smooth = method in ("exact", "bagged") and len(log.scores) == log.truth.ndim == 1
-        yield (
-            f"The rule abstains on {percent(share)} of the log, which is over the budget of "
-            f"{percent(budget)}, because the fit estimated that share from the labelled rows."
-            + (' With method="smooth" (--method smooth) it counts every row.' if can_smooth else "")
+    if not log.pending.any():
+        return
+    is_short = log.labelled_weight.sum() < 0.9 * (log.weight @ log.drawn)
+    if is_short or (log.drawn.max() == 1 and are_unlike(rows.scores[0], log.pending)):
+        yield Note(
+            "pending_labels",
+            "The labels that have come are no sample of the rows, so a fit to them would be "
+            "biased. Wait for the labels of the audited rows, or end the log at an earlier day "
+            "with time and until (--time, --until).",
         )
+
+
+def within_budget(
+    fit: Callable[[Goal, list[Note]], Rule], goal: Goal, log: Sampling, notes: list[Note]
+) -> Rule:
+    """The rule for a goal, with its budget moved until it is just met on all the rows of a log.
+
+    `fit` sees the labelled rows, from which a share is only an estimate. It must give a rule that
+    knows its shares of all the rows.
+    """
+    budget = budget_of(goal)
+    if not budget or budget == 1 or log.is_whole:
+        return fit(goal, notes)
+    weight = log.labelled_weight
+    close = max(0.005 * budget, 2 * float(weight.max() / weight.sum()))
+    asked, low, high = budget, 0.0, 1.0
+    best: tuple[Rule, list[Note]] | None = None
+    for attempt in range(_MOST_TRIES):
+        own: list[Note] = []
+        try:
+            rule = fit(replace(goal, max_abstention=asked), own)  # type: ignore[call-arg]
+        except InfeasibleError:
+            if not attempt:
+                raise
+            break
+        share = rule._record.shares[-1]
+        if share > budget + 1e-12:
+            high = asked
+        else:
+            is_settled = best is not None and share <= best[0]._record.shares[-1]
+            if is_settled:  # more room was of no use
+                break
+            best, low = (rule, own), asked
+            if share >= budget - close or not share:
+                break
+        asked *= (budget - close / 2) / share
+        if not low < asked < high or attempt > 3:
+            asked = (low + high) / 2
+    if best is None:
+        raise InfeasibleError(
+            f"No rule was found that meets the goal and abstains on at most {percent(budget)} of "
+            f"the whole log. The closest abstains on {percent(share)}.",
+            best={"max_abstention": share},
+        )
+    notes += best[1]
+    return best[0]
 
 
 def _chosen_by_score(score: Floats, drawn: Floats) -> bool:

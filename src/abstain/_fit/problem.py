@@ -16,7 +16,7 @@ from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
-from abstain._fit.from_log import expected_rows, if_over_budget, if_unaudited
+from abstain._fit.from_log import expected_rows, if_unaudited, within_budget
 from abstain._fit.holding import holding
 from abstain._fit.rates import rates_found
 from abstain._fit.remarks import if_rare_class_missed
@@ -222,7 +222,7 @@ class Problem:
         if trial:
             return self.kind.certified(self, trial)
         if rows.log:
-            notes += if_unaudited(rows.log)
+            notes += if_unaudited(rows)
         has_one_curve = len(rows.scores) == 1 and rows.truth.ndim == 1
         if rows.graded:
             plain = rows.in_pieces(rows.pieces())
@@ -238,15 +238,14 @@ class Problem:
         """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
         rows = self.rows
         notes = [] if notes is None else notes
-        if confidence_of(self.goal) is None:
-            rule = self.bare_rule(notes)
-        else:
+        if confidence_of(self.goal) is not None:
             rule = self._certified_rule(notes)
+        elif rows.log:
+            rule = within_budget(self._on_all_rows, self.goal, rows.log, notes)
+        else:
+            rule = self.bare_rule(notes)
         if not rule.shares and isinstance(rows, MemoryRows):
             rule = _with_shares(rule, rows)
-        if rows.log:
-            over = if_over_budget(rule, self.loaded, self.goal, self.method)
-            rule = rule._with(notes=(*rule.notes, *over))
         notes += if_rare_class_missed(rule, rows, self.goal)
         return rule._with(
             rows.score_columns,
@@ -254,7 +253,7 @@ class Problem:
             method=rule.method or self.kind.method_name(self.method),
             label_columns=rows.label_columns,
             predicted=rows.predicted,
-            rows=len(rows),
+            rows=rows.total,
             weighted=rows.has_own_weights,
             graded=rows.graded,
             prevalence=rows.prevalence,
@@ -263,6 +262,11 @@ class Problem:
             group_column=rows.category_columns.get("groups"),
             digest=digest_of(rows),
         )
+
+    def _on_all_rows(self, goal: Goal, notes: list[Note]) -> Rule:
+        """The bare rule for a goal, with its shares of all the rows of a log."""
+        rule = replace(self, goal=goal).bare_rule(notes)
+        return rule if rule.shares else _with_shares(rule, self.loaded)
 
     def _certified_rule(self, notes: list[Note]) -> Rule:
         """The bare rule. Where groups cannot certify a target, the error says what they suggest."""
@@ -280,8 +284,5 @@ class Problem:
 
 def _with_shares(rule: Rule, rows: MemoryRows) -> Rule:
     """The rule, knowing the share of the rows that it gives each action. A monitor watches them."""
-    parts = (
-        chance * np.array(rows.shares(one._actions(rows.cases), len(rule._answers)))
-        for chance, one in rule._members
-    )
+    parts = (chance * rows.shares_of(one) for chance, one in rule._members)
     return rule._with(shares=tuple(np.round(sum(parts), 12).tolist()))

@@ -175,7 +175,7 @@ def _graded_losses(rule: Policy, rows: MemoryRows) -> dict[str, Floats]:
 
 def _tables(evaluation: Evaluation) -> tuple[Floats, Floats]:
     """Classes x actions: all the rows, and those that bear on a rate of errors."""
-    outcomes = evaluation._figures.labelled
+    outcomes = evaluation._figures.labelled.settled()
     table, chosen = outcomes.sums[0], outcomes.chosen
     if chosen is None:
         return table, table

@@ -46,8 +46,9 @@ def refuse_fitting_rows(rule: Rule, rows: Rows, evaluation: Evaluation) -> None:
 
 def _sorted_scores(rows: MemoryRows) -> Array:
     """In single precision, which a trip through a file leaves as it is."""
+    scores = rows.scores[0][rows.log.drawn > 0] if rows.log else rows.scores[0]
     with np.errstate(over="ignore"):
-        return np.sort(rows.scores[0][:_DIGESTED].astype("<f4"))
+        return np.sort(scores[:_DIGESTED].astype("<f4"))
 
 
 def _is_no_coincidence(counts: Array) -> bool:

@@ -97,8 +97,9 @@ def certify(
     elif rule._record.is_grouped:
         refuse("ungrouped", UNGROUPED)
     given = given_for(rule, y_true, y_score, data, pos_label, other_classes=True, **categories)
+    given = replace(given, label_weight=label_weight, chosen_only=True)
     # No confirmation mends a biased sample, which `refuse_biased` says.
-    with confirming("biased"), open_rows(replace(given, label_weight=label_weight)) as rows:
+    with confirming("biased"), open_rows(given) as rows:
         rule = knowing_classes(rule, rows)
         check_scale(rule, rows)
         if isinstance(rows, MemoryRows):

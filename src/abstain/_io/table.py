@@ -131,6 +131,9 @@ class Table(ABC):
     def read_as_segments(self, name: str) -> None:  # noqa: B027
         """Say that a column names segments, among which a text such as `NA` is not missing."""
 
+    def read_as_marks(self, name: str) -> None:  # noqa: B027
+        """Say that a column is true or false, to be read as 1 or 0. A file may lack it."""
+
     def check(self, field: Field) -> None:
         """Refuse a part that the column's cells do not have."""
         check_reachable(field, self.cells(field.column), self.name)

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from abstain._assess.evaluate import measure, measure_by_segment, replayed
+from abstain._assess.evaluate import measure, measure_by_segment
 from abstain._assess.figures import judged_by
 from abstain._assess.held_out import saving_between
 from abstain._assess.measures import Evaluation
+from abstain._assess.queued import replayed
 from abstain._errors import InputError
 from abstain._goals.costs import Costs
 from abstain._goals.limits import (

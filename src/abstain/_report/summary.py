@@ -105,7 +105,7 @@ def _review(evidence: Evidence) -> Card:
     if result.missing:
         detail += f" {result.missing:,} of them have no score."
     ends = result.intervals["abstention"]
-    if evidence.queue.capacity is not None:
+    if evidence.queue.capacity is not None or result.overflow:
         detail += f" The queue was full for {result.overflow:,} more, which got a guess."
     elif 0 < result.abstention < 1 and ends:
         detail += f" Expect {span('abstention', ends)} in the long run."

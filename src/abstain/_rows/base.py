@@ -161,6 +161,11 @@ class Rows(ABC):
         return None
 
     @property
+    def total(self) -> int:
+        """How many rows there are, with those of a log that were not loaded."""
+        return len(self) + (self.log.unloaded if self.log else 0)
+
+    @property
     def weighted(self) -> bool:
         """Whether some rows count for more than others."""
         return self.has_weights or self.prevalence is not None

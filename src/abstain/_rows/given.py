@@ -15,6 +15,9 @@ from abstain._io.arrays import Place
 from abstain._io.columns import Coded
 from abstain._rows.labels import two_classes
 
+OVERFLOW = "\0overflow"
+"""The key, among the columns of `Cases`, of the marks of a full queue. No column has it."""
+
 Classes = Callable[[Coded, str, Place], Sequence[Any]]
 """Names the classes, in order, given a column of labels and how to refer to it and its rows."""
 
@@ -42,6 +45,11 @@ class Given:
         predicted: The column of predicted classes whose probability the scores are.
         watched: Whether these are a log that is only `condensed`. Any of its labels may be pending.
         in_memory: Whether the rows must be loaded, because no engine can run the rule.
+        chosen_only: Whether it will do to load the rows of a log that were chosen for labelling.
+        reads_queue: Whether to look for the column in which `assign` marked an overflow.
+        overflow: That column, once it is found.
+        rest: The `Rest` of a log that is not loaded.
+        repeated: Whether the user has been told of these rows' pending labels already.
     """
 
     labels: Mapping[str, Any]
@@ -65,6 +73,11 @@ class Given:
     predicted: str | None = None
     watched: bool = False
     in_memory: bool = False
+    chosen_only: bool = False
+    reads_queue: bool = False
+    overflow: str | None = None
+    rest: Any = None
+    repeated: bool = False
 
     def __post_init__(self) -> None:
         if self.prevalence is not None:
@@ -91,6 +104,11 @@ class Given:
         return {name: f"the cost column {name!r}" for name in names}
 
     @property
+    def column_keys(self) -> dict[str, str]:
+        """The same for all the `columns` of `Cases`."""
+        return self.cost_keys | ({OVERFLOW: "overflow"} if self.overflow else {})
+
+    @property
     def is_log(self) -> bool:
         """Whether some rows may have no label, or none yet."""
         is_joined = getattr(self.data, "joins_labels", False) and not self.drops_unlabelled
@@ -103,7 +121,9 @@ class Given:
     @property
     def needs_each_row(self) -> bool:
         """Whether sums by class and action would not be enough."""
-        return not self.watched and bool(self.categories or self.graded or self.is_log)
+        return not self.watched and bool(
+            self.categories or self.graded or self.is_log or self.overflow
+        )
 
     @property
     def numbers(self) -> dict[str, Any]:
@@ -112,6 +132,7 @@ class Given:
         if costs and self.data is None:
             raise InputError(f"The costs read the columns {listed(costs)}, so pass data= too.")
         weights = {"sample_weight": self.sample_weight, "label_weight": self.label_weight}
+        weights["overflow"] = self.overflow
         weights = {key: value for key, value in weights.items() if value is not None}
         weights |= {key: self.labels[key] for key in self.graded}
         return {**self.scores, **weights, **{key: name for name, key in costs.items()}}

@@ -97,7 +97,7 @@ class MemoryRows(Rows):
         return float(np.minimum(having, counts.sum() - having).min())
 
     def score_ranges(self) -> list[tuple[float, float]]:
-        step = len(self) * len(self.scores) // 250_000 + 1
+        step = 1 if self.log else len(self) * len(self.scores) // 250_000 + 1
         counts = slice(None) if self.weight is None or step > 1 else self.weight > 0
         parts = (score[::step][counts] for score in self.scores)
         return [(float(np.fmin.reduce(part)), float(np.fmax.reduce(part))) for part in parts]
@@ -227,6 +227,16 @@ class MemoryRows(Rows):
         own = self.log.weight if self.log else self._weight_if_any()
         weight = np.bincount(actions + 1, own, labels + 1)
         return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
+
+    def shares_of(self, rule: Decider) -> Floats:
+        """`shares` for a rule, on all the rows of a log."""
+        size = len(rule._answers) + 1
+        own = self.log.weight if self.log else self._weight_if_any()
+        weight = np.bincount(rule._actions(self.cases) + 1, own, size)
+        if self.log and self.log.rest:
+            [actions], count = self.log.rest.grouped([rule])
+            weight += np.bincount(actions + 1, count, size)
+        return np.roll(weight / weight.sum(), -1)
 
     def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
         """Add the rows up, given each one's class and action."""

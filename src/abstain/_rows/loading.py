@@ -22,6 +22,7 @@ from abstain._rows.logs import BIASED, Sampling, are_unlike, log_of, pending_tex
 from abstain._rows.predicted import PREDICTED, of_positive, predicted_input
 from abstain._types import LARGEST, Floats, Ints
 
+_NO_LABELS = "No row has both a label and a label weight above 0."
 _OPTIONAL = {"by", "segment", "decision"}
 """The categories that a row may lack: its segment, and the answer that was logged for it."""
 
@@ -95,7 +96,7 @@ def cases_of(given: Given, inputs: Inputs, classes: Sequence[Any]) -> Cases:
             )
     return Cases(
         tuple(of_positive(inputs.numbers[key], inputs, classes) for key in given.scores),
-        {name: inputs.numbers[key] for name, key in given.cost_keys.items()},
+        {name: inputs.numbers[key] for name, key in given.column_keys.items()},
         {key: inputs.labels[key] for key in given.categories},
         inputs.place if given.categories or given.watched else position,
     )
@@ -119,6 +120,8 @@ def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, 
         inputs = faults.labelled(inputs, given.labels, drop=True)
         if biased:
             refuse("biased", BIASED)
+    if not len(inputs) and given.rest and given.rest.rows:
+        raise InputError(_NO_LABELS)
     if not len(inputs):
         raise faults.no_rows(table)
     return inputs, biased
@@ -126,13 +129,15 @@ def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, 
 
 def _log(given: Given, inputs: Inputs, weight: Floats | None) -> Sampling | None:
     """How the rows were chosen, unless they are a plain table whose joined labels have all come."""
-    log = log_of(inputs, given.labels, weight)
+    log = log_of(inputs, given.labels, weight, given.rest)
     if given.label_weight is None and not given.watched and not log.pending.any():
         return None
     refuse_cut_down(log, log.weight if given.watched else np.ones(len(inputs)))
-    if log.pending.any() and not given.watched:
-        first = inputs.place(int(log.pending.argmax()))
-        warn(f"{pending_text(int(log.pending.sum()))} The first is at {first}.")
+    if log.pending.any() and not (given.watched or given.repeated):
+        message = pending_text(int(log.pending.sum()))
+        if log.rest is None:
+            message += f" The first is at {inputs.place(int(log.pending.argmax()))}."
+        warn(message)
     return log
 
 
@@ -152,7 +157,7 @@ def _truth(
             counts |= ~inputs.lacking(given.labels)
         needed = counts.nonzero()[0]
         if not len(needed) and not given.missing_scores:  # only a fit cannot do without
-            raise InputError("No row has both a label and a label weight above 0.")
+            raise InputError(_NO_LABELS)
         inputs = inputs.take(needed)
         inputs = replace(
             inputs, labels={k: c.compacted() for k, c in inputs.labels.items() if k in given.labels}

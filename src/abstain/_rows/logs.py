@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from abstain._errors import InputError, listed
+from abstain._io.arrays import Place
+from abstain._io.columns import Coded
+from abstain._io.dates import day_of, times_of
 from abstain._io.table import Table
 from abstain._rows.faults import told
 from abstain._rows.inputs import Inputs
@@ -28,37 +31,55 @@ BIASED = (
 )
 
 
+class Rest(Protocol):
+    """The rows of a large log that were not chosen for labelling, and stay in their engine."""
+
+    rows: int
+
+    def grouped(self, rules: Sequence[Any]) -> tuple[list[Ints], Floats]:
+        """Groups of rows that each rule treats alike: the rules' actions, and the groups' sizes."""
+
+
 @dataclass(frozen=True)
 class Sampling:
-    """What is known of every row of a log, labelled or not.
+    """What is known of every row of a log that is in memory, labelled or not.
 
     Attributes:
         weight: The row's own weight.
         drawn: Its label weight.
         pending: Whether it was chosen for labelling, and has no label yet.
+        counted: The label weight with which its label counts. That is 0 if it has none, and is
+            raised to make up for the pending rows of the same label weight.
     """
 
     weight: Floats
     drawn: Floats
     pending: Bools
+    counted: Floats
+    rest: Rest | None = None
 
     def take(self, index: slice | Ints) -> Sampling:
-        return Sampling(self.weight[index], self.drawn[index], self.pending[index])
+        columns = self.weight, self.drawn, self.pending, self.counted
+        return Sampling(*(column[index] for column in columns), None)
+
+    @property
+    def unloaded(self) -> int:
+        return self.rest.rows if self.rest else 0
 
     @property
     def is_whole(self) -> bool:
         """Whether every row has a label and counts once, as in a plain sample."""
-        return bool((self.labelled_weight == 1).all() and (self.weight == 1).all())
+        return not self.unloaded and bool((self.counted == 1).all() and (self.weight == 1).all())
 
     @property
     def labelled_weight(self) -> Floats:
         """The weight with which each row's label counts."""
-        return np.where(self.pending, 0.0, self.weight * self.drawn)
+        return self.weight * self.counted
 
     def by_action(self, actions: Ints, size: int) -> Chosen:
         """How the rows given each action were chosen. Abstention is the last of `size`."""
         action, chosen = actions % size, self.drawn > 0
-        values = self.weight, self.weight**2, np.ones(len(action)), self.drawn, chosen, self.pending
+        values = self.weight, self.weight**2, None, self.drawn, chosen, self.pending
         least, most = np.full(size, np.inf), np.zeros(size)
         np.minimum.at(least, action[chosen], self.drawn[chosen])
         np.maximum.at(most, action, self.drawn)
@@ -71,6 +92,13 @@ class Chosen(NamedTuple):
     sums: Floats
     least: Floats
     most: Floats
+
+    @classmethod
+    def none_of(cls, actions: Ints, count: Floats, size: int) -> Chosen:
+        """For groups of rows of which none was chosen."""
+        sums = np.zeros((6, size))
+        sums[:3] = np.bincount(actions % size, count, size)
+        return cls(sums, np.full(size, np.inf), np.zeros(size))
 
     def plus(self, other: Chosen, chance: float = 1.0) -> Chosen:
         ends = np.minimum(self.least, other.least), np.maximum(self.most, other.most)
@@ -139,7 +167,9 @@ def logged_columns(table: Table | None, label_weight: Any = None) -> dict[str, s
     return next(iter(audits), found.get("decision") or next(iter(found.values()), {}))
 
 
-def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Sampling:
+def log_of(
+    inputs: Inputs, labels: Collection[str], weight: Floats | None, rest: Rest | None
+) -> Sampling:
     """The log behind checked weights and inputs. Without a `label_weight`, every row was chosen."""
     drawn = inputs.numbers.get("label_weight", np.ones(len(inputs)))
     valid = (drawn == 0) | ((drawn >= 1) & (drawn <= MOST_LABEL_WEIGHT))
@@ -147,7 +177,36 @@ def log_of(inputs: Inputs, labels: Collection[str], weight: Floats | None) -> Sa
         row = int(valid.argmin())
         raise bad_label_weight(inputs.what("label_weight"), drawn[row], inputs.place(row))
     pending = (drawn > 0) & inputs.lacking(labels)
-    return Sampling(np.ones(len(drawn)) if weight is None else weight, drawn, pending)
+    weight = np.ones(len(drawn)) if weight is None else weight
+    return Sampling(weight, drawn, pending, _made_up(weight, drawn, pending), rest)
+
+
+def _made_up(weight: Floats, drawn: Floats, pending: Bools) -> Floats:
+    """Label weights by which the labels stand for the pending rows too.
+
+    Reviews tend to be labelled sooner than audits, so each label weight is made up for apart.
+    """
+    if not pending.any():
+        return drawn
+    stratum = np.unique(drawn).searchsorted(drawn)
+    chosen, arrived = np.bincount(stratum, weight), np.bincount(stratum, weight * ~pending)
+    factor = np.divide(chosen, arrived, out=np.ones(len(chosen)), where=arrived > 0)
+    return np.where(pending, 0.0, drawn * factor[stratum])
+
+
+def last_complete(log: Sampling, time: Coded, place: Place) -> Any:
+    """The last time with no pending label and few before it, or `None` if there is none."""
+    times = times_of(time, place)
+    days = [*dict.fromkeys(map(day_of, times.moments))]
+    position = {day: at for at, day in enumerate(days)}
+    day = np.array([position[day_of(moment)] for moment in times.moments])[times.codes]
+    pending, chosen = np.bincount(day, log.pending), np.bincount(day, log.drawn > 0)
+    few = pending.cumsum() <= 0.1 * chosen.cumsum() * pending.sum() / chosen.sum()
+    complete = ((pending == 0) & (chosen > 0) & few).nonzero()[0]
+    if not len(complete):
+        return None
+    last = int(complete[-1])
+    return days[last] if times.are_dates else times.written[last]
 
 
 def refuse_cut_down(log: Sampling, count: Floats) -> None:
@@ -155,8 +214,8 @@ def refuse_cut_down(log: Sampling, count: Floats) -> None:
 
     `count` says how many rows each entry is.
     """
-    rows, total = float(count.sum()), float(count @ log.drawn)
-    if log.drawn.all():  # the chance that an audit took every answer
+    rows, total = float(count.sum()) + log.unloaded, float(count @ log.drawn)
+    if log.drawn.all() and not log.unloaded:  # the chance that an audit took every answer
         is_cut = float(count @ np.log(log.drawn)) > math.log(1e9)
     else:
         spread = math.sqrt(rows * max(float(log.drawn.max()) - 1, 0))

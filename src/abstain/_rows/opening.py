@@ -26,7 +26,7 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
         in_place_from: The fewest rows that the caller is content not to load.
     """
     with opened(given.data) as table:
-        given = with_label_weight(replace(given, data=table))
+        given = _with_logged(replace(given, data=table))
         if table is not None and (given.is_log or table.joins_labels):
             for name in given.labels.values():  # today's file of a log has no labels yet
                 if isinstance(name, str):
@@ -37,21 +37,35 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
             table.read_as_segments(given.categories["by"])
         rows: Rows | None = None
         queried = table and table.queried()
-        if queried and _stays(queried, given, in_place_from):
-            from abstain._rows.in_place.rows import EngineRows
-
-            with suppress(TooManyLabelsError):
-                rows = EngineRows(replace(given, data=queried))
+        with suppress(TooManyLabelsError):
+            if queried and _stays(queried, given, in_place_from):
+                rows = _in_place(replace(given, data=queried))
         yield load_rows(given) if rows is None else rows
 
 
-def with_label_weight(given: Given) -> Given:
-    """The rows of an open table, as a log if it has the label weights that `assign` wrote."""
-    if given.label_weight is None and given.labels:
-        found = logged_columns(given.data).get("label_weight")
-        is_taken = isinstance(given.sample_weight, str) and given.sample_weight == found
-        if found and not is_taken:
-            given = replace(given, label_weight=Exact(found))
+def _in_place(given: Given) -> Rows:
+    from abstain._rows.in_place.chosen import load_chosen
+    from abstain._rows.in_place.rows import EngineRows
+
+    return load_chosen(given) if given.needs_each_row else EngineRows(given)
+
+
+def _with_logged(given: Given) -> Given:
+    """The rows of an open table, with any columns that `assign` wrote there."""
+    if not given.labels or given.watched:
+        return given
+    logged = logged_columns(given.data, given.label_weight)
+    found = logged.get("label_weight")
+    is_taken = isinstance(given.sample_weight, str) and given.sample_weight == found
+    if given.label_weight is None and found and not is_taken:
+        given = replace(given, label_weight=Exact(found))
+    categories = dict(given.categories)
+    if given.reads_queue and "overflow" in logged:
+        given = replace(given, overflow=Exact(logged["overflow"]))
+        given.data.read_as_marks(given.overflow)
+        if given.label_weight is None and "decision" in logged:  # it tells who wrote the log
+            categories["decision"] = Exact(logged["decision"])
+    given = replace(given, categories=categories)
     if given.label_weight is not None and given.drops_unlabelled:
         raise InputError(
             "These rows are a log, and dropping those without a label would leave mostly the "
@@ -64,7 +78,9 @@ def with_label_weight(given: Given) -> Given:
 def _stays(table: QueryTable, given: Given, least: float) -> bool:
     if least == math.inf or given.in_memory:
         return False
-    if table.predicted or given.predicted or given.needs_each_row:
+    if table.predicted or given.predicted:
+        return False
+    if given.needs_each_row and not _has_a_rest(given):
         return False
     names = [*given.labels.values(), *given.numbers.values()]
     return (
@@ -73,3 +89,11 @@ def _stays(table: QueryTable, given: Given, least: float) -> bool:
         and table.is_worth_querying(names)
         and (not least or table.count_rows() >= least)
     )
+
+
+def _has_a_rest(given: Given) -> bool:
+    """Whether the rows of a log that were not chosen need only be counted by action."""
+    if not given.chosen_only or given.label_weight is None or given.sample_weight is not None:
+        return False
+    is_one_score = len(given.scores) == len(given.labels) == 1 and not given.graded
+    return is_one_score and given.categories.keys() <= {"time"}

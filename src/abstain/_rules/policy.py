@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from abstain._backends.ops import Ops
+from abstain._backends.ops import ABSTAIN, Ops
 from abstain._goals.limits import Goal
 from abstain._rows.base import Cases, Rows
+from abstain._rows.given import OVERFLOW
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.interface import Policy, Value
 from abstain._rules.judging.base import Judging
 from abstain._types import Array
-
-OVERFLOW = "\0overflow"
-"""The key, among the columns of `Cases`, of the marks that `Queued` reads. No column has it."""
 
 
 class _Derived(Policy):
@@ -79,7 +77,7 @@ class Queued(_Derived):
 
     def _compute(self, cases: Cases, value: Value) -> Array:
         found = self.rule._compute(cases, value)
-        late = cases.columns[OVERFLOW].nonzero()[0]
+        late = (cases.columns[OVERFLOW] > 0).nonzero()[0]
         if value == "decision" and len(late):
             found[late] = self.rule._compute(cases.take(late), "guess")
         return found
@@ -89,7 +87,18 @@ class Queued(_Derived):
 
     def _overflow(self, rows: Rows) -> int:
         assert isinstance(rows, MemoryRows)
-        return int(np.count_nonzero(rows.columns[OVERFLOW]))
+        count = np.count_nonzero(rows.columns[OVERFLOW] > 0)
+        if rows.log and rows.log.rest:
+            [marks], sizes = rows.log.rest.grouped([Marked(self.rule)])
+            count += sizes[marks == 0].sum()
+        return int(count)
+
+
+class Marked(_Derived):
+    """Answers on the rows marked as `OVERFLOW`, so that an engine can count them."""
+
+    def _act(self, ops: Ops, cases: Cases) -> Any:
+        return ops.case([(cases.columns[OVERFLOW] > 0.0, ops.answer(0))], ops.answer(ABSTAIN))
 
 
 class AnyAnswer(_Derived):

@@ -49,6 +49,7 @@ class FileTable(QueryTable):
         self._fields: dict[tuple[Source, Field], FieldSql] = {}
         self._stored: dict[str, str] = {}
         self._with_gaps: set[str] = set()
+        self._marks: set[Field | None] = set()
         self._segments: set[Field | None] = set()
 
     # The rows as SQL, for those who copy them.
@@ -164,6 +165,10 @@ class FileTable(QueryTable):
     def read_as_segments(self, name: str) -> None:
         formula = self.meaning(name)
         self._segments.update(formula.joined or [formula.field])
+
+    def read_as_marks(self, name: str) -> None:
+        self.allow_gaps(name)
+        self._marks.add(self.meaning(name).field)
 
     def samples(self) -> dict[str, list[Any]]:
         samples = {}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from abstain._backends.texts import one_spelling
 from abstain._errors import refuse, shown, warn
 from abstain._io.columns import spelling
 from abstain._io.files.table import FileTable
@@ -106,7 +107,7 @@ class Ids:
 
     @cached_property
     def _spelling(self) -> str:
-        return self._workspace.function(spelling, "VARCHAR")
+        return self._workspace.function(_spelt_id, "VARCHAR")
 
     def _check_matches(self, labels: Table) -> None:
         keys = f"SELECT {self.key('l0')} AS key FROM ({self._of_rows})"
@@ -142,6 +143,10 @@ class Ids:
 
     def _one(self, query: str) -> Any:
         return self._connection.execute(query).fetchall()[0]
+
+
+def _spelt_id(text: str) -> str:
+    return spelling(one_spelling(text))
 
 
 def _keyed(ids: str, key: str) -> str:

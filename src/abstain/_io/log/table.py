@@ -87,6 +87,9 @@ class LogTable(Table):
         if field:
             self._holder(field.column).read_as_segments(name)
 
+    def read_as_marks(self, name: str) -> None:
+        self.rows.read_as_marks(name)
+
     def place(self, row: int) -> str:
         return self.rows.place(row if self._kept is None else int(self._kept[row]))
 

@@ -96,7 +96,7 @@ class Labels:
             raise InputError(f"{what} must hold labels, but has over {most:,} different values.")
         return self.learn(columns, as_numbers(count, "A count"), prevalence)
 
-    def meant(self, name: str, raw: Coded, count: Floats) -> Coded:
+    def meant(self, name: str, raw: Coded, count: Floats | None = None) -> Coded:
         """Raw labels as the table's own reader would give them."""
         labels = self.table.label_values(name, raw.values)
         values = sorted(
@@ -109,7 +109,7 @@ class Labels:
             codes,
             tuple(values),
             from_text,
-            count.astype(np.int64),
+            None if count is None else count.astype(np.int64),
             None if field is None else field.name,
         )
 

@@ -106,7 +106,10 @@ class Queries:
         """The columns, as a rule reads them."""
         return Cases(
             [self.ops.column(self.slots[key]) for key in self.given.scores],
-            {name: self.ops.column(self.slots[key]) for name, key in self.given.cost_keys.items()},
+            {
+                name: self.ops.column(self.slots[key])
+                for name, key in self.given.column_keys.items()
+            },
         )
 
     def scaled(self, weight: Any) -> Any:
@@ -190,11 +193,11 @@ class Queries:
         return Query(query.keys, {**query.values, "weight": self.weight}, aggregates)
 
     def _with_checks(self, query: Query) -> Query:
-        query, fault = self._with_weights(query), self._fault()
+        query, fault = self._with_weights(query), self.fault()
         keys = query.keys if fault is None else {**query.keys, "fault": fault}
         return Query(keys, query.values, query.aggregates)
 
-    def _fault(self) -> Any:
+    def fault(self) -> Any:
         """For each row 0, or the first check that it fails."""
         ops, tests = self.ops, []
 

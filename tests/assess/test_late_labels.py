@@ -1,0 +1,143 @@
+"""Logs whose labels have not all come, whose queue was full, or that another rule wrote."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import abstain
+from abstain import Budget, Costs, InputError, Log, Window
+
+pytestmark = pytest.mark.filterwarnings("ignore:The label is still missing")
+
+COSTS = Costs(false_negative=5, false_positive=3, abstain=1)
+RULE = Window(-1.4, 0.7)
+
+
+def rows_of(random, size):
+    score = random.normal(-1, 2, size)
+    label = random.random(size) < 1 / (1 + np.exp(-score))
+    return pd.DataFrame({"id": np.arange(size), "s": score, "y": label.astype(float)})
+
+
+@pytest.fixture(scope="module")
+def whole():
+    rows = rows_of(np.random.default_rng(0), 20_000)
+    return RULE.assign(rows.assign(day=1 + rows.id // 1000), "s", audit=0.1, row_id="id")
+
+
+def logged(whole, late=False):
+    return whole.assign(y=whole.y.where((whole.label_weight > 0) & ~np.asarray(late)))
+
+
+def judged(rule, data, **options):
+    return abstain.evaluate(rule, "y", "s", data=data, costs=COSTS, **options)
+
+
+def test_pending_labels_are_made_up_for_within_each_label_weight(whole):
+    late = (whole.label_weight > 1) & (whole.id % 5 > 0)
+    rule = Window(-0.3, -0.3)
+    truth = judged(rule, whole[["s", "y"]]).error
+    assert judged(rule, logged(whole, late)).error == pytest.approx(truth, abs=0.025)
+
+
+@pytest.mark.parametrize("wrong_are_late", [True, False])
+def test_the_intervals_hold_whatever_is_pending(whole, wrong_are_late):
+    is_wrong = (whole.s > 0) != whole.y
+    late = (is_wrong == wrong_are_late) & (whole.id % 4 > 0)
+    costs = Costs(false_negative="id + 1", false_positive=3, abstain=1)
+    result = abstain.evaluate(RULE, "y", "s", data=logged(whole, late), costs=costs)
+    truth = abstain.evaluate(RULE, "y", "s", data=whole[["id", "s", "y"]], costs=costs)
+    for name in ("error", "cost", "ppv", "npv", "fnr", "fpr", "overall_error"):
+        low, high = result.intervals[name]
+        assert low <= getattr(truth, name) <= high, name
+    assert abs(result.error - truth.error) > 0.04
+
+
+def test_wide_intervals_offer_the_last_day_that_is_fully_labelled(whole):
+    log = logged(whole, whole.day > 14)
+    assert "(--until 14)" in " ".join(str(judged(RULE, Log(log, time="day"))).split())
+    assert not judged(RULE, Log(log, time="day", until=14)).pending
+
+
+@pytest.mark.parametrize("method", ["exact", "smooth", "randomized"])
+@pytest.mark.parametrize("budget", [0.05, 0.2, 0.5])
+def test_a_budget_holds_on_all_the_rows(whole, method, budget):
+    log = logged(whole, (whole.label_weight == 1) & (whole.id % 2 > 0))
+    rule = abstain.fit("y", "s", Budget(budget), data=log, method=method)
+    share = abstain.evaluate(rule, data=whole[["s", "y"]]).abstention
+    assert 0.9 * budget < share <= budget + 1e-9
+
+
+def test_a_budget_holds_for_a_gate_and_for_segments(whole):
+    log = logged(whole).assign(shop=whole.id % 3)
+    gate = abstain.fit_gate("y", "s", Budget(0.3), data=log, method="exact")
+    shops = abstain.fit("y", "s", Budget(0.3), data=log, by="shop", method="exact")
+    for rule in (gate, shops):
+        assert 0.27 < rule.decide(data=log).abstained.mean() <= 0.3
+
+
+def test_unscored_rows_count_against_a_budget(whole):
+    log = logged(whole).assign(s=whole.s.where((whole.label_weight != 1) | (whole.id % 8 > 0)))
+    with pytest.raises(InputError, match="has no score"):
+        abstain.fit("y", "s", Budget(0.1), data=log)
+    rule = abstain.fit("y", "s", Budget(0.1), data=log, abstain_unscored=True)
+    assert 0.09 < rule.decide(data=log).abstained.mean() <= 0.1
+
+
+def test_a_fit_to_the_reviews_alone_is_refused(whole):
+    with pytest.raises(InputError, match="no sample of the rows"):
+        abstain.fit("y", "s", COSTS, data=logged(whole, whole.label_weight > 1))
+    reviews = whole[whole.label_weight == 1][["id", "y"]]
+    with pytest.raises(InputError, match="no sample of the rows"):
+        abstain.fit("y", "s", COSTS, data=Log(whole[["id", "s"]], reviews, row_id="id"))
+
+
+@pytest.mark.parametrize("audit", [None, 0.5])
+def test_a_full_queue_is_read_from_the_log(whole, tmp_path, audit):
+    rows = whole[["id", "s", "y"]][:3000]
+    log = RULE.assign(rows, "s", capacity=100, audit=audit, row_id="id")
+    log.to_csv(tmp_path / "log.csv", index=False)
+    replay = judged(RULE, log.drop(columns="overflow"), capacity=100)
+    for data in (log, tmp_path / "log.csv"):
+        assert np.allclose(judged(RULE, data).counts, replay.counts)
+    assert f"{replay.overflow:,} more" in abstain.report(RULE, "y", "s", data=log).html
+    for other in (Window(-2, 1), Window(-1, 0)):
+        with pytest.warns(UserWarning, match="does not reproduce"):
+            assert not judged(other, log).overflow
+
+
+def test_the_saving_is_the_difference_in_cost(whole):
+    rows = whole[["s", "y"]].assign(noisy=whole.s + np.sin(whole.id) * 2)
+    old = abstain.fit("y", "noisy", COSTS, data=rows)
+    result = judged(RULE, rows, against=old)
+    assert result.saving == pytest.approx(abstain.evaluate(old, data=rows).cost - result.cost)
+    differ = RULE.decide("s", data=rows).fill(-1) != old.decide(data=rows).fill(-1)
+    assert result.disagreements == result.labelled_disagreements == differ.sum()
+    assert result.to_dict()["intervals"]["saving"][0] > 0
+    assert judged(RULE, rows, against=RULE).intervals["saving"] == (0, 0)
+    with pytest.raises(InputError, match="noisy"):
+        judged(RULE, whole, against=old)
+
+
+def test_two_gates_read_their_own_labels(whole):
+    rows = {"a": whole.s, "b": -whole.s, "a_right": whole.y, "b_right": 1 - whole.y}
+    costs = Costs(error=4, abstain=1)
+    new, old = (abstain.fit_gate(f"{name}_right", name, costs, data=rows) for name in "ba")
+    result = abstain.evaluate(new, data=rows, against=old)
+    assert result.saving == pytest.approx(abstain.evaluate(old, data=rows).cost - result.cost)
+
+
+def test_the_interval_of_a_saving_holds():
+    random, new = np.random.default_rng(1), Window(-2.2, 0.2)
+    population = rows_of(random, 400_000)
+    truth = judged(RULE, population).cost - judged(new, population).cost
+    held, widths = 0, []
+    for _ in range(100):
+        rows = {key: column.to_numpy() for key, column in rows_of(random, 1500).items()}
+        audited = (random.random(1500) < 0.05) * 20.0
+        weight = np.where((rows["s"] >= -1.4) & (rows["s"] < 0.7), 1.0, audited)
+        low, high = judged(new, rows, label_weight=weight, against=RULE).intervals["saving"]
+        held += low <= truth <= high
+        widths.append(high - low)
+    assert held >= 93
+    assert np.median(widths) < 0.5
