@@ -221,6 +221,10 @@ class FileTable(QueryTable):
         """The numbers `n0`, `n1`, ... and raw labels `l0`, `l1`, ... Each cell is opened once."""
         inner, outer = [], []
         for at, field in enumerate(map(self._field, numbers)):
+            if numbers[at] in self._marks:
+                inner.append(f"lower({field.text}) IN ('true', '1', '1.0') AS t{at}")
+                outer.append(f"CAST(t{at} AS DOUBLE) AS n{at}")
+                continue
             inner.append(f"{field.number() if field.is_numeric else field.digits} AS t{at}")
             number = f"t{at}" if field.is_numeric else field.number(f"t{at}")
             outer.append(f"{number} AS n{at}")
