@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -103,6 +103,8 @@ class MemoryRows(Rows):
         return [(float(np.fmin.reduce(part)), float(np.fmax.reduce(part))) for part in parts]
 
     def some_cases(self, most: int) -> Cases:
+        if self.log and self.log.rest:
+            return cast(Cases, self.log.rest.some_cases(most))
         return self.cases.take(slice(None, None, len(self) // most + 1))
 
     def take(self, index: Ints) -> MemoryRows:

@@ -36,6 +36,9 @@ class Rest(Protocol):
 
     rows: int
 
+    def some_cases(self, most: int) -> Any:
+        """`Rows.some_cases` of the whole log, since the chosen rows are no sample of it."""
+
     def grouped(self, rules: Sequence[Any]) -> tuple[list[Ints], Floats]:
         """Groups of rows that each rule treats alike: the rules' actions, and the groups' sizes."""
 

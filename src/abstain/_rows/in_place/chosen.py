@@ -12,7 +12,7 @@ import numpy as np
 from abstain._backends.choosing import folded
 from abstain._io.arrays import as_labels, as_numbers
 from abstain._io.room import check_room
-from abstain._rows.base import Decider
+from abstain._rows.base import Cases, Decider
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.in_place.queries import Queries
@@ -26,6 +26,9 @@ class Unchosen:
 
     def __init__(self, source: Queries, computed: dict[str, Any], rows: int) -> None:
         self._source, self._computed, self.rows = source, computed, rows
+
+    def some_cases(self, most: int) -> Cases:
+        return self._source.first_cases(most)
 
     def grouped(self, rules: Sequence[Decider]) -> tuple[list[Ints], Floats]:
         source, ops = self._source, self._source.ops

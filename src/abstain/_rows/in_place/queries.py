@@ -112,6 +112,14 @@ class Queries:
             },
         )
 
+    def first_cases(self, most: int) -> Cases:
+        """Some rows from the start, in memory."""
+        slots, given = self.slots, self.given
+        top = self.view.top([*slots.values()], most)
+        numbers = {key: as_numbers(column, key) for key, column in zip(slots, top, strict=True)}
+        costs = {name: numbers[key] for name, key in given.cost_keys.items()}
+        return Cases(tuple(numbers[key] for key in given.scores), costs)
+
     def scaled(self, weight: Any) -> Any:
         """Weights in multiples of `weight_unit`, whose reciprocal may not be a float."""
         power = 1 - math.frexp(self.weight_unit)[1]

@@ -11,7 +11,6 @@ import numpy as np
 from abstain._errors import InputError
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
-from abstain._io.arrays import as_numbers
 from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows
 from abstain._rows.given import Given
 from abstain._rows.in_place.actions import decided_by_bin, decided_by_query
@@ -66,11 +65,7 @@ class EngineRows(Rows):
         return [self._range]
 
     def some_cases(self, most: int) -> Cases:
-        slots, given = self._source.slots, self._source.given
-        top = self._source.view.top([*slots.values()], most)
-        numbers = {key: as_numbers(column, key) for key, column in zip(slots, top, strict=True)}
-        costs = {name: numbers[key] for name, key in given.cost_keys.items()}
-        return Cases(tuple(numbers[key] for key in given.scores), costs)
+        return self._source.first_cases(most)
 
     def classes_now(self) -> tuple[Any, ...]:
         return self._source.labels.refuse_many(MOST_CLASSES, self.prevalence)
