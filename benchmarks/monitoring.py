@@ -1,6 +1,6 @@
 """False alarms, delays, time and memory of `monitor`.
 
-python -m benchmarks.monitoring [alarms] [shares] [speed] [memory]
+python -m benchmarks.monitoring [alarms endings found shares weeks groups speed memory]
 """
 
 import os
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import abstain
-from abstain import Costs, Target, Window
+from abstain import Budget, Costs, Target, Window
 from benchmarks.timing import best_time, print_table, workload
 
 RULE, LIMIT = Window(2, 8), Target(error=0.05)
@@ -93,10 +93,149 @@ def alarms(runs=1000):
     )
 
 
-def shares(runs=20):
-    planned = np.repeat([1, 5, 9], [9000, 1000, 10_000])
-    rule = abstain.fit((planned + np.arange(20_000) % 2) > 5, planned, Costs(error=5, abstain=1))
+def episodes(run, errors, rates=(1, 1), limits=LIMIT, confidence=0.95):
+    """The alarms of one log with so much error on each day, and about 100 labels a day."""
+    size = int(100 / np.mean(rates))
+    y, score, weight = stream(np.random.default_rng(run), np.repeat(errors, size), rates)
+    options = {"time": np.arange(len(y)) // size, "limits": limits, "confidence": confidence}
+    status = abstain.monitor(RULE, y, score, label_weight=weight, **options)
+    return status.to_dict()["watched"][0]["episodes"]
+
+
+def false_endings(runs, days=200, **options):
+    """The share of runs in which an alarm ends, although the rate stays at its limit."""
+    errors = [0.7] * 8 + [0.05] * days
+    return np.mean(
+        [episodes(run, errors, **options)[0]["ended"] is not None for run in range(runs)]
+    )
+
+
+def endings(runs=400):
+    settings = {
+        "Every row labelled": {},
+        "Audits of 2% and of 50%": {"rates": (0.02, 0.5)},
+        "The same, FNR in place of error": {"rates": (0.02, 0.5), "limits": Target(fnr=0.05)},
+    }
     rows = []
+    for name, own in settings.items():
+        errors = [0.7] * 8 + [0.02] * 400 + [0.15] * 60
+        found = [episodes(run, errors, **own) for run in range(runs // 4)]
+        to_end = [(each[0]["ended"] or np.inf) - 7 for each in found]
+        again = [each[1]["rang"] - 407 if len(each) > 1 else np.inf for each in found]
+        delays = (f"{100 * np.median(each):,.0f}" for each in (to_end, again))
+        rows.append([name, f"{false_endings(runs, **own):.1%}", *delays])
+    print_table(["Labels", "False endings", "Labels to the end", "To the second alarm"], rows)
+
+
+def scores_of(name):
+    return pd.read_csv(f"{os.environ['ABSTAIN_DATA']}/scores/{name}")
+
+
+def healthy_and_failing(rng, y, score, goal, fitted, logged=20_000, **options):
+    """Whether a rule rings on rows like its own, and whether when it misses most positives."""
+    some = rng.integers(len(y), size=fitted)
+    rule = abstain.fit(y[some], score[some], goal, **options)
+    live, day = rng.integers(len(y), size=logged), np.arange(logged) * 56 // logged
+    healthy = abstain.monitor(rule, y[live], score[live], time=day)
+    is_missed = (y[live] == 1) & (day >= 28) & (rng.random(logged) < 0.7)
+    lowered = np.where(is_missed, rng.choice(score[y == 0], logged), score[live])
+    failing = abstain.monitor(rule, y[live], lowered, time=day)
+    return bool(healthy.alarms), bool(failing.active.keys() - {"shares"})
+
+
+def found(runs=100):
+    files = {
+        "imdb": ("imdb.csv", "label", "p1"),
+        "adult": ("adult_five_models.csv", "target", "xgboost"),
+        "hiv": ("hiv_coreceptor.csv", "label", "svm"),
+    }
+    goals = Costs(false_negative=5, false_positive=3, abstain=1), Budget(0.2)
+    rows = []
+    for name, (file, label, column) in files.items():
+        frame = scores_of(file)
+        y, score = (frame[label] == 1).to_numpy(int), frame[column].to_numpy()
+        for fitted, method in ((300, "exact"), (300, "smooth"), (3000, "exact")):
+            rngs = map(np.random.default_rng, range(runs))
+            rung = [
+                healthy_and_failing(rng, y, score, goals[run % 2], fitted, method=method)
+                for run, rng in enumerate(rngs)
+            ]
+            rows.append([name, f"{fitted:,}", method, *(f"{x:.0%}" for x in np.mean(rung, axis=0))])
+    print_table(["Scores", "Fitting rows", "Method", "Healthy logs ring", "Failing ring"], rows)
+
+
+def planning_to_abstain(share):
+    """A rule that abstains on the score 5, which this share of its 20,000 rows had."""
+    planned = np.repeat([1, 5, 9], [10_000 - int(20_000 * share), int(20_000 * share), 10_000])
+    y = (planned + np.arange(20_000) % 2) > 5
+    return abstain.fit(y, planned, Costs(error=5, abstain=1), method="exact")
+
+
+def first_day_rung(rule, run, shares, daily):
+    """The day of the alarm, if any, on a log that abstains on so much of each day."""
+    rng, day = np.random.default_rng(run), np.arange(len(shares) * daily) // daily
+    drawn = rng.random(len(day))
+    score = np.where(drawn < np.take(shares, day), 5, np.where(drawn < 0.5, 1, 9))
+    return abstain.monitor(rule, None, score, time=day).alarms.get("shares")
+
+
+def weekly(run, days):
+    """Shares with a mean of 5% that are 12 points higher on two days a week, from any weekday."""
+    return 0.05 + 0.12 * (((np.arange(days) + run) % 7 >= 5) - 2 / 7)
+
+
+def weeks(runs=140):
+    rule, rows = planning_to_abstain(0.05), []
+    for daily in (300, 1000, 5000):
+        rung = [first_day_rung(rule, run, weekly(run, 70), daily) for run in range(runs)]
+        falling = [0.05] * 28 + [0.01] * 28
+        days = [first_day_rung(rule, run, falling, daily) - 27 for run in range(runs)]
+        false = sum(day is not None for day in rung)
+        rows.append([f"{daily:,}", f"{false} of {runs}", f"{np.median(days):.0f}", str(max(days))])
+    print_table(["Rows a day", "Weekly patterns that ring", "Days to see a fall", "At most"], rows)
+
+
+def documents_drawn(rng, fields, count):
+    """So many documents, drawn with replacement, and each under a number of its own."""
+    members = [*fields.groupby("document").indices.values()]
+    drawn = [members[at] for at in rng.integers(len(members), size=count)]
+    numbers = np.arange(count).repeat([*map(len, drawn)])
+    return fields.iloc[np.concatenate(drawn)].assign(document=numbers)
+
+
+def groups(runs=100):
+    fields = scores_of("document_fields.csv.gz")
+    gate = abstain.fit_gate("right", "confidence", Target(error=0.05), data=fields, method="exact")
+    kept = fields[fields.confidence >= gate.threshold]
+    at_limit = Target(error=max(0.05, 1 - kept.groupby("document").right.mean().mean()))
+    rung = []
+    for rng in map(np.random.default_rng, range(runs)):
+        log, history = documents_drawn(rng, fields, 2000), documents_drawn(rng, fields, 100)
+        costly = abstain.fit_gate("right", "confidence", Costs(error=4, abstain=1), data=history)
+        worse = log.right.where((log.document < 1000) | (rng.random(len(log)) > 0.1), 0)
+        cases = [
+            (gate, log, at_limit),
+            (costly, log, None),
+            (gate, log.assign(right=worse), at_limit),
+            (costly, log.assign(right=worse), None),
+        ]
+        rung.append(
+            [
+                [
+                    bool(abstain.monitor(rule, data=rows, limits=limits, groups=column).alarms)
+                    for column in (None, "document")
+                ]
+                for rule, rows, limits in cases
+            ]
+        )
+    names = ["At its limit", "Fitted to costs", "The first, made worse", "The second, made worse"]
+    shares = np.mean(rung, axis=0)
+    rows = ([name, *(f"{x:.0%}" for x in own)] for name, own in zip(names, shares, strict=True))
+    print_table(["Gate", "Rings without groups", "With groups"], rows)
+
+
+def shares(runs=20):
+    rule, rows = planning_to_abstain(0.05), []
     for share in (0.051, 0.06, 0.01, 0.1):
         chances = [0.5 - share, share, 0.5]
         draws = (
@@ -156,6 +295,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    for part in (alarms, shares, speed, memory):
+    for part in (alarms, endings, found, shares, weeks, groups, speed, memory):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

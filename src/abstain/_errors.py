@@ -34,6 +34,7 @@ REFUSALS = (
     "repeated_ids",
     "reversed",
     "scale",
+    "sorted",
     "spelling",
     "top_label",
     "unaudited",

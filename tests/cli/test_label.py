@@ -269,3 +269,22 @@ def test_a_goal_that_cannot_be_met_has_status_3(run):
     assert "No rule is certified" in run(f"{LINE} -o rule.json", status=3).stderr
     assert len(told()) == 30
     assert not Path("rule.json").exists()
+
+
+def test_a_second_run_keeps_out_until_the_first_has_ended(run, monkeypatch):
+    from abstain._cli import label
+    from abstain._labelling.sheets import folder
+
+    write_sheet, refusals = label.write_sheet, []
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(label, "write_sheet", write_sheet)
+        refusals.append(run(LINE, status=2).stderr)
+        write_sheet(*arguments)
+
+    monkeypatch.setattr(folder, "_SECONDS_TO_WAIT", 0)
+    monkeypatch.setattr(label, "write_sheet", overtaken)
+    run(LINE)
+    assert "another run of abstain label" in refusals[0]
+    assert "Waiting for 30 labels" in run(LINE).stdout
+    assert [*Path("labels").glob("round-*")] == [FIRST]

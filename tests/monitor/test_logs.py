@@ -154,7 +154,7 @@ def test_the_command(deployed, run):
     )
     assert found["alarms"]["error"] >= "2026-01-12"
     with open("page.html", encoding="utf-8") as page:
-        assert "Since the alarm" in page.read()
+        assert "Alarm active" in page.read()
 
 
 def test_the_daily_loop_with_todays_file_still_unlabelled(deployed, run):
@@ -174,7 +174,6 @@ def test_the_daily_loop_with_todays_file_still_unlabelled(deployed, run):
     assert (found["labelled"], found["overflow"]) == (days.y[:2000].count(), days.overflow.sum())
     fit = "fit log/ --label y --score a --positive fraud --max-error 5% --method smooth"
     assert "still missing" in run(f"{fit} {weights} -o next.json").stderr
-    assert "has no column 'y'" in run(fit, status=2).stderr
 
 
 def test_a_rare_class_needs_a_larger_audit():
@@ -191,19 +190,18 @@ def test_an_alarm_within_one_segment_is_in_the_table_and_the_plot():
     status = monitor(Window(0.2, 0.8), wrong, np.zeros(2000), by=by, limits=LIMIT)
     assert [key for key, own in status.by.items() if own.alarms] == ["small"]
     (line,) = (x for x in str(status).splitlines() if x.startswith("error among answered in small"))
-    assert line.endswith(f"row {status.alarms['error']:,}")
+    assert line.endswith(f"since row {status.alarms['error']:,}")
     ax = plot.monitor(status)
     assert ax.get_ylabel() == "Error among answered in small"
     assert "Alarm" in [line.get_label() for line in ax.lines]
 
 
-def test_a_log_with_a_file_yet_to_be_labelled_asks_for_its_weights(run, tmp_path):
+def test_a_log_with_a_file_yet_to_be_labelled_is_read(run, tmp_path):
     (tmp_path / "log").mkdir()
     (tmp_path / "log/1.csv").write_text("p,label_weight,y\n0.1,1,0\n0.9,1,1\n")
     (tmp_path / "log/2.csv").write_text("p,label_weight\n0.2,1\n")
     line = "fit log --label y --score p --budget 0 --cv 0"
-    assert "(--label-weight)" in run(line, status=2).stderr
-    run(f"{line} --label-weight label_weight")
+    assert "still missing on 1 row" in run(line).stderr
 
 
 def test_a_segment_without_a_labelled_positive_is_cross_validated():

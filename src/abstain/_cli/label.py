@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -94,11 +95,12 @@ def command(
     """
     sheets, has_changed = Folder(folder), watching(file.path)
     _check_outputs(output, sheets, file)
-    with progress("Choosing"), open_table(file) as pool, warned() as notes:
+    with ExitStack() as held, progress("Choosing"), open_table(file) as pool, warned() as notes:
         require_columns(pool, "label", score=score)
         refuse_own_columns(pool)
         goal = _goal(limits, confidence, options["max_labels"])
         plan = Labelling(score, goal, data=pool, labels=_labels(negative, positive), **options)
+        held.enter_context(sheets.locked())
         state = sheets.resumed(replace(plan._state, pool_digest=digest_of(pool)))
         entries = sheets.entries(state, os.fspath(file.path), notes)
         before, state = state, with_labels(state, entries, correct)
@@ -109,7 +111,6 @@ def command(
         batch = batch or math.ceil(state.max_labels / _ROUNDS)
         rows = plan.ask(batch)
         pending = waiting(state, entries) if len(rows) else []
-        os.makedirs(folder, exist_ok=True)
         plan.save(sheets.plan)
         sheet = None
         if len(rows) and not pending:

@@ -82,7 +82,7 @@ class _Commands(click.Group):
 def cli() -> None:
     """Turn a model's scores into the best three-way rule: negative, abstain, positive.
 
-    Exit status: 0 done, 2 bad input or usage, 3 the goal cannot be met, 4 an alarm has rung.
+    Exit status: 0 done, 2 bad input or usage, 3 the goal cannot be met, 4 an alarm is active.
     """
 
 

@@ -66,6 +66,14 @@ _LIMITS = {
     "fnr": ("--max-fnr", "The largest share of positives that may be called negative."),
     "fpr": ("--max-fpr", "The largest share of negatives that may be called positive."),
 }
+GOAL_FLAGS = {
+    **{name: flag for name, (flag, _) in (_LIMITS | _COSTS).items()},
+    **{name: f"--{name}" for name in ("minimize", "confidence")},
+    "reviewer_error": "--reviewer-error",
+    "max_abstention": "--budget",
+    "max_spend": "--max-spend",
+}
+"""The flag for each argument of a goal. Here `error` is the cost, and not the limit."""
 
 
 def json_option(command: Command) -> Command:

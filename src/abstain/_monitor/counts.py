@@ -18,7 +18,7 @@ NEGATIVE, POSITIVE, UNKNOWN = range(3)
 
 @dataclass(frozen=True)
 class Counts:
-    """Groups of rows that are alike. Each attribute has an entry for each group.
+    """Sets of rows that are alike. Each attribute has an entry for each set.
 
     Attributes:
         wanted: What the rule decided, before any overflow.
@@ -30,6 +30,8 @@ class Counts:
         chosen: How many of them were chosen for labelling.
         weight: The sum of their label weights.
         pending: How many of those have no label yet.
+        awaited: The sum of the label weights of those.
+        group: The document or customer that the rows belong to, if rows come in groups.
     """
 
     period: Ints
@@ -43,9 +45,12 @@ class Counts:
     chosen: Floats
     weight: Floats
     pending: Floats
+    awaited: Floats
+    group: Ints | None = None
 
     def take(self, index: Ints) -> Counts:
-        return Counts(*(column[index] for column in vars(self).values()))
+        columns = vars(self).items()
+        return Counts(**{name: own[index] for name, own in columns if own is not None})
 
 
 def counts_of(
@@ -68,12 +73,11 @@ def counts_of(
         np.copyto(side, rows.truth, where=known & abstained, casting="unsafe")
     segment = np.zeros(len(rows), np.int8) if by is None else by.codes
     keys = [period, segment, found["decision"], done, found["lacks"] & abstained, side]
-    sums = [
-        log.weight,
-        log.weight * chosen,
-        log.weight * log.drawn,
-        log.weight * (log.pending & chosen),
-    ]
+    groups = rows.groups
+    if groups is not None:
+        keys.append(groups)
+    pending = log.weight * (log.pending & chosen)
+    sums = [log.weight, log.weight * chosen, log.weight * log.drawn, pending, pending * log.drawn]
     harmful = harm.nonzero()[0]
     apart = [
         *(key[harmful] for key in keys),
@@ -81,7 +85,10 @@ def counts_of(
         *(each[harmful] for each in sums),
     ]
     merged = _merged(keys, sums, harmful)
-    return Counts(*(np.concatenate([a, b]) for a, b in zip(merged, apart, strict=True)))
+    columns = [np.concatenate(pair) for pair in zip(merged, apart, strict=True)]
+    if groups is not None:
+        columns.append(columns.pop(len(keys) - 1))
+    return Counts(*columns)
 
 
 def _merged(keys: list[Array], sums: list[Floats], apart: Ints) -> list[Array]:

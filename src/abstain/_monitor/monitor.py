@@ -13,8 +13,9 @@ from abstain._goals.limits import Target
 from abstain._guarantee.sequence import flipped
 from abstain._io.frames import opened
 from abstain._io.table import Table
+from abstain._monitor.account import Account
 from abstain._monitor.counts import counts_of
-from abstain._monitor.periods import periods_of
+from abstain._monitor.periods import periods_of, refuse_sorted
 from abstain._monitor.plan import Plan
 from abstain._monitor.replay import replayed
 from abstain._monitor.status import Status
@@ -43,12 +44,13 @@ def monitor(
     capacity: int | None = None,
     per: Any = None,
     by: Any = None,
+    groups: Any = None,
     confidence: float = 0.95,
     pos_label: Any = None,
     row_id: Any = None,
     confirm: Confirm = None,
 ) -> Status:
-    """Read the whole log since a rule went live, and say whether an alarm has rung.
+    """Read the whole log since a rule went live, and say which alarms have rung and ended.
 
     It keeps no state, and running it every day adds no risk: the limits together, and the shares
     together, each ever ring falsely with a chance of at most 1 - `confidence`.
@@ -64,12 +66,15 @@ def monitor(
         data: A data frame, a path or a `File`. With `time`, a large log is not loaded.
         label_weight: How many rows each row's label stands for, as `Decisions.label_weight` tells.
         time: Each row's period, such as its day. Without it the rows must be in order.
-        limits: The limits to watch. By default they are the rule's own limits on rates.
+        limits: The limits to watch. By default they are the rule's own limits on rates. If it has
+            none, they are the error rates that its fit found, with a margin.
         tolerance: How far each action's share may move from the fit's. By default it is 3 points,
             or a quarter of the planned share if that is less.
         capacity: Replay the rows through a queue of this size, as in `Rule.decide`.
         per: The values, such as days, for each of which the capacity holds.
         by: A category for each row. The limits are then watched in each segment too.
+        groups: Each row's document, patient or customer. A limit then concerns each group's own
+            rate, averaged over the groups that have one.
         confidence: The level of the alarms.
         pos_label: The positive label, if these rows name their classes unlike the rule.
         row_id: The ids from which a randomized rule drew.
@@ -82,8 +87,7 @@ def monitor(
     """
     confidence = checks.level("confidence", confidence)
     tolerance = None if tolerance is None else checks.share("tolerance", tolerance)
-    ceilings = _ceilings(checked_rule(rule), limits)
-    queue = Queue.of(rule.labels, capacity, per)
+    queue = Queue.of(checked_rule(rule).labels, capacity, per)
     with opened(data) as table:
         logged = logged_columns(table, label_weight)
         found_weight = logged.pop("label_weight", None)
@@ -93,6 +97,7 @@ def monitor(
             time = table.time if time is None else time
             row_id = table.row_id if row_id is None else row_id
         labelled = y_true is not None or _has_labels(rule, table)
+        ceilings = _ceilings(rule, limits, labelled)
         given = given_for(
             rule,
             y_true,
@@ -106,6 +111,7 @@ def monitor(
             per=per,
             row_id=row_id,
             by=by,
+            groups=groups,
         )
         if rule._answers != rule.labels:  # the logged decisions are no labels to compare with
             logged.pop("decision", None)
@@ -119,31 +125,41 @@ def monitor(
         given = replace(
             given, categories=categories, label_weight=label_weight, costs=None, watched=True
         )
-        in_place = time is not None and len(rule._members) == 1
+        in_place = time is not None and "groups" not in categories and len(rule._members) == 1
         with open_rows(given, queue.in_place_from if in_place else math.inf) as opened_rows:
             rows, found = replayed(rule, opened_rows, queue, "overflow" in logged, weighted)
             assert rows.log is not None
-            periods = periods_of(
+            period, timeline = periods_of(
                 rows.cases.categories.get("time"), rows.log.weight, rows.cases.place
             )
+    if time is None:
+        refuse_sorted(rows, found["decision"])
+    if ceilings is None and not rule._record.rates:
+        raise InputError(
+            "The log has labels, but there is no limit to hold them against: this rule has none, "
+            "and does not record the error rates of its fit. Give a limit, such as "
+            "limits=Target(error=0.05) (--max-error 5%). A limit of 100% watches the shares alone."
+        )
     rule = knowing_classes(rule, rows)
-    counts = counts_of(rows, rule._judging, found, periods.of_row, labelled)
-    watched = ceilings if labelled else {}
-    plan = Plan(rule, watched, tolerance, confidence, periods, weighted, time is not None)
-    status = plan.statuses(counts, rows.cases.categories.get("by"), "segment" not in categories)
-    status._remarks += plan.blind_spots(labelled, status)
-    if "by" in rule._reads.categories and "segment" not in categories:
-        unseen = sum(own.rows for key, own in status.by.items() if not rule._in_segment(key))
+    counts = counts_of(rows, rule._judging, found, period, labelled)
+    plan = Plan(rule, ceilings, tolerance, confidence, timeline, weighted)
+    are_its_own = "segment" not in categories
+    whole, segments = plan.findings(counts, rows.cases.categories.get("by"), are_its_own)
+    remarks = [*plan.remarks(labelled, whole, segments)]
+    if "by" in rule._reads.categories and are_its_own:
+        unseen = sum(own.rows for key, own in segments.items() if not rule._in_segment(key))
         if unseen:
-            status._remarks.append(unseen_note(unseen).text)
-    return status
+            remarks.append(unseen_note(unseen).text)
+    return Status(Account(whole, segments, remarks, confidence))
 
 
-def _ceilings(rule: Rule, limits: Target | None) -> dict[str, float]:
-    """The highest rate of bad events that each limit allows."""
+def _ceilings(rule: Rule, limits: Target | None, labelled: bool) -> dict[str, float] | None:
+    """The highest rate of bad events that each limit allows; `None` for the fit's own rates."""
     if limits is None:
         own = rule.goal._limits if isinstance(rule.goal, Target) else {}
-        stated = own or (rule.certificate.bounds if rule.certificate else {})
+        stated = {**(rule.certificate.bounds if rule.certificate else {}), **own}
+        if own.keys() & set(_RATES):
+            stated = own
     elif not isinstance(limits, Target):
         raise InputError(
             f"limits must be a Target, such as Target(error=0.05), not {shown(limits)}."
@@ -155,7 +171,11 @@ def _ceilings(rule: Rule, limits: Target | None) -> dict[str, float]:
                 f"A limit on {name} cannot be watched for this rule. Limit {' or '.join(known)}."
             )
     ceilings = {name: flipped(name, stated[name]) for name in _RATES if name in stated}
-    return {name: ceiling for name, ceiling in ceilings.items() if ceiling < 1}
+    if not labelled:
+        return {}
+    if ceilings or limits is not None:
+        return {name: ceiling for name, ceiling in ceilings.items() if ceiling < 1}
+    return None
 
 
 def _has_labels(rule: Rule, table: Table | None) -> bool:

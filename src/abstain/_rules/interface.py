@@ -237,6 +237,11 @@ class RuleInterface(Policy, ABC):
         """How many rows abstain because their columns give no usable cost."""
         return 0
 
+    @property
+    def _freedom(self) -> int:
+        """How many windows or gates a fit placed, each where its rows happened to suit it."""
+        return len(self._models())
+
     def _in_segment(self, key: Any) -> Any:
         """The rule that was fitted for a segment, or `None` if there is none."""
         return None

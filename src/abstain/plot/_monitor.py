@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from abstain._assess.by_segment import segment_name
 from abstain._errors import InputError, shown, unknown
-from abstain._monitor.status import Series, Status
+from abstain._monitor.findings import Findings, Series
+from abstain._monitor.status import Status
 from abstain._text import percent
 from abstain.plot._style import BLUE, VERMILION, axes, finish, legend_above, literal, percentages
 
@@ -25,51 +24,47 @@ def monitor(status: Status, value: str | None = None, *, ax: Axes | None = None)
     """
     if not isinstance(status, Status):
         raise InputError(f"This draws what abstain.monitor returns, not {shown(status)}.")
-    series, where = _chosen(status, value), ""
-    rung = [(key, own) for key, own in status.by.items() if own.alarms]
-    if value is None and series.rang is None and rung:
-        key, status = rung[0]
-        series, where = _chosen(status, None), f" in {segment_name(key)}"
-    ticks = [re.sub(r"[T ](\d\d:\d\d):00(\.0+)?$", r" \1", tick) for tick in status._ticks]
+    account = status._account
+    findings, where = account.whole, ""
+    rung = [(key, own) for key, own in account.by.items() if own.rung]
+    if value is None and not findings.rung and rung:
+        key, findings = rung[0]
+        where = f" in {segment_name(key)}"
+    series = _chosen(findings, value)
+    ticks = dict(zip(findings.across, findings.ticks, strict=True))
     ax = axes(ax)
-    x, known = np.arange(len(ticks)), ~np.isnan(series.value)
-    marker = "o" if known.sum() <= 60 else ""
-    ax.plot(x[known], series.value[known], color=BLUE, marker=marker, ms=3, label="Observed")
+    x, alone = series.across, series.alone
+    marked = np.ones_like(alone) if len(x) <= 60 else alone
+    ax.plot(x, series.value, color=BLUE, marker="o", markevery=marked, ms=3, label="Observed")
     interval = f"{percent(status.confidence)} interval"
-    ends = x[known], series.low[known], series.high[known]
-    if known.sum() == 1:  # a band would have no width
-        ax.vlines(*ends, color=BLUE, alpha=0.2, linewidth=8, label=interval)
-    else:
-        ax.fill_between(*ends, color=BLUE, alpha=0.2, linewidth=0, label=interval)
-    for at, limit in enumerate(series.limits):
-        ax.axhline(limit, color="black", linewidth=1, linestyle="--", label="" if at else "Limit")
-    if series.rang is not None:
-        ax.axvline(series.rang, color=VERMILION, linewidth=1.5, label="Alarm")
-    ax.set_xlim(-0.5, len(ticks) - 0.5)
-    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    ax.xaxis.set_major_formatter(
-        FuncFormatter(lambda at, _: literal(ticks[int(at)]) if 0 <= at < len(ticks) else "")
-    )
-    if max(map(len, ticks)) > 12:
+    ax.fill_between(x, series.low, series.high, color=BLUE, alpha=0.2, linewidth=0, label=interval)
+    if alone.any():  # a band would have no width
+        ax.vlines(x[alone], series.low[alone], series.high[alone], BLUE, alpha=0.2, linewidth=6)
+    for at, reading in enumerate(series.readings):
+        label = "" if at else "Limit"
+        ax.axhline(reading.limit, color="black", linewidth=1, linestyle="--", label=label)
+    for at, (rang, ended) in enumerate(series.alarms):
+        ax.axvline(rang, color=VERMILION, linewidth=1.5, label="" if at else "Alarm")
+        ax.axvspan(rang, x[-1] + 0.5 if ended is None else ended, color=VERMILION, alpha=0.08, lw=0)
+    ax.set_xlim(-0.5, x[-1] + 0.5)
+    ax.set_xticks(findings.across[findings.named_lines(4)])
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda at, _: literal(ticks.get(at, ""))))
+    if max(map(len, ticks.values())) > 12:
         ax.tick_params(axis="x", labelrotation=20, labelsize="small")
     low, high = ax.get_ylim()
     ax.set_ylim(max(low, -0.02 * high), min(high, 1.01))
     ax.yaxis.set_major_formatter(percentages())
     legend_above(ax, columns=4)
     title = literal(series.title[0].upper() + series.title[1:] + where)
-    return finish(ax, "Time" if status._is_timed else "Row", title, legend=None)
+    return finish(ax, "Time" if findings.timeline.is_timed else "Row", title, legend=None)
 
 
-def _chosen(status: Status, value: str | None) -> Series:
-    columns = {
-        each.subject: each.measure + "".join(each.subject.partition(": ")[1:])
-        for each in status._readings
-    }
-    watched = {columns[series.title]: series for series in status._series()}
+def _chosen(findings: Findings, value: str | None) -> Series:
+    watched = {series.readings[0].column: series for series in findings.series()}
     if not watched:
         raise InputError("The monitor watched nothing in this log, so there is nothing to draw.")
     if value is None:
-        return min(watched.values(), key=lambda series: series.rang is None)
+        return min(watched.values(), key=lambda series: not series.alarms)
     if value not in tuple(watched):
         raise unknown("value", value, watched)
     return watched[value]

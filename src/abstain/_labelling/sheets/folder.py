@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -18,6 +19,7 @@ from abstain._labelling.state import State
 from abstain._labelling.walk import UNKNOWABLE, UNTOLD
 
 _ROUND = "round-"
+_SECONDS_TO_WAIT = 60
 
 
 class Folder:
@@ -27,6 +29,27 @@ class Folder:
         self.path, self.plan = Path(path), Path(path, "plan.json")
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--folder {path} is a file. Name a folder for the sheets.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and keep other runs out of it until the block ends.
+
+        SQLite's lock works on every system, and ends with its process however that ends.
+        """
+        import sqlite3
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = self.path / ".lock"
+        lock.touch()
+        with closing(sqlite3.connect(lock, timeout=_SECONDS_TO_WAIT)) as connection:
+            try:
+                connection.execute("BEGIN EXCLUSIVE")
+            except sqlite3.DatabaseError as error:
+                raise InputError(
+                    f"Cannot lock {lock}: {error}. If another run of abstain label is using the "
+                    "folder, run this one again when it has ended."
+                ) from None
+            yield
 
     def resumed(self, fresh: State) -> State:
         """The saved plan, if it is the one that was asked for; `fresh` if none is saved."""

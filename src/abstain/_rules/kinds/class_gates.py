@@ -239,6 +239,10 @@ class ClassGates(Rule):
         judged = replace(rows.reweighted(), cases=cases, truth=verdicts, classes=(False, True))
         return judged.only(0)
 
+    @property
+    def _freedom(self) -> int:
+        return len(set(self.thresholds))
+
     def _sentence(self) -> str:
         best = f"the {'most probable' if self._has_probabilities else 'highest-scoring'} class"
         if self.error_costs is not None:

@@ -138,6 +138,10 @@ class Segments(Rule):
             places[code] = self._place(by.values[code], by.from_text)
         return places[by.codes]
 
+    @property
+    def _freedom(self) -> int:
+        return len(self.rules)
+
     def _in_segment(self, key: Any) -> Rule | None:
         at = self._place(key, from_text=True)
         return self._all[at] if at < len(self.rules) else None

@@ -1,0 +1,73 @@
+"""The words of the `abstain fit` command that fits a saved rule again, for the same goal."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import fields
+from typing import Any
+
+from abstain._cli.options import GOAL_FLAGS
+from abstain._fit.options import flag_of
+from abstain._fit.problem import Kind
+from abstain._kinds import KINDS
+from abstain._rules.rule import Rule
+
+_ASKED_FOR = ("bagged", "randomized", "expected_cost")
+"""The methods that a fit never chooses by itself."""
+
+
+def refit_words(rule: Rule, pos_label: str | None, has_unscored: bool) -> list[str] | None:
+    """The flags for its kind and its goal; `None` if it has no goal that flags can state."""
+    saved = rule.to_dict()
+    goal = saved["fitted"] and saved["fitted"]["goal"]
+    stated = goal and (goal | goal.get("costs", {}))
+    if not stated or "matrix" in stated:
+        return None
+    member = getattr(rule, "default", rule)  # segments are all of their default's kind
+    width = len(rule.score_columns)
+    kinds = [kind for kind in KINDS.values() if type(member) in kind.rules]
+    kind = next((each for each in kinds if each.several_scores == (width > 1)), kinds[0])
+    flags: dict[str, Any] = {"--kind": None if kind.name == "window" else kind.name}
+    flags |= _own_flags(kind, member)
+    if "pos_label" in {each.name for each in fields(kind)} and not any(rule._record.graded):
+        flags["--positive"] = pos_label or rule._judging.classes[-1]
+    flags |= {
+        "--lower-is-positive": any(view.lower_is_positive for view in member._models()),
+        "--graded": any(rule._record.graded),
+        "--by": rule._reads.by,
+        "--abstain-unscored": has_unscored and "abstain_unscored" in kind.also_takes,
+        "--prevalence": rule._record.prevalence,
+        "--method": rule.method if rule.method in _ASKED_FOR else None,
+    }
+    flags |= {flag: stated.get(name) for name, flag in GOAL_FLAGS.items()}
+    if goal["kind"] == "target":  # `error` is the name of a limit and of a cost
+        flags["--max-error"] = goal.get("error")
+        flags["--error-cost"] = goal.get("costs", {}).get("error")
+    return [word for flag, value in flags.items() for word in words_for(flag, value)]
+
+
+def words_for(flag: str, value: Any) -> list[str]:
+    """A flag with its value, once for each if there are several."""
+    if isinstance(value, list | tuple):
+        return [word for each in value for word in words_for(flag, each)]
+    if value is None or (value is False and flag != "--positive"):
+        return []
+    if value is True and flag != "--positive":
+        return [flag]
+    return [flag, str(value)]
+
+
+def _own_flags(kind: type[Kind], rule: Rule) -> dict[str, Any]:
+    """The kind's own options. A rule's file holds most of them under the same name."""
+    saved = rule.to_dict()
+    classes = io.StringIO()
+    csv.writer(classes, lineterminator="").writerow(rule.labels)
+    saved["classes"] = classes.getvalue()
+    saved["per_class"] = len(set(saved.get("thresholds") or ())) > 1
+    return {
+        flag_of(each.name): saved[each.name]
+        for each in fields(kind)
+        if (each.metadata or each.name in ("classes", "per_class"))
+        and saved.get(each.name, each.default) != each.default
+    }

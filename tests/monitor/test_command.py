@@ -1,0 +1,90 @@
+"""The exit status, the advice and the page of `abstain monitor`."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import abstain
+from tests.monitor.test_present import RULE, days_of, population
+
+WATCH = "monitor rule.json log.csv --time day"
+OWN = "--label y --score s --max-error 5%"
+
+
+def advice(run, line):
+    return json.loads(run(f"{line} --json", status=4).stdout)["command"].removeprefix("abstain ")
+
+
+def test_only_an_active_alarm_gives_status_4(run):
+    RULE.save("rule.json")
+    days_of([0, 0, 50, 50, 50] + [0] * 35).to_csv("log.csv", index=False)
+    assert run(f"{WATCH} {OWN}").stdout.startswith("No alarm is active")
+    command = advice(run, f"{WATCH} {OWN} --until 2026-03-05")
+    assert re.match("evaluate rule.json log.csv .*--since 2026-03-03", command)
+    assert "50%" in run(command).stdout
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "--score s --fn-cost '5 + id / 1e5' --fp-cost 3 --abstain-cost 1 --method expected_cost",
+        "--score s --budget 20% --by shop",
+        "--score=-s --lower-is-positive --max-error 15% --error-cost 2",
+        "--score s --kind gate --budget 50%",
+        "--score s --score 2*s --kind ensemble --combine sum --error-cost 4 --abstain-cost 1",
+    ],
+)
+def test_the_advice_fits_the_same_kind_for_the_same_goal(run, goal):
+    def rows(count, seed):
+        frame = population(count, seed)
+        return frame.assign(shop=frame.id % 2, y=frame.y.map({0: "fine", 1: "it's bad"}))
+
+    rows(2000, 0).to_csv("history.csv", index=False)
+    run(f'fit history.csv --label y --positive "it\'s bad" {goal} --cv 0 -o rule.json')
+    live = rows(3000, 1)
+    live["day"] = (pd.Timestamp("2026-03-01") + pd.to_timedelta(live.id // 150, "D")).dt.date
+    live.loc[(live.id >= 1500) & live.s.between(-2, -0.5) & (live.id % 3 > 0), "y"] = "it's bad"
+    live.loc[(live.id >= 1500) & (live.s > 0) & (live.id % 3 == 0), "y"] = "fine"
+    live.drop(columns="y").to_csv("log.csv", index=False)
+    live[["id", "y"]].to_csv("labels.csv", index=False)
+    command = advice(run, f"{WATCH} --labels labels.csv --row-id id")
+    assert re.match(r"fit log.csv .*--since 2026-03-1[0-3] .* -o rule-2.json", command)
+    run(f"{command} --cv 0")
+    old, new = abstain.load("rule.json"), abstain.load("rule-2.json")
+    assert (type(new), new.goal, new.labels) == (type(old), old.goal, old.labels)
+    assert new.to_dict()["fitted"]["rows"] <= 1650
+
+
+def test_a_fit_that_would_be_refused_is_not_advised(run):
+    abstain.fit("y", "s", abstain.Target(error=0.1), data=population(2000)).save("rule.json")
+    live = population(2000, 1)
+    live.assign(day=live.id // 200, y=1 - live.y).to_csv("log.csv", index=False)
+    assert "would be refused" in " ".join(run(WATCH, status=4).stdout.split())
+    run(advice(run, WATCH))
+
+
+def page_of(run, log, flags=""):
+    RULE.save("rule.json")
+    log.to_csv("log.csv", index=False)
+    run(f"{WATCH} {OWN} {flags} -o page.html")
+    return Path("page.html").read_text(encoding="utf-8")
+
+
+def test_the_page_names_its_inputs_its_segments_its_gaps_and_a_crossing(run):
+    log = days_of([2, 2, 7, 2] * 5).assign(shop=np.tile(["<b>north", "south"], 1000))
+    page = page_of(run, log[~log.day.between("2026-03-08", "2026-03-12")], "--by shop")
+    assert "<h1>Monitoring rule.json on log.csv</h1>" in page
+    assert ("&lt;b&gt;north" in page, "south" in page, "<b>" in page) == (True, True, False)
+    assert page.count('<path class="line"') == 2
+    assert "crosses a limit without an alarm" in page
+
+
+def test_the_page_draws_one_day_and_keeps_timestamps_short(run):
+    assert page_of(run, days_of([2])).count('class="dot lone"') == 1
+    log = days_of([0] * 2).assign(day=pd.date_range("2026-03-01 08:00:01", periods=200, freq="77s"))
+    ticks = re.findall(r'class="x-tick"[^>]*><span>([^<]*)', page_of(run, log))
+    assert [len(tick) for tick in ticks] == [5, 5, 5]
