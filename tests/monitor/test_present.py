@@ -152,6 +152,7 @@ def test_a_weekly_pattern_does_not_ring_and_a_lasting_fall_does(monkeypatch):
         assert monitoring.first_day_rung(rule, run, monitoring.weekly(run, 30), 2000) is None
         falling = [0.05] * 2 * run + [0.01] * 7
         assert monitoring.first_day_rung(rule, run, falling, 1000) >= 2 * run
+    assert monitoring.first_day_rung(rule, 0, [0.05] * 14 + [0.15], 1000) == 14
     assert monitoring.first_day_rung(rule, 0, [0.05, 0.45], 1000) == 1
     monkeypatch.setattr(timeline.Timeline, "has_weeks", False)
     assert monitoring.first_day_rung(rule, 0, monitoring.weekly(0, 30), 2000) is not None
@@ -207,3 +208,16 @@ def test_sorted_rows_are_refused_without_a_time(column, what):
         monitor(rule, data=in_order)
     assert monitor(rule, data=in_order, confirm="sorted").alarms
     assert not monitor(rule, data=in_order, time="id").alarms
+
+
+@pytest.mark.parametrize("fit", [abstain.fit, abstain.fit_gate])
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("goal", [Budget(0.3), Budget(0), Costs(error=9, abstain=0.1)], ids=repr)
+def test_the_recorded_rates_are_those_of_the_fitting_rows(fit, sign, goal):
+    rows = population(400)
+    rows["s"] = sign * rows.s.round().where(rows.s.abs() < 4, rows.s * np.inf).astype("float32")
+    rule = fit("y", "s", goal, data=rows, lower_is_positive=sign < 0)
+    result = abstain.evaluate(rule, data=rows)
+    recorded = {each["measure"]: each["value"] for each in rule.to_dict()["fitted"]["rates"]}
+    wanted = ["error", "fnr", "fpr"] if fit is abstain.fit else ["error"]
+    assert recorded == pytest.approx({name: getattr(result, name) for name in wanted}, abs=1e-8)

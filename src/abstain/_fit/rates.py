@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from abstain._assess.figures import Figures
-from abstain._assess.outcomes import outcomes_of
+from abstain._assess.outcomes import Outcomes, outcomes_of
 from abstain._goals.limits import Goal, Target
-from abstain._rows.base import Rows
+from abstain._rows.base import Cases, Rows
+from abstain._rows.in_memory import MemoryRows
+from abstain._rows.sums import at_constant_costs
 from abstain._rules.rule import Rule
+from abstain._types import LARGEST
 
 _WATCHED = ("error", "fnr", "fpr")
 _LIMITED = {*_WATCHED, "overall_error", "ppv", "npv"}
@@ -19,7 +24,7 @@ def rates_found(rule: Rule, rows: Rows, goal: Goal) -> tuple[tuple[str, float, f
     """
     if rows.has_own_weights or (isinstance(goal, Target) and _LIMITED & goal._limits.keys()):
         return ()
-    [outcomes] = outcomes_of([rule], rows, None)
+    outcomes = _counted_between_cuts(rule, rows) or outcomes_of([rule], rows, None)[0]
     figures = Figures(outcomes, rule._judging, None)
     found = []
     for name in _WATCHED:
@@ -27,3 +32,24 @@ def rates_found(rule: Rule, rows: Rows, goal: Goal) -> tuple[tuple[str, float, f
         if rate is not None:
             found.append((name, round(rate, 9), round(figures.effective_rows(name), 3)))
     return tuple(found)
+
+
+def _counted_between_cuts(rule: Rule, rows: Rows) -> Outcomes | None:
+    """The outcomes of thresholds on plain rows. Deciding each row would slow a fit by half."""
+    if rule._cuts is None or not isinstance(rows, MemoryRows):
+        return None
+    is_plain = not (rows.weighted or rows.log or rows.graded or rows.cases.parts)
+    if not is_plain or np.isnan(rows.scores[0].min()):
+        return None
+    edges = np.array([-np.inf, *rule._cuts]).clip(-LARGEST)
+    is_positive = rows.truth.view(bool)
+    at_least = np.zeros((2, len(edges) + 1))
+    for at, edge in enumerate(edges):
+        is_above = rows.scores[0] >= edge
+        positives = np.count_nonzero(is_above & is_positive)
+        at_least[:, at] = np.count_nonzero(is_above) - positives, positives
+    cells = np.zeros((2, len(rule._answers) + 1))
+    actions = rule._actions(Cases([edges.clip(max=LARGEST)]))
+    np.add.at(cells.T, actions, -np.diff(at_least).T)
+    sums = at_constant_costs(cells, cells, np.zeros_like(cells))
+    return Outcomes(sums, sums, len(rows))

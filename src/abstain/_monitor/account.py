@@ -181,8 +181,8 @@ class Account:
         is_weekly = any(each.watch.weekly for each in whole.readings)
         if is_weekly and days is not None and days[-1] - days[0] + 1 < WEEK:
             notes.append(
-                "Until the log covers a week, a move from the fit's figures rings only if it is too "
-                "large for a weekly pattern."
+                "Until the log covers a week, a move from the fit's figures rings only if it is "
+                "too large for a weekly pattern."
             )
         if whole.pending:
             notes.append(

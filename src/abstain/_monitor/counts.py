@@ -77,7 +77,8 @@ def counts_of(
     if groups is not None:
         keys.append(groups)
     pending = log.weight * (log.pending & chosen)
-    sums = [log.weight, log.weight * chosen, log.weight * log.drawn, pending, pending * log.drawn]
+    awaited = pending * log.drawn if pending.any() else pending
+    sums = [log.weight, log.weight * chosen, log.weight * log.drawn, pending, awaited]
     harmful = harm.nonzero()[0]
     apart = [
         *(key[harmful] for key in keys),
@@ -105,7 +106,10 @@ def _merged(keys: list[Array], sums: list[Floats], apart: Ints) -> list[Array]:
     else:
         cells, cell = np.unique(cell, return_inverse=True)
     cell[apart] = len(cells)
-    totals = [np.bincount(cell, each, len(cells) + 1)[:-1] for each in sums]
+    totals = np.zeros((len(sums), len(cells)))
+    for total, each in zip(totals, sums, strict=True):
+        if each.any():
+            total += np.bincount(cell, each, len(cells) + 1)[:-1]
     held = totals[0].nonzero()[0]
     found = [
         index + low for index, low in zip(np.unravel_index(cells[held], shape), lows, strict=True)
