@@ -75,7 +75,7 @@ class Evaluation:
 
     saving: float | None = None
     disagreements = labelled_disagreements = 0
-    _saving: Saving | None = None
+    _paired: Saving | None = None
     _complete_until: Any = None
 
     def __init__(
@@ -112,7 +112,7 @@ class Evaluation:
             )
 
     def _compare(self, saving: Saving) -> None:
-        self._saving, self.saving = saving, saving.value
+        self._paired, self.saving = saving, saving.value
         self.disagreements, self.labelled_disagreements = saving.disagreements, saving.labelled
 
     @cached_property
@@ -124,7 +124,7 @@ class Evaluation:
         rule was not fitted on these rows.
         """
         own = {name: self._figures.interval(name, self.confidence) for name in MEASURES}
-        return own | ({"saving": self._saving.interval} if self._saving else {})
+        return own | ({"saving": self._paired.interval} if self._paired else {})
 
     def to_dict(self) -> dict[str, Any]:
         """The evaluation as JSON values."""
@@ -139,7 +139,7 @@ class Evaluation:
             "counts": np.where(np.isnan(self.counts), np.array(None), self.counts).tolist(),
             **{name: getattr(self, name) for name in MEASURES},
             "stages": [stage._asdict() for stage in self.stages],
-            **{name: getattr(self, name) for name in _COMPARED if self._saving},
+            **{name: getattr(self, name) for name in _COMPARED if self._paired},
             "class_coverage": list(self.class_coverage.values()),
             "confidence": self.confidence,
             "exact_intervals": self._is_exact,
@@ -325,9 +325,9 @@ class Evaluation:
         for name in self._measures():
             ends = span(name, self.intervals[name])
             rows.append([MEASURES[name], show(name, getattr(self, name)), ends])
-        if self._saving:
+        if self._paired:
             rows.append(
-                ["saving per row", amount(self.saving), span("cost", self._saving.interval)]
+                ["saving per row", amount(self.saving), span("cost", self._paired.interval)]
             )
         return rows
 
@@ -359,8 +359,8 @@ class Evaluation:
                 f"The rows come in {counted(grouped.units, 'group')}. The figures pool their rows, "
                 "and the intervals, which are approximate, allow for a group's rows being alike."
             )
-        if self._saving:
-            notes.append(self._on_saving(self._saving))
+        if self._paired:
+            notes.append(self._on_saving(self._paired))
         return [*notes, *self._cautions()]
 
     def _on_prevalence(self, class_weight: tuple[float, float]) -> str:
