@@ -110,7 +110,7 @@ def false_endings(runs, days=200, **options):
     )
 
 
-def endings(runs=400):
+def endings(runs=200):
     settings = {
         "Every row labelled": {},
         "Audits of 2% and of 50%": {"rates": (0.02, 0.5)},
@@ -154,7 +154,7 @@ def found(runs=100):
     for name, (file, label, column) in files.items():
         frame = scores_of(file)
         y, score = (frame[label] == 1).to_numpy(int), frame[column].to_numpy()
-        for fitted, method in ((300, "exact"), (300, "smooth"), (3000, "exact")):
+        for fitted, method in ((300, "exact"), (300, "auto"), (3000, "auto")):
             rngs = map(np.random.default_rng, range(runs))
             rung = [
                 healthy_and_failing(rng, y, score, goals[run % 2], fitted, method=method)
@@ -184,7 +184,7 @@ def weekly(run, days):
     return 0.05 + 0.12 * (((np.arange(days) + run) % 7 >= 5) - 2 / 7)
 
 
-def weeks(runs=140):
+def weeks(runs=70):
     rule, rows = planning_to_abstain(0.05), []
     for daily in (300, 1000, 5000):
         rung = [first_day_rung(rule, run, weekly(run, 70), daily) for run in range(runs)]
@@ -203,7 +203,7 @@ def documents_drawn(rng, fields, count):
     return fields.iloc[np.concatenate(drawn)].assign(document=numbers)
 
 
-def groups(runs=100):
+def groups(runs=50):
     fields = scores_of("document_fields.csv.gz")
     gate = abstain.fit_gate("right", "confidence", Target(error=0.05), data=fields, method="exact")
     kept = fields[fields.confidence >= gate.threshold]

@@ -34,7 +34,7 @@ def test_only_an_active_alarm_gives_status_4(run):
         "--score s --fn-cost '5 + id / 1e5' --fp-cost 3 --abstain-cost 1 --method expected_cost",
         "--score s --budget 20% --by shop",
         "--score=-s --lower-is-positive --max-error 15% --error-cost 2",
-        "--score s --kind gate --budget 50%",
+        "--score s --kind gate --budget 70%",
         "--score s --score 2*s --kind ensemble --combine sum --error-cost 4 --abstain-cost 1",
     ],
 )

@@ -166,8 +166,9 @@ def test_weeks_of_timestamps_and_missing_scores_on_the_same_day():
     score = np.where(abstains, 5.0, np.where(drawn < 0.5, 1, 9))
     assert not monitor(rule, None, score, time=time).alarms
     score[(time.day == 20) & (rng.random(len(time)) < 0.1)] = np.nan
-    status = monitor(rule, None, score, time=time)
-    assert (pd.Timestamp(status.alarms["shares"]).day, status.active) == (20, {})
+    lacking = monitor(rule, None, score, time=time).to_dict()["watched"][0]
+    assert (lacking["subject"], lacking["active"]) == ("share: no score", False)
+    assert lacking["rang"].startswith("2026-03-20")
 
 
 def documents(seed, error, count=400):
@@ -212,7 +213,7 @@ def test_sorted_rows_are_refused_without_a_time(column, what):
 
 @pytest.mark.parametrize("fit", [abstain.fit, abstain.fit_gate])
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("goal", [Budget(0.3), Budget(0), Costs(error=9, abstain=0.1)], ids=repr)
+@pytest.mark.parametrize("goal", [Budget(0.3), Budget(0), Costs(error=9, abstain=1)], ids=repr)
 def test_the_recorded_rates_are_those_of_the_fitting_rows(fit, sign, goal):
     rows = population(400)
     rows["s"] = sign * rows.s.round().where(rows.s.abs() < 4, rows.s * np.inf).astype("float32")
