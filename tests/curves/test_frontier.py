@@ -103,7 +103,7 @@ def test_the_even_steps_stay_and_the_detail_follows_the_data():
     assert (np.diff(detail.abstention) > 0).all()
     assert (np.diff(detail.cost) < 0).all()
     for budget, rule, cost in zip(detail.max_abstention, detail.rules, detail.cost, strict=True):
-        assert rule == abstain.fit(y, score, Budget(budget, costs=costs))
+        assert rule == abstain.fit(y, score, Budget(budget, costs=costs), method="exact")
         assert cost == pytest.approx(abstain.evaluate(rule, y, score).cost)
 
 

@@ -57,7 +57,9 @@ def test_each_point_is_what_fit_and_evaluate_give(costs, size, flipped):
     )
     for k, rule in enumerate(curve.rules):
         goal = Budget(curve.max_abstention[k], costs=costs)
-        assert rule == abstain.fit("y", "s", goal, lower_is_positive=flipped, **options)
+        assert rule == abstain.fit(
+            "y", "s", goal, lower_is_positive=flipped, method="exact", **options
+        )
         assert (rule.goal, rule.lower, rule.upper) == (goal, curve.lower[k], curve.upper[k])
         result = abstain.evaluate(rule, "y", **options)
         by_answer = [] if costs is COSTS[-1] else ["cost_per_answer"]

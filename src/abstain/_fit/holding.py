@@ -15,7 +15,9 @@ from abstain._errors import InfeasibleError
 from abstain._goals.limits import FLOORS, Target
 
 R = TypeVar("R")
-_HALVINGS = 6
+_FIRST_STEP, _PRECISION = 1 / 16, 1 / 32
+"""As shares of the limit."""
+
 _MOST_ROUNDS = 4
 
 
@@ -42,19 +44,21 @@ def holding(
 def _loosest(
     target: Target, name: str, learn: Callable[[Target], R], missed: Callable[[R], list[str]]
 ) -> tuple[Target, R] | None:
-    found = None
-    too_loose = getattr(target, name)
-    tight = 1.0 if name in (*FLOORS, "improvement") else 0.0
-    for _ in range(_HALVINGS):
-        middle = (too_loose + tight) / 2
-        tighter = replace(target, **{name: middle})
+    """A miss is usually slight, so the steps start small and double before the bisection."""
+    found, limit = None, getattr(target, name)
+    flawless = 1.0 if name in (*FLOORS, "improvement") else 0.0
+    tight, too_loose = 0.0, 1.0
+    while too_loose - tight > _PRECISION:
+        step = max(1 - too_loose, _FIRST_STEP)
+        share = max(too_loose - step, (too_loose + tight) / 2)
+        tighter = replace(target, **{name: flawless + share * (limit - flawless)})
         try:
             rule = learn(tighter)
         except InfeasibleError:
-            tight = middle
+            tight = share
             continue
         if name in missed(rule):
-            too_loose = middle
+            too_loose = share
         else:
-            tight, found = middle, (tighter, rule)
+            tight, found = share, (tighter, rule)
     return found
