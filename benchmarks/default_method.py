@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import abstain
-from abstain import Budget, Costs, InfeasibleError, Stage, Target
+from abstain import Budget, Costs, InfeasibleError, InputError, Stage, Target
 from benchmarks.methods import DATA
 from benchmarks.timing import print_table
 
@@ -25,6 +25,7 @@ FILES = [
     ("cell_segmentation.csv", "Class", "poor", ["logistic", "naive_bayes"], False),
     ("ovarian_tumour_risk.csv", "Outcome1", 1, ["pmalwo"], False),
     ("two_class_example.csv", "truth", "Class1", ["Class1"], False),
+    ("moderation.csv", "self_harm", 1, ["p_self_harm"], False),
     ("document_fields.csv.gz", "right", 1, ["confidence"], True),
 ]
 COSTS = Costs(false_negative=5, false_positive=3, abstain=1)
@@ -57,7 +58,7 @@ def judged(fit, y, score, goal, size, samples):
         for method in METHODS:
             try:
                 rule = fit(y[rows], score[rows], goal, method=method)
-            except InfeasibleError:
+            except (InfeasibleError, InputError):  # a few rows may look reversed, or have one class
                 continue
             results[method].append(abstain.evaluate(rule, y, score))
     return results.values()
@@ -93,7 +94,7 @@ def targets(samples=20):
                 goal = Target(error=limit)
                 try:
                     possible = 1 - fit(y, score, goal, method="exact").shares[None]
-                except InfeasibleError:
+                except (InfeasibleError, InputError):
                     continue
                 if possible >= 0.2:
                     both = judged(fit, y, score, goal, size, samples)

@@ -76,7 +76,7 @@ def trade_off(
 ) -> TradeOff:
     """Abstention against cost or error, with the rule behind each point.
 
-    Each point is what `fit` finds for `Budget(max_abstention, costs=costs)`.
+    Each point is what an exact `fit` finds for `Budget(max_abstention, costs=costs)`.
 
     Args:
         y_true: Each row's true label. This and the last five arguments are as in `fit`.
