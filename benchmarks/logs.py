@@ -1,6 +1,6 @@
 """A short queue, and evaluating and refitting on a log of reviews and audits.
 
-python -m benchmarks.logs [queue] [intervals] [refit]
+python -m benchmarks.logs [queue] [intervals] [refit] [saving]
 """
 
 import sys
@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import abstain
 from abstain import Budget, Costs, Window
@@ -148,8 +148,39 @@ def refit(populations):
     print_table(["Rows", "Reviewed", "Cost above the best window: `smooth`", "`exact`"], rows)
 
 
+def saving_coverage(rows, costs, audit, size=5000, runs=300):
+    """How often the interval holds the saving of a rule on one score over a rule on another."""
+    old, new = (
+        abstain.fit("y", score, costs, data=rows, method="exact") for score in ("old", "new")
+    )
+    truth = abstain.evaluate(old, data=rows).cost - abstain.evaluate(new, data=rows).cost
+    reviewed, held = old.decide(data=rows).abstained, 0
+    for run in range(runs):
+        rng = np.random.default_rng(run)
+        at = rng.integers(len(reviewed), size=size)
+        log = {name: column[at] for name, column in rows.items()}
+        log["label_weight"] = np.where(reviewed[at], 1, (rng.random(size) < audit) / audit)
+        low, high = abstain.evaluate(new, data=log, against=old).intervals["saving"]
+        held += low <= truth <= high
+    return held / runs
+
+
+def saving(populations):
+    by_amount = Costs(false_negative="amount + 1", false_positive=3, abstain=1)
+    table = []
+    for name, (y, score) in populations.items():
+        rng = np.random.default_rng(0)
+        noisy = logit(score.clip(1e-6, 1 - 1e-6)) + rng.normal(0, 1, len(y))
+        rows = {"y": y, "new": score, "old": noisy, "amount": rng.lognormal(1, 1.5, len(y))}
+        held = (
+            saving_coverage(rows, c, audit) for c in (COSTS, by_amount) for audit in (0.01, 0.1)
+        )
+        table.append([name, *(f"{share:.1%}" for share in held)])
+    print_table(["Rows", "Audit of 1%", "10%", "Costs by amount, 1%", "10%"], table)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in (queue, intervals, refit):
+    for part in (queue, intervals, refit, saving):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part(real_scores(DATA) | {"simulated": simulated()})

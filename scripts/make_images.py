@@ -93,13 +93,16 @@ def regions() -> None:
 
 
 def monitoring() -> None:
-    """The figure that the guide itself draws, from the real data in `ABSTAIN_DATA`."""
+    """The monitor's figure for the log that the guide writes, from the real data in `ABSTAIN_DATA`."""
     guide = IMAGES.parent / "guides" / "after-deployment.md"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "data").symlink_to(Path(os.environ["ABSTAIN_DATA"]).resolve())
         script = PRELUDE + "".join(code for code, _ in examples(guide))
         subprocess.run([sys.executable, "-c", script], cwd=folder, check=True, capture_output=True)
-        shutil.copy(Path(folder, "status.png"), IMAGES / "monitor.png")
+        files = Path(folder, "log"), Path(folder, "labels.csv")
+        log = abstain.Log(*files, row_id="id", time="day")
+        status = abstain.monitor(abstain.load(Path(folder, "rule.json")), data=log)
+        plot.monitor(status).figure.savefig(IMAGES / "monitor.png")
 
 
 def first_screen() -> None:

@@ -157,12 +157,13 @@ class LogTable(Table):
         kept = self._in_period() if self.has_period else None
         if self.row_id and self.ids.has_repeats and self._are_copies(columns):
             is_first = self._firsts == np.arange(len(self._firsts))
-            copy = int(is_first.argmin())
-            warn(
-                f"Left out {counted(int((~is_first).sum()), 'row')} that the log has already. The "
-                f"first is at {self.rows.place(copy)}, and repeats "
-                f"{self.rows.place(int(self._firsts[copy]))}."
-            )
+            copies = (~is_first if kept is None else ~is_first & kept).nonzero()[0].tolist()
+            if copies:
+                warn(
+                    f"Left out {counted(len(copies), 'row')} that the log has already. The first "
+                    f"is at {self.rows.place(copies[0])}, and repeats "
+                    f"{self.rows.place(int(self._firsts[copies[0]]))}."
+                )
             kept = is_first if kept is None else kept & is_first
         return None if kept is None else kept.nonzero()[0]
 

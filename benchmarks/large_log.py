@@ -1,0 +1,64 @@
+"""Fitting to a large log of Parquet, beside DuckDB's sum over the same columns.
+
+python -m benchmarks.large_log [ROWS]
+
+About 3% of the rows were reviewed, and 1% of the others audited. Each job has its own process.
+"""
+
+import subprocess
+import sys
+import tempfile
+
+import duckdb
+
+from benchmarks.timing import print_table
+
+ROWS = """
+SELECT id, s, label_weight, if(label_weight > 0, y, NULL) AS y FROM (
+    SELECT range AS id, pow(hash(range) / 2 ** 64, 4) AS s,
+        (hash(-range - 1) / 2 ** 64 < s)::INT AS y,
+        CASE WHEN s BETWEEN 0.4 AND 0.46 THEN 1 WHEN hash(range, 1) % 100 = 0 THEN 100 ELSE 0 END
+            ::DOUBLE AS label_weight
+    FROM range({rows})
+)
+"""
+SCRIPT = """
+import resource, time, duckdb, abstain
+from abstain import Budget, Costs, Log, fit
+costs = Costs(false_negative=5, false_positive=3, abstain=1)
+start = time.process_time()
+{job}
+print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
+"""
+JOBS = {
+    "DuckDB's sum": "duckdb.read_parquet('log.parquet').sum('s, y, label_weight').fetchall()",
+    "Costs": "fit('y', 's', costs, data='log.parquet')",
+    "A budget": "fit('y', 's', Budget(0.03, costs=costs), data='log.parquet')",
+    "Costs, with the labels joined by id": (
+        "fit('y', 's', costs, data=Log('rows.parquet', 'labels.parquet', row_id='id'))"
+    ),
+}
+
+
+def main(rows):
+    with tempfile.TemporaryDirectory() as folder:
+        log = f"'{folder}/log.parquet'"
+        duckdb.sql(f"COPY ({ROWS.format(rows=rows)}) TO {log}")
+        duckdb.sql(f"COPY (SELECT * EXCLUDE (y) FROM {log}) TO '{folder}/rows.parquet'")
+        duckdb.sql(f"COPY (SELECT id, y FROM {log} WHERE y >= 0) TO '{folder}/labels.parquet'")
+        results = {}
+        for name, job in JOBS.items():
+            command = [sys.executable, "-c", SCRIPT.format(job=job)]
+            results[name] = [*map(float, subprocess.check_output(command, cwd=folder).split()[-2:])]
+    unit = results["DuckDB's sum"][0]
+    print_table(
+        ["Job", "CPU seconds", "Times the sum", "MB"],
+        (
+            [name, f"{seconds:.1f}", f"{seconds / unit:.0f}", f"{size:.0f}"]
+            for name, (seconds, size) in results.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 30_000_000)
