@@ -93,7 +93,7 @@ def regions() -> None:
 
 
 def monitoring() -> None:
-    """The monitor's figure for the log that the guide writes, from the real data in `ABSTAIN_DATA`."""
+    """The figure for the log that the guide writes, from the real data in `ABSTAIN_DATA`."""
     guide = IMAGES.parent / "guides" / "after-deployment.md"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "data").symlink_to(Path(os.environ["ABSTAIN_DATA"]).resolve())
