@@ -48,7 +48,6 @@ def test_the_fit_and_the_evaluation_are_those_of_memory(lazy, log, loaded):
     assert loaded == [np.count_nonzero(log["label_weight"])] * 2
 
 
-@pytest.mark.parametrize("engine", ["parquet"])
 def test_labels_are_joined_and_a_period_is_cut_in_the_engine(lazy, log, loaded):
     labels = log.select(["id", "y"]).drop_null()
     labels = labels.set_column(0, "id", labels["id"].cast(pyarrow.string()))

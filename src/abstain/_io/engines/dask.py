@@ -33,6 +33,17 @@ class DaskView(View):
             return found
         return self._fetch(self._limit(frame, count // frame.npartitions + 1))
 
+    def as_text(self, name: str, *, folded: bool = False) -> Any:
+        text = Step(lambda column: column.astype("string"), self.ops.bare(name))
+        return Step(lambda column: column.str.strip().str.lower(), text) if folded else text
+
+    def _is_present(self, name: str) -> Any:
+        return Step(lambda column: column.notnull(), self.ops.bare(name))
+
+    def _left_join(self, lookup: Any, scratch: str) -> Any:
+        other = lookup.df().astype({"key": self.frame.dtypes["key"]})
+        return self.frame.merge(other, on="key", how="left")
+
     def _count(self, frame: Any) -> int:
         return len(frame)
 

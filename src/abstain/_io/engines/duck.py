@@ -14,7 +14,7 @@ from abstain._errors import InputError, raise_if_interrupted
 from abstain._goals.expression import Step, Summary
 from abstain._io.engines.lazy import Holds, LazyTable, Typed
 from abstain._io.engines.view import ROW, Aggregate, View
-from abstain._io.files.workspace import literal
+from abstain._io.files.workspace import exact_path, literal
 from abstain._io.nested import VECTOR
 
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
@@ -33,6 +33,20 @@ class DuckView(View):
     def __init__(self, frame: Any, explain: Callable[[Exception], Exception] | None = None) -> None:
         super().__init__(frame, "duckdb")
         self.explain = explain
+
+    def as_text(self, name: str, *, folded: bool = False) -> Any:
+        text = f"CAST({name} AS VARCHAR)"
+        return f"lower(trim({text}))" if folded else text
+
+    def _is_present(self, name: str) -> Any:
+        return f"{name} IS NOT NULL"
+
+    def _left_join(self, lookup: Any, scratch: str) -> Any:
+        """A relation joins only within its connection, so the other is made from a row of it."""
+        lookup.to_parquet(scratch)
+        rows = f"(SELECT list(lookup) FROM read_parquet({exact_path(scratch)}) lookup) AS rows"
+        other = self.frame.limit(1).project(rows).project("unnest(rows, recursive := true)")
+        return self.frame.set_alias("own").join(other.set_alias("other"), "key", how="left")
 
     def _count(self, frame: Any) -> int:
         [counts] = self._fetch(frame.aggregate("count(*) AS size").filter("size > 0"))

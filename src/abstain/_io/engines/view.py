@@ -72,6 +72,42 @@ class View:
         view.frame = self._select(self._prepared(None, first), chosen)
         return view
 
+    def as_text(self, name: str, *, folded: bool = False) -> Any:
+        """A column as text. If `folded`, it is trimmed and in lower case."""
+        text = nw.col(name).cast(nw.String)
+        return text.str.strip_chars().str.to_lowercase() if folded else text
+
+    def has_repeats(self, name: str) -> bool:
+        """Whether any value of a column occurs twice."""
+        present = self._filter(self.frame, self._is_present(name))
+        return self._count(self._group(present, [name], ())) < self._count(present)
+
+    def where(self, condition: Any) -> View:
+        view = copy(self)
+        view.frame = self._filter(self.frame, condition)
+        return view
+
+    def joined(self, lookup: Any, scratch: str) -> View:
+        """With the columns of a DuckDB relation, matched on `key`. They are null for other rows.
+
+        `scratch` is a local path that lasts as long as the view.
+        """
+        view = copy(self)
+        view.frame = self._left_join(lookup, scratch)
+        return view
+
+    def _is_present(self, name: str) -> Any:
+        return ~nw.col(name).is_null()
+
+    def _left_join(self, lookup: Any, scratch: str) -> Any:
+        if self.engine == "polars":
+            lookup.to_parquet(scratch)
+            other = nw.scan_parquet(scratch, backend="polars")
+        else:
+            other = nw.from_native(self.frame.to_native().sparkSession.createDataFrame(lookup.df()))
+        other = other.with_columns(nw.col("key").cast(self.frame.collect_schema()["key"]))
+        return self.frame.join(other, on="key", how="left")
+
     def _count(self, frame: Any) -> int:
         return int(np.asarray(self._fetch(frame.select(nw.len()))[0])[0])
 

@@ -16,6 +16,9 @@ from abstain._io.table import Table
 from abstain._text import counted
 from abstain._types import Ints
 
+PLAIN = "[A-Za-z0-9_-]*"
+"""An id whose spelling is its lower case."""
+
 _AT_A_TIME = 4_000_000
 """How many ids are held at once in the search for a repeated one."""
 
@@ -30,17 +33,17 @@ class Ids:
     def __init__(self, rows: Table, labels: Table | None, name: str, workspace: Workspace) -> None:
         self._workspace, self._connection = workspace, workspace.connection
         self._rows, self._labels, self._name = rows, labels, name
+        self._is_checked = False
         self._prefix = f"ids{id(self)}"
         self.labelled = f"{self._prefix}_labelled"
-        self._of_rows = self._column(rows, "rows")
-        self._type = str(self._connection.sql(self._of_rows).types[0])
+        is_file = isinstance(rows, FileTable)
+        self._type = str(self._connection.sql(self._of_rows).types[0]) if is_file else "VARCHAR"
         if labels is not None:
             self._of_labels = self._column(labels, "labels")
             self._connection.execute(
                 f"CREATE TEMP TABLE {self.labelled} AS SELECT key, row_number() OVER () - 1 AS "
                 f"number FROM (SELECT DISTINCT key FROM {self._label_keys} WHERE key IS NOT NULL)"
             )
-            self._check_matches(labels)
 
     def key(self, column: str) -> str:
         """SQL for the key of an id of the rows. Integers are compared as they are."""
@@ -61,6 +64,7 @@ class Ids:
     @cached_property
     def row_numbers(self) -> Ints:
         """For each row, the number of its id among the labelled ones, or -1."""
+        self.check_matches()
         return self._numbers(self._row_keys)
 
     @cached_property
@@ -72,6 +76,17 @@ class Ids:
     def count(self) -> int:
         """How many different ids the labels have."""
         return int(self._one(f"SELECT count(*) FROM {self.labelled}")[0])
+
+    @cached_property
+    def are_plain(self) -> bool:
+        """Whether any engine can spell the labelled ids."""
+        return not self._one(
+            f"SELECT bool_or(NOT regexp_full_match(key, '{PLAIN}')) FROM {self.labelled}"
+        )[0]
+
+    @cached_property
+    def _of_rows(self) -> str:
+        return self._column(self._rows, "rows")
 
     @property
     def _row_keys(self) -> str:
@@ -100,7 +115,7 @@ class Ids:
         """SQL for `spelling`, which Python is asked for only where an id is not plain."""
         text = f"CAST({column} AS VARCHAR)"
         return (
-            f"nullif(CASE WHEN regexp_full_match({text}, '[\\w-]*') THEN lower({text}) "
+            f"nullif(CASE WHEN regexp_full_match({text}, '{PLAIN}') THEN lower({text}) "
             f"WHEN regexp_full_match({text}, '-?\\d+[.]0') THEN {text}[:-3] "
             f"WHEN {text} IS NOT NULL THEN {self._spelling}({text}) END, '')"
         )
@@ -109,9 +124,18 @@ class Ids:
     def _spelling(self) -> str:
         return self._workspace.function(_spelt_id, "VARCHAR")
 
-    def _check_matches(self, labels: Table) -> None:
-        keys = f"SELECT {self.key('l0')} AS key FROM ({self._of_rows})"
-        matched = f"SELECT DISTINCT key FROM {self.labelled} JOIN ({keys}) USING (key)"
+    def check_matches(self, numbers: Ints | None = None) -> None:
+        """Tell once of labels that match no row. An engine may give the `numbers` that do."""
+        labels = self._labels
+        if labels is None or self._is_checked:
+            return
+        self._is_checked = True
+        if numbers is None:
+            keys = f"SELECT {self.key('l0')} AS key FROM ({self._of_rows})"
+            matched = f"SELECT DISTINCT key FROM ({keys}) JOIN {self.labelled} USING (key)"
+        else:
+            self._connection.register(f"{self._prefix}_matched", {"number": numbers})
+            matched = f"SELECT key FROM {self.labelled} JOIN {self._prefix}_matched USING (number)"
         lost, first, example = self._one(
             f"SELECT count(*), min(place), arg_min(l0, place) FROM {self._label_keys} "
             f"ANTI JOIN ({matched}) USING (key)"
