@@ -246,14 +246,14 @@ class Watch:
         gain = -np.log1p(self.ceiling * np.expm1(-_ENDING_SIZES) / heaviest)
         loss = _ENDING_SIZES * (tallies.bad + tallies.awaited) / heaviest
         trials = np.where(self.blind, 0, tallies.trials - tallies.unsure)
-        return trials * gain - loss
+        return trials * gain - loss  # type: ignore[no-any-return]
 
     def _heaviest_weight(self) -> Floats:
         """For each period, the heaviest label weight around it, so that an audit can be changed."""
         events, sums = self.events, self.events.sums
         weight = np.maximum(sums.weight / np.maximum(sums.chosen, 1), sums.bad / events.units)
-        block = below(self.tallies.chosen)[:-1] // _LIKE_WEIGHTS
-        block = np.unique(block, return_inverse=True)[1]
+        earlier = below(self.tallies.chosen)[:-1]
+        block = np.unique(earlier // _LIKE_WEIGHTS, return_inverse=True)[1]
         heaviest = np.ones(block[-1] + 2)
         np.maximum.at(heaviest, block[events.period] + 1, weight)
         return np.maximum(heaviest[block], heaviest[block + 1])  # type: ignore[no-any-return]

@@ -41,7 +41,7 @@ class Series(NamedTuple):
     @property
     def alone(self) -> Bools:
         """The figures that have no neighbour, so that no line would show them."""
-        known = np.pad(~np.isnan(self.value), 1)
+        known: Bools = np.pad(~np.isnan(self.value), 1)
         return known[1:-1] & ~known[:-2] & ~known[2:]
 
 
@@ -64,27 +64,27 @@ class Findings:
 
     @property
     def rows(self) -> int:
-        return round(self.counts.rows.sum())
+        return round(float(self.counts.rows.sum()))
 
     @property
     def answered(self) -> int:
-        return round(self.counts.rows.sum(where=self.counts.done != ABSTAIN))
+        return round(float(self.counts.rows.sum(where=self.counts.done != ABSTAIN)))
 
     @property
     def pending(self) -> int:
-        return round(self.counts.pending.sum())
+        return round(float(self.counts.pending.sum()))
 
     @property
     def labelled(self) -> int:
-        return round(self.counts.chosen.sum()) - self.pending
+        return round(float(self.counts.chosen.sum())) - self.pending
 
     @property
     def overflow(self) -> int:
-        return round(self.counts.rows.sum(where=self.counts.done != self.counts.wanted))
+        return round(float(self.counts.rows.sum(where=self.counts.done != self.counts.wanted)))
 
     @property
     def missing(self) -> int:
-        return round(self.counts.rows.sum(where=self.counts.lacks > 0))
+        return round(float(self.counts.rows.sum(where=self.counts.lacks > 0)))
 
     def table(self) -> dict[str, Array]:
         """See `Status.to_table`."""
@@ -129,7 +129,8 @@ class Findings:
         if days is None:
             return lines
         days_in_log = max(days[-1] - days[0] + 1 - missing.sum(), 1)
-        return lines + np.ceil(missing * min(len(lines) / days_in_log, 1)).cumsum()
+        room: Floats = np.ceil(missing * min(len(lines) / days_in_log, 1))
+        return lines + room.cumsum()
 
     @property
     def ticks(self) -> list[str]:
@@ -146,7 +147,7 @@ class Findings:
         """Some lines of the table that are far enough apart for an axis to name them."""
         width = self.across[-1] + 1
         wanted = np.linspace(0.13, 0.87, most) * width - 0.5
-        nearest = np.unique(np.abs(self.across - wanted[:, None]).argmin(axis=1))
+        nearest: Ints = np.unique(np.abs(self.across - wanted[:, None]).argmin(axis=1))
         return nearest[np.diff(self.across[nearest], prepend=-np.inf) >= 0.9 * width / most]
 
     def _figures(self, reading: Reading) -> Floats:
@@ -174,7 +175,8 @@ class Findings:
 
     @property
     def _lasts(self) -> Ints:
-        return np.append(self._firsts[1:], len(self.timeline)) - 1
+        ends: Ints = np.append(self._firsts[1:], len(self.timeline))
+        return ends - 1
 
 
 def _part_of(timestamp: str, days: int) -> str:

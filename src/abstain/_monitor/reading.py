@@ -63,7 +63,7 @@ class Reading:
 
     @property
     def labels(self) -> int:
-        return round(self.watch.tallies.chosen.sum() - self.watch.tallies.pending.sum())
+        return round(float((self.watch.tallies.chosen - self.watch.tallies.pending).sum()))
 
     def breaks(self, value: float | None) -> bool:
         """Whether a value is beyond the limit."""

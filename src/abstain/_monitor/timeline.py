@@ -4,34 +4,34 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from abstain._text import printable
-from abstain._types import Array, Bools, Ints
+from abstain._types import Array, Bools, Floats, Ints
 
 WEEK = 7
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Each attribute but `is_timed` has an entry for each period.
+    """The arrays have an entry for each period.
 
     Attributes:
         starts: What the user calls its first row: a time, or a row from 0.
         ends: Likewise its last.
         days: The number of its last day, if the times are dates or count up by one.
-        is_whole: Whether it is the last period of a day that is known to be over.
+        is_over: Whether the last day is known to be over, which timestamps cannot tell.
     """
 
     starts: Array
     ends: Array
     is_timed: bool
     days: Ints | None = None
-    is_whole: Bools | None = None
+    is_over: bool = True
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -39,11 +39,16 @@ class Timeline:
     def take(self, index: Ints) -> Timeline:
         """Some of the periods, such as those in which a segment has rows."""
         starts, ends = self.starts[index], self.ends[index]
-        if self.days is None or self.is_whole is None:
+        if self.days is None:
             return Timeline(starts, ends, self.is_timed)
         days = self.days[index]
-        is_last_over = self.is_whole[-1] or days[-1] < self.days[-1]
-        return Timeline(starts, ends, True, days, np.append(np.diff(days) > 0, is_last_over))
+        return Timeline(starts, ends, True, days, self.is_over or days[-1] < self.days[-1])
+
+    @property
+    def is_whole(self) -> Bools:
+        """Whether each period is the last of a day that is over."""
+        assert self.days is not None
+        return np.append(np.diff(self.days) > 0, self.is_over)
 
     def name(self, value: Any) -> str:
         """A start or an end in a sentence."""
@@ -94,12 +99,13 @@ class Timeline:
         is_open = np.isin(np.arange(WEEK), self.days % WEEK)
         whole_weeks, weekday = np.divmod(self.days, WEEK)
         open_days = whole_weeks * is_open.sum() + is_open.cumsum()[weekday]
-        return (np.diff(open_days, prepend=open_days[0]) - 1).clip(0)
+        missing: Ints = np.diff(open_days, prepend=open_days[0]) - 1
+        return missing.clip(0)
 
     @cached_property
     def _usual_step(self) -> float:
         assert self.days is not None
-        steps = np.diff(np.unique(self.days))
+        steps: Floats = np.diff(np.unique(self.days)).astype(np.float64)
         return float(np.median(steps)) if len(steps) else 1.0
 
 
@@ -112,8 +118,7 @@ def timeline_of(starts: list[Any], ends: list[Any], moments: list[Any] | None) -
     days = None if moments is None else _day_numbers(moments)
     if moments is None or days is None:
         return Timeline(*named, moments is not None)
-    is_last_over = not hasattr(moments[-1], "hour")
-    return Timeline(*named, True, days, np.append(np.diff(days) > 0, is_last_over))
+    return Timeline(*named, True, days, not isinstance(moments[-1], datetime))
 
 
 def _day_numbers(moments: list[Any]) -> Ints | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abstain._types import LARGEST, Bools, Floats, Ints
+from abstain._types import LARGEST, Array, Bools, Floats, Ints
 
 Cuts = tuple[int, int]
 
@@ -125,7 +125,7 @@ def above(values: Floats) -> Floats:
     return below(values[..., ::-1])[..., ::-1]
 
 
-def run_starts(ordered: Floats) -> Ints:
+def run_starts(ordered: Array) -> Ints:
     """Where each run of equal values begins."""
     first = np.empty(len(ordered), dtype=bool)
     first[:1] = True
