@@ -76,6 +76,7 @@ def _beside(target: str) -> Iterator[str]:
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Replace `path` with `text` in UTF-8, unless it is a file of data that begins otherwise."""
+    check_writable(path)
     if _DATA.search(os.fspath(path)) and os.path.isfile(path):
         with open(path, "rb") as old:
             if not text.encode().startswith(old.readline(200).strip()):

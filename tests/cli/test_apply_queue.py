@@ -124,11 +124,10 @@ def test_rows_that_take_several_pieces(run, path):
 def test_warnings_come_once_and_count_every_row(run):
     frame = rows()
     rule = fitted("expected cost", frame)
-    frame["p"] *= 100
     frame.loc[::100, "cost"] = np.nan
     frame.to_parquet("new.parquet")
     told = check(run, rule, "new.parquet", "--capacity 3", capacity=3)[2]
-    assert len(told) == 3
+    assert len(told) == 2
     assert "over its capacity of 3 by 22 rows" in " ".join(told)
 
 

@@ -1,6 +1,7 @@
 """`abstain label`, with the sheets filled in, sorted and saved as people do."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def pool(tmp_path):
     frame = pd.DataFrame({"id": ids, "text": np.resize(TEXTS, 1000), "p": chance.round(6)})
     frame.to_csv(tmp_path / "pool.csv", index=False)
     return frame
+
+
+def changed(flags):
+    """The usual command, with these flags in place of its own of the same name."""
+    return re.sub(f" {flags.split()[0]} \\S+", "", LINE) + f" {flags}"
 
 
 def filled(path=FIRST):
@@ -183,7 +189,7 @@ def test_changed_arguments_are_refused(run, flags, message):
     run(LINE)
     filled().to_csv(FIRST)
     before = Path("labels/plan.json").read_bytes()
-    assert message in run(f"{LINE} {flags}", status=2).stderr
+    assert message in run(changed(flags), status=2).stderr
     assert Path("labels/plan.json").read_bytes() == before
 
 
@@ -236,7 +242,7 @@ def test_a_label_changes_only_with_correct(run):
 
 
 def test_a_correction_that_undoes_a_certificate_says_so(run):
-    line = f"{LINE} --batch 120 -o rule.json"
+    line = changed("--batch 120 -o rule.json")
     run(line)
     filled().to_csv(FIRST)
     assert status(run, line)["rule"]
@@ -262,7 +268,7 @@ def test_named_classes_and_a_pool_in_parquet(run, pool):
 
 
 def test_a_goal_that_cannot_be_met_has_status_3(run):
-    assert "takes 22 labels" in run(f"{LINE} --max-labels 20", status=3).stderr
+    assert "takes 22 labels" in run(changed("--max-labels 20"), status=3).stderr
     assert not Path("labels").exists()
     run(LINE)
     words(1, 0)(filled())

@@ -165,8 +165,8 @@ def test_long_numbers_keep_their_digits(run):
     run("apply rule.json ev -o out.parquet")
     assert column("out.parquet", "id") == [2**53 + 1, 2**64 - 1]
     line = f'{{"p":0.10000000000000001,"a":{long},"b":1e400,"c":1e-400,"d":1.50e3}}\n'
-    run("apply rule.json - -o out.parquet", stdin=line)
-    assert [*pq.read_table("out.parquet").to_pylist()[0].values()] == [
+    run("apply rule.json - -o other.parquet", stdin=line)
+    assert [*pq.read_table("other.parquet").to_pylist()[0].values()] == [
         0.1, long, "1e400", "1e-400", 1500, 0
     ]  # fmt: skip
 

@@ -61,8 +61,8 @@ def test_classes_by_position_that_match_no_label_ask_for_names(run, rows):
         abstain.fit_shortlist("gold", "out.vector", GOAL, data=rows)
 
 
-def test_scores_in_order_of_rank_are_warned_of(rows):
-    with pytest.warns(UserWarning, match="sort them by class"):
+def test_scores_in_order_of_rank_are_refused(rows):
+    with pytest.raises(abstain.InputError, match="sort them by class"):
         abstain.fit_shortlist("index", "out.top", GOAL, data=rows)
 
 

@@ -20,7 +20,7 @@ SECTIONS = {
     "Fitting and checking": "--method --confidence --cv --groups --random-state",
     "The kind of rule": (
         "--kind --graded --stage-cost --classes --per-class --gate-on --extra-cost --combine "
-        "--weighting --abstain-factor --ramp"
+        "--weighting --abstain-factor --ramp --routed"
     ),
     "The log and its queue": "--labels --row-id --time --since --until --capacity --per --audit",
     "Reading the file (seldom needed)": (

@@ -51,6 +51,7 @@ def save_rule(output: str, rule: Rule) -> None:
 
 def refuse_other_kind(output: str, content: bytes) -> None:
     """Refuse to replace a file unless it is an earlier output of the content's kind."""
+    check_writable(output)
     if not has_content(output):
         return
     with open(output, "rb") as file:

@@ -39,7 +39,8 @@ def refuse_replacing(output: str, rows: FileTable, rule: Rule, name: str, action
     # How the old file is read concerns nobody, and one that cannot be read is not ours.
     with warnings.catch_warnings(action="ignore"), suppress(InputError):  # noqa: SIM117
         with open_table(File(output)) as old:
-            decision = old.find(name) or old.find("decision")
+            queued = [c for c in old.columns if any(old.find(f"{c}_{each}") for each in _ADDED)]
+            decision = old.find(name) or old.find("decision") or next(iter(queued), None)
             if decision is not None:
                 why = next(_additions(old, rows, rule, decision, actions), None)
     if why:
