@@ -147,3 +147,12 @@ def test_the_advice_for_an_ordered_category_gives_its_rank(form, tmp_path):
     gate = fit_gate("right", str(caught.value).split('"')[-2], COSTS, data=data)
     assert gate == Gate(1.5)
     assert gate.decide([{"risk": level} for level in levels]).to_list() == [None, None, True]
+
+
+def test_a_query_judges_answers_as_loaded_rows_do():
+    rows = pl.DataFrame(PETS | {"guess": ["cat", "dog", None, "nan", "dog"]})
+    for data in (rows, rows.lazy(), duckdb.sql("FROM rows")):
+        result = abstain.evaluate(Gate(0.5), "truth == guess", "confidence", data=data)
+        assert result.error == 0.5
+    with pytest.raises(InputError, match="differ only in how"):
+        abstain.evaluate(Gate(0.5), "truth == read", "confidence", data=pl.LazyFrame(CODES))
