@@ -61,8 +61,8 @@ def test_the_flag_given_twice_uses_both(rows, rule, run):
     run(f"fit rows.csv {flags} --by cam --by 'kind of object' -o rule.json")
     assert abstain.load("rule.json") == rule
     run("apply rule.json rows.csv -o decided.csv")
-    decided = pd.read_csv("decided.csv").decision.fillna(-1)
-    assert decided.tolist() == rule.decide(data=rows).fill(-1).tolist()
+    decided = pd.read_csv("decided.csv").decision.replace("abstain", "None")
+    assert decided.tolist() == [*map(str, rule.decide(data=rows).to_list())]
 
 
 def test_a_misspelt_column_is_named(rows):

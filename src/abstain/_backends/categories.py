@@ -40,7 +40,8 @@ class Category(NamedTuple):
     """An engine's column of categories.
 
     Attributes:
-        column: The column in SQL, or an expression for each of its `Readings`.
+        column: The column in SQL, or an expression for each of its `Readings`. A list has that for
+            each of several columns.
         labels: If the distinct cells are known, the label for the exact text of each.
         from_text: Whether those labels come from a file that states no types.
     """

@@ -138,9 +138,7 @@ def _score_columns(kind: type[Kind], names: list[str], table: Table) -> tuple[An
     """The column or columns that the names stand for, and the stems that tell them apart."""
     found = spread(names, table, split=kind.several_scores)
     columns, stems = [column for column, _ in found], [stem for _, stem in found]
-    if kind.several_scores:
-        return columns, stems
-    if len(columns) > 1 and kind.name == "gate":
+    if kind.several_scores or (len(columns) > 1 and kind.name == "gate"):
         return columns, stems
     if len(columns) > 1:
         raise InputError(

@@ -21,6 +21,7 @@ from abstain._goals.expression import Field, Step, Summary
 from abstain._io.arrays import as_labels, as_numbers, cells_of, field_numbers, part_of
 from abstain._io.columns import Coded
 from abstain._io.engines.view import View
+from abstain._io.joined import joined_name
 from abstain._io.nested import VECTOR
 from abstain._io.table import QueryTable
 from abstain._types import Floats
@@ -105,6 +106,10 @@ class LazyTable(QueryTable):
 
     def category(self, column: Any) -> Any:
         """A column of categories, or a part of one, as `Category` takes it."""
+        if isinstance(column, list | tuple) and all(isinstance(name, str) for name in column):
+            column = joined_name(column)
+        if isinstance(column, str) and self.meaning(column).joined:
+            return [self._readings(self._label(field)) for field in self.meaning(column).joined]
         field = self.meaning(column).field if isinstance(column, str) else None
         if field is None:
             raise InputError(
@@ -115,13 +120,15 @@ class LazyTable(QueryTable):
     def _readings(self, column: Any) -> Any:
         """narwhals cannot parse text leniently, so these are added as the engine's own columns."""
         frame = self._aliased.with_columns(category=column).to_native()
+        names = [f"{name}{len(self._aliased.columns)}" for name in Readings._fields]
         if self.engine == "polars":
-            frame = frame.with_columns(**_readings_in_polars("category")._asdict())
+            readings = zip(names, _readings_in_polars("category"), strict=True)
+            frame = frame.with_columns(**dict(readings))
         else:
             sql = readings_in_sql(SqlOps("spark", ()), "category", ())
-            frame = frame.selectExpr("*", *(f"{v} AS {k}" for k, v in sql._asdict().items()))
+            frame = frame.selectExpr("*", *map("{} AS {}".format, sql, names))
         self._aliased = nw.from_native(frame)
-        return Readings(*map(nw.col, Readings._fields))
+        return Readings(*map(nw.col, names))
 
     def with_sql(self, name: str, sql: str) -> Any:
         """The user's frame with one more column, if the engine takes SQL."""

@@ -20,6 +20,7 @@ from abstain._goals.expression import Exact, Field, Summary
 from abstain._io.arrays import name_of
 from abstain._io.columns import spelling
 from abstain._io.frames import is_records
+from abstain._io.joined import joined_fields, joined_name
 from abstain._io.nested import dig, opened, steps_into
 from abstain._rows.base import Cases
 from abstain._rows.given import Given
@@ -203,6 +204,11 @@ class ScoreFinder:
         column = self.segments(by)
         if column is None:
             return Cases(scores, numbers)
+        if column_names(column):
+            column = joined_name(column_names(column))
+        parts = [str(ops.label(field)) for field in joined_fields(column)]
+        if parts:
+            return Cases(scores, numbers, {"by": Category(parts)})
         if not isinstance(column, str) or (by is None and _COMPUTED.search(column)):
             raise InputError(
                 f"SQL reads the segments from a column, and {shown(column)} is not the name of "

@@ -17,6 +17,7 @@ from abstain._goals import checks
 from abstain._goals.costs import plain
 from abstain._io.arrays import is_missing
 from abstain._io.columns import Coded, spelling
+from abstain._io.joined import JoinedPlaces, joined_fields
 from abstain._rows.base import Cases, Rows
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.interface import ModelScore, Value
@@ -117,6 +118,10 @@ class Segments(Rule):
         return tables_of(list(self.rules))
 
     @cached_property
+    def _joined(self) -> JoinedPlaces:
+        return JoinedPlaces(list(self.rules))
+
+    @cached_property
     def _loose_places(self) -> dict[str, int]:
         return {spelling(key): at for at, key in reversed([*enumerate(self.rules)])}
 
@@ -127,6 +132,8 @@ class Segments(Rule):
             return self._places[str(category)]
         if from_text and spelling(category) in self._loose_places:
             return self._loose_places[spelling(category)]
+        if joined_fields(self.column):
+            return self._joined.place(category, len(self.rules))
         return place_in(self._tables, category, len(self.rules))
 
     def _row_places(self, cases: Cases) -> Ints:
@@ -175,6 +182,10 @@ class Segments(Rule):
             places = {cell: self._place(label, by.from_text) for cell, label in by.labels.items()}
             tables = Readings({cell: at for cell, at in places.items() if at < len(self.rules)})
         own = partial(chosen, ops, by.column, tables)
+        if isinstance(by.column, list):
+            own = partial(self._joined.chosen, ops, by.column)
+        elif joined_fields(self.column) and by.labels is None:
+            raise InputError(f"This rule reads its segments from the columns {self.column}.")
         return self._all[-1]._express_for_segments(ops, cases, value, self._all, own)
 
     def _unseen(self, cases: Cases) -> int:
