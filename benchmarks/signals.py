@@ -81,18 +81,19 @@ def stacking():
     files = [
         ("cell_segmentation", "Class", ["logistic", "naive_bayes"], "poor"),
         ("hiv_coreceptor", "label", ["svm", "nn"], 1),
-        ("adult_five_models", "target", ["decision_tree", "linear", "neural_network"], 1),
     ]
     lines = []
     for name, label, scores, positive in files:
         frame, line = read(f"scores/{name}.csv"), [name]
-        fit = partial(abstain.fit_ensemble, label, scores, pos_label=positive)
-        for combine in ("best", "stack"):
-            cheapest = partial(fit, Costs(error=1, abstain=0.2), combine=combine)
-            line.append(f"{np.mean([each.cost for each in results(frame, cheapest)]):.4f}")
-            line.append(shown(coverage(frame, partial(fit, CERTIFIED, combine=combine))))
+        stack = partial(abstain.fit_ensemble, label, scores, pos_label=positive, combine="stack")
+        first = partial(abstain.fit, label, scores[0], pos_label=positive)
+        for fit in (first, stack):
+            costs = [
+                each.cost for each in results(frame, partial(fit, Costs(error=1, abstain=0.2)))
+            ]
+            line += [f"{np.mean(costs):.4f}", shown(coverage(frame, partial(fit, CERTIFIED)))]
         lines.append(line)
-    heading = ["File", "Best: cost", "Best: certified", "Stack: cost", "Stack: certified"]
+    heading = ["File", "Better model: cost", "certified", "Stack: cost", "certified"]
     print_table(heading, lines)
 
 

@@ -102,8 +102,8 @@ def open_problem(
             from abstain._fit.signals.problem import SignalsProblem
             from abstain._fit.signals.reading import signal_rows
 
-            rows, signals = signal_rows(given, y_score)
-            plain = _with_method(Problem(rows, goal, on_one_score, method, seed, is_auto), given)
+            parts, signals = signal_rows(given, y_score)
+            plain = _with_method(Problem(parts, goal, on_one_score, method, seed, is_auto), given)
             yield SignalsProblem(**vars(plain), signals=signals, is_segmented=by is not None)
             return
         in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)

@@ -177,7 +177,7 @@ def are_several(y_score: Any) -> bool:
         return len(y_score) > 1
     if isinstance(y_score, list | tuple) and y_score:
         return np.size(y_score[0]) > 1
-    shape = getattr(y_score, "shape", ())
+    shape: tuple[int, ...] = getattr(y_score, "shape", ())
     return len(shape) == 2 and shape[1] > 1
 
 

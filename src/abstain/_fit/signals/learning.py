@@ -27,7 +27,7 @@ PENALTY = 8.0
 """On the weight of a feature whose standard deviation is 1."""
 
 MARGIN = 1.0
-"""By how much the held-out log loss must fall for a candidate that luck could have selected."""
+"""By how much the held-out log loss must fall before a candidate replaces an earlier one."""
 
 _RARELY_MISSING = 0.02
 
@@ -53,11 +53,9 @@ def learn_score(signals: Sequence[Formula], rows: MemoryRows, random_state: int)
         return _Regression(features, terms, examples).held_out_loss()
 
     best, least = Score(signals), loss_of(())
-    for terms in _candidates(features, lambda at: loss_of(((at,),)) < loss_of(())):
+    for terms in _candidates(features, lambda at: loss_of(((at,),)) < loss_of(()) - MARGIN):
         loss = loss_of(terms)
-        count = sum(len(term) == 1 for term in terms)
-        is_selected = count == 1 or count < len(best.weights) or not best.weights
-        if loss >= least - (MARGIN if is_selected else 0.0):
+        if loss >= least - MARGIN:
             continue
         score = Score(signals, *_Regression(features, terms, examples).weights())
         if len(remembered_name(score.formula)) <= MAX_LENGTH:
@@ -117,7 +115,7 @@ class _Regression:
         for term in self.terms:
             columns.append(np.prod([self.features[at].values for at in term], axis=0))
         table = np.column_stack(columns)
-        self.is_whole = ~np.isnan(table).any(axis=1)
+        self.is_whole: Bools = ~np.isnan(table.sum(axis=1))
         self.table = np.nan_to_num(table)
         spread = self.table.std(axis=0)
         self.spread = np.where(spread > 0, spread, 1.0)
