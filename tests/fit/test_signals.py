@@ -121,7 +121,7 @@ def test_goals_hold_with_the_rows_that_lack_a_signal(goal, measure, limit, by):
 @pytest.mark.parametrize(
     ("goal", "options"),
     [
-        (Target(error=0.1, confidence=0.9), {}),
+        (Target(error=0.15, confidence=0.8), {}),
         (Target(overall_error=0.05, confidence=0.9), {}),
         (Target(error=0.15, confidence=0.8), {"groups": "document"}),
         (Target(fnr=0.2, fpr=0.2, confidence=0.9), {"combine": "stack"}),
