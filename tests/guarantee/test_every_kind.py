@@ -31,7 +31,7 @@ def outcomes(fit, draw, goal, truth, rows):
     ratios = []
     for seed in range(RUNS):
         try:
-            rule = fit(*draw(rows, seed), goal)
+            rule = fit(*draw(rows, seed), goal, method="exact")
         except InfeasibleError:
             continue
         assert goal.confidence is None or rule.certificate.bounds == limits_of(goal)
@@ -97,16 +97,17 @@ def judged(rows, seed):
     ("goal", "rows"), [(Target(error=0.14), 140), (Target(overall_error=0.08), 600)], ids=str
 )
 def test_a_graded_gate_holds(goal, rows):
-    def fit(quality, score, goal):
-        return abstain.fit_gate(quality, score, goal, graded=True)
+    def fit(quality, score, goal, method):
+        return abstain.fit_gate(quality, score, goal, graded=True, method=method)
 
     check(fit, lambda rows, seed: [x[:, 0] for x in judged(rows, seed)], goal, rows)
 
 
 def test_a_graded_cascade_without_a_last_score_holds():
-    def fit(quality, score, goal):
+    def fit(quality, score, goal, method):
         first = Stage(quality[:, 0], score[:, 0], 0.01, graded=True)
-        return abstain.fit_cascade([first, Stage(quality[:, 1], None, 0.1, graded=True)], goal)
+        last = Stage(quality[:, 1], None, 0.1, graded=True)
+        return abstain.fit_cascade([first, last], goal, method=method)
 
     def draw(rows, seed):
         quality, scores = judged(rows, seed)

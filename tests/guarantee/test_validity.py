@@ -67,7 +67,9 @@ def test_a_gate_holds(goal):
     population, broken = Gaussians(0.7), 0
     bounds = {"error": 0.1} if isinstance(goal, Target) else {"abstention": 0.3}
     for run in range(RUNS):
-        gate = abstain.fit_gate(*population.draw(1000, np.random.default_rng(run)), goal)
+        gate = abstain.fit_gate(
+            *population.draw(1000, np.random.default_rng(run)), goal, method="exact"
+        )
         broken += population.breaks(Window(-np.inf, gate.threshold), bounds)
     assert 0 < broken / RUNS <= BAR
 
@@ -85,7 +87,11 @@ def test_a_walk_holds_where_the_error_hovers_about_the_limit(levels, wave):
         rows = rng.random(150) > 0.1001 + wave * np.cos(27 * place), -np.floor(levels * place)
         for goal in (target(error=0.1), Target(error=0.1))[: 1 if run >= RUNS else 2]:
             with suppress(InfeasibleError), warnings.catch_warnings(action="ignore"):
-                share = min((np.floor(-abstain.fit_gate(*rows, goal).threshold) + 1) / levels, 1)
+                share = min(
+                    (np.floor(-abstain.fit_gate(*rows, goal, method="exact").threshold) + 1)
+                    / levels,
+                    1,
+                )
                 broken += bool(goal.confidence and mean_error(share) > 0.1)
                 plain += not goal.confidence and mean_error(share) > 0.1
     assert 0 < broken <= binom.isf(0.001, 4 * RUNS, RISK)
@@ -96,7 +102,7 @@ def test_a_walk_for_the_overall_error_spends_its_whole_risk():
     population, broken = Gaussians(0.7), 0
     for run in range(RUNS):
         rows = population.draw(300, np.random.default_rng(run))
-        gate = abstain.fit_gate(*rows, target(overall_error=0.1))
+        gate = abstain.fit_gate(*rows, target(overall_error=0.1), method="exact")
         broken += population.breaks(Window(-np.inf, gate.threshold), gate.certificate.bounds)
     assert RISK / 3 < broken / RUNS <= BAR
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from abstain._fit.problem import Problem
-from abstain._goals.limits import FLOORS, Goal, Target, costs_of
+from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import cost_columns
 
 FEWEST_ROWS = 50
@@ -30,6 +30,8 @@ def chosen_method(problem: Problem, segments: int) -> str:
     """Which of `"smooth"` and `"exact"` should do better on new rows."""
     strictest = _strictest_rate(problem.goal)
     if "smooth" not in problem.kind.methods or not strictest:  # a curve's chances are never 0
+        return "exact"
+    if confidence_of(problem.goal) and segments == 1:  # a certificate has its own way of fitting
         return "exact"
     problem.kind.count_rows(problem)
     if problem.rows.total > MOST_ROWS * segments or problem.rows.label_count() < FEWEST_ROWS:

@@ -150,7 +150,8 @@ def _by_answer(problem: Problem, sample: Sample, answer: Ints, lower: bool) -> M
         for k, rows in enumerate(groups)
         if len(rows) and (sample.weight is None or sample.weight[rows].any())
     }
-    if problem.method != "smooth":
+    is_for_precision = isinstance(problem.goal, Target) and problem.goal.ppv is not None
+    if problem.method != "smooth" or is_for_precision:  # that must rest on a class's own rows
         return {k: _tally(problem, part, lower) for k, part in parts.items()}
     # The classes borrow from each other, as segments do.
     kept = np.arange(len(sample)) if sample.weight is None else sample.weight.nonzero()[0]
