@@ -108,7 +108,7 @@ def simulate(population, goal, rows, runs, seed=0):
         y, score = population.draw(rows, np.random.default_rng([seed, run]))
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                rule = abstain.fit(y, score, goal)
+                rule = abstain.fit(y, score, goal, method="exact")
         except abstain.InfeasibleError:
             continue
         issued += 1

@@ -1,12 +1,16 @@
 """The papers' definitions and theorems, checked on the public interface by direct counting."""
 
+from functools import partial
 from itertools import combinations_with_replacement, product
 
 import numpy as np
 import pytest
 
-from abstain import Budget, Costs, Ensemble, Target, Window, curves, evaluate, fit, fit_ensemble
+import abstain
+from abstain import Budget, Costs, Ensemble, Target, Window, curves, evaluate
 
+fit = partial(abstain.fit, method="exact")
+fit_ensemble = partial(abstain.fit_ensemble, method="exact")
 GRID = [0.13, 0.29, 0.47, 0.83]  # no two windows tie at these costs by accident
 
 

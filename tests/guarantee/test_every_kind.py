@@ -151,7 +151,7 @@ def test_a_budget_of_an_expected_cost_rule_holds():
         p = expit(rng.normal(-1, 2, rows))
         return [{"y": rng.random(rows) < p, "p": p, "amount": rng.lognormal(1, 1, rows)}]
 
-    def fit(data, goal):
+    def fit(data, goal, **_):
         return abstain.fit("y", "p", goal, data=data, method="expected_cost")
 
     [everyone] = draw(50_000, 999)
