@@ -49,7 +49,7 @@ def test_round_trip(run, rows, tmp_path, kind):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--label is_a --score a --score b", "--kind multiclass, ensemble, cascade or"),
+        ("--label is_a --score a --score b", "--kind gate, multiclass, ensemble, cascade or"),
         ("--label is_a --score a --per-class", "--per-class is for --kind multiclass"),
         ("--kind gate --label truth --label guess --score sure", "'truth == guess'"),
         ("--kind gate --label truth --predicted guess --score sure", "== guess"),
