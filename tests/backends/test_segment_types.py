@@ -193,6 +193,11 @@ def test_names_that_look_like_numbers_stay_apart():
     assert (found.unseen, len(set(found.priority[:4]))) == (4, 3)
 
 
+def test_of_two_spellings_a_row_keeps_to_the_plainer(tmp_path):
+    (tmp_path / "rows.csv").write_text("s,g\n0,7.0\n0,x\n")
+    assert numbered(["7.00", 7]).decide(data=tmp_path / "rows.csv").priority.tolist() == [2, 99]
+
+
 def test_timestamps_as_ids_draw_the_same_audit(tmp_path):
     ids = pd.Series(pd.date_range("2026-01-01", periods=200, freq="21600250ms"))
     frame = pd.DataFrame({"s": 9.0, "id": ids.dt.as_unit("us")})

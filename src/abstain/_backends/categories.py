@@ -71,16 +71,25 @@ def tables_of(categories: Sequence[Any]) -> Readings:
             aliases.number.update(dict.fromkeys(_other_widths(number), at))
             if trimmed.isdecimal():  # so that most rows of integers need no parsing
                 aliases.trimmed[trimmed] = at
-        elif trimmed.removesuffix(".0").removeprefix("-").isdecimal():
-            whole = trimmed.removesuffix(".0")
-            aliases.trimmed.update({whole: at, f"{whole}.0": at})
         table.setdefault(key, at)
         aliases.trimmed.update(dict.fromkeys(_other_words(category), at))
     tables = Readings(*(other | own for other, own in zip(aliases, tables, strict=True)))
-    for at, category in enumerate(categories):
-        if place_in(tables, category, -1) != at:
-            tables.exact[str(category)] = at
+    for text, at in places_by_text(categories).items():
+        if place_in(tables, text, -1) != at:
+            tables.exact[text] = at
     return tables
+
+
+def places_by_text(categories: Sequence[Any]) -> dict[str, int]:
+    """The texts that are matched before any other: each category's own, and its plain variants."""
+    places = {}
+    for at, category in enumerate(categories):
+        whole = str(category).removesuffix(".0")
+        if isinstance(category, bool):
+            places |= {str(category).lower(): at, str(int(category)): at}
+        elif whole.removeprefix("-").isdecimal():
+            places |= {whole: at, f"{whole}.0": at}
+    return places | {str(category): at for at, category in enumerate(categories)}
 
 
 def place_in(tables: Readings, category: Any, otherwise: int) -> int:

@@ -9,7 +9,14 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from abstain._backends.categories import Category, Readings, chosen, place_in, tables_of
+from abstain._backends.categories import (
+    Category,
+    Readings,
+    chosen,
+    place_in,
+    places_by_text,
+    tables_of,
+)
 from abstain._backends.ops import Ops
 from abstain._backends.texts import one_spelling
 from abstain._errors import InputError, listed, shown
@@ -111,7 +118,7 @@ class Segments(Rule):
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {str(key): at for at, key in enumerate(self.rules)}
+        return places_by_text(list(self.rules))
 
     @cached_property
     def _tables(self) -> Readings:
