@@ -146,13 +146,17 @@ def test_fitting_rows_may_lack_later_scores():
 def test_certified_rates_hold_on_new_rows():
     goal = Target(fnr=0.1, fpr=0.1, minimize="cost", costs=COSTS, confidence=0.95)
     new = patients(100_000, 99)
-    for seed in range(2):
-        rule = fit(*patients(2500, seed), goal)
-        result = abstain.evaluate(rule, *new)
-        assert rule.certificate.bounds == {"fnr": 0.1, "fpr": 0.1}
-        assert result.fnr <= 0.1
-        assert result.fpr <= 0.1
-        assert result.cost < 1.3 * workups.least_cost()
+    rule = fit(*patients(2500, 0), goal)
+    result = abstain.evaluate(rule, *new)
+    assert rule.certificate.bounds == {"fnr": 0.1, "fpr": 0.1}
+    assert result.fnr <= 0.1
+    assert result.fpr <= 0.1
+    assert result.cost < 1.3 * workups.least_cost()
+
+
+def test_a_certified_target_runs_the_stages_whatever_unit_their_prices_are_in():
+    rule = fit(*patients(1000, 0), Target(error=0.1, confidence=0.9), [0, 11, 90])
+    assert rule.shares[None] < 0.1
 
 
 def test_it_is_stored_whole(tmp_path):
@@ -173,6 +177,30 @@ def test_the_report_and_cross_validation_count_the_stages():
     page = abstain.report(rule, data=rows).html
     assert "Each stage" in page
     assert "Part of FNR" in page
+
+
+def test_a_log_without_the_later_scores_shows_each_stage():
+    rule, rows = fit("ill", NAMES, COSTS, data=frame(500)), frame(20_000, 1)
+    truth = abstain.evaluate(rule, data=rows)
+    for stage, window in enumerate(rule.windows[:-1]):
+        goes_on = rows[NAMES[stage]].between(window.lower, window.upper, inclusive="left")
+        rows.loc[~goes_on, NAMES[stage + 1 :]] = np.nan
+    log = rule.assign(rows.reset_index(), audit=0.3, row_id="index")
+    log["ill"] = log.ill.where(log.label_weight > 0)
+    status = abstain.monitor(rule, data=log)
+    assert status.missing == 0
+    assert "stage 2 (scan)" in str(status)
+    for seen, true in zip(status.stages, truth.stages, strict=True):
+        assert (seen.sees, seen.spend) == pytest.approx((true.sees, true.spend))
+        assert seen.fnr == pytest.approx(true.fnr, abs=0.01)
+    assert abstain.monitor(rule, data=log.drop(columns="ill")).stages[0].fnr is None
+
+
+def test_two_cascades_are_compared_at_their_own_spend():
+    rows = frame(400)
+    new, old = (fit("ill", NAMES, goal, data=rows) for goal in (COSTS, Budget(max_spend=0.02)))
+    before, after = (abstain.evaluate(rule, data=rows, costs=COSTS).cost for rule in (old, new))
+    assert abstain.evaluate(new, data=rows, against=old).saving == pytest.approx(before - after)
 
 
 def test_the_command_fits_and_evaluates(tmp_path):

@@ -57,7 +57,7 @@ class Tuning:
             for gate, score in zip(blank.gates, rows.scores, strict=False)
         ]
         self.ranks = [_levels(score) if coarse else _ranks(score) for score in scores]
-        wrong = 1 - rows.truth.reshape(len(rows), -1).T
+        wrong: Array = 1 - rows.truth.reshape(len(rows), -1).T
         self.wrong, self.expected = wrong, wrong
         if method == "smooth":
             self.expected = chances_wrong(scores, wrong.astype(np.float64), rows.full_weight())

@@ -39,7 +39,8 @@ def certified(
         learn: Fits the kind's rule for a goal without a confidence.
         can_tie: Whether the rule for a budget of zero may still abstain on a new row.
         can_spend_less: Whether a rule that never abstains can trade more errors for less expense.
-        has_sides: Whether `learn` takes limits on PPV, NPV, FNR and FPR.
+        has_sides: Whether `learn` takes limits on PPV, NPV, FNR and FPR. The candidates for a
+            target are then its own best rules for tighter limits.
     """
     goal = trial.goal
     if not has_sides:
@@ -60,7 +61,7 @@ def certified(
     if isinstance(goal, Budget):
         budgets = goal.max_abstention * _STEPS**0.5
         rules = fitted(trial.learning, (Budget(share, costs=goal.costs) for share in budgets))
-    elif goal._limits.keys() & set(SIDED):
+    elif has_sides:
         rules = fitted(trial.learning, (_tightened(trial, goal, step) for step in _STEPS))
         rules = rules or by_coverage(trial.learning, 6)
     elif seeks_total_cost(goal):

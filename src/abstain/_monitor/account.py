@@ -16,6 +16,7 @@ from abstain._monitor.reading import Reading
 from abstain._monitor.timeline import WEEK, plain
 from abstain._rows.logs import pending_text
 from abstain._rules.deciding.queue import overflow_remark
+from abstain._rules.judging.base import StageResult, stage_table
 from abstain._solve.tally import run_starts
 from abstain._text import counted, percent
 
@@ -29,6 +30,8 @@ class Account:
     Attributes:
         remarks: What the plan has to add.
         command: What to run about the active alarms, after the sentence that introduces it.
+        stages: What each stage of a cascade for two classes did, over the whole log.
+        answers: What tables call the rule's actions.
     """
 
     whole: Findings
@@ -37,6 +40,15 @@ class Account:
     confidence: float
     introduction: str = ""
     command: str | None = None
+    stages: Sequence[StageResult] = ()
+    answers: Sequence[str] = ()
+
+    def stage_table(self) -> list[list[str]]:
+        """A line for each stage; empty for a rule that has none."""
+        if not self.stages:
+            return []
+        heads, *lines = stage_table(self.stages, self.answers)
+        return [["over the whole log", *heads[1:]], *lines]
 
     @property
     def rung(self) -> list[tuple[str, Reading]]:

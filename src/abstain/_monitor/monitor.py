@@ -150,7 +150,10 @@ def monitor(
         unseen = sum(own.rows for key, own in segments.items() if not rule._in_segment(key))
         if unseen:
             remarks.append(unseen_note(unseen).text)
-    return Status(Account(whole, segments, remarks, confidence))
+    stages, answers = rule._judging.stages(rows, lambda _: found["done"]), rule._action_names()
+    if not labelled:
+        stages = tuple(stage._replace(fnr=None, fpr=None) for stage in stages)
+    return Status(Account(whole, segments, remarks, confidence, stages=stages, answers=answers))
 
 
 def _ceilings(rule: Rule, limits: Target | None, labelled: bool) -> dict[str, float] | None:

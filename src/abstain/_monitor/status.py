@@ -28,6 +28,7 @@ class Status:
         pending: How many were chosen for labelling, and have no label yet.
         overflow: How many got a guess because the queue was full.
         missing: How many were abstained on for want of a score.
+        stages: For `combine="cascade"`, what each stage did over the whole log, as in `Evaluation`.
         confidence: The level of the alarms and of the intervals.
     """
 
@@ -37,6 +38,7 @@ class Status:
         self.confidence, self.rows = account.confidence, whole.rows
         self.labelled, self.pending = whole.labelled, whole.pending
         self.overflow, self.missing = whole.overflow, whole.missing
+        self.stages = tuple(account.stages)
 
     @cached_property
     def alarms(self) -> dict[str, Any]:
@@ -48,7 +50,7 @@ class Status:
 
     @cached_property
     def by(self) -> dict[Any, Status]:
-        alone = replace(self._account, by={}, remarks=(), introduction="", command=None)
+        alone = replace(self._account, by={}, remarks=(), introduction="", command=None, stages=())
         return {key: Status(replace(alone, whole=own)) for key, own in self._account.by.items()}
 
     def to_dict(self) -> dict[str, Any]:
@@ -60,6 +62,7 @@ class Status:
             "active": {name: plain(when) for name, when in self.active.items()},
             **{name: getattr(self, name) for name in counts},
             "watched": [each.to_dict() for each in account.whole.readings],
+            "stages": [stage._asdict() for stage in self.stages],
             "remarks": [*account.blindness(), *account.too_few(), *account.remarks],
             "command": self._account.command,
             "by": {str(key): own.to_dict() for key, own in self.by.items()},
@@ -81,6 +84,8 @@ class Status:
         rows = self._account.table()
         if len(rows) > 1:
             parts.append(table(rows))
+        if self.stages:
+            parts.append(table(self._account.stage_table()))
         return "\n\n".join([*parts, *map(_wrapped, self._account.footnotes())])
 
     def __repr__(self) -> str:
@@ -91,7 +96,8 @@ class Status:
         opening = _paragraphs(self._opening())
         if self._account.command:
             opening += f"<pre>{escape(self._account.command)}</pre>"
-        return opening + html_table(self._account.table()) + _paragraphs(self._account.footnotes())
+        tables = filter(None, [self._account.table(), self._account.stage_table()])
+        return opening + "".join(map(html_table, tables)) + _paragraphs(self._account.footnotes())
 
     def _opening(self) -> list[str]:
         return [self._account.heading(), *self._account.news()]

@@ -40,6 +40,7 @@ def monitoring_page(rule: Rule, account: Account, rule_name: str, log_name: str)
         bounds=bounds(rule),
         charts=charts,
         table=[[*map(clipped, row)] for row in account.table()],
+        stages=[[*map(clipped, row)] for row in account.stage_table()],
         segments=[[*map(clipped, row)] for row in account.segments()[: _MOST_SEGMENTS + 1]],
     )
 

@@ -58,9 +58,11 @@ def fit_windows(
     learning = Windows(trial.learning, stage_costs, lower_is_positive)
 
     def learn(some: MemoryRows, goal: Goal) -> Ensemble:
-        if some is trial.learning:
+        if type(goal) is type(trial.goal):
             return learning.best(goal, "smooth")
-        return Windows(some, stage_costs, lower_is_positive).best(goal, "smooth")
+        # In place of a target, a budget asks how few errors are possible, at any price.
+        free = Windows(some, [0] * len(stage_costs), lower_is_positive)
+        return replace(free.best(goal, "smooth"), stage_costs=stage_costs)
 
     lacks_scores = any(np.isnan(score).any() for score in rows.scores)
     return certified(trial, learn, can_tie=lacks_scores, has_sides=True)

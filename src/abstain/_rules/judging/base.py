@@ -137,7 +137,7 @@ class TwoClasses(Judging):
     measures = (*Judging.measures, *_SIDED)
     shown = (*Judging.shown, *_SIDED)
     limits = ("error", "overall_error", *_SIDED)
-    baseline_names = ("best single threshold", "best constant rule")
+    baseline_names: ClassVar[Words] = ("best single threshold", "best constant rule")
 
     @property
     def sides(self) -> tuple[Any, ...]:

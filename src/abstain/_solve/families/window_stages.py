@@ -254,7 +254,8 @@ def _changed(plan: Plan, gates: Sequence[int], cuts: Sequence[int]) -> Plan:
 
 def _picked(table: Floats, index: Ints) -> Floats:
     """One entry of each column."""
-    return table.take(index * table.shape[1] + np.arange(table.shape[1]))
+    picked: Floats = table.take(index * table.shape[1] + np.arange(table.shape[1]))
+    return picked
 
 
 def _padded(quantity: Floats) -> Floats:
