@@ -174,11 +174,12 @@ def test_long_numbers_keep_their_digits(run):
 def test_two_columns_agree_when_their_numbers_do(run):
     text = "t,a,c\n2.5,2.50,.9\n1000,1e3,.8\n0.5,.5,.7\n7,007,.6\nx,X,.9\n"
     line = "fit - --kind gate --label 't == a' --score c --budget 0 --json"
-    result = run(line, stdin=text)
+    assert_states(run(line, stdin=text, status=2).stderr, "'2.5'", "'2.50'", "4 rows")
+    result = run(f"{line} --confirm spelling", stdin=text)
     assert json.loads(result.stdout)["evaluation"]["error"] == 0.2
-    assert_states(result.stderr, "'2.5'", "'2.50'", "\\b3")
     save("codes.parquet", t=["1.1", "2"], a=["1.10", "2"], c=[0.1, 0.9])
-    assert abstain.evaluate(abstain.Gate(0), "t == a", "c", data="codes.parquet").error == 0.5
+    label = "exact(t) == exact(a)"
+    assert abstain.evaluate(abstain.Gate(0), label, "c", data="codes.parquet").error == 0.5
 
 
 def test_classes_that_a_file_cannot_tell_apart_are_refused(run):
