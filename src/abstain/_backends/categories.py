@@ -82,7 +82,7 @@ def tables_of(categories: Sequence[Any]) -> Readings:
 
 def places_by_text(categories: Sequence[Any]) -> dict[str, int]:
     """The texts that are matched before any other: each category's own, and its plain variants."""
-    places = {}
+    places: dict[str, int] = {}
     for at, category in enumerate(categories):
         whole = str(category).removesuffix(".0")
         if isinstance(category, bool):
