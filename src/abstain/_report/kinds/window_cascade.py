@@ -30,14 +30,13 @@ class WindowCascadeEvidence(CascadeEvidence):
         return [self._stopping_at(view.model, scored) for view, scored in self.models]
 
     def baseline_meaning(self) -> str:
-        what = "every case goes as far as one stage, whose own thresholds meet the same goal"
+        what = "taking every case as far as one stage, with its own thresholds for the same goal"
         return f"{what}. {self.baseline_sentence()}"
 
-    def saving_remark(self) -> str:
-        remark = super().saving_remark()
+    def rival(self) -> str:
         if any(result.missing > self.evaluation.missing for _, result in self.rivals):
-            remark += " Only the stages that have a score for every case are compared."
-        return remark
+            return "the best stage that scored every case"
+        return super().rival()
 
     def own_tables(self) -> Iterator[Table]:
         heads, *lines = stage_table(self.evaluation.stages, self.names.answers(self.rule))
