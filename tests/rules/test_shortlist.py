@@ -43,7 +43,7 @@ def test_a_full_queue_gives_the_least_doubtful_rows_their_list():
     assert lists.to_list() == [*LISTS[:4], ["c", "b"]]
     assert lists.overflow.tolist() == [False] * 4 + [True]
     assert abstain.evaluate(RULE, TRUTH, SCORES, capacity=2).mean_length == pytest.approx(5 / 3)
-    with pytest.raises(InputError, match="one share for short lists"):
+    with pytest.raises(InputError, match="one share for lists"):
         RULE.decide(SCORES, audit={"a": 0.1, "b": 0.2, "c": 0.2}, row_id=range(5))
 
 
@@ -94,9 +94,9 @@ def test_frames_get_a_column_of_lists():
 def test_sql_and_lazy_frames_are_refused_by_name():
     frame = pl.DataFrame(COLUMNS, strict=False)
     for value in ("decision", "guess", "priority"):
-        with pytest.raises(InputError, match="short list cannot be written as SQL"):
+        with pytest.raises(InputError, match="cannot be written as SQL"):
             RULE.to_sql([*"abc"], dialect="duckdb", value=value)
-    with pytest.raises(InputError, match="short list cannot"):
+    with pytest.raises(InputError, match="shortlist rule answers with lists"):
         RULE.assign(frame.lazy(), [*"abc"])
 
 

@@ -104,7 +104,7 @@ class Influences:
                 truth = judging.class_of(classes, actions, rows.cases).astype(np.intp)
                 part = chance if share is None else chance * share
                 weights = rows.full_weight() * part, rows.own_weight() * part
-                columns = judging.columns(rows.cases)
+                columns = judging.columns(rows.cases, classes)
                 amounts = (each.of_actions(truth, actions, columns) for each in prices)
                 entries.append((where, *weights, truth, actions, *amounts))
         return ByRow._make(np.concatenate(column) for column in zip(*entries, strict=True))

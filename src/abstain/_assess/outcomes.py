@@ -192,7 +192,7 @@ class _Ledger:
         truth = self.judging.class_of(part.truth, actions, part.cases)
         sums = part.sums
         if part.cases is not None:
-            sums = partial(sums, columns=self.judging.columns(part.cases))
+            sums = partial(sums, columns=self.judging.columns(part.cases, part.truth))
         costs = sums(truth, actions, self.prices)
         if self.work_prices.columns:
             spend = sums(truth, actions, self.work_prices)

@@ -128,7 +128,9 @@ def _range(new: Side, old: Side, costs: Costs | None) -> tuple[Floats, Floats]:
         return _extremes(before - after for before, after in zip(theirs, ours, strict=True))
     our_least, our_most = _extremes(ours)
     their_least, their_most = _extremes(theirs)
-    return their_least - our_most, their_most - our_least
+    alike = judging.answers_alike(old.rule._judging, new.rows.cases, old.rows.cases)
+    alike &= (new.kinds == old.kinds) & (new.rows.label_columns == old.rows.label_columns)
+    return np.where(alike, 0, their_least - our_most), np.where(alike, 0, their_most - our_least)
 
 
 def _extremes(values: Iterator[Floats]) -> tuple[Floats, Floats]:

@@ -44,8 +44,11 @@ def options_for(kind: str, labels: Sequence[str], flags: Mapping[str, Any]) -> d
             others = " or ".join(_taking(name))
             raise InputError(f"{flag_of(name)} is for --kind {others}, not {kind}.")
     if len(labels) > 1 and not KINDS[kind].several_labels:
-        match = f" To compare two columns, write --label '{labels[0]} == {labels[1]}'."
-        raise InputError(f"Give one --label for --kind {kind}.{match if kind == 'gate' else ''}")
+        several = " or ".join(name for name, each in KINDS.items() if each.several_labels)
+        advice = f"Several are for --kind {several}."
+        if kind == "gate":
+            advice = f"To compare two columns, write --label '{labels[0]} == {labels[1]}'."
+        raise InputError(f"Give one --label for --kind {kind}. {advice}")
     if "classes" in given:
         given["classes"] = as_labels(
             next(csv.reader([given["classes"]], skipinitialspace=True), [])

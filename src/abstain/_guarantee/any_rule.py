@@ -145,7 +145,7 @@ def last_certified(
         raise shortfall(seen, trial.ceilings, trial.risk, 1 - LEARNING_SHARE)
     by_cost = isinstance(goal, Target) and seeks_total_cost(goal)
     best = best_of_sound(sound, trial) if by_cost else sound[-1]
-    shares = trial.rows.shares(best._actions(trial.rows.cases), len(best.labels))
+    shares = trial.rows.shares(best._actions(trial.rows.cases), len(best._answers))
     return best._with(shares=shares, certificate=trial.certificate())
 
 

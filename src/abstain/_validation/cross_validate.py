@@ -57,8 +57,8 @@ def cross_validate(
             the list of `Stage` and then the goal: `cross_validate(stages, goal)`.
         y_score: Each row's score or scores, likewise.
         goal: A `Costs`, a `Budget` or a `Target`.
-        kind: `"window"` for `fit`, or `"gate"`, `"multiclass"`, `"ensemble"`, `"cascade"`
-            or `"shortlist"`.
+        kind: `"window"` for `fit`, or the end of another fitting function's name, such as
+            `"gate"` for `fit_gate`.
         cv: The number of folds, a scikit-learn splitter, or pairs of positions to fit on and to
             test on. Or each row's time, for forward validation: the rows are cut into six blocks of
             whole periods, and each block after the first is decided by a rule fitted on the

@@ -1,4 +1,4 @@
-"""A short list for each row."""
+"""A list of labels for each row."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from abstain._types import Array, Bools, Ints
 
 
 class Lists(Decisions):
-    """The `Decisions` of a `Shortlist`: for each row a list of classes, or an abstention.
+    """`Decisions` that are for each row a list of the rule's labels, or an abstention.
 
     Examples:
         >>> from abstain import Shortlist
@@ -47,7 +47,7 @@ class Lists(Decisions):
         return Lists._of(super().guess, self._rows, self._classes)
 
     def fill(self, label: Any) -> Array:
-        """An array of the lists, likeliest class first, with `label` for an abstention."""
+        """An array of the lists, each in its rule's order, with `label` for an abstention."""
         names = [*map(self._labels.__getitem__, self._classes.tolist())]
         ends = pairwise(self._rows.searchsorted(np.arange(len(self) + 1)).tolist())
         rows = zip(ends, self.abstained.tolist(), strict=True)

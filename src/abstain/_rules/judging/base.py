@@ -101,9 +101,16 @@ class Judging:
             tuple((*(Linear() for _ in row[:-1]), row[-1]) for row in self.prices(plain).cells)
         )
 
-    def columns(self, cases: Cases) -> Mapping[str, Floats]:
-        """The columns that `prices` and `spend` read."""
+    def columns(self, cases: Cases, truth: Ints | None = None) -> Mapping[str, Floats]:
+        """The columns that `prices` and `spend` read.
+
+        One that depends on the rows' labels is at its dearest if their `truth` is not given.
+        """
         return cases.columns
+
+    def answers_alike(self, other: Judging, cases: Cases, theirs: Cases) -> Bools:
+        """The rows to which both would give one answer, for a kind whose actions do not tell."""
+        return np.zeros(len(cases), dtype=bool)
 
     def stages(self, rows: MemoryRows, decide: Callable[[Cases], Ints]) -> tuple[StageResult, ...]:
         """What each stage does, for a rule whose actions do not tell the stage."""

@@ -38,7 +38,7 @@ class ByWindows(TwoClasses):
     def spend(self, costs: Costs | None) -> Prices:
         return _with_stages(TwoClasses(self.classes).spend(costs))
 
-    def columns(self, cases: Cases) -> Mapping[str, Floats]:
+    def columns(self, cases: Cases, truth: Ints | None = None) -> Mapping[str, Floats]:
         return {**cases.columns, _PAID: self._paid(cases, self._stops(cases)).sum(axis=0)}
 
     def of_constant(self, action: int) -> Judging:

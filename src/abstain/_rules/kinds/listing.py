@@ -39,8 +39,9 @@ class Listing(Rule, ABC):
 
     def _act(self, ops: Ops, cases: Cases) -> NoReturn:
         raise InputError(
-            "A short list cannot be written as SQL or run on a lazy frame. Use decide, assign on "
-            "a frame in memory, or abstain apply, which reads a file of any size."
+            f"A {self._kind} rule answers with lists, so it cannot be written as SQL or run on a "
+            "lazy frame. Use decide, assign on a frame in memory, or abstain apply, which reads a "
+            "file of any size."
         )
 
     _guess = _priority = _act
@@ -49,7 +50,7 @@ class Listing(Rule, ABC):
         self, y_score: Any, data: Any, queue: Queue, every: bool = False, **categories: Any
     ) -> Given:
         if len(set(queue.rates or ())) > 1:
-            raise InputError("audit takes one share for short lists, not a share for each class.")
+            raise InputError("audit takes one share for lists, not a share for each label.")
         return replace(super()._given(y_score, data, queue, every, **categories), in_memory=True)
 
     def _decisions(self, cases: Cases, queue: Queue) -> Lists:

@@ -230,10 +230,10 @@ class Shortlist(Listing):
     def _read_recalibration(self, fields: json_fields.Fields) -> Recalibration:
         if self.thresholds is not None:
             raise InputError("recalibration is for a rule with error_cost, not with thresholds.")
-        each, size = json_fields.each, len(self.labels)
-        floor, power = fields.take("floor", checks.open_share), fields.take("power", _coefficient)
-        offsets = fields.take("offsets", each(_coefficient))
-        matrix = fields.maybe("matrix", each(each(_coefficient)))
+        each, coefficient, size = json_fields.each, json_fields.coefficient, len(self.labels)
+        floor, power = fields.take("floor", checks.open_share), fields.take("power", coefficient)
+        offsets = fields.take("offsets", each(coefficient))
+        matrix = fields.maybe("matrix", each(each(coefficient)))
         if len(offsets) not in (size, size + 1):
             raise InputError(f"recalibration.offsets must have {size} or {size + 1} numbers.")
         if matrix is not None and [*map(len, matrix)] != [len(offsets)] * size:
@@ -245,10 +245,3 @@ class Shortlist(Listing):
         values = {name: getattr(self, name) for name in names}
         given = (f"{name}={value!r}" for name, value in values.items() if value is not None)
         return f"Shortlist({', '.join(given)})"
-
-
-def _coefficient(path: str, value: Any) -> float:
-    number = checks.number(path, value)
-    if not abs(number) <= 1e100:
-        raise InputError(f"{path} must be between -1e100 and 1e100, not {shown(value)}.")
-    return number

@@ -93,6 +93,14 @@ def boolean(path: str, value: Any) -> bool:
     return value
 
 
+def coefficient(path: str, value: Any) -> float:
+    """A number that is small enough for its products to stay finite."""
+    number = checks.number(path, value)
+    if not abs(number) <= 1e100:
+        raise InputError(f"{path} must be between -1e100 and 1e100, not {shown(value)}.")
+    return number
+
+
 def bound(path: str, value: Any) -> float:
     """A number, or "inf" or "-inf"."""
     return float(value) if value in ("inf", "-inf") else checks.number(path, value)
