@@ -27,6 +27,7 @@ if _TYPE_CHECKING:
     from abstain._fit.classes.fit import fit_multiclass
     from abstain._fit.ensemble.fit import fit_ensemble
     from abstain._fit.gate import fit_gate
+    from abstain._fit.multilabel import fit_multilabel
     from abstain._fit.shortlist import fit_shortlist
     from abstain._fit.window.fit import fit
     from abstain._goals.costs import Costs
@@ -47,6 +48,7 @@ if _TYPE_CHECKING:
     from abstain._rules.kinds.expected_cost import ExpectedCost
     from abstain._rules.kinds.gate import Gate
     from abstain._rules.kinds.mixture import Mixture
+    from abstain._rules.kinds.multilabel import Multilabel
     from abstain._rules.kinds.segments import Segments
     from abstain._rules.kinds.shortlist import Shortlist
     from abstain._rules.kinds.window import Window
@@ -74,6 +76,7 @@ __all__ = [
     "Lists",
     "Log",
     "Mixture",
+    "Multilabel",
     "Report",
     "Rule",
     "Segments",
@@ -90,6 +93,7 @@ __all__ = [
     "fit_ensemble",
     "fit_gate",
     "fit_multiclass",
+    "fit_multilabel",
     "fit_shortlist",
     "load",
     "monitor",
@@ -116,6 +120,7 @@ _HOMES = {
     "Lists": "_rules.deciding.lists",
     "Log": "_io.log",
     "Mixture": "_rules.kinds.mixture",
+    "Multilabel": "_rules.kinds.multilabel",
     "Report": "_report",
     "Rule": "_rules.rule",
     "Segments": "_rules.kinds.segments",
@@ -132,6 +137,7 @@ _HOMES = {
     "fit_ensemble": "_fit.ensemble.fit",
     "fit_gate": "_fit.gate",
     "fit_multiclass": "_fit.classes.fit",
+    "fit_multilabel": "_fit.multilabel",
     "fit_shortlist": "_fit.shortlist",
     "load": "_kinds",
     "monitor": "_monitor.monitor",

@@ -8,6 +8,7 @@ from abstain._fit.cascade import CascadeKind
 from abstain._fit.classes.fit import ClassesKind
 from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._fit.gate import GateKind
+from abstain._fit.multilabel import MultilabelKind
 from abstain._fit.problem import Kind
 from abstain._fit.shortlist import ShortlistKind
 from abstain._fit.window.methods import WindowKind
@@ -17,7 +18,15 @@ from abstain._rules.saving.file_format import read_rule
 
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind
-    for kind in (WindowKind, GateKind, ClassesKind, EnsembleKind, CascadeKind, ShortlistKind)
+    for kind in (
+        WindowKind,
+        GateKind,
+        ClassesKind,
+        EnsembleKind,
+        CascadeKind,
+        ShortlistKind,
+        MultilabelKind,
+    )
 }
 """Each kind of fit, by what `kind=` and `--kind` call it."""
 

@@ -6,6 +6,7 @@ from abstain._report.evidence import Evidence
 from abstain._report.explorer.controls import Controls
 from abstain._report.kinds.cascade import CascadeEvidence
 from abstain._report.kinds.class_gates import ClassControls
+from abstain._report.kinds.multilabel import MultilabelEvidence
 from abstain._report.kinds.segments import SegmentControls, SegmentsEvidence
 from abstain._report.kinds.shortlist import ShortlistEvidence
 from abstain._report.kinds.window_cascade import WindowCascadeEvidence
@@ -16,6 +17,7 @@ Page = tuple[type[Evidence], type[Controls]]
 _PAGES: dict[str, Page] = {
     "cascade": (CascadeEvidence, Controls),
     "class_gates": (Evidence, ClassControls),
+    "multilabel": (MultilabelEvidence, Controls),
     "segments": (SegmentsEvidence, SegmentControls),
     "shortlist": (ShortlistEvidence, Controls),
 }
