@@ -82,7 +82,8 @@ def open_problem(
     with confirming(shared["confirm"]), certain, opened(shared["data"]) as table:
         if table is not None and column_names(y_score):
             y_score, stems = _score_columns(kind, column_names(y_score), table)
-            if hasattr(kind, "classes") and own.get("classes") is None and y_score != stems:
+            lacks_classes = hasattr(kind, "classes") and own.get("classes") is None
+            if lacks_classes and not kind.several_labels and y_score != stems:
                 own["classes"] = as_labels(stems)
         chosen = kind(**own)
         given = chosen.given(y_true, y_score, goal)
