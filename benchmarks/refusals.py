@@ -157,7 +157,7 @@ def slips(samples):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    parts = {"weak": (weak, 2000), "files": (files, 100), "slips": (slips, 20)}
+    parts = {"weak": (weak, 1000), "files": (files, 50), "slips": (slips, 5)}
     for name in sys.argv[1:2] or parts:
         function, samples = parts[name]
         function(int(sys.argv[2]) if len(sys.argv) > 2 else samples)

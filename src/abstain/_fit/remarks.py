@@ -110,8 +110,7 @@ def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
     mean = float(np.average(middle, weights=tally.weight))
     share = float(tally.positive.sum() / tally.weight.sum())
     size, area = float(_class_sizes(tally, rows).sum()), tally.area()
-    error = math.sqrt(share * (1 - share) / size)
-    if mean - share <= max(0.1, 2 * error):
+    if mean - share <= max(0.1, 2 * math.sqrt(mean * (1 - mean) / size)):
         return
     sure_of_negatives = low < 0.55 and np.average(middle, weights=tally.negative) > 0.75
     if area >= 0.75 and not sure_of_negatives:
@@ -119,6 +118,7 @@ def if_top_label(tally: Tally, rows: Rows) -> Iterator[Note]:
     at_ends = float(np.average(abs(middle - 0.75) > 0.2, weights=tally.weight))
     # The commoner class is predicted more surely, so rare positives cannot rank high.
     is_sure = low < 0.6 and at_ends > 0.15 and at_ends * size >= 10 and (share > 0.4 or area < 0.55)
+    error = math.sqrt(share * (1 - share) / size)
     yield Note(
         "top_label" if is_sure and mean - share > SURE * error else "perhaps_top_label",
         f"Every score is from 0.5 to 1, though only {percent(share)} of the rows are labelled "
