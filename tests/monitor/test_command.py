@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 import pytest
 
 import abstain
+from abstain._cli.refit import refit_words, words_for
 from tests.monitor.test_present import RULE, days_of, population
+from tests.rules import examples
 
 WATCH = "monitor rule.json log.csv --time day"
 OWN = "--label y --score s --max-error 5%"
@@ -88,3 +91,15 @@ def test_the_page_draws_one_day_and_keeps_timestamps_short(run):
     log = days_of([0] * 2).assign(day=pd.date_range("2026-03-01 08:00:01", periods=200, freq="77s"))
     ticks = re.findall(r'class="x-tick"[^>]*><span>([^<]*)', page_of(run, log))
     assert [len(tick) for tick in ticks] == [5, 5, 5]
+
+
+@pytest.mark.parametrize("name", ["cascade", "class_gates", "class_gates_entropy", "shortlist"])
+def test_the_advice_keeps_the_options_of_a_kind(run, name):
+    old = {**examples.fitted(), **examples.listing()}[name]
+    pd.DataFrame(examples.rows(600)).to_csv("rows.csv", index=False)
+    words = [*words_for("--label", old.label_columns), *words_for("--score", old.score_columns)]
+    words += refit_words(old, None, has_unscored=False)
+    run(f"fit rows.csv {shlex.join(words)} --cv 0 -o new.json")
+    new = abstain.load("new.json")
+    for attribute in ("goal", "labels", "stage_costs", "gate_on", "extra_cost"):
+        assert getattr(new, attribute, None) == getattr(old, attribute, None)

@@ -28,13 +28,20 @@ def refit_words(rule: Rule, pos_label: str | None, has_unscored: bool) -> list[s
     width = len(rule.score_columns)
     kinds = [kind for kind in KINDS.values() if type(member) in kind.rules]
     kind = next((each for each in kinds if each.several_scores == (width > 1)), kinds[0])
+    options = {each.name for each in fields(kind)}
+    by_column = {
+        "lower_is_positive": [view.lower_is_positive for view in member._models()],
+        "graded": rule._record.graded,
+        "routed": saved.get("routed", ()),
+    }
+    if any(len(set(each)) > 1 for each in by_column.values()):  # a flag is for every column
+        return None
     flags: dict[str, Any] = {"--kind": None if kind.name == "window" else kind.name}
     flags |= _own_flags(kind, member)
-    if "pos_label" in {each.name for each in fields(kind)} and not any(rule._record.graded):
-        flags["--positive"] = pos_label or rule._judging.classes[-1]
+    flags |= {flag_of(name): any(each) for name, each in by_column.items() if name in options}
+    if "pos_label" in options and not any(rule._record.graded):
+        flags["--positive"] = str(pos_label or rule._judging.classes[-1])
     flags |= {
-        "--lower-is-positive": any(view.lower_is_positive for view in member._models()),
-        "--graded": any(rule._record.graded),
         "--by": rule._reads.by,
         "--abstain-unscored": has_unscored and "abstain_unscored" in kind.also_takes,
         "--prevalence": rule._record.prevalence,
@@ -51,9 +58,9 @@ def words_for(flag: str, value: Any) -> list[str]:
     """A flag with its value, once for each if there are several."""
     if isinstance(value, list | tuple):
         return [word for each in value for word in words_for(flag, each)]
-    if value is None or (value is False and flag != "--positive"):
+    if value is None or value is False:
         return []
-    if value is True and flag != "--positive":
+    if value is True:
         return [flag]
     return [flag, str(value)]
 
@@ -64,10 +71,12 @@ def _own_flags(kind: type[Kind], rule: Rule) -> dict[str, Any]:
     classes = io.StringIO()
     csv.writer(classes, lineterminator="").writerow(rule.labels)
     saved["classes"] = classes.getvalue()
+    saved["stage_costs"] = getattr(rule, "stage_costs", None)
     saved["per_class"] = len(set(saved.get("thresholds") or ())) > 1
     return {
         flag_of(each.name): saved[each.name]
         for each in fields(kind)
         if (each.metadata or each.name in ("classes", "per_class"))
-        and saved.get(each.name, each.default) != each.default
+        and saved.get(each.name)
+        and saved[each.name] != each.default
     }
