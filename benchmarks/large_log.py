@@ -2,7 +2,8 @@
 
 python -m benchmarks.large_log [ROWS]
 
-About 3% of the rows were reviewed, and 1% of the others audited. Each job has its own process.
+About 3% of the rows were reviewed, and 1% of the others audited. Each job has its own process,
+whose peak memory is at least that of this one, and so is an upper bound.
 """
 
 import subprocess

@@ -93,7 +93,7 @@ def test_one_group_under_test_gives_no_saving_interval():
         ({"cv": splitters.KFold}, r"Write KFold\(\)"),
         ({"cv": splitters.GroupKFold()}, "GroupKFold cannot split"),
         ({"cv": [1] * 1_200}, "two or more times"),
-        ({"cv": ["31/01/2026", "01/02/2026"] * 600}, "cannot be put in order"),
+        ({"cv": ["02/01/2026", "01/02/2026"] * 600}, "cannot be put in order"),
         ({"cv": "dya"}, "Did you mean 'day'"),
         ({"cv": 2.5}, "whole number"),
         ({"groups": [1] * 1_200}, "one value"),

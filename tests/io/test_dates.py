@@ -68,6 +68,7 @@ def reviews(name, times):
 def test_a_capacity_holds_for_a_day_however_that_is_written():
     assert reviews("day", ["2026-12-31", "2026-12-31 00:00:00", "31.12.2026", "2027-01-01"]) == 2
     assert reviews("day", ["2026-12-31 08:00", "2026-12-31 09:01", "2027-01-01 09:01"]) == 2
+    assert reviews("day", ["01/02/2026", "02/01/2026", "1/2/2026"]) == 2
     assert reviews("shift", ["2026-12-31 08:00", "2026-12-31 16:00", "2026-12-31T16:00"]) == 2
     with pytest.raises(InputError, match="holds times of day"):
         reviews("created", ["2026-12-31 08:00", "2026-12-31 09:01"])

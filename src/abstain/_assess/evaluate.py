@@ -14,7 +14,6 @@ from abstain._assess.saving import Side, saving_of
 from abstain._errors import Confirm, InputError, UnknownLabelError, confirmable, listed, shown, warn
 from abstain._goals import checks
 from abstain._goals.costs import Costs
-from abstain._goals.expression import Exact
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place
 from abstain._io.columns import Coded
@@ -26,7 +25,7 @@ from abstain._rows.given import Classes, Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rows.labels import as_written, find, two_classes
-from abstain._rows.logs import last_complete
+from abstain._rows.logs import last_complete, logged_columns
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
 from abstain._rules.deciding.scale import CHECKED_ROWS
@@ -114,8 +113,9 @@ def evaluate(
             return replace(given, prevalence=prevalence, **weights)
 
         given = described(rule, y_true, y_score, by)
-        if table is not None and table.time:
-            given = replace(given, categories={**given.categories, "time": Exact(table.time)})
+        may_wait = given.is_log or "label_weight" in logged_columns(table, label_weight)
+        if table is not None and table.time and may_wait:
+            given = replace(given, categories={**given.categories, "time": table.time})
         given = replace(given, chosen_only=True, in_memory=given.in_memory or against is not None)
 
         def side(rule: Rule, rows: Rows) -> Side:

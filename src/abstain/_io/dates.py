@@ -111,7 +111,7 @@ def day_of(moment: Any) -> Any:
 def shifts_of(per: Coded) -> list[Any]:
     """For each value of `per`, a key that rows share if they share a queue.
 
-    The key depends on that value alone, so that a file can be read in pieces.
+    The key holds every reading of that value alone, so that a file can be read in pieces.
     """
     is_daily = re.search("(?i)day|date", per.name or "") is not None
     keys = []
@@ -122,14 +122,14 @@ def shifts_of(per: Coded) -> list[Any]:
             continue
         moment = next(iter(moments.values()))
         if is_daily or _is_midnight(moment):
-            keys.append(frozenset(map(day_of, moments.values())))
+            keys.append(tuple(dict.fromkeys(map(day_of, moments.values()))))
         elif moment.minute or moment.second or moment.microsecond:
             raise InputError(
                 f"per (--per) holds times of day, such as {shown(value)}, so each would get the "
                 "whole capacity. Give a column of days or of whole hours."
             )
         else:
-            keys.append(frozenset(moments.values()))
+            keys.append(tuple(dict.fromkeys(moments.values())))
     return keys
 
 
