@@ -14,12 +14,12 @@ _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 def expit(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        return 1 / (1 + np.exp(-log_odds))  # type: ignore[no-any-return]
 
 
 def logit(chance: Floats) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.log(chance) - np.log1p(-chance)  # type: ignore[no-any-return]
+        return np.log(chance) - np.log1p(-chance)
 
 
 def log_beta(a: Floats | float, b: Floats | float) -> Floats:
