@@ -190,7 +190,7 @@ def classes():
         "hpc_cv.csv": ("obs", ["VF", "F", "M", "L"], ["VF", "F", "M", "L"]),
     }
     variants = [{"gate_on": "margin"}, {"gate_on": "entropy"}, {"per_class": True}]
-    variants += [{"method": "smooth"}, {"per_class": True, "method": "smooth"}]
+    variants += [{"method": "smooth"}]
 
     def row(name):
         frame, (label, columns, labels) = read(f"scores/{name}"), files[name]

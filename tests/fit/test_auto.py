@@ -52,8 +52,7 @@ def test_an_engine_gives_the_same_rule_and_keeps_the_rows_unless_they_are_smooth
     rows = draw(size)
     expected = fit("y", "s", COSTS, data=rows)
     if not is_loaded:
-        for module in ("_fit.entry", "_rows.opening"):
-            monkeypatch.delattr(f"abstain.{module}.load_rows")
+        monkeypatch.delattr("abstain._rows.opening.load_rows")
     rule = fit("y", "s", COSTS, data=duckdb.connect().from_df(rows))
     assert (rule, rule.method) == (expected, "smooth" if is_loaded else "exact")
 
