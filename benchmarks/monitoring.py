@@ -264,7 +264,7 @@ def speed():
     }
     print_table(
         ["A million rows", "CPU over the sort"],
-        ((k, f"{best_time(f) / sort:.1f}") for k, f in calls.items()),
+        ((k, f"{best_time(lambda f=f: f().alarms) / sort:.1f}") for k, f in calls.items()),
     )
 
 

@@ -76,9 +76,13 @@ def counts_of(
     groups = rows.groups
     if groups is not None:
         keys.append(groups)
-    pending = log.weight * (log.pending & chosen)
-    awaited = pending * log.drawn if pending.any() else pending
-    sums = [log.weight, log.weight * chosen, log.weight * log.drawn, pending, awaited]
+    pending = awaited = np.zeros(len(rows))
+    if log.pending.any():
+        pending = log.weight * (log.pending & chosen)
+        awaited = pending * log.drawn
+    sums = [log.weight, log.weight, log.weight, pending, awaited]
+    if not labelled or (log.drawn != 1).any():
+        sums[1:3] = log.weight * chosen, log.weight * log.drawn
     harmful = harm.nonzero()[0]
     apart = [
         *(key[harmful] for key in keys),
@@ -106,10 +110,9 @@ def _merged(keys: list[Array], sums: list[Floats], apart: Ints) -> list[Array]:
     else:
         cells, cell = np.unique(cell, return_inverse=True)
     cell[apart] = len(cells)
-    totals = np.zeros((len(sums), len(cells)))
-    for total, each in zip(totals, sums, strict=True):
-        if each.any():
-            total += np.bincount(cell, each, len(cells) + 1)[:-1]
+    distinct = {id(each): each for each in sums}
+    added = {key: np.bincount(cell, each, len(cells) + 1)[:-1] for key, each in distinct.items()}
+    totals = [added[id(each)] for each in sums]
     held = totals[0].nonzero()[0]
     found = [
         index + low for index, low in zip(np.unravel_index(cells[held], shape), lows, strict=True)
