@@ -245,7 +245,7 @@ def test_refusals():
     ):
         with pytest.raises(InputError, match=message):
             fit(data, COSTS, **options)
-    with pytest.raises(InputError, match="not the kind 'ensemble'"):
+    with pytest.raises(InputError, match="not for the kind 'ensemble'"):
         abstain.cross_validate(
             "y", ["score"] * 2, COSTS, data=data, kind="ensemble", combine="best", by="segment"
         )
