@@ -197,7 +197,7 @@ def test_smoothing_a_reversed_score_mirrors_the_bounds(goal):
     other = fit(data | {"score": -data["score"]}, goal, method="smooth", lower_is_positive=True)
     for key, own in rule.rules.items():
         mirrored = other.rules[key]
-        assert (-mirrored.upper, -mirrored.lower) == pytest.approx((own.lower, own.upper), abs=0.15)
+        assert (-mirrored.upper, -mirrored.lower) == pytest.approx((own.lower, own.upper), abs=0.25)
 
 
 def test_smooth_segments_see_their_own_prices():

@@ -12,6 +12,7 @@ from dataclasses import replace
 from abstain._fit.problem import Problem
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import cost_columns
+from abstain._rows.in_memory import MemoryRows
 
 FEWEST_ROWS = 50
 """Fewer rows say too little about the shape of a curve."""
@@ -43,6 +44,15 @@ def chosen_method(problem: Problem, segments: int) -> str:
     scarce = min(problem.kind.rarer_per_rule(problem), allowed_errors)
     enough = ENOUGH_WITH_COSTS_BY_ROW if cost_columns(costs_of(problem.goal)) else ENOUGH
     return "smooth" if scarce < enough * segments else "exact"
+
+
+def on_rows(problem: Problem, rows: MemoryRows) -> Problem:
+    """The same call on other rows, such as a fold's, whose own counts choose the method."""
+    problem = replace(problem, rows=rows)
+    if not problem.is_auto:
+        return problem
+    segments = 1 if problem.pooled is problem else len(rows.cases.categories["by"].values)
+    return replace(problem, method=chosen_method(problem, segments))
 
 
 def _strictest_rate(goal: Goal) -> float:

@@ -11,6 +11,7 @@ from abstain._assess.held_out import HeldOut
 from abstain._assess.influence import Part
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
+from abstain._fit.auto import on_rows
 from abstain._fit.baselines import beside_baselines
 from abstain._fit.cascade import are_stages, from_stages
 from abstain._fit.classes.reading import if_unknown
@@ -116,7 +117,7 @@ def cross_validate_problem(
     parts = _fitted(problem, folds, notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
     for (where, rule), split in zip(parts, folds.splits, strict=True):
-        found = beside_baselines(replace(problem, rows=folds.training(split)), rule)
+        found = beside_baselines(on_rows(problem, folds.training(split)), rule)
         for own, baseline in zip(baselines.values(), found, strict=True):
             own.append(Part(where, baseline._rule))
     if problem.pooled is not problem:
@@ -153,7 +154,7 @@ def better_method(problem: Problem, result: CrossValidation) -> str | None:
     wins = []
     for method in rivals:
         try:
-            parts = _fitted(replace(problem, method=method), result._folds, [])
+            parts = _fitted(replace(problem, method=method, is_auto=False), result._folds, [])
         except (InfeasibleError, InputError):
             continue
         rival = HeldOut(result._rows, parts, costs_of(goal), result.confidence, result._groups)
@@ -189,7 +190,7 @@ def _fitted(problem: Problem, folds: Folds, notes: list[Note]) -> list[Part]:
     for fold, split in enumerate(in_turn("Fitting the folds", folds.splits)):
         own: list[Note] = []
         try:
-            rules[fold] = replace(problem, rows=folds.training(split)).solve(own)
+            rules[fold] = on_rows(problem, folds.training(split)).solve(own)
         except InfeasibleError as error:
             failures.append(error)
         # The first fold's doubts about the input stand for all, but not its counts.
