@@ -148,7 +148,7 @@ def refit(populations):
     print_table(["Rows", "Reviewed", "Cost above the best window: `smooth`", "`exact`"], rows)
 
 
-def saving_coverage(rows, costs, audit, size=5000, runs=300):
+def saving_coverage(rows, costs, audit, size=5000, runs=200):
     """How often the interval holds the saving of a rule on one score over a rule on another."""
     old, new = (
         abstain.fit("y", score, costs, data=rows, method="exact") for score in ("old", "new")

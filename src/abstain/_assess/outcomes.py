@@ -16,7 +16,7 @@ from abstain._rows.logs import Chosen
 from abstain._rows.sums import Sums, at_constant_costs
 from abstain._rules.interface import Policy
 from abstain._rules.policy import AnyAnswer
-from abstain._types import Bools, Floats, Ints
+from abstain._types import Bools, Floats, Ints, added_up
 
 
 @dataclass(frozen=True)
@@ -237,7 +237,7 @@ class _Ledger:
                 truths = (np.full(len(rows), index) for index in range(classes))
                 totals.append(sum(add_up(truth, actions, prices).totals for truth in truths))
             else:
-                by_action = [np.bincount(actions % size, w, size) for w in (weight, weight**2)]
+                by_action = [added_up(actions % size, w, size) for w in (weight, weight**2)]
                 first, second = (np.tile(own, (classes, 1)) for own in by_action)
                 totals.append(at_constant_costs(first, second, prices.matrix).totals)
         return np.array(totals)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from abstain._errors import InfeasibleError, Note
+from abstain._goals.costs import Costs
 from abstain._goals.limits import Goal, budget_of
 from abstain._goals.prices import prices_of
 from abstain._rows.in_memory import MemoryRows
@@ -70,7 +71,7 @@ def within_budget(
     knows its shares of all the rows.
     """
     budget = budget_of(goal)
-    if not budget or budget == 1 or log.is_whole:
+    if isinstance(goal, Costs) or not budget or budget == 1 or log.is_whole:
         return fit(goal, notes)
     weight = log.labelled_weight
     close = max(0.005 * budget, 2 * float(weight.max() / weight.sum()))
@@ -79,7 +80,7 @@ def within_budget(
     for attempt in range(_MOST_TRIES):
         own: list[Note] = []
         try:
-            rule = fit(replace(goal, max_abstention=asked), own)  # type: ignore[call-arg]
+            rule = fit(replace(goal, max_abstention=asked), own)
         except InfeasibleError:
             if not attempt:
                 raise

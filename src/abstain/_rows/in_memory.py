@@ -238,7 +238,7 @@ class MemoryRows(Rows):
         if self.log and self.log.rest:
             [actions], count = self.log.rest.grouped([rule])
             weight += np.bincount(actions + 1, count, size)
-        return np.roll(weight / weight.sum(), -1)
+        return cast(Floats, np.roll(weight / weight.sum(), -1))
 
     def sums(self, truth: Ints, actions: Ints, prices: Prices) -> Sums:
         """Add the rows up, given each one's class and action."""

@@ -62,8 +62,8 @@ class Sampling:
     rest: Rest | None = None
 
     def take(self, index: slice | Ints) -> Sampling:
-        columns = self.weight, self.drawn, self.pending, self.counted
-        return Sampling(*(column[index] for column in columns), None)
+        weight, drawn = self.weight[index], self.drawn[index]
+        return Sampling(weight, drawn, self.pending[index], self.counted[index])
 
     @property
     def unloaded(self) -> int:

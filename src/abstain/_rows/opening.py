@@ -36,7 +36,7 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
         if table is not None and isinstance(given.categories.get("by"), str):
             table.read_as_segments(given.categories["by"])
         rows: Rows | None = None
-        queried = table and table.queried()
+        queried = None if table is None else table.queried()
         with suppress(TooManyLabelsError):
             if queried and _stays(queried, given, in_place_from):
                 rows = _in_place(replace(given, data=queried))

@@ -104,7 +104,8 @@ class View:
             lookup.to_parquet(scratch)
             other = nw.scan_parquet(scratch, backend="polars")
         else:
-            other = nw.from_native(self.frame.to_native().sparkSession.createDataFrame(lookup.df()))
+            session = self.frame.to_native().sparkSession
+            other = nw.from_native(session.createDataFrame(lookup.to_arrow_table()))
         other = other.with_columns(nw.col("key").cast(self.frame.collect_schema()["key"]))
         return self.frame.join(other, on="key", how="left")
 

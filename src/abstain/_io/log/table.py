@@ -118,12 +118,13 @@ class LogTable(Table):
         if isinstance(self.rows, QueryTable):
             check_room(self.rows.count_rows(), len(numbers) + len(labels), self.name)
         read = self.rows.read_fields(*own) if any(own) else ([], [])
-        found = [dict(zip(*pair, strict=True)) for pair in zip(own, read, strict=True)]
+        own_numbers: dict[Field, Column] = dict(zip(own[0], read[0], strict=True))
+        own_labels: dict[Field, Column] = dict(zip(own[1], read[1], strict=True))
         if self._kept is None:
-            self._kept = self._choose([*found[0].items(), *found[1].items()])
+            self._kept = self._choose([*own_numbers.items(), *own_labels.items()])
         return (
-            [self._completed(field, found[0].get(field), is_number=True) for field in numbers],
-            [self._completed(field, found[1].get(field), is_number=False) for field in labels],
+            [self._completed(field, own_numbers.get(field), is_number=True) for field in numbers],
+            [self._completed(field, own_labels.get(field), is_number=False) for field in labels],
         )
 
     def written(self, field: Field, labels: Coded) -> Coded:
@@ -139,6 +140,7 @@ class LogTable(Table):
         assert self.labels is not None
         labels = self.labels
         own = field._replace(column=labels.find(field.column) or field.column)
+        column: Column
         if is_number:
             [column], _ = labels.read_fields([own], [])
         else:

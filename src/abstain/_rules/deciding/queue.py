@@ -114,7 +114,7 @@ class Intake:
         self.columns["priority"][rows] = self._rule._compute(cases, "priority")
         waiting = cases.take((actions == ABSTAIN).nonzero()[0])
         self._guesses.append(self._rule._compute(waiting, "guess").astype(self.actions.dtype))
-        groups = np.zeros(len(waiting), np.int32)
+        groups: Ints = np.zeros(len(waiting), np.int32)
         per = waiting.categories.get("per")
         if per is not None:
             groups = _queues(per, self._group_numbers)
