@@ -256,7 +256,7 @@ class Watch:
         block = np.unique(earlier // _LIKE_WEIGHTS, return_inverse=True)[1]
         heaviest = np.ones(block[-1] + 2)
         np.maximum.at(heaviest, block[events.period] + 1, weight)
-        return np.maximum(heaviest[block], heaviest[block + 1])  # type: ignore[no-any-return]
+        return np.maximum(heaviest[block], heaviest[block + 1])
 
 
 def _stakes(clock: Floats, ahead: int) -> Floats:

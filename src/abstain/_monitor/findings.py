@@ -130,7 +130,7 @@ class Findings:
             return lines
         days_in_log = max(days[-1] - days[0] + 1 - missing.sum(), 1)
         room: Floats = np.ceil(missing * min(len(lines) / days_in_log, 1))
-        return lines + room.cumsum()
+        return lines + room.cumsum()  # type: ignore[no-any-return]
 
     @property
     def ticks(self) -> list[str]:
@@ -148,7 +148,8 @@ class Findings:
         width = self.across[-1] + 1
         wanted = np.linspace(0.13, 0.87, most) * width - 0.5
         nearest: Ints = np.unique(np.abs(self.across - wanted[:, None]).argmin(axis=1))
-        return nearest[np.diff(self.across[nearest], prepend=-np.inf) >= 0.9 * width / most]
+        is_apart: Bools = np.diff(self.across[nearest], prepend=-np.inf) >= 0.9 * width / most
+        return nearest[is_apart]
 
     def _figures(self, reading: Reading) -> Floats:
         """3 x lines: the value, and the ends of its interval."""

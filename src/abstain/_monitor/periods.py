@@ -52,7 +52,11 @@ def refuse_sorted(rows: MemoryRows, decision: Ints) -> None:
         changes = np.count_nonzero(truth[1:] != truth[:-1])
         # A rule that starts to be always wrong gives such labels too, but keeps its answers.
         if 0 < changes < np.count_nonzero(np.bincount(truth)):
-            by = "label" if are_unlike(decision[known] * 1.0, truth == truth[0]) else None
+            by = (
+                "label"
+                if are_unlike(decision[known].astype(np.float64), truth == truth[0])
+                else None
+            )
     is_monotone = (score[1:] >= score[:-1]).all() or (score[1:] <= score[:-1]).all()
     if is_monotone and len(run_starts(score)) >= _MANY_SCORES:
         by = "score"
