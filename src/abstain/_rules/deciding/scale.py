@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -53,14 +52,14 @@ def if_on_another_scale(
                 yield _unlike(is_sure, least, most, "far outside", (low, high))
                 return
         elif 0 <= least < most <= 1 < span and (score % 1).any():
-            is_sure = np.count_nonzero(score > 0.5) >= _TELLING
+            is_sure = int(np.count_nonzero(score > 0.5)) >= _TELLING
             if _lacks_an_action(shares, actions):
                 yield _unlike(is_sure, least, most, "far narrower than", (low, high))
                 return
         is_top = (low, high) == (0, 1) and 0.5 <= least < 0.6 and 0.9 < most < 1.001
         if is_top and len(shares) == 3 and len(used) == 1 and _lacks_an_action(shares, actions):
             # A batch of sure positives has few scores near 0.5, and none below it only by chance.
-            is_sure = np.count_nonzero(score < 0.6) >= _TELLING
+            is_sure = int(np.count_nonzero(score < 0.6)) >= _TELLING
             yield Note(
                 "top_label" if is_sure else "perhaps_top_label",
                 "Every score is from 0.5 to 1, unlike those that the rule was fitted on. If they "
@@ -69,7 +68,7 @@ def if_on_another_scale(
             )
 
 
-def _unlike(is_sure: Any, least: float, most: float, how: str, scale: Scale) -> Note:
+def _unlike(is_sure: bool, least: float, most: float, how: str, scale: Scale) -> Note:
     return Note(
         "scale" if is_sure else "perhaps_scale",
         f"These scores run from {least:.3g} to {most:.3g}, which is {how} those that the rule was "
