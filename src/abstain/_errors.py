@@ -114,12 +114,14 @@ def refuse(code: str, text: str) -> None:
 @contextmanager
 def confirming(confirm: Confirm) -> Iterator[None]:
     """Within the block, `refuse` lets these names pass, and those of any block around it."""
-    names = confirm if isinstance(confirm, list | tuple | set) else [confirm]
+    names: Iterable[object] = confirm if isinstance(confirm, list | tuple | set) else [confirm]
+    if confirm is None:
+        names = ()
     for name in names:
-        if name is not None and name not in REFUSALS:
+        if name not in REFUSALS:
             raise unknown("name to confirm", name, REFUSALS)
     around = _confirmed.get() or frozenset()
-    token = _confirmed.set(around.union(filter(None, names)))
+    token = _confirmed.set(around.union(map(str, names)))
     try:
         yield
     finally:

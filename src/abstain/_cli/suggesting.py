@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from math import sqrt
 from operator import itemgetter
 from statistics import correlation, fmean
 from typing import Any
@@ -67,7 +68,7 @@ def _separation(cells: Sequence[Any], scores: Sequence[float | None]) -> float:
     if len({*ranked}) != 2:
         return 0.0
     is_first = [float(label == ranked[0]) for label in ranked]
-    return abs(correlation(is_first, range(len(ranked)))) * len(ranked) ** 0.5
+    return abs(correlation(is_first, range(len(ranked)))) * sqrt(len(ranked))
 
 
 def _is_predicted(name: str, cells: Sequence[Any], scores: Samples) -> bool:
