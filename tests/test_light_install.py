@@ -26,7 +26,7 @@ for path in pathlib.Path().glob("*.json"):
     together = rule.decide(records, **ids).to_list()
     assert [rule.decide(record, **ids).to_list()[0] for record in records] == together
     answers[path.stem] = together
-    if path.stem != "mixture" and not path.stem.startswith("shortlist"):
+    if path.stem != "mixture" and not path.stem.startswith(("shortlist", "multilabel")):
         queued = rule.decide(records, capacity=1, audit=0.5, row_id="id")
         assert len(queued.priority) == len(queued.guess) == len(queued.label_weight) == len(records)
         assert rule.to_sql(dialect="postgresql")

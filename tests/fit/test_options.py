@@ -21,14 +21,15 @@ FITS = {
     "gate": (abstain.fit_gate, ("y", "p"), {}),
     "multiclass": (abstain.fit_multiclass, ("y", ["q", "p"]), {"classes": [0, 1]}),
     "shortlist": (abstain.fit_shortlist, ("y", ["q", "p"]), {"classes": [0, 1], "extra_cost": 0.1}),
+    "multilabel": (abstain.fit_multilabel, (["y", "y"], ["p", "other"]), {"classes": [0, 1]}),
     "ensemble": (abstain.fit_ensemble, ("y", ["p", "other"]), {"combine": "best"}),
     "cascade": (abstain.fit_cascade, (STAGES,), {}),
 }
 CLASSES = {"multiclass", "shortlist"}
 REFUSED = {
     "pos_label": CLASSES,
-    "prevalence": {*CLASSES, "cascade"},
-    "lower_is_positive": {*CLASSES, "cascade"},
+    "prevalence": {*CLASSES, "cascade", "multilabel"},
+    "lower_is_positive": {*CLASSES, "cascade", "multilabel"},
     "graded": FITS.keys() - {"gate"},
     "predicted": FITS.keys() - {"window", "ensemble"},
     "abstain_unscored": FITS.keys() - {"window", "gate"},

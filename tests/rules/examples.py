@@ -72,13 +72,20 @@ def fitted():
 
 @cache
 def listing():
-    """Short lists by name. They stand apart, since they have no SQL and answer with lists."""
+    """The rules that answer with lists, by name. They stand apart, since they have no SQL."""
 
     def fit(goal, **options):
         options |= {"classes": [0, 1, 2], "data": rows()}
         return abstain.fit_shortlist("class", CLASSES, goal, **options)
 
+    def tags(goal):
+        return abstain.fit_multilabel(
+            ["cheap_right", "dear_right"], ["cheap", "dear"], goal, data=rows()
+        )
+
     return {
+        "multilabel": tags(ONE_PRICE),
+        "multilabel_certified": tags(Target(error=0.4, confidence=0.9)),
         "shortlist": fit(ONE_PRICE, extra_cost=0.6),
         "shortlist_certified": fit(Target(overall_error=0.1, confidence=0.9), per_class=True),
     }

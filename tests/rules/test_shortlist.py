@@ -57,7 +57,7 @@ def test_evaluation_by_hand():
     assert json.loads(json.dumps(result.to_dict()))["class_coverage"] == [1, 1, 0]
 
 
-@pytest.mark.parametrize("name", examples.listing())
+@pytest.mark.parametrize("name", ["shortlist", "shortlist_certified"])
 def test_evaluation_agrees_with_the_lists(name):
     rule, data = examples.listing()[name], examples.rows(seed=3)
     lists, y, weight = rule.decide(data=data), data["class"], data["amount"]
