@@ -15,7 +15,7 @@ from abstain._errors import Confirm, InputError, UnknownLabelError, confirmable,
 from abstain._goals import checks
 from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
-from abstain._io.arrays import Place
+from abstain._io.arrays import Place, name_of
 from abstain._io.columns import Coded
 from abstain._io.frames import opened
 from abstain._io.table import Table
@@ -23,11 +23,12 @@ from abstain._progress import progress
 from abstain._rows.base import Rows
 from abstain._rows.given import Classes, Given
 from abstain._rows.in_memory import MemoryRows
-from abstain._rows.inputs import several
+from abstain._rows.inputs import column_names, several
 from abstain._rows.labels import as_written, find, two_classes
 from abstain._rows.logs import last_complete, logged_columns
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
+from abstain._rules.deciding.reading import check_order
 from abstain._rules.deciding.scale import CHECKED_ROWS
 from abstain._rules.interface import Policy
 from abstain._rules.rule import Rule
@@ -292,6 +293,9 @@ def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
         y_true = rule.label_columns[0] if rule._judging.label_width == 1 else rule.label_columns
     if rule._judging.label_width == 1:
         return {"y_true": y_true}
+    names = column_names(y_true)
+    if names and sorted(names) == sorted(rule.label_columns):  # as the scores are put in order
+        y_true = rule.label_columns
     try:
         labels = several(y_true, "y_true", rule.label_columns)
         if len(labels) != rule._judging.label_width:
@@ -300,6 +304,9 @@ def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:
             )
     except InputError as error:
         raise InputError(f"{error}{rule._judging.columns_advice}") from None
+    if rule._reads.classes and y_true is not rule.label_columns:
+        names = names or [name_of(column) or "" for column in labels.values()]
+        check_order(names, rule.label_columns or rule._reads.classes)
     return labels
 
 

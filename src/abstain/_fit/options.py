@@ -73,7 +73,7 @@ DEFAULTS: dict[str, Any] = {
 _NOT_FOR_EVERY_KIND = {
     "pos_label": "It names one of two labels, and here each class has a score of its own.",
     "prevalence": "It reweights one column of two labels. Give sample_weight (--weight) instead.",
-    "lower_is_positive": "The highest score names the class, so negate scores that run downward.",
+    "lower_is_positive": "A high score speaks for its class, so write 1 - p for one that falls.",
     "graded": "It says how right a model's answer is, and here the labels are true classes.",
     "abstain_unscored": "It is for a rule on one score. Score or remove the rows that lack any.",
     "predicted": (

@@ -307,7 +307,7 @@ def check_order(columns: Sequence[str], labels: Sequence[Any]) -> None:
     if names == classes or not any(names):
         return
     message = (
-        f"The score columns are {listed(names)}, but the classes are in the order "
+        f"The columns are {listed(names)}, but the classes are in the order "
         f"{listed(labels)}. Give both in one order."
     )
     if sorted(names) == sorted(classes):
