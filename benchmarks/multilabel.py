@@ -78,4 +78,4 @@ def certificates(frame, runs=300):
 
 if __name__ == "__main__":
     for table in sys.argv[1:] or ["goals", "certificates"]:
-        globals()[table](read("moderation.csv"))
+        globals()[table](read("scores/moderation.csv"))

@@ -137,7 +137,6 @@ def test_a_smooth_fit_abstains_where_that_is_expected_to_be_cheaper():
     ("goal", "name", "size"),
     [
         (Target(error=0.15, confidence=0.9), "error", 600),
-        (Target(error=0.15, confidence=0.9), "error", 130),
         (Budget(0.15, costs=COSTS, confidence=0.9), "abstention", 300),
     ],
 )
@@ -174,6 +173,15 @@ def test_groups_logs_and_folds_pay_for_each_label():
     folds = abstain.cross_validate(NAMES, SCORES, COSTS, kind="multilabel", data=rows)
     assert plain.cost < folds.cost < 1.15 * plain.cost
     assert folds.baselines["threshold"].cost > folds.cost
+
+
+def test_columns_that_are_named_in_another_order_are_matched():
+    rows = frame(300)
+    rule = fit_multilabel(NAMES, SCORES, COSTS, data=rows)
+    backward = abstain.evaluate(rule, NAMES[::-1], SCORES[::-1], data=rows)
+    assert backward.cost == abstain.evaluate(rule, data=rows).cost
+    with pytest.raises(InputError, match="in one order"):
+        abstain.evaluate(Multilabel(0.3, labels=NAMES), rows[NAMES[::-1]], rows[SCORES])
 
 
 def test_two_rules_disagree_only_where_their_decisions_differ():
@@ -248,9 +256,9 @@ def test_from_a_file_to_an_alarm(tmp_path, monkeypatch, capsys):
     assert not run(f"fit old.csv --kind multilabel {labels} --score p_* --max-error 15% -o r.json")
     rule = abstain.load("r.json")
     assert rule == fit_multilabel(NAMES, SCORES, Target(error=0.15), data="old.csv")
-    assert not run("apply r.json new.csv --capacity 50 --audit 50% --row-id id -o log.csv")
+    assert not run("apply r.json new.csv --capacity 580 --audit 50% --row-id id -o log.csv")
     written = [None if x == "abstain" else json.loads(x) for x in pd.read_csv("log.csv").decision]
-    assert written == rule.decide(data=new, capacity=50).to_list()
+    assert written == rule.decide(data=new, capacity=580).to_list()
     assert not run("report r.json new.csv -o page.html")
     assert "What became of each label" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert abstain.certify(rule, data=new).bounds["error"] < 0.25

@@ -41,8 +41,7 @@ class MultilabelEvidence(Evidence):
         given = weight @ listed
         lines = [["", "Applies", "Listed", "Reviewed", "Missed", "Listed rightly"]]
         for at in (-missed).argsort(kind="stable")[:_MOST_LINES]:
-            label = self.rule.labels[at]
-            name = clipped(self.names.given.get(label, label))
+            name = clipped(self.rule.labels[at])
             fates = [ratio(each[at], applies[at]) for each in (found, reviewed, missed)]
             precision = ratio(found[at], given[at])
             lines.append([name, ratio(applies[at], weight.sum()), *fates, precision])
