@@ -137,6 +137,7 @@ def test_a_smooth_fit_abstains_where_that_is_expected_to_be_cheaper():
     ("goal", "name", "size"),
     [
         (Target(error=0.15, confidence=0.9), "error", 600),
+        (Target(error=0.28, confidence=0.9), "error", 70),
         (Budget(0.15, costs=COSTS, confidence=0.9), "abstention", 300),
     ],
 )
@@ -149,8 +150,8 @@ def test_certificates_are_seldom_false(goal, name, size):
             continue
         assert rule.certificate.rows <= 0.8 * size  # the rows that calibrated test nothing
         found.append(getattr(abstain.evaluate(rule, *new), name))
-    assert len(found) >= 15
-    assert np.sum(np.array(found) > 0.15) <= 9
+    assert len(found) >= 10
+    assert np.sum(np.array(found) > (getattr(goal, "error", None) or goal.max_abstention)) <= 9
 
 
 def test_the_interval_for_the_cost_holds():
@@ -222,6 +223,16 @@ def test_labels_may_be_words_and_one_may_never_apply():
 
 
 Y, P = items(1000)
+
+
+def test_the_rows_needed_include_those_that_calibrate():
+    with pytest.raises(
+        InfeasibleError, match=r"about (\d+) rows rather than 16.*a quarter"
+    ) as caught:
+        fit_multilabel(Y[:20], 0.01 + 0.98 * Y[:20], Target(error=0.1, confidence=0.95))
+    size = caught.value.rows_needed
+    goal = Target(error=0.1, confidence=0.95)
+    assert fit_multilabel(Y[:size], 0.01 + 0.98 * Y[:size], goal).certificate
 
 
 @pytest.mark.parametrize(

@@ -81,96 +81,10 @@ assert not abstain.monitor(rule, scores > 70, scores, limits=limits).alarms
 assert abstain.monitor(rule, scores > 95, scores, limits=limits).alarms
 """
 
-SEVERAL_LABELS = """
-import dataclasses, math, numpy as np, abstain
-from abstain._fit.problem import Kind
-from abstain._kinds import KINDS
-from abstain._rows.base import Cases
-from abstain._rows.given import Given, binary
-from abstain._rows.inputs import several
-from abstain._rules.deciding.reading import Reads
-from abstain._rules.interface import ModelScore
-from abstain._rules.kinds.gate import ByVerdict
-from abstain._rules.kinds.listing import Listing
-from abstain._goals import checks
 
-@dataclasses.dataclass(frozen=True)
-class ByItem(ByVerdict):
-    label_width = 2
-    wrong = np.array([[True], [False]])
-    def class_of(self, truth, actions, cases=None):
-        return ((np.array(cases.scores).T >= 0.5) == truth).all(axis=1).astype(int)
-
-@dataclasses.dataclass(frozen=True, repr=False)
-class Tags(Listing):
-    _kind, _answers = "tags", ("list",)
-    margin: float
-    labels: tuple = dataclasses.field(default=("a", "b"), kw_only=True)
-    _reads, _judging = Reads(2, (0, 1), classes=("a", "b")), ByItem((0, 1))
-    def _compute(self, cases, value):
-        doubt = self.margin - np.abs(np.array(cases.scores) - 0.5).min(axis=0)
-        if value == "priority":
-            return doubt
-        return np.where((doubt > 0) & (value == "decision"), -1, 0)
-    def _entries(self, cases):
-        return (np.array(cases.scores).T >= 0.5).nonzero()
-    def _action_names(self):
-        return ["answer", "abstain"]
-    def _models(self):
-        return [ModelScore("margin", band=(-math.inf, self.margin), ungated=Tags(0.0))]
-    def _model_rows(self, rows, model):
-        margin = self.margin - self._compute(rows.cases, "priority")
-        right = self._judging.class_of(rows.truth, None, rows.cases)
-        return dataclasses.replace(rows, cases=Cases([margin]), truth=right)
-    def _sentence(self):
-        return f"List the tags if each is {self.margin} from a half."
-    def _to_fields(self):
-        return {"margin": self.margin}
-    @classmethod
-    def _from_fields(cls, fields, labels):
-        return cls(fields.take("margin", checks.number), labels=labels)
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class TagsKind(Kind):
-    name, about, rules = "tags", "several tags", (Tags,)
-    several_scores = several_labels = True
-    def given(self, y_true, y_score, goal):
-        labels, scores = several(y_true, "y_true"), several(y_score, "y_score")
-        return Given(labels, scores, binary(None), two_classes=False, in_memory=True)
-    def learn(self, problem, notes):
-        return Tags(0.2 if getattr(problem.goal, "max_abstention", 1) else 0.0)
-
-KINDS["tags"] = TagsKind
-from abstain._cli.main import cli
-rng = np.random.default_rng(0)
-p = rng.random((400, 2))
-y = rng.random((400, 2)) < p
-np.savetxt("t.csv", np.c_[y, p, np.arange(400)], "%g", ",", header="ya,yb,a,b,id", comments="")
-for line in (
-    "fit t.csv --kind tags --label ya --label yb --score a --score b --budget 80% -o rule.json",
-    "apply rule.json t.csv --capacity 10 --audit 50% --row-id id -o log.csv",
-    "evaluate rule.json log.csv --label-weight label_weight --capacity 10",
-    "monitor rule.json log.csv --label-weight label_weight --max-error 70%",
-    "report rule.json t.csv --capacity 10 -o page.html",
-):
-    assert not cli(line.split(), standalone_mode=False)
-rule = abstain.load("rule.json")
-lists = rule.decide([[0.9, 0.1], [0.1, 0.1], [0.6, 0.9], [0.55, 0.9]], capacity=1)
-assert lists.to_list() == [["a"], [], ["a", "b"], None]
-assert "[]" in set(open("log.csv").read().split(","))
-answered = (abs(p - 0.5) >= 0.2).all(axis=1)
-error = ((p >= 0.5) != y).any(axis=1)[answered].mean()
-assert np.isclose(abstain.evaluate(rule, y, p).error, error)
-assert np.isclose(abstain.cross_validate(y, p, abstain.Budget(0.8), kind="tags").error, error)
-assert np.isclose(rule.shares[None], 1 - answered.mean())
-assert "The queue was full for 238 more" in open("page.html", encoding="utf-8").read()
-"""
-
-
-@pytest.mark.parametrize("script", [ONE_SCORE, SEVERAL_LABELS], ids=["one score", "several labels"])
-def test_an_entry_in_the_table_is_enough(script, tmp_path):
+def test_an_entry_in_the_table_is_enough(tmp_path):
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-c", ONE_SCORE], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
 

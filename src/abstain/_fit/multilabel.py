@@ -13,7 +13,7 @@ from typing import Any, Unpack, cast
 
 import numpy as np
 
-from abstain._errors import InputError, Note, listed, shown
+from abstain._errors import InfeasibleError, InputError, Note, listed, shown
 from abstain._fit.entry import fit_rule
 from abstain._fit.gate import best_gate, window_prices
 from abstain._fit.options import FitOptions, shows_options
@@ -22,6 +22,7 @@ from abstain._fit.remarks import RARE, SURE, TOO_FEW
 from abstain._goals.expression import Linear
 from abstain._goals.limits import SIDED, Goal, Target, costs_of, ignores_costs, refuse_limits
 from abstain._goals.prices import Prices
+from abstain._guarantee.sequence import LEARNING_SHARE
 from abstain._guarantee.walk import can_walk
 from abstain._io.columns import position
 from abstain._rows.given import Given, binary
@@ -96,7 +97,13 @@ class MultilabelKind(Kind):
         rule = Multilabel(math.inf, labels=names, false_negative=missed, false_positive=added)
         rule = rule._with(verdicts=rows.classes, calibration=_calibration(learning))
         items = replace(problem, rows=rule._model_rows(fitting, 0))
-        gate = _gate(items, rule._judging.prices(costs), is_priced=costs is not None)
+        try:
+            gate = _gate(items, rule._judging.prices(costs), is_priced=costs is not None)
+        except InfeasibleError as error:
+            if error.rows_needed and len(fitting) < len(rows):
+                error.rows_needed = math.ceil(error.rows_needed / (1 - LEARNING_SHARE))
+                error.args = (f"{error} Label a quarter more rows than that, to calibrate on.",)
+            raise
         rule = rule._with_threshold(gate.threshold)._with(record=gate._record, shares=())
         notes += _if_rare_labels_missed(rule, rows, goal)
         return rule

@@ -53,7 +53,7 @@ class Names:
             return cls({})
         if not has_classes(rule):
             raise InputError(
-                "class_names (--class-names) does not apply to a gate or a cascade, which knows "
+                "class_names (--class-names) does not apply to this kind of rule, which knows "
                 "only whether an answer is right."
             )
         texts = []

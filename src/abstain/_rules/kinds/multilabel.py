@@ -63,7 +63,8 @@ class ByLabels(ByVerdict):
 
     def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
         assert cases is not None
-        return np.all(self.lists(cases) == truth, axis=1).view(np.int8)
+        is_right: Bools = np.all(self.lists(cases) == truth, axis=1)
+        return is_right.view(np.int8)
 
     def columns(self, cases: Cases, truth: Ints | None = None) -> Mapping[str, Floats]:
         listed = self.lists(cases)
@@ -75,7 +76,8 @@ class ByLabels(ByVerdict):
     def answers_alike(self, other: Judging, cases: Cases, theirs: Cases) -> Bools:
         if not isinstance(other, ByLabels) or other.labels != self.labels:
             return super().answers_alike(other, cases, theirs)
-        return np.all(self.lists(cases) == other.lists(theirs), axis=1)
+        alike: Bools = np.all(self.lists(cases) == other.lists(theirs), axis=1)
+        return alike
 
     def prices(self, costs: Costs | None) -> Prices:
         if costs is None:
