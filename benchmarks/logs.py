@@ -168,8 +168,8 @@ def saving_coverage(rows, costs, audit, size=5000, runs=200):
 def saving(populations):
     by_amount = Costs(false_negative="amount + 1", false_positive=3, abstain=1)
     table = []
-    for name, (y, score) in populations.items():
-        rng = np.random.default_rng(0)
+    for name in ("imdb", "adult", "card fraud"):
+        (y, score), rng = populations[name], np.random.default_rng(0)
         noisy = logit(score.clip(1e-6, 1 - 1e-6)) + rng.normal(0, 1, len(y))
         rows = {"y": y, "new": score, "old": noisy, "amount": rng.lognormal(1, 1.5, len(y))}
         held = (

@@ -104,7 +104,10 @@ def saving_of(new: Side, old: Side, costs: Costs | None, confidence: float) -> S
 
     total = own.sum()
     mean = float(own @ expected / total)
-    squares += ndtri(tail) ** 2 * np.sum((own * (expected - mean)) ** 2)
+    variance = np.sum((own * (expected - mean)) ** 2)
+    if new.rule != old.rule:
+        variance += _one_more_dear_row(new, costs) ** 2
+    squares += ndtri(tail) ** 2 * variance
     if rows.groups is not None:
         squares *= new.influences(costs).design_effect(weight * (saved - mean), confidence)
     below, above = (np.sqrt(squares) / total).tolist()
@@ -112,6 +115,15 @@ def saving_of(new: Side, old: Side, costs: Costs | None, confidence: float) -> S
     value = mean if unseen <= _MOST_UNSEEN * float(span @ own) else None
     counts = int(differs.sum()), int((differs & is_labelled).sum())
     return Saving(value, (mean - below, mean + above), *counts)
+
+
+def _one_more_dear_row(side: Side, costs: Costs | None) -> float:
+    """What an error would cost on a row drawn in proportion to that cost.
+
+    Where errors are rare, the rows may hold none of the dear disagreements that decide a saving.
+    """
+    stakes = _extremes(side.costs_by_class(costs))[1] * side.rows.own_weight()
+    return float(stakes @ stakes / stakes.sum()) if stakes.any() else 0.0
 
 
 def _range(new: Side, old: Side, costs: Costs | None) -> tuple[Floats, Floats]:

@@ -63,7 +63,7 @@ class LogTable(Table):
         return super().meaning(name)
 
     def find(self, column: str) -> str | None:
-        return self.rows.find(column) or (self.labels and self.labels.find(column))
+        return self._holder(column).find(column)
 
     def cells(self, column: str) -> Iterable[Any]:
         return self._holder(column).cells(column)
