@@ -17,6 +17,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Neither library may report to its makers from a test.
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", ORT_DISABLE_TELEMETRY="1")
+
 DATA = Path(os.environ.get("ABSTAIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 

@@ -142,6 +142,7 @@ def readings_in_sql(ops: SqlOps, column: Any, numbers: Iterable[float]) -> Readi
     )
 
 
+@singledispatch
 def chosen(ops: Any, column: Any, tables: Readings, values: Sequence[Any]) -> Any:
     """The value at the place of each row's category, or else the last. SQL takes expressions."""
     if isinstance(ops, SqlOps) and not isinstance(column, Readings):

@@ -164,6 +164,10 @@ class SqlOps(Ops):
             )
         return Sql(self, identifier(field.column, self.dialect))
 
+    def category(self, field: Field) -> str:
+        """A column of segments, as `Category` holds it."""
+        return str(self.label(field))
+
     def _summary(self, name: str, whole: Field) -> str:
         """The min, max or mean of a list; NULL if it is empty or lacks an element."""
         if self.dialect == "duckdb":

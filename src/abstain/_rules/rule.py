@@ -8,7 +8,7 @@ from abc import ABC
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from abstain._atomic import write_text
 from abstain._backends.sql import SqlOps
@@ -34,6 +34,9 @@ from abstain._rules.interface import RuleInterface, Value
 from abstain._rules.saving.certificate import Certificate, seal_of
 from abstain._rules.saving.record import Record
 from abstain._text import html_table, percent, printable, table
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 FORMAT = 3
 """The latest format. A file states the first whose readers would decide it rightly."""
@@ -215,7 +218,32 @@ class Rule(RuleInterface, Pickled, ABC):
         if compact is None:
             compact = dialect == "postgresql" and "by" in self._reads.categories
         ops = SqlOps(dialect, self.labels, checks.flag("compact", compact))
-        return str(self._express(ops, self._finder.in_sql(ops, columns, by), cast(Value, value)))
+        return str(self._express(ops, self._finder.exported(ops, columns, by), cast(Value, value)))
+
+    def to_onnx(
+        self, columns: str | Sequence[str] | None = None, *, by: str | None = None
+    ) -> ModelProto:
+        """The rule as an ONNX model, for a service in any language. It needs the extra `onnx`.
+
+        The model has an input of shape `[rows]` for each column, named after it: double for
+        numbers, where NaN is missing, and string for text. Its output `decision` is each row's
+        position in `labels`, or -1 for an abstention.
+
+        Args:
+            columns: The names of the score columns; by default `score_columns`. Scores that had
+                no names are `score`, or `score[0]`, `score[1]` and so on.
+            by: For `Segments`, the column of categories. If that had no name, it is `segment`.
+        """
+        from abstain._backends.onnx import OnnxOps
+
+        reads = self._reads
+        if not (given_names(columns) or self._score_columns):
+            columns = "score" if reads.width == 1 else [f"score[{i}]" for i in range(reads.width)]
+        if by is None and reads.by is None and "by" in reads.categories:
+            by = "segment"
+        ops = OnnxOps(reads.by_text)
+        action = self._act(ops, self._finder.exported(ops, columns, by))
+        return ops.model(action, [checks.label("A label", label) for label in self.labels])
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the rule's file, as JSON values."""

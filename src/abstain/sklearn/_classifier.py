@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from sklearn.utils.validation import check_is_fitted
+
 from abstain._errors import Confirm
 from abstain._fit.classes.fit import ClassesKind
 from abstain._fit.entry import load_problem
@@ -91,6 +93,23 @@ class AbstainingClassifier(Abstainer):
     def estimator_(self) -> Any:
         """The fitted classifier."""
         return self._models[0].estimator
+
+    def onnx_parser(self) -> Any:
+        """With the next two methods, this lets `skl2onnx.to_onnx` convert the model and its rule."""
+        from abstain.sklearn._onnx import outputs
+
+        check_is_fitted(self)
+        return outputs
+
+    def onnx_shape_calculator(self) -> Any:
+        """The parser has stated the output's shape already."""
+        return lambda operator: None
+
+    def onnx_converter(self) -> Any:
+        """What adds the nodes to the graph."""
+        from abstain.sklearn._onnx import convert
+
+        return convert
 
     def _named(self) -> dict[str, Any]:
         return {"estimator": self.estimator}

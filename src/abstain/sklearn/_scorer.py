@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InputError, shown
+from abstain._errors import InputError, listed, shown
 from abstain._goals.costs import Costs
 from abstain._goals.prices import cost_columns, prices_of
 from abstain._io.arrays import as_column
@@ -54,17 +54,23 @@ class CostScorer:
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         classes = self._classes(estimator)
+        data = cost_data(X, cost_columns(self._costs))
+        return -self._mean_cost(y_true, estimator.predict(X), classes, data, sample_weight)
+
+    def _mean_cost(
+        self, y_true: Any, y_pred: Any, classes: list[Any], data: Any, sample_weight: Any
+    ) -> float:
         rows = load_rows(
             Given(
                 {"y_true": y_true},
                 {},
                 lambda *_: classes,
-                data=cost_data(X, cost_columns(self._costs)),
+                data=data,
                 sample_weight=sample_weight,
                 costs=self._costs,
             )
         )
-        predicted = as_column(estimator.predict(X), "The prediction")
+        predicted = as_column(y_pred, "The prediction")
         check_consistent_length(predicted, rows.truth)
         answered = np.array([label is not None for label in predicted.tolist()])
         if not (answered.all() or self._costs._prices_abstention):
@@ -73,7 +79,7 @@ class CostScorer:
         if answered.any():
             actions[answered] = true_classes(predicted[answered], classes)
         cost = prices_of(self._costs, classes).of_actions(rows.truth, actions, rows.columns)
-        return -float(np.average(cost, weights=rows.weight))
+        return float(np.average(cost, weights=rows.weight))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """With metadata routing, say whether the scorer takes `sample_weight`, or its alias."""
@@ -96,6 +102,27 @@ class CostScorer:
     def _accept_sample_weight(self) -> bool:
         """A weighted search with several scorers calls this on each, and fails without it."""
         return True
+
+    # TunedThresholdClassifierCV takes a scorer apart into these three, and never calls it.
+
+    _sign = -1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {"pos_label": self._pos_label}
+
+    def _score_func(
+        self, y_true: Any, y_pred: Any, pos_label: Any = None, sample_weight: Any = None
+    ) -> float:
+        columns = cost_columns(self._costs)
+        if columns:
+            raise InputError(
+                f"These costs read {listed(columns)}, and TunedThresholdClassifierCV does not show "
+                "X to a scorer. AbstainingClassifier finds the best threshold for them, and never "
+                "abstains if they give that no price."
+            )
+        classes = positive_last(np.union1d(y_true, y_pred), pos_label, self._costs)
+        return self._mean_cost(y_true, y_pred, classes.tolist(), None, sample_weight)
 
     def _classes(self, estimator: Any) -> list[Any]:
         final = final_step(estimator)

@@ -14,7 +14,6 @@ import numpy as np
 
 from abstain._backends.categories import Category
 from abstain._backends.formulas import as_formula, bracketed, in_sql, remembered
-from abstain._backends.sql import SqlOps, identifier
 from abstain._errors import InputError, Note, listed, refuse, shown, warn
 from abstain._goals.expression import Exact, Field, Summary
 from abstain._io.arrays import name_of
@@ -44,6 +43,7 @@ class Reads:
         categories: The arguments that give ids or groups, such as `row_id`.
         classes: The class of each score column, where there is a column for each.
         by: The column of segments, if the rule reads `by` and remembers its name.
+        by_text: Whether that is one column, and some of its categories are text.
     """
 
     width: int = 1
@@ -52,6 +52,7 @@ class Reads:
     categories: tuple[str, ...] = ()
     classes: tuple[Any, ...] = ()
     by: str | None = None
+    by_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -184,10 +185,8 @@ class ScoreFinder:
                     return _depth(data[column]) <= indices
         return not any(map(_depth, data.values()))
 
-    def in_sql(
-        self, ops: SqlOps, columns: str | Sequence[str] | None, by: str | None = None
-    ) -> Cases:
-        """What the rule reads, as SQL. Without data, only a name in brackets is an expression."""
+    def exported(self, ops: Any, columns: str | Sequence[str] | None, by: str | None) -> Cases:
+        """What the rule reads, as SQL or ONNX. Only a name in brackets is an expression."""
         formulas = {_key(name): remembered(name) for name in self.known}
         names = self.used_names(columns)
         scores = []
@@ -206,15 +205,15 @@ class ScoreFinder:
             return Cases(scores, numbers)
         if column_names(column):
             column = joined_name(column_names(column))
-        parts = [str(ops.label(field)) for field in joined_fields(column)]
+        parts = [ops.category(field) for field in joined_fields(column)]
         if parts:
             return Cases(scores, numbers, {"by": Category(parts)})
         if not isinstance(column, str) or (by is None and _COMPUTED.search(column)):
             raise InputError(
-                f"SQL reads the segments from a column, and {shown(column)} is not the name of "
-                "one. Compute it as a column, and name that with by (--by)."
+                f"An export reads the segments from a column, and {shown(column)} is not the name "
+                "of one. Compute it as a column, and name that with by (--by)."
             )
-        return Cases(scores, numbers, {"by": Category(identifier(column, ops.dialect))})
+        return Cases(scores, numbers, {"by": Category(ops.category(Field(column)))})
 
     @property
     def format(self) -> int:

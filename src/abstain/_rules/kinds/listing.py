@@ -39,9 +39,9 @@ class Listing(Rule, ABC):
 
     def _act(self, ops: Ops, cases: Cases) -> NoReturn:
         raise InputError(
-            f"A {self._kind} rule answers with lists, so it cannot be written as SQL or run on a "
-            "lazy frame. Use decide, assign on a frame in memory, or abstain apply, which reads a "
-            "file of any size."
+            f"A {self._kind} rule answers with lists, so it cannot be written as SQL or ONNX, or "
+            "run on a lazy frame. Use decide, assign on a frame in memory, or abstain apply, which "
+            "reads a file of any size."
         )
 
     _guess = _priority = _act

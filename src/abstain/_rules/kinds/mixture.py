@@ -88,8 +88,8 @@ class Mixture(Rule):
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
         if len(self.windows) > 1:
             raise InputError(
-                "A randomized rule draws from a hash of each row's id, which neither SQL nor "
-                "a lazy frame can do. Decide rows in memory with row_id=, use abstain apply "
+                "A randomized rule draws from a hash of each row's id, which SQL, ONNX and "
+                "lazy frames cannot do. Decide rows in memory with row_id=, use abstain apply "
                 "--row-id, or fit with another method."
             )
         return self.windows[0]._express(ops, cases.only(self.models[0]), value)

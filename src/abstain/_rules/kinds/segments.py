@@ -102,9 +102,15 @@ class Segments(Rule):
             _by_text=frozenset((one_spelling(str(key)), rule) for key, rule in rules.items()),
         )
 
-    @property
+    @cached_property
     def _reads(self) -> Reads:
-        return replace(self.default._reads, categories=("by", "segment"), by=self.column)
+        has_text = any(isinstance(key, str) for key in self.rules)
+        return replace(
+            self.default._reads,
+            categories=("by", "segment"),
+            by=self.column,
+            by_text=has_text and not joined_fields(self.column),
+        )
 
     @property
     def _judging(self) -> Judging:
