@@ -17,8 +17,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Neither library may report to its makers from a test.
+# No test reports to a library's makers, or logs to a developer's own MLflow server.
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", ORT_DISABLE_TELEMETRY="1")
+os.environ.update(MLFLOW_TRACKING_URI="mlruns", MLFLOW_ALLOW_FILE_STORE="true")
 
 DATA = Path(os.environ.get("ABSTAIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

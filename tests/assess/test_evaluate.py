@@ -103,3 +103,12 @@ def test_stage_costs_by_row_do_not_put_a_price_on_errors():
     )
     assert by_row.spend == fixed.spend == 0.5
     assert "cost per" not in str(by_row) + str(fixed)
+
+
+def test_the_metrics_are_flat_numbers():
+    result = abstain.evaluate(abstain.Window(2, 9), [0, 1, 0, 1], [1, 1, 5, 5])
+    metrics = result.to_metrics()
+    assert {type(value) for value in metrics.values()} == {float}
+    assert (metrics["rows"], metrics["abstention"], metrics["error"]) == (4, 0.5, 0.5)
+    assert (metrics["error_low"], metrics["error_high"]) == result.intervals["error"]
+    assert "ppv" not in metrics

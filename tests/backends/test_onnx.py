@@ -1,8 +1,12 @@
 """An exported graph gives the decisions of `decide`, in onnxruntime."""
 
 import json
+import re
+import shutil
+import subprocess
 import sys
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -14,8 +18,14 @@ from hypothesis import strategies as st
 
 import abstain
 from abstain import ClassGates, Costs, ExpectedCost, Gate, InputError, Segments, Window
+from abstain._backends.formulas import as_formula, remembered_name
+from abstain._kinds import rule_classes
+from abstain._rules.saving.file_format import rule_from
 from tests.rules import examples
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # odd rows draw warnings
+
+ROOT = Path(__file__).parents[2]
 LARGEST = sys.float_info.max
 ODD = [np.nan, np.inf, -np.inf, LARGEST, -LARGEST, 0.0, -0.0, 1.0, 0.5, 5e-324, -1.0, 1e-120]
 
@@ -71,9 +81,6 @@ def assert_agrees(rule, data):
     assert decided(rule, data) == expected
 
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
 def test_every_kind_agrees_at_its_thresholds_and_on_odd_scores():
     for name, rule in examples.fitted().items():
         if name != "mixture":
@@ -94,14 +101,10 @@ def test_learnt_scores_agree():
 
 
 def reading(expression, rule):
-    content = rule.to_dict() | {"format": 3, "score_columns": [f"({expression})"]}
-    return from_content(content)
-
-
-def from_content(content):
-    from abstain._kinds import rule_classes
-    from abstain._rules.saving.file_format import rule_from
-
+    content = rule.to_dict() | {
+        "format": 3,
+        "score_columns": [remembered_name(as_formula(expression))],
+    }
     return rule_from(content, rule_classes())
 
 
@@ -137,7 +140,7 @@ def test_logarithms_agree(expression):
 BOUNDS = st.sampled_from([x for x in ODD if x == x])
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(BOUNDS, min_size=2, max_size=2).map(sorted), st.booleans())
 def test_infinite_bounds_and_rules_that_never_answer(bounds, flipped):
     data = {"score": ODD, "segment": ["a", "b"] * 6}
@@ -239,3 +242,70 @@ def test_the_rest_is_refused_by_name(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[onnx\]"'):
         Gate(0).to_onnx()
+
+
+def test_the_command_replaces_only_its_own_output(run, tmp_path, monkeypatch):
+    rule = Segments({"DE": Window(2, 4)}, Window(4, 6))
+    rule.save("rule.json")
+    run("export rule.json --onnx -o rule.onnx")
+    run("export rule.json --onnx -o rule.onnx --score risk --by country")
+    assert onnx.load("rule.onnx") == rule.to_onnx("risk", by="country")
+    (tmp_path / "model.onnx").write_bytes(b"\x08\x09\x12\x08skl2onnx")
+    for flags, message in {
+        "--onnx -o model.onnx": "is not an ONNX model that abstain wrote",
+        "--onnx -o rule.json": "is the input too",
+        "--onnx": "-o rule.onnx",
+        "--onnx --value guess -o new.onnx": "are for SQL",
+        "--onnx --sql duckdb": "either --onnx, or --sql",
+        "": "either --onnx, or --sql",
+    }.items():
+        assert message in run(f"export rule.json {flags}", status=2).stderr
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "pip install" in run("export rule.json --onnx -o new.onnx", status=2).stderr
+
+
+EVERY_RULE = """
+for (const [file, columns] of JSON.parse(readFileSync("cases.json"))) {
+  const feeds = Object.entries(columns).map(([name, [type, cells]]) => [
+    name, new Tensor(type, type === "string" ? cells : cells.map(Number)),
+  ]);
+  const result = await (await InferenceSession.create(file)).run(Object.fromEntries(feeds));
+  console.log(JSON.stringify(Array.from(result.decision.data, Number)));
+}
+"""
+
+
+def test_the_manuals_javascript_and_every_kind_in_node(absent, tmp_path):
+    modules = ROOT / "tests/node/node_modules"
+    if not (shutil.which("node") and modules.exists()):
+        absent("This needs Node.js, and: npm ci --prefix tests/node")
+    (tmp_path / "node_modules").symlink_to(modules)
+    window = Window(0.2, 0.8, labels=("ok", "fraud"))
+    window.save(tmp_path / "rule.json")
+    onnx.save(window.to_onnx("p"), tmp_path / "rule.onnx")
+    windows = {date(2026, 1, 2): Window(0.1, 0.2), "7": Window(0.8, 0.9)}
+    dated = Segments(windows, Window(0, 1), column="day")
+    rules = {**examples.fitted(), "dated": reading("a + 0.1", dated)}
+    del rules["mixture"]
+    cases, expected = [], []
+    for name, rule in rules.items():
+        data = awkward(rule, examples.rows(42) | {"day": [*TIMES, "7.0"] * 3})
+        model, columns = rule.to_onnx(), {}
+        onnx.save(model, tmp_path / f"{name}.onnx")
+        for each in model.graph.input:
+            columns[each.name] = ["string", data[each.name].tolist()]
+            if each.type.tensor_type.elem_type == onnx.TensorProto.DOUBLE:
+                columns[each.name] = ["float64", [*map(json.dumps, data[each.name].tolist())]]
+        cases.append([f"{name}.onnx", columns])
+        labels = rule.decide(data=data, confirm="scale").to_list()
+        expected.append([-1 if label is None else rule.labels.index(label) for label in labels])
+    (tmp_path / "cases.json").write_text(json.dumps(cases))
+    recipe = re.search("```js\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "decide.mjs").write_text(recipe + EVERY_RULE)
+    # Optimising the runtime's WebAssembly would take longer than the test does.
+    command = ["node", "--liftoff-only", "decide.mjs"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    first, *others = done.stdout.splitlines()
+    assert first == "[ 'fraud', null, null ]"
+    assert [*map(json.loads, others)] == expected

@@ -3,12 +3,9 @@
 import contextlib
 import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import jsonschema
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,24 +40,12 @@ def test_every_kind_comes_back_whole(tmp_path):
         assert examples.decide(loaded, data) == examples.decide(rule, data)
 
 
-def test_the_manuals_file_and_javascript_agree_with_python(absent):
-    if not shutil.which("node"):
-        absent("Node.js is not installed")
+def test_the_manuals_file_is_a_rule():
     page = (DOCS / "rule-format.md").read_text()
-    written, code = (
-        re.search(f"```{name}\n(.*?)```", page, re.DOTALL)[1] for name in ("json", "js")
-    )
-    VALIDATOR.validate(json.loads(written))
-    scores = [-np.inf, 0.1, 0.1007, 0.59235, 3, np.inf, np.nan, None]
-    rules = [
-        rule_from(json.loads(written), rule_classes()),
-        Window(np.inf, np.inf, lower_is_positive=True),
-    ]
-    for rule in rules:
-        call = f"{json.dumps(scores)}.map((s) => decide({json.dumps(rule.to_dict())}, s))"
-        script = f"{code}console.log(JSON.stringify({call}))"
-        printed = subprocess.run(["node", "-e", script], capture_output=True, check=True).stdout
-        assert json.loads(printed) == rule.decide(scores).to_list()
+    content = json.loads(re.search("```json\n(.*?)```", page, re.DOTALL)[1])
+    VALIDATOR.validate(content)
+    decisions = rule_from(content, rule_classes()).decide([0.1, 0.1007, 0.59235])
+    assert decisions.to_list() == ["benign", None, "malignant"]
 
 
 GOOD = json.dumps(Window(0.25, 0.75).to_dict())

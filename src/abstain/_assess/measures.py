@@ -146,6 +146,18 @@ class Evaluation:
             "intervals": {name: ends and list(ends) for name, ends in self.intervals.items()},
         } | ({"by": {str(key): own.to_dict() for key, own in self.by.items()}} if self.by else {})
 
+    def to_metrics(self) -> dict[str, float]:
+        """The figures as one flat dict of numbers, which MLflow and other trackers take.
+
+        A name that ends in `_low` or `_high` is an end of an interval. What the rows cannot tell
+        is left out. Each segment in `by` has metrics of its own.
+        """
+        found: dict[str, Any] = {"rows": self.rows, "missing": self.missing}
+        for name, ends in self.intervals.items():
+            found[name] = getattr(self, name)
+            found.update(zip((f"{name}_low", f"{name}_high"), ends or (), strict=False))
+        return {name: float(value) for name, value in found.items() if value is not None}
+
     def to_table(self) -> dict[str, Array]:
         """A row for each action, as columns that a data frame takes. With `by`, also for each
         segment.

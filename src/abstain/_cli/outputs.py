@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from abstain._atomic import check_writable, write_text
+from abstain._atomic import check_writable, replacing, write_text
 from abstain._errors import InputError
 
 if TYPE_CHECKING:
@@ -41,6 +41,16 @@ def write_output(output: str, text: str) -> None:
     else:
         refuse_other_kind(output, text.encode())
         write_text(output, text)
+
+
+def write_binary(output: str, content: bytes) -> None:
+    """Like `write_output`, for what is not text."""
+    if is_printed(output):
+        click.echo(content, nl=False)
+        return
+    refuse_other_kind(output, content)
+    with replacing(output) as scratch, open(scratch, "wb") as file:
+        file.write(content)
 
 
 def save_rule(output: str, rule: Rule) -> None:

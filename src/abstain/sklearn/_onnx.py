@@ -33,7 +33,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     ops = OnnxOps(prefix=f"{prefix}rule_")
     table = _add_model(model, operator.inputs, container, f"{prefix}model_")
     scores = _scores(model, ops.apply("Cast", Tensor(ops, table), to=DOUBLE))
-    costs = {name: _cost_column(ops, operator.inputs, name) for name in fitted.rule_._reads.columns}
+    costs = {name: _cost_column(ops, operator, name) for name in fitted.rule_._reads.columns}
     action = fitted.rule_._act(ops, Cases(scores, costs))
     if fitted._guesses() and fitted._guess is not None:
         guess = fitted._guess._act(ops, Cases(scores, costs))
@@ -82,12 +82,17 @@ def _scores(model: Model, table: Tensor) -> list[Any]:
     return [columns.get(label, never) for label in labels]
 
 
-def _cost_column(ops: OnnxOps, inputs: Any, name: str) -> Tensor:
-    for each in inputs:
-        if each.raw_name == name:
-            column = ops.apply("Reshape", Tensor(ops, each.onnx_name), np.array([-1]))
-            return ops.apply("Cast", column, to=DOUBLE)
-    raise InputError(
-        f"The rule reads the column {shown(name)}, which is not an input of the graph. Export "
-        "estimator_ with skl2onnx, and the rule with rule_.to_onnx()."
-    )
+def _cost_column(ops: OnnxOps, operator: Any, name: str) -> Tensor:
+    """A column of `X`, which is an input of its own or a part of the only one."""
+    inputs = {each.raw_name: Tensor(ops, each.onnx_name) for each in operator.inputs}
+    features = list(getattr(operator.raw_operator, "feature_names_in_", ()))
+    if name in inputs:
+        column = ops.apply("Reshape", inputs[name], np.array([-1]))
+    elif name in features and len(inputs) == 1:
+        column = ops.apply("Gather", *inputs.values(), np.array(features.index(name)), axis=1)
+    else:
+        raise InputError(
+            f"The rule reads the column {shown(name)}, which is not an input of the graph. Export "
+            "estimator_ with skl2onnx, and the rule with rule_.to_onnx()."
+        )
+    return ops.apply("Cast", column, to=DOUBLE)
