@@ -106,7 +106,7 @@ def test_stage_costs_by_row_do_not_put_a_price_on_errors():
 
 
 def test_the_metrics_are_flat_numbers():
-    result = abstain.evaluate(abstain.Window(2, 9), [0, 1, 0, 1], [1, 1, 5, 5])
+    result = evaluate(Window(2, 9), [0, 1, 0, 1], [1, 1, 5, 5])
     metrics = result.to_metrics()
     assert {type(value) for value in metrics.values()} == {float}
     assert (metrics["rows"], metrics["abstention"], metrics["error"]) == (4, 0.5, 0.5)

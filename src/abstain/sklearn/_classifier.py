@@ -95,7 +95,7 @@ class AbstainingClassifier(Abstainer):
         return self._models[0].estimator
 
     def onnx_parser(self) -> Any:
-        """With the next two methods, this lets `skl2onnx.to_onnx` convert the model and its rule."""
+        """With the next two methods, this lets `skl2onnx` convert the model and its rule."""
         from abstain.sklearn._onnx import outputs
 
         check_is_fitted(self)

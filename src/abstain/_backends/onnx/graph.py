@@ -34,12 +34,20 @@ _IR_VERSION = 9
 
 def _arithmetic(operator: str, flipped: bool = False) -> Callable[[Tensor, Any], Tensor]:
     def apply(self: Tensor, other: Any) -> Tensor:
-        # onnxruntime drops or reorders a step whose constant is 0 or 1 once rounded to float32.
-        if not isinstance(other, Tensor) and min(abs(other), abs(other - 1)) < 1e-6:
-            other = self.ops.for_each_row(other, self)
-        return self.ops.apply(operator, *((other, self) if flipped else (self, other)))
+        left, right = self, self.ops.lift(other)
+        if flipped:
+            left, right = right, left
+        return self.ops.apply(operator, _guarded(left, right), _guarded(right, left))
 
     return apply
+
+
+def _guarded(value: Tensor, beside: Tensor) -> Tensor:
+    """onnxruntime drops or reorders a step whose constant is 0 or 1 once rounded to float32."""
+    constant = value.ops.constants.get(value.name)
+    if constant is None or min(abs(constant), abs(constant - 1)) > 1e-6:
+        return value
+    return value.ops.for_each_row(value, beside)
 
 
 def _test(operator: str) -> Callable[[Tensor, Any], Tensor]:
@@ -121,7 +129,7 @@ class OnnxOps(Ops):
 
     def lower(self, text: Tensor) -> Tensor:
         raise InputError(
-            "ONNX cannot compute lower(). Store the columns in lower case, and fit the rule to those."
+            "ONNX cannot compute lower(). Store the columns in lower case, and fit to those."
         )
 
     def spells(self, text: Tensor, pattern: str) -> Tensor:
