@@ -136,5 +136,6 @@ def test_a_log_without_an_audit_has_baselines(run, kind, goal):
     log(0).to_csv("s.csv", index=False)
     line = f"fit s.csv --kind {kind} --label right --score p --label-weight weight {goal}"
     line += " --method exact"
-    assert "Audit a share of every answer" in run(line).stderr
+    assert "Audit a share of every answer" in run(line, status=2).stderr
+    line += " --confirm unaudited"
     assert json.loads(run(f"{line} --json").stdout)["evaluation"]["cost"] is None

@@ -49,6 +49,7 @@ def test_a_shared_budget_is_the_optimum(table, budget, review, data):
         sample_weight=brute.floats(table["weight"]),
         lower_is_positive=lower,
         by=by,
+        method="exact",
     )
     done = [{True: "P", False: "N", None: "R"}[x] for x in rule.decide(score, by=by).to_list()]
     options, chosen = [], []

@@ -36,12 +36,26 @@ def test_a_plan_resumes_with_the_same_next_sheet(run, folder, source, sheets, ke
     assert [*columns(status["sheet"])["row_key"]] == keys.split()
 
 
+# Release 0.2.0 drew by a time's spelling, which differs between files. Now the time alone counts.
+SAME_TIMES = {
+    "id_days": ("rows.parquet", "id_days"),
+    "id_timestamp": ("rows.parquet", "id_timestamp"),
+    "id_zoned": ("rows.parquet", "id_timestamp"),
+}
+
+
 @pytest.mark.parametrize(("folder", "source", "column", "flags"), recorded("flags"))
 def test_the_same_rows_are_audited_and_overflow(run, folder, source, column, flags):
     is_id = column.startswith("id_")
-    queue = AUDIT if is_id else QUEUE
-    run(f"apply {queue} {column} -o log.jsonl", folder / "rule.json", folder / source)
-    assert flagged("log.jsonl", "label_weight" if is_id else "overflow") == flags
+
+    def drawn(source, column, log):
+        queue = AUDIT if is_id else QUEUE
+        run(f"apply {queue} {column} -o {log}", folder / "rule.json", folder / source)
+        return flagged(log, "label_weight" if is_id else "overflow")
+
+    if SAME_TIMES.get(column) and (source, column) != SAME_TIMES["id_timestamp"]:
+        flags = drawn(*SAME_TIMES[column], "other.jsonl")
+    assert drawn(source, column, "log.jsonl") == flags
 
 
 @pytest.mark.parametrize(
