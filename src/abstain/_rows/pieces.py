@@ -84,7 +84,8 @@ class Pieces:
             values = tuple(x for x in dict.fromkeys(meant) if x is not None and x == x)
             code_of = dict(zip(values, count()))
             codes = np.fromiter(map(code_of.get, meant, repeat(-1)), np.int32, len(meant))
-            labels[key] = Coded(codes, values, self._table.labels_from_text(self._names[key]))
+            name = self._names[key]
+            labels[key] = Coded(codes, values, self._table.labels_from_text(name), name=name)
         if self._by_parts:
             labels["by"] = joined([labels[key] for key in self._by_parts])
         columns = dict(zip(keys, numbers, strict=True))
