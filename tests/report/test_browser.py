@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import abstain
-from abstain import Budget, ClassGates
+from abstain import Budget, ClassGates, Window
 from abstain._text import amount
 from tests.report.test_report import COSTS, KINDS, NEW, rows
 
@@ -24,7 +24,9 @@ PHONE, LAPTOP = {"width": 375, "height": 760}, {"width": 1280, "height": 720}
 def browser(absent):
     program = shutil.which("chromium") or absent("chromium is not installed")
     with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(
+            executable_path=program, ignore_default_args=["--disable-ipc-flooding-protection"]
+        )
 
 
 @pytest.fixture
@@ -91,7 +93,7 @@ def session(request, absent, tmp_path):
 
 def test_a_reader_tries_goals_and_makes_mistakes(session):
     data = rows(900)
-    page = abstain.report(abstain.fit("y", "a", COSTS, data=data), data=data)
+    page = abstain.report(abstain.fit("y", "a", COSTS, data=data), data=data, min_rows=1)
     start, comma, thousand, slid, loose, unpriced, nothing, hopeless = session(
         page,
         {},
@@ -149,6 +151,50 @@ def test_the_chosen_rule_survives_a_download_a_reload_and_printing(visit, tmp_pa
     assert page.text_content("#live-rule") == start
     page.emulate_media(media="print")
     assert not page.is_visible("#explorer")
+
+
+def test_a_long_drag_survives_a_reload(visit):
+    page = visit(abstain.report(Window(0.4, 1.8), "y", "a", costs=COSTS, data=rows(100)))
+    page.evaluate("""() => {
+      for (let stop = 1; stop <= 300; stop++) {
+        element("abstain-slider").value = stop;
+        element("abstain-slider").dispatchEvent(new Event("input", { bubbles: true }));
+      }
+      dispatchEvent(new Event("pointerup"));
+    }""")
+    assert page.input_value("#abstain") == "6"
+    page.reload()
+    assert page.input_value("#abstain") == "6"
+
+
+def test_a_limit_on_a_page_for_costs_keeps_the_least_cost(visit):
+    page = visit(abstain.report(KINDS["window"](), data=NEW), viewport=PHONE)
+    start = page.text_content("#live-rule")
+    page.click("summary")
+    page.fill("#limit_ppv", "60")
+    assert page.text_content("#live-rule") == start
+    assert "--minimize cost" in page.text_content("#live-command")
+    box, figures = (page.locator(each).bounding_box() for each in ("#limit_ppv", "#live-figures"))
+    assert 0 < figures["y"] + figures["height"] - box["y"] < PHONE["height"] / 2
+    page.uncheck("#cheapest")
+    assert "never answers 0" in page.inner_text("#live-remarks")
+
+
+def test_the_page_says_how_its_file_and_its_command_differ(visit):
+    page = visit(abstain.report(KINDS["expected cost"](), data=NEW))
+    assert "do not look at amount" in page.inner_text("#live-differences")
+    assert "--method expected_cost" in page.text_content("#live-command")
+    page.fill("#false_negative", "0")
+    assert "thresholds can differ" in page.inner_text("#live-differences")
+    assert "--method" not in page.text_content("#live-command")
+
+
+def test_a_scrolled_table_keeps_the_names_of_its_rows(visit):
+    page = visit(abstain.report(KINDS["cascade"](), data=NEW), viewport=PHONE)
+    name = page.locator("#stages tbody th").first
+    left = name.bounding_box()["x"]
+    assert page.eval_on_selector("#stages .scroll", "e => (e.scrollLeft = 999, e.scrollLeft)") > 20
+    assert name.bounding_box()["x"] == left
 
 
 def test_a_certified_page_never_offers_a_rule_as_exact_or_certified(visit):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import os
 from typing import Any
 
 import click
@@ -16,6 +15,8 @@ from abstain._io.frames import open_data
 from abstain._kinds import load
 from abstain._progress import progress
 from abstain._report import report
+from abstain._report.explorer.takeaway import file_name
+from abstain._report.privacy import MIN_ROWS
 from abstain._text import printable
 
 
@@ -27,6 +28,14 @@ from abstain._text import printable
     metavar="A,B",
     help="What the page calls each of the rule's labels. Of two, the negative comes first.",
 )
+@click.option("--against", metavar="RULE", help="Also give the saving over this other rule.")
+@click.option(
+    "--min-rows",
+    type=int,
+    default=MIN_ROWS,
+    metavar="ROWS",
+    help=f"The fewest rows that the page sums together ({MIN_ROWS}). With 1 it gives rows away.",
+)
 @judging_options
 def command(
     rule_file: str,
@@ -36,6 +45,8 @@ def command(
     output: str,
     title: str | None,
     class_names: str | None,
+    against: str | None,
+    min_rows: int,
 ) -> None:
     """Write one HTML page that shows what RULE does on the labelled rows of FILE."""
 
@@ -43,9 +54,10 @@ def command(
     rule = load(rule_file)
     names = None if class_names is None else next(csv.reader([class_names], skipinitialspace=True))
     with progress("Writing the report"), open_data(data) as table:
-        title = title or f"Decision rule on {os.path.basename(os.path.normpath(table.name))}"
+        title = title or f"Decision rule on {file_name(table.name)}"
         given = arguments(rule, table, f"report {rule_file}", options)
-        page = report(rule, title=title, class_names=names, **given)
+        given["against"] = None if against is None else load(against)
+        page = report(rule, title=title, class_names=names, min_rows=min_rows, **given)
     write_output(output, page.html)
     if not is_printed(output):
         click.echo(f"Wrote {printable(output)}.", err=True)

@@ -20,10 +20,27 @@ class Table(NamedTuple):
 
 
 class Check(NamedTuple):
-    """A line about one limit. Its status is `"Met"`, `"Missed"` or `"Unknown"`."""
+    """A line about one limit.
+
+    Attributes:
+        status: `"Met"`, `"Missed"`, `"Uneven"`, `"Unknown"` or `"Certified"`.
+        headline: What the page leads with, if this line is bad news.
+    """
 
     status: str
     text: str
+    headline: str = ""
+
+
+class Card(NamedTuple):
+    """A question on the first screen, with its answer."""
+
+    key: str
+    question: str
+    answer: str
+    detail: str
+    is_warning: bool = False
+    checks: Sequence[Check] = ()
 
 
 def part_of_sum(value: float, whole: float) -> str:

@@ -18,6 +18,7 @@ from abstain._assess.figures import judged_by, show
 from abstain._report.evidence import Evidence
 from abstain._report.names import NAMES, clipped
 from abstain._rules.interface import ModelScore
+from abstain._solve.tally import below
 from abstain._text import amount, percent
 from abstain._types import Floats
 from abstain.curves._histogram import Axis, Histogram, histogram
@@ -46,13 +47,23 @@ class Chart:
     caption: str = ""
 
 
-def bars_of(view: ModelScore, scored: Scored) -> Histogram:
-    return histogram(scored.plain, view.band or (), _BARS)
+def bars_of(view: ModelScore, cells: Scored) -> Histogram:
+    """Bars in which a cell's rows are spread evenly between its thresholds."""
+    plain = cells.plain
+    bars = histogram(plain, view.band or (), _BARS)
+    if len(bars.left) != _BARS or (plain.low == plain.high).all():
+        return bars
+    totals = plain.sums[:2].sum(axis=1, keepdims=True)
+    so_far = below(plain.sums[:2] / np.where(totals > 0, totals, 1))
+    places = bars.axis.position(np.sort(cells.thresholds))
+    inner = [np.interp(bars.left[1:], places, side) for side in so_far]
+    return replace(bars, shares=np.diff(inner, prepend=so_far[:, :1], append=so_far[:, -1:]))
 
 
-def score_chart(evidence: Evidence, view: ModelScore, scored: Scored) -> Chart:
+def score_chart(evidence: Evidence, model: int) -> Chart:
     """Positives upward and negatives downward, with heights on a square-root scale."""
-    bars = bars_of(view, scored)
+    view = evidence.models[model][0]
+    bars = bars_of(view, evidence.cells(model).counted)
     names = ["Model wrong", "Model right"]
     styles = ["positive", "negative"]  # the class to worry about keeps the warm colour
     if view.ungated is None:
@@ -85,7 +96,7 @@ def score_chart(evidence: Evidence, view: ModelScore, scored: Scored) -> Chart:
 
 def live_chart(evidence: Evidence) -> Chart:
     """The leading score's histogram, with a band for the page's controls to move."""
-    chart = score_chart(evidence, evidence.view, evidence.scored)
+    chart = score_chart(evidence, 0)
     return replace(chart, band=(0, 0), legend=[*chart.legend[:2], ("band", "Review")])
 
 
@@ -93,7 +104,7 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
     """What the best rule on the leading score does within each budget, and where this rule is."""
     if not evidence.has_cost_charts:
         return None
-    scored, result, by = evidence.scored, evidence.evaluation, judged_by(evidence.costs)
+    scored, result, by = evidence.cells().priced, evidence.evaluation, judged_by(evidence.costs)
     wanted = 2 * max(result.abstention, evidence.baseline_evaluation.abstention) or 4 * (
         evidence.baseline_evaluation.error or 0.05
     )
@@ -101,13 +112,14 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
     name = clipped(evidence.view.name)
     caption = f"The line is the best pair of thresholds on {name} within each limit on review"
     if evidence.is_gated:
-        curve, by = risk_coverage_on(scored), "error"
+        curve, by = risk_coverage_on(evidence.cells().counted), "error"
         x, y = 1 - curve.coverage[::-1], curve.risk[::-1]
         kept = np.unique(x.searchsorted(np.linspace(0, x_steps[-1], 200), side="right") - 1)
         x, y = x[kept], y[kept]
+        area = risk_coverage_on(evidence.scored).aurc
         caption = (
             f"The line ranks cases by {name} and reviews the most doubtful "
-            f"first. Its mean over all shares (AURC) is {percent(curve.aurc)}."
+            f"first. Its mean over all shares (AURC) is {percent(area)}."
         )
     elif by != "cost" and prices_correct_answers(scored.prices):
         return None
@@ -126,7 +138,8 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
         )
         if getattr(side, by) is not None
     ]
-    y_steps = round_steps(0, max(float(y.max()), *(point[3] for point in points)) * 1.03 or 1.0, 5)
+    top = max(float(y.max()), *(point[3] for point in points)) * 1.03 or 1.0
+    y_steps = round_steps(0, min(top, 1.0) if by == "error" else top, 5)
     across, up = 100 / x_steps[-1], 100 / y_steps[-1]
     line = "L".join(f"{a * across:.2f} {100 - b * up:.2f}" for a, b in zip(x, y, strict=True))
     return Chart(
@@ -144,7 +157,7 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
 
 def surface_charts(evidence: Evidence) -> list[Chart]:
     """The least cost and its abstention over powers of ten of the two cost ratios."""
-    scored = evidence.scored
+    scored = evidence.cells().counted
     if not evidence.has_cost_charts:
         return []
     if evidence.is_gated or not scored.negatives or not scored.positives:

@@ -105,11 +105,10 @@ def cautions(evidence: Evidence) -> Iterator[str]:
             "The rows were not loaded into memory, so the baseline and the charts come from fine "
             "bins of the score. The rule's own figures are from every case."
         )
-    if rule.certificate:
-        lapse = " It does not cover the cases that got a guess." if result.overflow else ""
-        yield f"The rule also has a certificate, which is given below.{lapse}"
-        if rule.certificate.groups:
-            yield "It is for the average group's own rate, whereas the figures here pool the cases."
+    if evidence.is_blurred:
+        yield "Costs are rounded to two digits, because they rest on the amounts of a few cases."
+    if rule.certificate and rule.certificate.groups:
+        yield "The certificate is for each group's own rate, whereas the figures pool the cases."
 
 
 def prices(evidence: Evidence) -> Iterator[str]:

@@ -10,7 +10,7 @@ from functools import cache
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from abstain._assess.evaluate import check_scale, checked_rule, given_for, knowing_classes
+from abstain._assess.evaluate import check_scale, checked_rule, evaluate, given_for, knowing_classes
 from abstain._atomic import write_text
 from abstain._errors import Confirm, confirmable
 from abstain._goals import checks
@@ -22,6 +22,7 @@ from abstain._report.evidence import Evidence
 from abstain._report.explorer.data import explorer
 from abstain._report.kinds import page_for
 from abstain._report.names import clipped
+from abstain._report.privacy import MIN_ROWS
 from abstain._rows.opening import open_rows
 from abstain._rules.deciding.queue import Queue
 from abstain._text import percent
@@ -77,8 +78,10 @@ def report(
     row_id: Any = None,
     by: Any = None,
     groups: Any = None,
+    against: Any = None,
     class_names: Any = None,
     title: str = "Decision rule report",
+    min_rows: int = MIN_ROWS,
     confirm: Confirm = None,
 ) -> Report:
     """A page that shows what a rule does on labelled rows, for someone who must approve it.
@@ -94,6 +97,8 @@ def report(
             features in place of `y_score`, or as `data`.
         class_names: What the page calls each of the rule's labels, in their order or by label.
         title: The page's heading.
+        min_rows: The fewest rows that the charts and the controls sum together. A sum of a cost
+            column has half as many. With 1 the controls are exact, and the page gives rows away.
 
     Examples:
         >>> from abstain import Window
@@ -104,14 +109,34 @@ def report(
     if hasattr(rule, "_reported"):
         rule, y_true, y_score, data = rule._reported(y_true, y_score, data, costs)
     confidence = checks.level("confidence", confidence)
+    min_rows = checks.whole("min_rows", min_rows, 1)
     queue = Queue.of(checked_rule(rule).labels, capacity, per)
     costs = checked_costs(costs) or costs_of(rule.goal)
+    weights = {"sample_weight": sample_weight, "label_weight": label_weight}
+    compared = None
+    if against is not None:
+        compared = evaluate(
+            rule,
+            y_true,
+            y_score,
+            costs=costs,
+            data=data,
+            pos_label=pos_label,
+            prevalence=prevalence,
+            confidence=confidence,
+            capacity=capacity,
+            per=per,
+            row_id=row_id,
+            by=by,
+            groups=groups,
+            against=against,
+            **weights,
+        )
     categories = {"per": per, "row_id": None if capacity is None else row_id, "by": by}
     categories["groups"] = groups
     given = given_for(
         rule, y_true, y_score, data, pos_label, costs, queue, other_classes=True, **categories
     )
-    weights = {"sample_weight": sample_weight, "label_weight": label_weight}
     given = replace(given, usual_prevalence=rule._record.prevalence)
     # With a column for each class, the confidence is no column that an engine could bin.
     in_place_from = math.inf if rule._reads.classes else queue.in_place_from
@@ -119,7 +144,7 @@ def report(
         rule = knowing_classes(rule, rows)
         check_scale(rule, rows)
         evidence_class, controls_class = page_for(rule)
-        evidence = evidence_class(rule, rows, costs, confidence, queue, class_names)
+        evidence = evidence_class(rule, rows, costs, confidence, queue, class_names, min_rows)
         controls = controls_class(evidence)
         absent = controls.why_absent()
         html = template("page.html").render(
@@ -127,6 +152,7 @@ def report(
             explorer=None if absent else explorer(controls, data, weights),
             explorer_notes=[*controls.notes()],
             no_controls=absent,
+            cards=summary.cards(evidence, against, compared),
             **_contents(evidence),
         )
     return Report(html)
@@ -134,19 +160,21 @@ def report(
 
 def _contents(evidence: Evidence) -> dict[str, Any]:
     rule, is_drawn = evidence.rule, evidence.has_charts and not evidence.is_partial
-    models = sorted(evidence.models[:_MOST_HISTOGRAMS], key=lambda model: model[0].model)
+    is_drawn = is_drawn and evidence.cells().is_enough
+    best = range(min(len(evidence.models), _MOST_HISTOGRAMS)) if is_drawn else ()
+    models = [at for at in best if evidence.cells(at).is_enough]
+    models.sort(key=lambda at: evidence.models[at][0].model)
     return {
         "version": __version__,
         "cases": [*context.cases(evidence)],
         "warnings": [*context.warnings(evidence)],
-        "cards": summary.cards(evidence),
         "sentence": clipped(evidence.names.sentence(rule), 5000),
         "bounds": tables.bounds(rule),
         "actions": summary.actions(evidence),
         "notes": [clipped(note, 1000) for note in rule.notes[:10]],
         "prices": [*context.prices(evidence)],
         "cautions": [*context.cautions(evidence)],
-        "histograms": [charts.score_chart(evidence, *model) for model in models if is_drawn],
+        "histograms": [charts.score_chart(evidence, model) for model in models],
         "models": len(evidence.models),
         "lead": charts.live_chart(evidence),
         "trade_off": charts.trade_off_chart(evidence) if is_drawn else None,

@@ -22,9 +22,10 @@ from abstain._goals.limits import (
     seeks_least_abstention,
     spend_limit_of,
 )
-from abstain._report.cells import Check, Table
+from abstain._report.cells import Card, Check, Table
 from abstain._report.limits import checked_limits, limits_of
 from abstain._report.names import Names, clipped
+from abstain._report.privacy import MIN_ROWS, Cells, Privacy, blur
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.deciding.queue import Queue
@@ -49,6 +50,7 @@ class Evidence:
         rivals: Each candidate for the baseline with its evaluation. The first is the best.
         interval: For the baseline's measure less the rule's.
         models: Each score with its tally, the best first.
+        is_blurred: Whether the costs are rounded, because they would give an amount away.
         fitted_here: Whether these look like the fitting rows; `None` if only their number agrees,
             and the rest cannot be checked.
         baseline_title: The head of the baseline's column.
@@ -76,6 +78,7 @@ class Evidence:
         confidence: float,
         queue: Queue | None = None,
         class_names: object = None,
+        min_rows: int = MIN_ROWS,
     ) -> None:
         caveat = rule._finder.caveat(rows.score_columns)
         notes = (caveat, *rule.notes) if caveat else rule.notes
@@ -83,7 +86,9 @@ class Evidence:
         self.names = Names.of(self.rule, class_names)
         self.costs = costs
         self.queue = queue or Queue()
-        self.models = list(_tallied(self.charted_rule(), rows, costs))
+        tallies = list(_tallied(self.charted_rule(), rows, costs))
+        self.models = [(view, scored) for view, scored, _ in tallies]
+        self._counts = {view.model: counts for view, _, counts in tallies}
         if not self.models:
             label = " and a label that counts" if rows.log else ""
             raise InputError(f"No row has a score{label}, so there is nothing to report.")
@@ -97,6 +102,33 @@ class Evidence:
         self.goal = _restated(self.rule, costs, unqueued.abstention)
         self.measure = self.compared_by()
         self._compare(confidence)
+        pieces = len(rows.graded) + 1 if min_rows > 1 else 1
+        self.privacy = Privacy(min_rows, rows.has_own_weights, pieces)
+        self._cells: dict[int, Cells] = {}
+        self._hide_rows()
+
+    def _hide_rows(self) -> None:
+        """Leave out the small segments, and round the costs that rest on a few amounts."""
+        privacy, result = self.privacy, self.evaluation
+        result.by = privacy.shown_segments(result.by)
+        sides = result, self.baseline_evaluation
+        self.is_blurred = any(map(privacy.rests_on_few, sides))
+        if {"cost_per_answer", "improvement"} & self.stated_limits.keys():
+            self.is_blurred = False  # a miss must not be rounded onto its limit
+            return
+        for own in (*sides, *result.by.values()):
+            if privacy.rests_on_few(own):
+                blur(own)
+
+    def cells(self, model: int = 0) -> Cells:
+        """All that a chart or a control may see of one of the `models`."""
+        if model not in self._cells:
+            view, scored = self.models[model]
+            wanted = [*(view.band or ())]
+            if not model and not self.is_gated:
+                wanted += [own.band[0] for own in self.baseline._models() if own.band]
+            self._cells[model] = self.privacy.cells(scored, self._counts[view.model], wanted)
+        return self._cells[model]
 
     def _compare(self, confidence: float) -> None:
         """Measure the candidates, and put them and the models in order."""
@@ -187,7 +219,8 @@ class Evidence:
 
     def baseline_had_hindsight(self) -> bool:
         """Whether anything about the baseline was chosen on these rows."""
-        return not self.is_gated or self.baseline_evaluation.abstention > 0
+        other = self.baseline_evaluation
+        return not self.is_gated or (other.abstention > 0 and not other.missing)
 
     # What a kind may restate in words and tables.
 
@@ -213,12 +246,12 @@ class Evidence:
         """What a histogram's legend calls the scores on which one model gives no answer."""
         return "Review" if len(self.models) == 1 else "This model abstains"
 
-    def segments_remark(self, by: str) -> str:
-        """What to add under the table of segments, whose last column is the measure `by`."""
-        return ""
-
     def own_checks(self) -> Iterable[Check]:
         """Further lines on the card of the goal."""
+        return ()
+
+    def own_cards(self) -> Iterable[Card]:
+        """Further comparisons for the first screen."""
         return ()
 
     def own_prices(self) -> Iterable[str]:
@@ -265,13 +298,16 @@ def _restated(rule: Rule, costs: Costs | None, abstention: float) -> Goal:
     return Budget(min(1.0, float(np.ceil(abstention * 1e4)) / 1e4), costs=costs)
 
 
-def _tallied(rule: Rule, rows: Rows, costs: Costs | None) -> Iterator[tuple[ModelScore, Scored]]:
+def _tallied(
+    rule: Rule, rows: Rows, costs: Costs | None
+) -> Iterator[tuple[ModelScore, Scored, Floats]]:
+    """Each score with its tally, and with the numbers of rows in that."""
     for view in rule._models():
         own = rule._model_rows(rows, view.model)
         if not isinstance(own, MemoryRows) or len(own.with_weight()):
             scored = tallied(own, costs_on(view, costs), view.lower_is_positive)
             classes = (False, True) if view.ungated else rule._judging.classes
-            yield view, replace(scored, classes=classes)
+            yield view, replace(scored, classes=classes), own.row_counts(scored.plain)
 
 
 def _was_fitted_on(rule: Rule, result: Evaluation, rows: Rows) -> bool | None:

@@ -25,6 +25,16 @@ class Limit(NamedTuple):
     def is_met(self) -> bool | None:
         return None if self.value is None else self.allows(self.value)
 
+    @property
+    def strain(self) -> float:
+        """The share of the limit's allowance that is used, which is over 1 for a miss."""
+        if self.value is None:
+            return 1.0
+        used, allowed = self.value, self.bound
+        if is_floor(self.name):
+            used, allowed = 1 - used, 1 - allowed
+        return used / max(allowed, 1e-12)
+
     def allows(self, value: float) -> bool:
         excess = self.bound - value if is_floor(self.name) else value - self.bound
         return excess <= 2e-9 * self.bound

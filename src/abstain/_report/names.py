@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
+from abstain._assess.measures import Evaluation
 from abstain._errors import InputError, listed, shown
 from abstain._rules.rule import Rule
 from abstain._text import printable
@@ -72,6 +74,16 @@ class Names:
         """A rule in words."""
         return str((self._renamed(rule) if self.given else rule)._sentence())
 
+    def footnotes(self, result: Evaluation, rule: Rule) -> list[str]:
+        """What `evaluate` prints under a rule's result."""
+        named = copy(result)
+        if self.given:
+            named._rule = self._renamed(rule)
+            named._figures = copy(result._figures)
+            object.__setattr__(named._figures, "judging", named._rule._judging)
+            named.classes = tuple(self.given.get(label, label) for label in result.classes)
+        return named._footnotes()
+
     def classes(self, rule: Rule) -> list[str]:
         """Each true class. Two that are only numbers or booleans are negative and positive."""
         judging = rule._judging
@@ -96,10 +108,10 @@ class Names:
     def _renamed(self, value: Any) -> Any:
         """A copy with other labels, in any rules that it holds too. It serves only for words."""
         if isinstance(value, Rule):
-            copy = value._with()
-            copy.__dict__.update({key: self._renamed(own) for key, own in vars(value).items()})
-            copy.__dict__["labels"] = tuple(self.given.get(each, each) for each in value.labels)
-            return copy
+            named = value._with()
+            vars(named).update({key: self._renamed(own) for key, own in vars(value).items()})
+            vars(named)["labels"] = tuple(self.given.get(each, each) for each in value.labels)
+            return named
         if type(value) in (tuple, list):
             return tuple(map(self._renamed, value))
         if isinstance(value, Mapping):

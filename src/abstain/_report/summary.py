@@ -2,43 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from abstain._assess.by_segment import segment_name
 from abstain._assess.figures import AMOUNTS, show, span
+from abstain._assess.measures import Evaluation
 from abstain._goals.limits import Budget, Target
-from abstain._report.cells import Check
+from abstain._report.cells import Card, Check
+from abstain._report.comparison import against_card, verdict_on
 from abstain._report.evidence import Evidence
 from abstain._report.limits import Limit, checked_limits, limit_text
-from abstain._report.names import NAMES, clipped, lowered
+from abstain._report.names import NAMES, capitalised, clipped, lowered
+from abstain._rules.rule import Rule
 from abstain._text import amount, counted, percent
 
 _AIMS = {"abstention": "least review", "mean_length": "shortest lists"}
 _NOUNS = {"error": "error", "overall_error": "error", "abstention": "review"}
 
 
-class Card(NamedTuple):
-    key: str
-    question: str
-    answer: str
-    detail: str
-    is_warning: bool = False
-    checks: Sequence[Check] = ()
-
-
-def cards(evidence: Evidence) -> list[Card]:
-    """The goal first."""
-    return [_goal(evidence), _review(evidence), _saving(evidence), _certainty(evidence)]
+def cards(evidence: Evidence, against: Rule | None, compared: Evaluation | None) -> list[Card]:
+    """The goal first, and then any rule that could be used in place of this one."""
+    rivals = [*evidence.own_cards()]
+    if against is not None and compared is not None:
+        rivals.insert(0, against_card(evidence, against, compared))
+    return [_goal(evidence), *rivals, _review(evidence), _saving(evidence), _certainty(evidence)]
 
 
 def _goal(evidence: Evidence) -> Card:
     goal, result = evidence.rule.goal, evidence.evaluation
     limits = checked_limits(evidence.stated_limits, result, evidence.unreviewed())
+    worst_first = sorted(limits, key=lambda limit: -limit.strain)
     checks = [
-        *(_check(limit, result.confidence) for limit in limits),
+        *(_check(limit, result.confidence) for limit in worst_first),
         *_in_segments(evidence),
         *evidence.own_checks(),
     ]
@@ -51,13 +49,30 @@ def _goal(evidence: Evidence) -> Card:
     value, ends = getattr(result, by), result.intervals[by]
     answer = f"{NAMES[by]}: {'unknown' if value is None else show(by, value)}"
     detail = f"The {percent(result.confidence)} interval is {span(by, ends)}." if ends else ""
-    if isinstance(goal, Target) and limits[0].value is not None:
+    headlines = [check.headline for check in checks if check.headline]
+    is_missed = bool(headlines)
+    if isinstance(goal, Target):
+        on_answers = (own for own in worst_first if own.name in goal._limits)
+        headlines += [_figure(own) for own in on_answers if own.value is not None]
+    if headlines:
         detail = "" if by == "abstention" else f"{answer}. {detail}"
-        answer = f"{limits[0].title}: {show(limits[0].name, limits[0].value)}"
-    # A pooled rule never promised to keep its limits in each segment.
-    promised = checks if evidence.limits_hold_in_parts else checks[: len(limits)]
-    missed = any(check.status == "Missed" for check in promised)
-    return Card("goal", question, answer, detail, missed, checks)
+        answer = headlines[0]
+    checks.sort(key=lambda check: not check.headline)
+    return Card("goal", question, answer, detail, is_missed, [*checks, *_certified(evidence)])
+
+
+def _figure(limit: Limit) -> str:
+    return f"{limit.title}: {show(limit.name, limit.value)}"
+
+
+def _certified(evidence: Evidence) -> Iterator[Check]:
+    certificate = evidence.rule.certificate
+    if certificate:
+        heading, claims, _ = certificate._wording()
+        text = f"{capitalised(heading.removeprefix('Certified '))} {'; '.join(claims)}."
+        if evidence.evaluation.overflow:
+            text += " That does not cover the cases that got a guess."
+        yield Check("Certified", text)
 
 
 def _check(limit: Limit, confidence: float) -> Check:
@@ -75,7 +90,9 @@ def _check(limit: Limit, confidence: float) -> Check:
             f" The {percent(confidence)} interval is {span(name, limit.interval)}, so these "
             "cases do not settle it."
         )
-    return Check("Met" if limit.is_met else "Missed", text)
+    if limit.is_met:
+        return Check("Met", text)
+    return Check("Missed", text, f"{limit.title}: {value}, which misses the limit")
 
 
 def _in_segments(evidence: Evidence) -> Iterator[Check]:
@@ -90,7 +107,10 @@ def _in_segments(evidence: Evidence) -> Iterator[Check]:
         title = next(iter(found.values())).title
         if missed:
             some = ", ".join(missed[:5]) + (" and others" if missed[5:] else "")
-            yield Check("Missed", f"{title}, in {len(missed):,} of {known}: {some}.")
+            where = f"in {len(missed):,} of {known}"
+            # A pooled rule never promised to keep its limits in each segment.
+            headline = f"A limit is missed {where}" if evidence.limits_hold_in_parts else ""
+            yield Check("Missed", f"{title}, {where}: {some}.", headline)
         elif any(own.is_met for own in found.values()):
             yield Check("Met", f"{title}, in each of {known}.")
 
@@ -103,7 +123,7 @@ def _review(evidence: Evidence) -> Card:
         about = "On average " if result._outcomes.expected else ""
         detail = f"{about}{result.abstention * result.rows:,.0f} of {result.rows:,} cases."
     if result.missing:
-        detail += f" {result.missing:,} of them have no score."
+        detail += f" That includes {result.missing:,} without a score."
     ends = result.intervals["abstention"]
     if evidence.queue.capacity is not None or result.overflow:
         detail += f" The queue was full for {result.overflow:,} more, which got a guess."
@@ -123,14 +143,16 @@ def _saving(evidence: Evidence) -> Card:
     if mine is None or theirs is None:
         return Card("saving", question, "No answers", "Every case goes to review.")
     detail = f"{NAMES[by]}: {show(by, mine)}, against {show(by, theirs)}."
-    if by == "cost" and not evidence.is_weighted and not _is_same(mine, theirs):
+    has_total = by == "cost" and not evidence.is_weighted and not evidence.is_blurred
+    if has_total and not _is_same(mine, theirs):
         total = amount(abs(theirs - mine) * result.rows)
         detail += f" That is {total} {'saved' if mine < theirs else 'lost'} on these cases."
     detail += evidence.saving_remark()
     if evidence.disqualifies(other):
         return Card("saving", question, "No stage alone meets the goal", detail)
     if _is_same(mine, theirs):
-        return Card("saving", question, "No saving", detail)
+        answer = "About the same cost" if evidence.is_blurred else "No saving"
+        return Card("saving", question, answer, detail)
     if by in AMOUNTS:
         size = percent(abs(1 - mine / theirs)) if theirs else amount(mine)
     else:
@@ -160,16 +182,9 @@ def _certainty(evidence: Evidence) -> Card:
         return Card("certainty", question, "Nothing to compare", detail)
     if ends[0] == ends[1] == 0:
         return Card("certainty", question, "No difference", "The two do the same on every case.")
-    low, high = (amount(abs(end) * (1 if by in AMOUNTS else 100), 3) for end in ends)
-    if ends[0] > 0:
-        verdict, span = "Sure of a saving", f"A saving of {low} to {high}"
-    elif ends[1] < 0:  # less than sure: the baseline had hindsight, which the interval ignores
-        verdict, span = "Fairly sure of a loss", f"A loss of {high} to {low}"
-    else:
-        verdict, span = "Not sure: could be chance", f"From a loss of {low} to a saving of {high}"
-    unit = NAMES[by].removeprefix("Cost ") if by in AMOUNTS else "percentage points"
-    kind = "cautious" if evidence.rows.in_place else "approximate"
-    detail = f"{span} {unit} ({kind} {percent(result.confidence)} interval)."
+    verdict, detail = verdict_on(evidence, by, ends, theirs)
+    if ends[1] < 0:  # less than sure: the baseline had hindsight, which the interval ignores
+        verdict = "Fairly sure of a loss"
     own = result.intervals[by]
     if by in AMOUNTS and result._few_rows_decide and own:
         most = amount(own[1], 3)

@@ -56,7 +56,10 @@ def _measures(evidence: Evidence) -> Table:
             lines.append([NAMES[name], *_with_interval(result, name), show(name, theirs), limit])
     if not any(line[-1] for line in lines[1:]):
         lines = [line[:-1] for line in lines]
-    note = clipped(" ".join([f"“{other}” is {meaning}", *result._footnotes()]), 3000)
+    note = clipped(
+        " ".join([f"“{other}” is {meaning}", *evidence.names.footnotes(result, evidence.rule)]),
+        3000,
+    )
     return Table("measures", "The rule beside its baseline", [lines], note)
 
 
@@ -80,7 +83,6 @@ def _segments(evidence: Evidence) -> Table:
         lines.append(["Other segments", f"{rest:,}", "", "", ""])
     add("All cases", result)
     note = "The worst segment comes first. A small one can be worst by chance: read its interval."
-    note += evidence.segments_remark(by)
     return Table("segments", "Each segment", [lines], note, totalled=True)
 
 
@@ -100,10 +102,11 @@ def _classes(evidence: Evidence) -> Table:
         counted = map(part_of_sum, (cases, review, errors), table.sum(axis=0))
         costs = part_of_sum(paid, cost.sum()), amount(paid / cases if cases else None)
         lines.append([name, *counted, ratio(errors, cases - review), *costs])
-    if evidence.costs is None:
+    if evidence.costs is None or evidence.is_blurred:
         lines = [line[:-2] for line in lines]
-    is_free = evidence.costs is not None and not evidence.costs._prices_abstention
-    note = "A class's cost per case is over its own cases." if evidence.costs else ""
+        return Table("classes", "Error for each class", [lines], totalled=True)
+    is_free = not evidence.costs._prices_abstention
+    note = "A class's cost per case is over its own cases."
     note += " Review has no price, so the costs leave it out." if is_free else ""
     return Table("classes", "Error and cost for each class", [lines], note, totalled=True)
 
@@ -141,4 +144,5 @@ def certificate(evidence: Evidence) -> dict[str, Any] | None:
     issued = evidence.rule.certificate
     if issued is None:
         return None
-    return dict(zip(("heading", "claims", "conditions"), issued._wording(), strict=True))
+    named = issued._with(_positive=evidence.names.given.get(issued._positive, issued._positive))
+    return dict(zip(("heading", "claims", "conditions"), named._wording(), strict=True))

@@ -215,6 +215,10 @@ class Rows(ABC):
         """A group for each distinct score, or in place, fine bins."""
 
     @abstractmethod
+    def row_counts(self, fine: Tally) -> Floats:
+        """At least how many rows of each class are in each group of the latest `fine_tally`."""
+
+    @abstractmethod
     def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
         """A `fine_tally` with the classes that a smooth curve expects in each group."""
 

@@ -259,6 +259,13 @@ class MemoryRows(Rows):
     def fine_tally(self, pricing: Pricing) -> Tally:
         return self.sample(pricing(self.classes)).tally()
 
+    def row_counts(self, fine: Tally) -> Floats:
+        if self.weight is None:
+            return (fine.sums[:2] / np.c_[self.class_weight,]).round()
+        rows = self.with_weight()
+        group = fine.low.searchsorted(rows.scores[0], side="right") - 1
+        return np.array([np.bincount(group, rows.truth == side, len(fine)) for side in (0, 1)])
+
     def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
         return smoothed(self.sample(prices), fine)
 

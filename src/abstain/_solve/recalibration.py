@@ -39,7 +39,8 @@ class Recalibration(NamedTuple):
 def recalibration(scores: Floats, truth: Ints, weight: Floats) -> Recalibration:
     """The fit to scores, as classes x rows. A `truth` past the last class is another class."""
     size = len(scores)
-    floor = min(max(scores.min(where=scores > 0, initial=1) / 2, 1e-6), 0.01)
+    least = float(f"{scores.min(where=scores > 0, initial=1):.0e}")  # one digit tells no score
+    floor = min(max(least / 2, 1e-6), 0.01)
     x, truth = np.log(scores.clip(floor, 1)), np.minimum(truth.astype(np.intp), size)
     outputs = size + int((truth == size).any())
     weight = as_row_counts(weight)

@@ -92,8 +92,10 @@ class Together:
     def expected_cost(self) -> Fitted:
         """Rules on the segments' curves that read each row's costs, under one surcharge."""
         pooled, rules = cast(ExpectedCost, self.default), {}
+        curves = self._curves
         for at, key in enumerate(self.keys):
-            scores, chances = pieces(self._curves.scores, self._curves.chance(at))
+            chance = np.interp(curves.places / 2, curves.scores / 2, curves.chance(at))
+            scores, chances = pieces(curves.places, chance)
             points = [rounded(q, 8) for q in chances.tolist()]
             rules[key] = ExpectedCost(scores.tolist(), points, pooled.costs, labels=pooled.labels)
         price = 0.0

@@ -10,7 +10,7 @@ from abstain._goals.limits import Budget, Target, costs_of, seeks_total_cost
 from abstain._goals.prices import UNIT_COSTS, prices_for
 from abstain._rules.kinds.expected_cost import ExpectedCost
 from abstain._rules.saving.record import rounded
-from abstain._solve.curve.expected_cost import pieces, surcharge
+from abstain._solve.curve.expected_cost import beside, pieces, surcharge
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate
 from abstain._solve.tally import Tally
 
@@ -24,7 +24,8 @@ def learn_expected_cost(tally: Tally, problem: Problem) -> ExpectedCost:
             '"exact", "smooth" or "bagged".'
         )
     sample = rows.sample(prices_for(goal, rows.classes))
-    scores, chances = pieces(tally.low, positive_rate(tally, effective_rows(sample))(tally.low))
+    places = beside(tally.low, sample)
+    scores, chances = pieces(places, positive_rate(tally, effective_rows(sample))(places))
     rule = ExpectedCost(
         scores.tolist(),
         [rounded(q, 8) for q in chances.tolist()],

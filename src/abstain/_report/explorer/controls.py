@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from abstain._report.evidence import Evidence, costs_on
 from abstain._report.explorer.groups import Part
 from abstain._report.names import clipped
+from abstain._report.privacy import MOST_CUTS, Cells
+from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.gate import constant_gate
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
 from abstain._rules.saving.record import Record
+from abstain._types import Ints
+from abstain.curves._scored import tallied
 
 MOST_PARTS = 100
 
@@ -42,7 +49,53 @@ class Controls:
             return evidence.no_controls
         if costs_on(evidence.view, evidence.costs) != evidence.costs:
             return "costs for each class would change which class is answered"
-        return self.obstacle()
+        if self.obstacle():
+            return self.obstacle()
+        if not all(cells.is_enough for _, cells in self.cells.values()):
+            return "the cases are so few that the controls would give single ones away"
+        return None
+
+    @cached_property
+    def cells(self) -> dict[Any, tuple[Rows, Cells]]:
+        """Each part's rows and their cells. Parts with too few rows join the one called `None`."""
+        evidence, split = self.evidence, self.split()
+        if split is None:
+            rows = self.rule._model_rows(evidence.rows, evidence.view.model)
+            return {None: (rows, evidence.cells())}
+        rest = split.pop(None, np.zeros(0, np.intp))
+        found = {key: self._cells_of(key, index) for key, index in split.items()}
+        others = self._cells_of(None, rest)
+        small = [key for key, own in found.items() if own and not own[1].is_enough]
+        spare = sorted(split.keys() - small, key=lambda key: (-len(split[key]), repr(key)))
+        while small or (spare and others and not others[1].is_enough):
+            rest = np.concatenate([rest, *(split[key] for key in small or spare[-1:])])
+            for key in small or [spare.pop()]:
+                del found[key]
+            small, others = [], self._cells_of(None, rest)
+        return {key: own for key, own in (found | {None: others}).items() if own}
+
+    def _cells_of(self, key: Any, index: Ints) -> tuple[Rows, Cells] | None:
+        if not len(index):
+            return None
+        evidence, whole = self.evidence, self.weighted_rows
+        rows = self.rule._model_rows(whole.take(index), 0)
+        if not len(rows):
+            return None
+        full = tallied(rows, evidence.costs, evidence.view.lower_is_positive)
+        most = max(MOST_CUTS * len(index) // len(whole), 10)
+        counts = rows.row_counts(full.plain)
+        return rows, evidence.privacy.cells(full, counts, self.saved_thresholds(key), most)
+
+    def saved_thresholds(self, key: Any) -> Sequence[float]:
+        """Where the saved rule cuts a part."""
+        return ()
+
+    def lost_columns(self) -> list[str]:
+        """What the saved rule reads, and a chosen one does not."""
+        rule, kept = self.rule, self.score_columns()
+        is_narrowed = rule.score_columns and not rule._reads.classes
+        scores = [rule.score_columns[at] for at in rule._reads.used if is_narrowed]
+        return [clipped(name) for name in (*scores, *rule._reads.columns) if name not in kept]
 
     def obstacle(self) -> str | None:
         """What puts this rule beyond the family."""
@@ -72,10 +125,11 @@ class Controls:
         """Whether a rule is of the kind that each part gets."""
         return type(rule) is type(self.blank())
 
-    def split(self) -> dict[Any, MemoryRows] | None:
-        """The rows of each part that gets thresholds of its own; `None` if all share them."""
+    def split(self) -> dict[Any, Ints] | None:
+        """Where the rows are of each part with its own thresholds; `None` if all share them."""
         return None
 
+    @cached_property
     def weighted_rows(self) -> MemoryRows:
         """The rows that count, for `split` to share out."""
         rows = self.evidence.rows

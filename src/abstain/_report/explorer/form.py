@@ -33,6 +33,12 @@ def starting_goal(evidence: Evidence) -> Goal:
     return Budget(budget, costs=evidence.costs)
 
 
+def outcomes_priced_by(key: str) -> list[tuple[int, int]]:
+    """The classes and actions that a box's cost is paid for."""
+    shared = {"error": [(0, 1), (1, 0)], "abstain": [(0, 2), (1, 2)]}
+    return shared.get(key) or [_CELLS[key]]
+
+
 def stated_costs(evidence: Evidence) -> dict[str, Cost]:
     """The costs by name, with a cost matrix and one price for both errors written out."""
     costs: Costs | None = evidence.costs

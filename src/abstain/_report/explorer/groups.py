@@ -10,7 +10,6 @@ positives, which at constant costs is where the best thresholds lie.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,19 +17,19 @@ from typing import Any
 import numpy as np
 
 from abstain._assess.outcomes import outcomes_of
+from abstain._backends.ops import ABSTAIN
 from abstain._goals.costs import Costs
 from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices, as_linear
 from abstain._report.evidence import Evidence
+from abstain._report.privacy import Cells
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rules.saving.record import Record, digits_for
+from abstain._rules.policy import Constant
+from abstain._rules.saving.record import Record, digits_for, rounded
 from abstain._solve.window.hull import block_starts
 from abstain._types import Floats
-from abstain.curves._scored import Scored, tallied
-
-MOST_CUTS = 1200
-"""Thresholds spread over the scores. As many again may come from the ROC hull."""
+from abstain.curves._scored import Scored
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,6 @@ class Part:
         sums: Sums x groups.
         rates: For each group, the rate of positives in its block of the hull.
         is_complete: Whether it keeps every possible threshold.
-        has_hull: Whether it keeps every threshold of the hull.
     """
 
     key: Any
@@ -49,7 +47,6 @@ class Part:
     sums: Floats
     rates: Floats
     is_complete: bool
-    has_hull: bool
 
     @property
     def thresholds(self) -> list[str]:
@@ -61,23 +58,9 @@ class Part:
         return ["-inf", *inner, "inf"][:: -1 if self.scored.lower_is_positive else 1]
 
 
-def part_of(
-    key: Any,
-    rows: Rows,
-    lower_is_positive: bool,
-    expressions: Sequence[str],
-    most: int,
-    wanted: Sequence[float] = (),
-    full: Scored | None = None,
-) -> Part:
-    """About `most` of the rows' thresholds, with those of the hull and the `wanted` ones."""
-    full = full or tallied(rows, None, lower_is_positive)
-    hull = block_starts(full.tally)
-    own = full.plain.low.searchsorted(np.array(wanted, np.float64))
-    own = len(full.tally) - own if lower_is_positive else own
-    room = most if expressions else min(4 * most, MOST_CUTS)
-    some = hull[:: math.ceil(len(hull) / room)]
-    scored = full.at(np.concatenate([full.spread(most), some, own]))
+def part_of(key: Any, rows: Rows, cells: Cells, expressions: Sequence[str]) -> Part:
+    """The rows' cells, with their sums of each cost that varies."""
+    scored = cells.priced
     tally = scored.tally
     starts = block_starts(tally)
     blocks = tally.merged(starts)
@@ -88,8 +71,7 @@ def part_of(
         scored,
         np.concatenate(sums),
         rates.repeat(np.diff(starts, append=len(tally))),
-        len(tally) == len(full.tally) and not full.binned,
-        len(some) == len(hull) and not full.binned,
+        cells.is_complete,
     )
 
 
@@ -102,12 +84,12 @@ def _sums_of(expression: str, rows: Rows, scored: Scored) -> Floats:
     return sums[:, :: -1 if scored.lower_is_positive else 1]
 
 
-def in_order(parts: Sequence[Part]) -> tuple[list[list[float]], list[int]]:
+def in_order(parts: Sequence[Part]) -> tuple[Floats, list[int]]:
     """Every part's groups in one order, and the part that each is from."""
     order = np.concatenate([part.rates for part in parts]).argsort(kind="stable")
     owners = np.arange(len(parts)).repeat([len(part.rates) for part in parts])
     sums = np.concatenate([part.sums for part in parts], axis=1)
-    return short(sums.T[order]), owners[order].tolist()
+    return sums.T[order], owners[order].tolist()
 
 
 def saved_groups(evidence: Evidence, expressions: Sequence[str]) -> Floats:
@@ -125,15 +107,22 @@ def saved_groups(evidence: Evidence, expressions: Sequence[str]) -> Floats:
         return np.concatenate(sums).T[[0, 2, 1]]
     # For a gate, negative means a wrong answer, and a review costs the same whichever it would be.
     wrong, columns = rule._judging.wrong, []
-    for table in sums:
-        answers, reviewed = table[:, :-1], table[:, -1].sum()
-        columns += [[0, reviewed, answers[wrong].sum()], [0, 0, answers[~wrong].sum()]]
+    for table, text in zip(sums, (1, *expressions), strict=True):
+        [every] = outcomes_of([Constant(rule, ABSTAIN)], rows, Costs(error=0, abstain=text))
+        reviewed, on_wrong = table[:, -1].sum(), table[:, :-1][wrong].sum()
+        on_right = max(every.sums[2].sum() - reviewed - on_wrong, 0)
+        columns += [[0, reviewed, on_wrong], [0, 0, on_right]]
     return np.array(columns, float).T
 
 
-def short(table: Floats) -> list[list[float]]:
+def short(table: Floats, cost_digits: int = 13) -> list[list[float]]:
     """Sums as they are written into the page."""
     return [
-        [int(x) if x.is_integer() and x < 1e15 else float(f"{x:.13g}") for x in line]
+        [_number(x, 13 if at < 2 else cost_digits) for at, x in enumerate(line)]
         for line in table.tolist()
     ]
+
+
+def _number(value: float, digits: int) -> float:
+    value = rounded(value, digits)
+    return int(value) if value.is_integer() and value < 1e15 else value

@@ -7,6 +7,7 @@ a NUL and a name, stands for each value that the page fills in.
 from __future__ import annotations
 
 import json
+import os
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -56,11 +57,21 @@ def rule_file(controls: Controls, parts: Sequence[Part]) -> str | None:
     return json.dumps(content, indent=2) + "\n"
 
 
+def file_name(path: str) -> str:
+    """A path's last part, which says nothing of its folders or of a key in an address."""
+    if "://" in path:
+        path = path.partition("?")[0]
+    return os.path.basename(os.path.normpath(path))
+
+
 def command(controls: Controls, data: Any, weights: dict[str, Any]) -> str:
     """The command up to its goal. What has no name in the report gets one in capitals."""
     rows = controls.evidence.rows
     with opened(data) as table:
         source = table.command_words() if table else []
+    for at, before in enumerate(["--labels", *source[:-1]] if source else ()):
+        if before == "--labels":  # the word after it is a path, as the first is
+            source[at] = file_name(source[at])
     words = ["abstain", "fit", *(source or ["FILE"])]
     words += ["--label", *(rows.label_columns or ["LABEL"])]
     words += controls.flags()
@@ -72,5 +83,4 @@ def command(controls: Controls, data: Any, weights: dict[str, Any]) -> str:
         words += ["--groups", rows.category_columns.get("groups", "GROUPS")]
     if rows.prevalence is not None:
         words += ["--prevalence", repr(rows.prevalence)]
-    words += ["--method", "exact"]  # as the page solves
     return shlex.join(words)

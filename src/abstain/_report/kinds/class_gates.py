@@ -12,13 +12,13 @@ from abstain._goals.limits import (
 )
 from abstain._report.explorer.controls import MOST_PARTS, Controls
 from abstain._report.explorer.groups import Part
-from abstain._rows.in_memory import MemoryRows
 from abstain._rules.kinds.class_gates import ClassGates
 from abstain._rules.saving.record import Record
+from abstain._types import Ints
 
 
 class ClassControls(Controls):
-    """A part's key is the index of its best class, or `None` if all classes share the gate."""
+    """A part's key is the index of its best class, or `None` for classes that share a gate."""
 
     rule: ClassGates
     fitted_slots = ("goal", "method")
@@ -43,19 +43,23 @@ class ClassControls(Controls):
     def holds_saved_rule(self) -> bool:
         return True
 
-    def split(self) -> dict[Any, MemoryRows] | None:
+    def split(self) -> dict[Any, Ints] | None:
         if self.is_shared:
             return None
-        rows = self.weighted_rows()
-        best = self.rule._compute(rows.cases, "guess")
-        return {k: rows.take((best == k).nonzero()[0]) for k in np.unique(best[best >= 0]).tolist()}
+        best = self.rule._compute(self.weighted_rows.cases, "guess")
+        return {k: (best == k).nonzero()[0] for k in np.unique(best[best >= 0]).tolist()}
+
+    def saved_thresholds(self, key: Any) -> Sequence[float]:
+        return () if key is None else [self.rule.thresholds[key]]
 
     def part_name(self, part: Part) -> str | None:
-        return None if part.key is None else self.label_name(self.rule.labels[part.key])
+        if part.key is None:
+            return None if self.is_shared else "any other class"
+        return self.label_name(self.rule.labels[part.key])
 
     def content(self, parts: Sequence[Part], record: Record) -> dict[str, Any]:
         content = self.rule._with(record=record).to_dict()
-        for at, part in enumerate(parts):
+        for at, part in reversed([*enumerate(parts)]):  # the part of all other classes comes last
             for index in range(len(self.rule.labels)) if part.key is None else [part.key]:
                 content["thresholds"][index] = f"\0second {at}"
         return content

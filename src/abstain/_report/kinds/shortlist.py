@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from abstain._assess.by_class import length_lines
+from abstain._assess.by_class import class_table, length_lines
 from abstain._backends.ops import ABSTAIN
 from abstain._goals.limits import (
     Target,
@@ -83,22 +83,34 @@ class ShortlistEvidence(Evidence):
         return [*names[:3], "Longer lists"], np.add.reduceat(totals, [0, 1, 2, 3, len(totals) - 1])
 
     def own_checks(self) -> Iterator[Check]:
-        """With a threshold for each class, the classes that are missed too often."""
-        rule, bound = self.rule, self.stated_limits.get("overall_error")
-        if len(rule._thresholds) < 2 or bound is None:
+        """The classes that are missed more often than the limit allows."""
+        result, bound = self.evaluation, self.stated_limits.get("overall_error")
+        bound = self.stated_limits.get("error") if bound is None else bound
+        table = class_table(result._figures, result.confidence)
+        misses = 1 - table["coverage"][: len(self.rule.labels)]
+        known = np.isfinite(misses).nonzero()[0]
+        if bound is None or not len(known):
             return
-        coverage = self.evaluation.class_coverage.values()
-        pairs = zip(self.names.classes(rule), rule.labels, coverage, strict=False)
-        misses = {name: 1 - share for name, _, share in pairs if share is not None}
-        over = sum(share > bound + 1e-12 for share in misses.values())
-        if misses:
-            worst = max(misses, key=misses.__getitem__)
-            where = f"{over:,} of" if over else "each of"
+        is_promised = len(self.rule._thresholds) > 1
+        # One threshold lets classes differ, so there only a miss beyond chance counts.
+        least = misses if is_promised else 1 - table["coverage_high"]
+        over = known[least[known] > bound + 1e-12]
+        worst = max(over if len(over) else known, key=misses.__getitem__)
+        name, share = self.names.classes(self.rule)[worst], percent(misses[worst])
+        lack = f"The lists lack class {name} in {share} of its cases."
+        headline = f"Class {name} is missed {share} of the time" if len(over) else ""
+        if is_promised:
+            status, where = ("Missed", f"{len(over):,} of") if len(over) else ("Met", "each of")
             yield Check(
-                "Missed" if over else "Met",
-                f"The same limit in {where} {len(misses):,} classes. The lists lack class {worst} "
-                f"most often, in {percent(misses[worst])} of its cases.",
+                status, f"The same limit in {where} {len(known):,} classes. {lack}", headline
             )
+        elif len(over):
+            text = (
+                f"The limit is on all cases together, and {len(over):,} of {len(known):,} classes"
+            )
+            yield Check("Uneven", f"{text} clearly exceed it. {lack}", headline)
+        elif misses[worst] > bound:
+            yield Check("Uneven", f"{lack} That could be chance.")
 
     def own_tables(self) -> Iterator[Table]:
         heads, *columns = length_lines(self.evaluation._figures)

@@ -19,13 +19,6 @@ function refusal(goal) {
   return null;
 }
 
-// Whether the best window at these costs lies on the ROC hull: no action beats a right answer.
-function isOrderly(costs) {
-  const negative = priced([1, 0], costs), positive = priced([0, 1], costs);
-  return negative.low <= Math.min(negative.high, negative.review)
-    && positive.high <= Math.min(positive.low, positive.review);
-}
-
 // For each part, the cuts [i, j] among its `own` groups; null if no rule meets the goal.
 function cutsFor(data, own, goal) {
   if (data.segmented && isTarget(goal)) { // a segment that cannot meet a target is all reviewed
@@ -58,13 +51,11 @@ function dial(data, goal) {
   if (goal.budget !== null && free) idle.push("abstention");
 
   const triesAll = own.length === 1 || (data.segmented && isTarget(goal) && !data.unscored.some(Boolean));
-  const onHull = objective(goal) === "cost" && !isTarget(goal) && isOrderly(goal.costs)
-    && (free || goal.budget === 0);
   const unreviewed = measures(zonesOf(single), goal.costs).cost_per_answer;
   const improving = (values) => ({ ...values, improvement: 1 - values.cost_per_answer / unreviewed });
   return {
     cuts, idle,
-    exact: (data.complete && triesAll) || (data.hull && onHull),
+    exact: data.complete && triesAll,
     thresholds: data.parts.map(({ thresholds }, part) => ({
       first: thresholds[cuts[part][0]], second: thresholds[cuts[part][1]], single: thresholds[single[part][0]],
     })),
@@ -119,7 +110,14 @@ function ruleFile(data, goal, rule) {
   });
 }
 
-function fitLine(data, goal) {
+// The method that keeps the saved rule's kind, or else the one that repeats an exact answer.
+function methodFor(data, goal, rule) {
+  const readsColumn = Object.values(goal.costs).some(({ value, expression }) => value && expression);
+  if (data.method && readsColumn && !isTarget(goal)) return data.method;
+  return rule.exact ? "exact" : null;
+}
+
+function fitLine(data, goal, rule) {
   const quoted = (word) => /^[\w.+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
   const flags = data.boxes.flatMap(({ key, limit, flag }) => {
     const cost = goal.costs[key], bound = key === "budget" ? goal.budget : goal.limits[limit];
@@ -128,6 +126,8 @@ function fitLine(data, goal) {
       ? "100%" : quoted(String(value))];
   });
   if (isTarget(goal) && goal.cheapest) flags.push("--minimize", "cost");
+  const method = methodFor(data, goal, rule);
+  if (method) flags.push("--method", method);
   return [data.command, ...flags, "-o", "chosen-rule.json"].join(" ");
 }
 

@@ -54,10 +54,43 @@ function mistake() {
   return mistakes[0];
 }
 
+// Each answer that the limits keep the rule from ever giving.
+function forbidden(goal, rule) {
+  if (data.gated || !isTarget(goal)) return [];
+  return [["npv", "fnr"], ["ppv", "fpr"]].flatMap((names, side) => {
+    if (rule.values.shares[side] > 0) return [];
+    const isOneSided = objective(goal) === "abstention" && Object.keys(goal.limits).every((name) =>
+      /^(.pv|f.r)$/.test(name) && !names.includes(name));
+    const why = isOneSided
+      ? `a goal of least review gives only the answers that have a limit. Add one on ${names.join(" or ").toUpperCase().replace("OR", "or")}, or seek the least cost`
+      : "within these limits that answer is forbidden or does not pay";
+    return [`This rule never answers ${data.labels[side]}: ${why}.`];
+  });
+}
+
+function isBeaten(goal, { values, saved }) {
+  const keeps = Object.entries({ ...goal.limits, abstention: goal.budget ?? 1 }).every(([name, bound]) =>
+    FLOORS.includes(name) ? saved[name] >= bound : saved[name] <= bound);
+  return keeps && saved[objective(goal)] * 1.001 < values[objective(goal)];
+}
+
+// How the command's rule and the download differ from each other, and from the saved rule.
+function differences(goal, rule) {
+  const method = methodFor(data, goal, rule), lost = data.lost.join(", ");
+  const loss = lost && `The rule shown and its file have thresholds on ${data.score} alone. Unlike the saved rule, they do not look at ${lost} to decide. `;
+  if (method === "exact") return `${loss}On these cases, this command fits the same rule.`;
+  if (method) return `${loss}This command fits a rule that still looks at ${lost}, so it is not the rule shown.`;
+  return `${loss}The file is the rule shown. This command fits afresh on every case, so its thresholds can differ.`;
+}
+
 function remarks(goal, rule) {
   const texts = rule.idle.map((name) => `The limit on “${data.names[name]}” has no effect: the rule is the same without it.`);
   if (objective(goal) === "abstention" && !limitsCost(goal) && Object.keys(goal.costs).length) {
     texts.push("The costs do not move this rule, because its goal is the least review.");
+  }
+  texts.push(...forbidden(goal, rule));
+  if (!rule.exact && !data.richer && isBeaten(goal, rule)) {
+    texts.push("The saved rule meets this goal better than any thresholds that the page tries.");
   }
   const broken = Object.entries(data.certified ?? {}).filter(([name, bound]) =>
     (FLOORS.includes(name) ? bound - rule.values[name] : rule.values[name] - bound) > 1e-9);
@@ -68,7 +101,7 @@ function remarks(goal, rule) {
 
 function accuracy(rule) {
   const best = `no other ${data.family} does better for this goal on these cases.`;
-  const rough = "the page tries only some thresholds, so a full fit may find slightly better ones.";
+  const rough = "the page tries only some thresholds, so a full fit may find better ones.";
   if (data.certified) {
     return `Not certified: the certificate covers only the saved rule. ${rule.exact ? "Still," : "Also,"} ${rule.exact ? best : rough}`;
   }
@@ -94,17 +127,19 @@ function compare(goal, rule) {
 function update() {
   const texts = Object.fromEntries(controls.map(({ key, input }) => [key, input.value]));
   const goal = goalOf(data, texts, element("cheapest").checked);
-  element("cheapest").parentElement.hidden = !isTarget(goal) || goal.budget !== null;
+  goal.cheapest &&= isPriced(goal); // if review were free, the least cost would be to review all
+  element("cheapest").parentElement.hidden = !isTarget(goal) || !isPriced(goal) || goal.budget !== null;
   const refused = mistake() ?? refusal(goal), rule = refused ? null : dial(data, goal);
   const none = `No ${data.family} ${data.complete && data.places ? "" : "that the page tries "}meets these limits on these cases.`;
   element("live-problem").textContent = rule ? "" : refused ?? none;
-  element("live").hidden = element("takeaway").hidden = !rule;
+  element("live").hidden = element("result").hidden = element("takeaway").hidden = !rule;
   if (!rule) return;
   element("live-rule").textContent = sentence(data, rule);
   element("live-remarks").textContent = remarks(goal, rule);
   element("live-accuracy").textContent = accuracy(rule);
+  element("live-differences").textContent = differences(goal, rule);
   // A span for each flag, so that no line breaks at its hyphens.
-  element("live-command").replaceChildren(...fitLine(data, goal).split(/(?<= )(?=-)/).map((text) =>
+  element("live-command").replaceChildren(...fitLine(data, goal, rule).split(/(?<= )(?=-)/).map((text) =>
     Object.assign(document.createElement("span"), { textContent: text })));
   compare(goal, rule);
   if (data.file) {
@@ -126,11 +161,37 @@ function changes() {
   return String(query);
 }
 
-function remember() {
-  const query = changes();
+// Browsers ignore a page that changes its address 100 or 200 times in ten seconds, so after a burst
+// of changes the later ones wait a moment.
+let writes = [], waiting = null;
+
+function writeAddress() {
+  clearTimeout(waiting);
+  waiting = null;
+  writes = [...writes.slice(-19), Date.now()];
   try {
-    history.replaceState(null, "", `#${query}`);
+    history.replaceState(null, "", `#${changes()}`);
   } catch { /* a notebook's frame has no address */ }
+}
+
+function remember() {
+  changes();
+  if (writes.length < 20 || Date.now() - writes[0] > 10000) writeAddress();
+  else waiting ??= setTimeout(writeAddress, 200);
+}
+
+// On a phone the results follow the box that is in use, which stays where it is on the screen.
+const narrow = matchMedia("screen and (max-width: 720px)");
+
+function placeResults(control) {
+  const results = element("results");
+  if (!narrow.matches || !control) {
+    document.querySelector(".outcome").prepend(results);
+  } else if (control.nextElementSibling !== results) {
+    const top = control.getBoundingClientRect().top;
+    control.after(results);
+    scrollBy(0, control.getBoundingClientRect().top - top);
+  }
 }
 
 function restore(hash) {
@@ -145,11 +206,17 @@ function restore(hash) {
   update();
 }
 
-element("controls").addEventListener("input", () => { update(); remember(); });
+element("controls").addEventListener("input", ({ target }) => {
+  placeResults(target.closest(".control, .switch"));
+  update();
+  remember();
+});
+for (const end of ["pointerup", "keyup"]) addEventListener(end, () => waiting && writeAddress());
+narrow.addEventListener("change", () => placeResults(null));
 element("controls").addEventListener("submit", (event) => event.preventDefault());
-element("start-over").addEventListener("click", () => { restore(""); remember(); });
+element("start-over").addEventListener("click", () => { placeResults(null); restore(""); remember(); });
 addEventListener("hashchange", () => restore(location.hash));
-addEventListener("beforeprint", () => { element("more").open = true; });
+addEventListener("beforeprint", () => { placeResults(null); element("more").open = true; });
 element("explorer").hidden = false;
 restore(location.hash);
 if (changes()) element("explorer").scrollIntoView();

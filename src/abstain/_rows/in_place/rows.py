@@ -21,7 +21,7 @@ from abstain._solve.curve.expected_tally import smoothed_tally
 from abstain._solve.narrowing.counted import CountedTally
 from abstain._solve.narrowing.in_store import narrowed_in_store, split_largest
 from abstain._solve.tally import Tally
-from abstain._types import Array
+from abstain._types import Array, Floats
 
 LARGEST_SHARE = 0.002
 """The share of a class beyond which a fine bin is split."""
@@ -101,6 +101,13 @@ class EngineRows(Rows):
         store.finish()
         self._latest = bins
         return bins.tally
+
+    def row_counts(self, fine: Tally) -> Floats:
+        if not self.has_weights:
+            return (fine.sums[:2] / np.c_[self.class_weight,]).round()
+        assert self._latest is not None
+        is_present = fine.sums[:2] > 0  # a bin does not count its rows by class
+        return is_present * np.where(is_present.all(axis=0), 1.0, self._latest.rows)
 
     def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
         count = len(self) if self.has_weights else None

@@ -12,10 +12,13 @@ import math
 
 import numpy as np
 
+from abstain._solve.curve.expected_tally import is_table_of_counts
+from abstain._solve.sample import Sample
 from abstain._solve.tally import TOLERANCE, run_starts
 from abstain._types import Floats
 
 MOST_KNOTS = 40
+SHARED_BY = 10  # rows
 CLOSE = 0.01
 """A line is close enough to the curve when their odds differ by this share."""
 
@@ -40,6 +43,22 @@ def pieces(score: Floats, q: Floats) -> tuple[Floats, Floats]:
         measure(worst, min(k for k in knots if k > worst))
         knots.add(worst)
     return score[sorted(knots)], q[sorted(knots)]
+
+
+def beside(score: Floats, sample: Sample) -> Floats:
+    """Where a curve through ascending scores may have points that tell no single row's score.
+
+    Those are the scores that many rows share, and the places midway between two scores.
+    """
+    if len(score) == 1:
+        return np.zeros(1)
+    at = score.searchsorted(sample.score).clip(max=len(score) - 1)
+    count = score[at] == sample.score
+    if is_table_of_counts(sample):
+        count = count * sample.weight
+    is_shared = np.bincount(at, count, len(score)) >= SHARED_BY
+    middle = score[:-1] / 2 + score[1:] / 2
+    return np.union1d(score[is_shared], middle[~(is_shared[:-1] & is_shared[1:])])
 
 
 def surcharge(gain: Floats, weight: Floats, budget: float, answering: bool = False) -> float:

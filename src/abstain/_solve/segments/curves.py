@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from abstain._solve.curve.expected_cost import beside
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate, usual_costs
 from abstain._solve.sample import Sample, priced
 from abstain._solve.segments.offsets import offsets, shrunk_ratios
@@ -58,6 +59,11 @@ class Curves:
     def chance(self, segment: int) -> Floats:
         """The chance of a positive in each bin."""
         return expit(self._slope * self._pooled + self._offsets[segment])
+
+    @cached_property
+    def places(self) -> Floats:
+        """Scores near `scores` at which a saved curve may have its points."""
+        return beside(self.scores, self._sample)
 
     def expected(self, segment: int, own: Floats) -> Tally:
         """A segment's expected tally, given its weight in each bin."""
