@@ -1,8 +1,9 @@
-"""One request, and rules as SQL: `python -m benchmarks.deciding [request] [classes] [length]`.
+"""Requests and SQL: `python -m benchmarks.deciding [record] [request] [classes] [length]`.
 
 `compiling` needs a server, so run it through `scripts/with_postgres.sh`.
 """
 
+import json
 import os
 import sys
 import time
@@ -30,6 +31,38 @@ def expected_cost_rule():
     return abstain.fit("y", "p", costs, data=data, method="expected_cost")
 
 
+def in_turns(tasks, calls):
+    """The seconds of a call of each task. They take turns, so that a busy spell slows all."""
+
+    def repeated(task):
+        for _ in range(calls):
+            task()
+
+    times = [[best_time(partial(repeated, task), 1) for task in tasks] for _ in range(15)]
+    return np.min(times, axis=0) / calls
+
+
+def record():
+    """A web handler's call, beside the JSON that it must read and write anyway."""
+    y, margin, _ = workload(5000)
+    data = {"y": y, "p": margin, "shop": [f"s{at % 20}" for at in range(len(y))]}
+    one = {"id": 17, "p": 0.31, "shop": "s7"}
+
+    def row(name, fit, by):
+        rule = fit("y", "p", Budget(0.2), data=data, by=by)
+        tasks = lambda: rule.decide(one).to_list(), lambda: json.loads(json.dumps(one))
+        ours, theirs = in_turns(tasks, 500)
+        return [name, f"{ours * 1e6:.1f} µs", f"{ours / theirs:.1f}x"]
+
+    rules = [
+        ("Window", abstain.fit, None),
+        ("Gate", abstain.fit_gate, None),
+        ("Windows for 20 segments", abstain.fit, "shop"),
+        ("Gates for 20 segments", abstain.fit_gate, "shop"),
+    ]
+    print_table(["`decide(record).to_list()`", "Time", "Over JSON"], starmap(row, rules))
+
+
 def request(calls=20):
     """Each way of passing one row, beside a window that is passed its row in the same way."""
     rng, (y, margin, _) = np.random.default_rng(0), workload(1000)
@@ -46,17 +79,11 @@ def request(calls=20):
         "pandas frame": ({"data": pd.DataFrame([record])}, {"data": named[:1]}),
     }
 
-    def repeated(task):
-        for _ in range(calls):
-            task()
-
     def row(name, rule, way):
         one, many = ways[way]
         own = many if isinstance(rule, ClassGates) else one
-        tasks, times = (partial(rule.decide, **own), partial(window.decide, **one)), []
-        for _ in range(15):  # in turns, so that a busy spell slows both
-            times.append([best_time(partial(repeated, task), 1) / calls for task in tasks])
-        ours, theirs = np.min(times, axis=0)
+        tasks = partial(rule.decide, **own), partial(window.decide, **one)
+        ours, theirs = in_turns(tasks, calls)
         return [name, way, f"{ours * 1e6:,.0f} µs", f"{ours / theirs:.1f}x"]
 
     rule, shared = expected_cost_rule(), classes()
@@ -128,6 +155,6 @@ def compiling():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (request, classes, length, compiling)}
-    for chosen in sys.argv[1:] or ["request", "classes", "length"]:
+    tables = {table.__name__: table for table in (record, request, classes, length, compiling)}
+    for chosen in sys.argv[1:] or ["record", "request", "classes", "length"]:
         tables[chosen]()

@@ -1,7 +1,9 @@
 """Priority, guess, capacity and audit, for every kind of rule."""
 
 import hashlib
+import warnings
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -186,3 +188,74 @@ def test_scores_on_another_scale_are_noticed():
         with pytest.raises(InputError, match="far narrower"):
             rule.decide(data["a"])
         assert len(rule.decide([0.5])) == len(rule.decide([np.inf])) == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_segment_that_always_abstains_is_ranked_beside_the_others(sign):
+    def gate(threshold):
+        return Gate(sign * threshold, lower_is_positive=sign < 0)
+
+    scores, by = [sign * 0.849, sign * 0.05], ["big", "small"]
+    for rules, default in [
+        ({"big": gate(0.85)}, gate(np.inf)),
+        ({"big": gate(0.85), "small": gate(np.inf)}, gate(0.7)),
+    ]:
+        with warnings.catch_warnings(action="ignore"):  # of a new segment
+            decisions = abstain.Segments(rules, default).decide(scores, by=by, capacity=1)
+        assert decisions.to_list() == [True, None]
+
+
+def test_a_sure_score_in_a_shut_segment_leaves_room_for_a_doubtful_one():
+    shut = Window(-np.inf, np.inf)._with(single=0.5)
+    rule = abstain.Segments({"big": Window(0.2, 0.8), "small": shut}, shut)
+    assert rule.decide([0.01, 0.25], by=["small", "big"], capacity=1).to_list() == [0, None]
+
+
+BY_AMOUNT = Costs(false_negative="amount", false_positive=50, abstain=2)
+
+
+def payments(seed, size=4000):
+    rng = np.random.default_rng(seed)
+    p, amount = expit(rng.normal(-2, 1.5, size)), rng.lognormal(3, 1.5, size)
+    shop = rng.choice(["a", "b"], size)
+    return pd.DataFrame(
+        {"y": rng.random(size) < p, "p": p, "q": -p, "amount": amount, "shop": shop}
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "smooth"},
+        {"by": "shop"},
+        {"by": "shop", "method": "smooth"},
+        {"y_score": "q", "lower_is_positive": True},
+        {"goal": Budget(0.4, costs=BY_AMOUNT, confidence=0.9)},
+    ],
+)
+def test_a_window_ranks_by_each_row_s_own_costs(options, tmp_path):
+    options = {"y_score": "p", "goal": BY_AMOUNT} | options
+    abstain.fit("y", data=payments(0), **options).save(tmp_path / "rule.json")
+    rule, new = abstain.load(tmp_path / "rule.json"), payments(1)
+    two = {"p": [0.3, 0.2], "q": [-0.3, -0.2], "amount": [1, 50_000], "shop": ["a", "a"]}
+    assert rule.decide(data=two, capacity=1).abstained.tolist() == [False, True]
+
+    plain = rule.decide(data=new)
+    waiting = plain.abstained
+    guessed = np.where(plain.guess.fill(False), (1 - new.p) * 50, new.p * new.amount)
+    saved = guessed[rule.decide(data=new, capacity=200).abstained].sum()
+    assert saved > 0.95 * np.sort(guessed[waiting])[-200:].sum()
+    in_sql = duckdb.sql(f"SELECT {rule.to_sql(dialect='duckdb', value='priority')} AS x FROM new")
+    np.testing.assert_allclose(in_sql.fetchnumpy()["x"], plain.priority)
+    assert abstain.evaluate(rule, data=new, capacity=200).overflow == waiting.sum() - 200
+
+
+def test_only_a_queue_needs_the_costs_of_a_window():
+    rule = abstain.fit("y", "p", BY_AMOUNT, data=payments(0))
+    assert rule.decide([0.2]).to_list() == rule.decide({"p": 0.2}).to_list() == [None]
+    assert rule.decide({"p": 0.2}).guess.to_list() == [False]
+    with pytest.raises(InputError, match="'amount', so pass data="):
+        rule.decide([0.2], capacity=1)
+    unknown = {"p": [0.2] * 3, "amount": [50_000, None, None]}
+    assert rule.decide(data=unknown, capacity=1).to_list() == [False, None, False]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from abstain import ClassGates, InputError, Window
+from abstain import ClassGates, InputError, Segments, Window
 from abstain._backends.ops import ArrayOps, RowOps
 from abstain._backends.pieces import Line, Pieces
 from abstain._rules.deciding.request import plain_cases
@@ -85,3 +85,15 @@ def test_one_row_of_many_classes_is_decided_as_in_a_batch(size, gate_on):
 def test_a_record_that_is_not_plain_still_gets_its_message(record, message):
     with pytest.raises(InputError, match=message):
         Window(0, 1).decide("p", data=record)
+
+
+@pytest.mark.filterwarnings("ignore:Rows of a new or missing segment")
+@pytest.mark.parametrize("shop", ["a", " a", "A", 7, "7", 7.0, True, "", "NA", "nan", "new", None])
+def test_a_record_finds_its_segment_as_a_batch_does(shop):
+    keys = ["a", 7, "True", "", "NA", "nan"]
+    rules = {key: Window(at, at + 1.5) for at, key in enumerate(keys)}
+    rule = Segments(rules, Window(6, 8), column="shop")._with(["p"])
+    for score in [*np.arange(9.0).tolist(), np.nan, np.inf]:
+        record = {"p": score, "shop": shop}
+        one, batch = rule.decide(record), rule.decide([record])
+        assert (outcome(one), repr(one)) == (outcome(batch), repr(batch))

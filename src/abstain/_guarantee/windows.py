@@ -28,7 +28,7 @@ from abstain._solve.sample import Sample
 from abstain._solve.tally import Cuts, Tally, below
 from abstain._solve.window.exact import solve
 from abstain._solve.window.pairs import narrowest
-from abstain._solve.window.single import best_single
+from abstain._solve.window.single import best_single, break_even
 from abstain._text import percent
 from abstain._types import Floats, Ints
 
@@ -314,14 +314,14 @@ class _Fitting:
         )
         labels = self.trial.rows.classes if self.negative_side else (False, True)
         window = Window(lower, upper, labels=labels, lower_is_positive=self.mirrored)
-        return window._with((), record=record)._with(
-            single=self._single() if self.negative_side else None
-        )
+        window = window._with((), record=record)
+        return self._guessing(window) if self.negative_side else window
 
-    def _single(self) -> float:
-        """About the best single threshold. No certificate rests on it."""
+    def _guessing(self, window: Window) -> Window:
+        """The window, knowing about the best single threshold. No certificate rests on that."""
         tally = self._positive_high(self._smoothed) if self.splits else self.sample.tally()
-        return best_single(tally, self.goal, self.trial.rows.classes, self.mirrored)
+        single = best_single(tally, self.goal, window.labels, self.mirrored)
+        return window._with(single=single, chances=break_even(tally, self.goal, window.labels))
 
     def _on_empty(self, sides: list[int]) -> Iterator[str]:
         for side in sides:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -188,6 +188,11 @@ class RuleInterface(Policy, ABC):
     def _priority(self, ops: Ops, cases: Cases) -> Any:
         """Larger where a review is worth more, and infinite where there is no guess."""
 
+    @property
+    def _ranks_by(self) -> tuple[str, ...]:
+        """The numeric columns that the priority reads and the decision does not."""
+        return ()
+
     # Saving.
 
     @abstractmethod
@@ -220,6 +225,12 @@ class RuleInterface(Policy, ABC):
     def _model_rows(self, rows: Rows, model: int) -> Rows:
         """The rows that have one of those scores, with it alone."""
         return rows.only(model)
+
+    # A single request.
+
+    def _on_record(self, record: Mapping[Any, Any], score: float) -> int | None:
+        """The action on a record with this finite score, if it is plain enough to need no array."""
+        return None
 
     # Answers that are not plain labels.
 
@@ -278,9 +289,10 @@ class RuleInterface(Policy, ABC):
         Each change names a field of the `Record`, or a private field of the kind without its
         underscore, as `verdicts` names a gate's `_verdicts`.
         """
-        state = dict(vars(self))
+        fields = self.__dataclass_fields__  # what was cached from them is left behind
+        state = {name: value for name, value in vars(self).items() if name in fields}
         for name in list(changes):
-            if f"_{name}" in self.__dataclass_fields__:
+            if f"_{name}" in fields:
                 state[f"_{name}"] = changes.pop(name)
         state["_record"] = replace(record or self._record, **changes)
         if score_columns is not None:
@@ -298,11 +310,19 @@ class RuleInterface(Policy, ABC):
         """Matches what the user passes to the columns that the rule reads."""
         return ScoreFinder(self._reads, self._judging, self._score_columns, self._record)
 
+    def _finder_for(self, value: Value) -> ScoreFinder:
+        """The same for all the columns that a value needs."""
+        if value != "priority" or not self._ranks_by:
+            return self._finder
+        reads = replace(self._reads, columns=(*self._reads.columns, *self._ranks_by))
+        return replace(self._finder, reads=reads)
+
     def _given(
         self, y_score: Any, data: Any, queue: Queue, every: bool = False, **categories: Any
     ) -> Given:
         """The rows to decide, with those of the categories that the rule or the queue reads."""
-        given = self._finder.given(y_score, data, every, **categories)
+        finder = self._finder_for("decision" if queue.capacity is None else "priority")
+        given = finder.given(y_score, data, every, **categories)
         wanted = {name: categories.get(name) for name in queue.categories}
         more = {name: value for name, value in wanted.items() if value is not None}
         return replace(given, categories={**given.categories, **more}) if more else given

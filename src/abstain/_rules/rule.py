@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from abc import ABC
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast, get_args
+
+import numpy as np
 
 from abstain._atomic import write_text
 from abstain._backends.sql import SqlOps
@@ -34,6 +37,7 @@ from abstain._rules.interface import RuleInterface, Value
 from abstain._rules.saving.certificate import Certificate, seal_of
 from abstain._rules.saving.record import Record
 from abstain._text import html_table, percent, printable, table
+from abstain._types import Array
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -127,19 +131,54 @@ class Rule(RuleInterface, Pickled, ABC):
             >>> Window(2, 8).decide([1, 3, 5, 7], capacity=1).to_list()
             [0, 0, None, 1]
         """
+        if row_id is None and capacity is None and per is None and audit is None and by is None:
+            decisions = self._for_record(y_score, data)
+            if decisions is not None:
+                return decisions
         queue = Queue.of(self.labels, capacity, per, audit, row_id)
-        if row_id is None and per is None and by is None:
-            cases = plain_cases(self._finder, y_score, data)
+        decisions = self._for_rows(y_score, data, queue, row_id=row_id, per=per, by=by)
+        if capacity is None and self._ranks_by:  # its columns are read only if they are needed
+            decisions._compute = partial(self._later, y_score, data, by)
+        return decisions
+
+    def _for_record(self, y_score: Any, data: Any) -> Decisions | None:
+        """What a web handler asks for most, without the time that numpy takes on each step."""
+        names, record = self._score_columns, y_score if data is None else data
+        if type(record) is not dict or len(names) != 1 or self._record.predicted is not None:
+            return None
+        if not (data is None or y_score is None or (type(y_score) is str and y_score == names[0])):
+            return None
+        score = record.get(names[0])
+        if type(score) is not float or not math.isfinite(score):
+            return None
+        action = self._on_record(record, score)
+        if action is None:
+            return None
+        later = partial(self._later, None, record.copy(), None)
+        return Decisions(np.array([action], np.int32), self.labels, 0, later)
+
+    def _for_rows(self, y_score: Any, data: Any, queue: Queue, **categories: Any) -> Decisions:
+        if all(value is None for value in categories.values()):
+            finder = self._finder_for("decision" if queue.capacity is None else "priority")
+            cases = plain_cases(finder, y_score, data)
             if cases is not None:
                 return self._decisions(cases, queue)
-        by = None if by is None else self._finder.segments(by)
-        given = self._given(y_score, data, queue, row_id=row_id, per=per, by=by)
+        if categories["by"] is not None:
+            categories["by"] = self._finder.segments(categories["by"])
+        given = self._given(y_score, data, queue, **categories)
         if given.data is None:  # spares a single request the opening
             return self._decisions(load_cases(given, self._judging.classes), queue)
         with opened(given.data) as table:
             return self._decisions(
                 load_cases(replace(given, data=table), self._judging.classes), queue
             )
+
+    def _later(self, y_score: Any, data: Any, by: Any, value: Value) -> Array:
+        """The guess or the priority of rows that were decided without reading what it needs."""
+        given = self._finder_for(value).given(y_score, data, by=by)
+        with opened(given.data) as table:
+            cases = load_cases(replace(given, data=table), self._judging.classes)
+        return self._compute(cases, value)
 
     @confirmable
     def assign(
@@ -218,7 +257,8 @@ class Rule(RuleInterface, Pickled, ABC):
         if compact is None:
             compact = dialect == "postgresql" and "by" in self._reads.categories
         ops = SqlOps(dialect, self.labels, checks.flag("compact", compact))
-        return str(self._express(ops, self._finder.exported(ops, columns, by), cast(Value, value)))
+        wanted = cast(Value, value)
+        return str(self._express(ops, self._finder_for(wanted).exported(ops, columns, by), wanted))
 
     def to_onnx(
         self, columns: str | Sequence[str] | None = None, *, by: str | None = None

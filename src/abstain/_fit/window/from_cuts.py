@@ -21,7 +21,7 @@ from abstain._rules.saving.record import Record, digits_for
 from abstain._solve.tally import Cuts, Tally
 from abstain._solve.window.exact import solve
 from abstain._solve.window.randomized import best_mixture
-from abstain._solve.window.single import best_single
+from abstain._solve.window.single import best_single, break_even
 
 
 def best_window(
@@ -84,7 +84,8 @@ def window_at(
 
 def guessing(window: Window, tally: Tally, goal: Goal) -> Window:
     """The window, knowing the best single threshold on a tally in the user's scores."""
-    return window._with(single=best_single(tally, goal, window.labels, window.lower_is_positive))
+    single = best_single(tally, goal, window.labels, window.lower_is_positive)
+    return window._with(single=single, chances=break_even(tally, goal, window.labels))
 
 
 class WindowForm(Form):

@@ -115,7 +115,8 @@ class Decisions:
 
     def to_list(self) -> list[Any]:
         """The decisions as a list, with `None` for an abstention."""
-        return self.fill(None).tolist()  # type: ignore[no-any-return]
+        options = (*self._labels, None)
+        return [options[action] for action in self._actions.tolist()]
 
     def __len__(self) -> int:
         return len(self._actions)

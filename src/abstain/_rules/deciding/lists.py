@@ -54,6 +54,10 @@ class Lists(Decisions):
         lists = (label if abstained else names[a:b] for (a, b), abstained in rows)
         return np.fromiter(lists, dtype=object, count=len(self))
 
+    def to_list(self) -> list[Any]:
+        """The lists, with `None` for an abstention."""
+        return list(self.fill(None))
+
     def __repr__(self) -> str:
         lengths = np.bincount(self._rows, minlength=len(self))[~self.abstained]
         mean = f"mean length: {lengths.mean():.3g}, " if len(lengths) else ""

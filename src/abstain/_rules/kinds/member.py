@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from abstain._backends.ops import ABSTAIN, Ops
+from abstain._backends.ops import ABSTAIN, Ops, RowOps
 from abstain._backends.sql import SqlOps
 from abstain._rows.base import Cases
 from abstain._rules.interface import Value
@@ -55,6 +55,9 @@ class Bounded(Member, ABC):
     @abstractmethod
     def _pattern(self, score: str) -> str:
         """The same in words, with the names of its `_thresholds` in place of their values."""
+
+    def _on_record(self, record: Mapping[Any, Any], score: float) -> int | None:
+        return int(self._act(RowOps(), Cases((score,))))
 
     def _sentence_for_segments(self, owner: Rule, count: int, where: str) -> str:
         segments = counted(count, "segment")

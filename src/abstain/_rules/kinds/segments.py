@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
@@ -123,6 +124,27 @@ class Segments(Rule):
         return cast("list[Member]", [*self.rules.values(), self.default])
 
     @cached_property
+    def _rankers(self) -> list[Member]:
+        """For each place, the rule whose priority it has.
+
+        A rule that always abstains has no bounds to measure from. The default stands in for it,
+        or if that abstains always too, the rule that is next most cautious.
+        """
+        answering = [rule for rule in self._all if _caution(rule) < math.inf]
+        stand_in = self._all[-1]
+        if answering and _caution(stand_in) == math.inf:
+            stand_in = max(answering, key=_caution)
+        rules = [stand_in if answering and _caution(r) == math.inf else r for r in self._all]
+        return [rule._with(goal=self.goal or rule.goal) for rule in rules]
+
+    def _rules_for(self, value: Value) -> list[Member]:
+        return self._rankers if value == "priority" else self._all
+
+    @cached_property
+    def _ranks_by(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for rule in self._rankers for name in rule._ranks_by))
+
+    @cached_property
     def _places(self) -> dict[str, int]:
         return places_by_text(list(self.rules))
 
@@ -174,7 +196,7 @@ class Segments(Rule):
         used, numbers = sizes.nonzero()[0], Cases(cases.scores, cases.columns)
         found = np.empty(len(cases), np.float64 if value == "priority" else np.int32)
         for at, rows in zip(used, np.split(order, sizes[used].cumsum()), strict=False):
-            found[rows] = self._all[at]._compute(numbers.take(rows), value)
+            found[rows] = self._rules_for(value)[at]._compute(numbers.take(rows), value)
         return found
 
     def _act(self, ops: Ops, cases: Cases) -> Any:
@@ -199,7 +221,12 @@ class Segments(Rule):
             own = partial(self._joined.chosen, ops, by.column)
         elif joined_fields(self.column) and by.labels is None:
             raise InputError(f"This rule reads its segments from the columns {self.column}.")
-        return self._all[-1]._express_for_segments(ops, cases, value, self._all, own)
+        return self._all[-1]._express_for_segments(ops, cases, value, self._rules_for(value), own)
+
+    def _on_record(self, record: Mapping[Any, Any], score: float) -> int | None:
+        category = record.get(self.column)
+        at = self._places.get(str(category)) if type(category) in (str, int) else None
+        return None if at is None else self._all[at]._on_record(record, score)
 
     def _unseen(self, cases: Cases) -> int:
         return int(np.count_nonzero(self._row_places(cases) == len(self.rules)))
@@ -287,6 +314,16 @@ class Segments(Rule):
 def categories_of(cases: Cases) -> Any:
     """The rule's own categories. They are `segment` where results are split `by` another."""
     return cases.categories.get("segment") or cases.categories["by"]
+
+
+def _caution(rule: Rule) -> float:
+    """Larger for a wider band of abstention, and infinite if that holds every score."""
+    low, high = rule._models()[0].band or (0.0, 0.0)
+    if low == high:
+        return -math.inf
+    if math.isinf(low) and math.isinf(high):
+        return math.inf
+    return (high if math.isfinite(high) else 0.0) - (low if math.isfinite(low) else 0.0)
 
 
 def _traits(rule: Rule) -> tuple[Any, ...]:

@@ -11,12 +11,17 @@ from abstain._backends.ops import ABSTAIN, Ops
 from abstain._errors import InputError, shown
 from abstain._goals import checks
 from abstain._goals.costs import plain
+from abstain._goals.limits import costs_of
+from abstain._goals.prices import cost_columns, prices_of
 from abstain._io.arrays import is_missing
 from abstain._rows.base import Cases
 from abstain._rules.interface import ModelScore, Value
 from abstain._rules.kinds.member import Bounded
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
+
+_DEAREST = 1e100
+"""The priority of a row whose costs are unknown. No engine overflows on costs below it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,7 +89,35 @@ class Window(Bounded):
 
     def _priority(self, ops: Ops, cases: Cases) -> Any:
         score = cases.scores[0]
-        return ops.case([(ops.missing(score), math.inf)], self._worth(ops, score))
+        worth = self._worth(ops, score)
+        if self._ranks_by:
+            worth = self._saving(ops, cases, worth)
+        return ops.case([(ops.missing(score), math.inf)], worth)
+
+    @property
+    def _ranks_by(self) -> tuple[str, ...]:
+        return cost_columns(costs_of(self.goal)) if self.goal and self._record.chances else ()
+
+    def _saving(self, ops: Ops, cases: Cases, position: Any) -> Any:
+        """How much less a review is expected to cost than the guess, at the row's own costs."""
+        assert self.goal is not None
+        cells = prices_of(costs_of(self.goal), self.labels).cells
+        at_negative, at_turn, at_positive = self._record.chances
+        inside = ops.case([(position < 0.0, 0.0)], position)
+        savings = []
+        for guess, at_bound in enumerate((at_negative, at_positive)):
+            on_negative, on_positive = (
+                (row[guess] + row[ABSTAIN] * -1.0).value(cases.columns) for row in cells
+            )
+            chance = inside * (at_turn - at_bound) + at_bound
+            savings.append(chance * (on_positive - on_negative) + on_negative)
+        branches = [
+            (ops.missing(column) | (column > _DEAREST) | (column < -_DEAREST), _DEAREST)
+            for column in (cases.columns[name] for name in self._ranks_by)
+        ]
+        low = int(self.lower_is_positive)
+        branches.append((ops.under(cases.scores[0], self._turn), savings[low]))
+        return ops.case(branches, savings[1 - low])
 
     def _worth(self, ops: Ops, score: Any) -> Any:
         """0 at either bound and 1 at the turn, in straight lines that go on beyond the bounds."""

@@ -29,6 +29,8 @@ class Record:
         graded: For each label column whether it held qualities; empty if none did.
         rates: For each error rate, its name, its value on the fitting rows, and their effective
             number.
+        chances: For a window whose costs vary by row, the chance of a positive at its negative
+            bound, where its guess changes, and at its positive bound.
         group_column: The column that named each row's group, if one did.
         digest: A number by which `certify` knows the fitted scores again.
         sealed: Whether the file ties the certificate to the rule. A file from the first release
@@ -50,6 +52,7 @@ class Record:
     graded: tuple[bool, ...] = ()
     rates: tuple[tuple[str, float, float], ...] = ()
     group_column: str | None = None
+    chances: tuple[float, ...] = ()
     digest: int | None = field(default=None, compare=False)
     sealed: bool = field(default=True, compare=False)
 
@@ -78,6 +81,8 @@ class Record:
             content["graded"] = list(self.graded)
         if self.group_column is not None:
             content["group_column"] = self.group_column
+        if self.chances:
+            content["chances"] = list(self.chances)
         if self.rates:
             content["rates"] = [
                 {"measure": name, "value": value, "rows": rows} for name, value, rows in self.rates
@@ -104,6 +109,7 @@ class Record:
             fields.maybe("graded", each(boolean)) or (),
             group_column=fields.maybe("group_column", text),
             rates=fields.maybe("rates", each(record(_rate))) or (),
+            chances=fields.maybe("chances", _chances) or (),
             digest=fields.maybe("digest", checks.whole),
         )
 
@@ -130,6 +136,13 @@ def _pair(path: str, value: Any) -> tuple[float, float]:
     if len(ends) != 2:
         raise InputError(f"{path} must be a lowest and a highest score, not {shown(value)}.")
     return ends[0], ends[1]
+
+
+def _chances(path: str, value: Any) -> tuple[float, ...]:
+    chances = each(checks.share)(path, value)
+    if len(chances) != 3:
+        raise InputError(f"{path} must be three chances, not {shown(value)}.")
+    return chances
 
 
 def _rate(fields: Fields) -> tuple[str, float, float]:
