@@ -176,6 +176,7 @@ def test_a_limit_on_a_page_for_costs_keeps_the_least_cost(visit):
     assert "--minimize cost" in page.text_content("#live-command")
     box, figures = (page.locator(each).bounding_box() for each in ("#limit_ppv", "#live-figures"))
     assert 0 < figures["y"] + figures["height"] - box["y"] < PHONE["height"] / 2
+    assert 0 <= box["y"] < figures["y"] + figures["height"] <= PHONE["height"]
     page.uncheck("#cheapest")
     assert "never answers 0" in page.inner_text("#live-remarks")
 

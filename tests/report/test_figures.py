@@ -1,5 +1,6 @@
 """Every table is of the rows shown and adds up, and the first screen says what matters."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -139,6 +140,62 @@ def test_a_limit_is_checked_in_each_segment():
     assert float(cells_of(page, "bounds")["1"]["lower"]) == pytest.approx(rule.rules[1].lower, 1e-5)
 
 
+def test_segments_are_set_against_the_pooled_rule():
+    def shifted(data, step):
+        return data | {"a": data["a"] + step * data["shop"], "site": np.arange(1500) % 55}
+
+    rule = abstain.fit("y", "a", COSTS, by="shop", data=shifted(OLD, 3))
+    page = abstain.report(rule, data=shifted(NEW, 3))
+    pooled = abstain.evaluate(rule.default, "y", "a", costs=COSTS, data=shifted(NEW, 3))
+    assert "The segments pay" in text(page, "pooled")
+    assert f"against {amount(pooled.cost)} with the pooled rule" in text(page, "pooled")
+    rule = abstain.fit("y", "a", COSTS, by="site", method="exact", data=shifted(OLD, 0))
+    page = abstain.report(rule, data=shifted(NEW, 0))
+    assert "do worse than one rule" in text(page, "pooled")
+    assert warns(page, "pooled")
+
+
+def test_another_rule_is_compared_as_evaluate_compares_it():
+    rule, old = KINDS["window"](), Window(-1, 3)
+    options = {"data": NEW, "against": old, "groups": np.arange(1500) // 5}
+    card = text(abstain.report(rule, **options), "against")
+    low, high = abstain.evaluate(rule, **options).intervals["saving"]
+    assert "Sure of a saving" in card
+    assert f"A saving of {amount(low, 3)} to {amount(high, 3)}" in card
+    assert warns(abstain.report(old, "y", "a", costs=COSTS, data=NEW, against=rule), "against")
+
+
+def test_the_headline_is_the_worst_limit_and_a_certificate_is_beside_it():
+    rule = abstain.fit("y", "a", Target(ppv=0.7, npv=0.9, confidence=0.9), data=OLD)
+    for prevalence, worst in ((0.8, "NPV"), (0.02, "PPV")):
+        card = text(abstain.report(rule, data=NEW, prevalence=prevalence), "goal")
+        assert re.search(rf"these limits \w+ answers that are right \({worst}\): \S+ which", card)
+        assert "Certified For new rows, with 90% confidence" in card
+        assert "at least 70% of the positive answers are right" in card
+
+
+def test_lists_that_fail_one_class_lead_with_it():
+    shrunk = [data | {"p1": data["p1"] ** 4, "p0": 1 - data["p1"] ** 4} for data in (OLD, NEW)]
+    goal = Target(overall_error=0.1)
+    rule = abstain.fit_shortlist("y", ["p0", "p1"], goal, classes=[0, 1], data=shrunk[0])
+    page = abstain.report(rule, data=shrunk[1], class_names=["genuine", "fraud"])
+    missed = percent(1 - abstain.evaluate(rule, data=shrunk[1]).class_coverage[1])
+    assert f"limit Class fraud is missed {missed} of the time" in text(page, "goal")
+    assert "(truly fraud)" in text(page, "measures-note")
+
+
+def test_no_saving_exceeds_the_cost_beside_it():
+    amounts = np.where((NEW["y"] == 1) & (NEW["a"] > 3.5), 30_000.0, 1.0)
+    costs = replace(COSTS, false_negative="5 * amount")
+    page = abstain.report(Window(-3, 1), "y", "a", data=NEW | {"amount": amounts}, costs=costs)
+    assert "At worst a loss of" in text(page, "certainty")
+
+
+def test_an_axis_of_error_ends_at_all_of_the_cases():
+    page = abstain.report(abstain.Gate(0.5), np.arange(200) < 3, np.linspace(0, 1, 200))
+    assert max(map(float, re.findall(r"<span>([\d.]+)%</span>", page.html))) == 100
+
+
 def test_short_lists_are_set_against_the_best_gate():
     rule, columns = KINDS["lists"](), ("y", ["p0", "p1"])
     gate = abstain.fit_multiclass(*columns, rule.goal, classes=[0, 1], data=NEW, method="exact")
@@ -154,6 +211,7 @@ def test_classes_can_be_named(kind):
     page = abstain.report(rule, data=NEW, class_names={1: "fraud", 0: "genuine"})
     assert "'fraud'" in text(page, "rule")
     assert [*cells_of(page, "counts")] == ["Truly genuine", "Truly fraud", "Total"]
+    assert "class is 1" not in text(page, "measures-note")
     assert rule.labels == (0, 1)
     for wrong in ("ab", ["one"], ["same", "same"], {0: "only"}):
         with pytest.raises(InputError, match="a different name for each"):

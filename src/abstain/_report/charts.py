@@ -56,6 +56,8 @@ def bars_of(view: ModelScore, cells: Scored) -> Histogram:
     totals = plain.sums[:2].sum(axis=1, keepdims=True)
     so_far = below(plain.sums[:2] / np.where(totals > 0, totals, 1))
     places = bars.axis.position(np.sort(cells.thresholds))
+    lowest, highest = _BARS * bars.axis.position(np.array([plain.low[0], plain.high[-1]]))
+    places[[0, -1]] = math.floor(lowest) / _BARS, math.ceil(highest) / _BARS  # whole bars
     inner = [np.interp(bars.left[1:], places, side) for side in so_far]
     return replace(bars, shares=np.diff(inner, prepend=so_far[:, :1], append=so_far[:, -1:]))
 
@@ -127,7 +129,7 @@ def trade_off_chart(evidence: Evidence) -> Chart | None:
         x = np.linspace(0, x_steps[-1], _STEPS + 1)
         x = np.union1d(x, [result.abstention])
         y = getattr(trade_off_on(scored, evidence.costs, x), by)
-        caption += ", tuned on these cases. Where it is flat, more review buys nothing."
+        caption += ", of those that the page tries. It is tuned on these cases."
     if result.missing:
         caption += " Cases without a score are left out of the line."
     points = [

@@ -157,6 +157,8 @@ def _saving(evidence: Evidence) -> Card:
         size = percent(abs(1 - mine / theirs)) if theirs else amount(mine)
     else:
         size = f"{amount(100 * abs(theirs - mine), 3)} points"
+    if evidence.is_blurred and by in AMOUNTS and theirs:
+        size = f"About {abs(1 - mine / theirs):.0%}"
     answer = f"{size} {'less' if mine < theirs else 'more'} {_NOUNS.get(by, 'cost')}"
     if mine > theirs and evidence.misses_goal(evidence.baseline_evaluation):
         detail += f" That is the price of the limits, which {evidence.rival()} misses."

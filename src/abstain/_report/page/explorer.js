@@ -62,7 +62,7 @@ function forbidden(goal, rule) {
     const isOneSided = objective(goal) === "abstention" && Object.keys(goal.limits).every((name) =>
       /^(.pv|f.r)$/.test(name) && !names.includes(name));
     const why = isOneSided
-      ? `a goal of least review gives only the answers that have a limit. Add one on ${names.join(" or ").toUpperCase().replace("OR", "or")}, or seek the least cost`
+      ? `a goal of least review gives only the answers that have a limit. Add one on ${names.map((name) => name.toUpperCase()).join(" or ")}, or seek the least cost`
       : "within these limits that answer is forbidden or does not pay";
     return [`This rule never answers ${data.labels[side]}: ${why}.`];
   });
@@ -180,18 +180,25 @@ function remember() {
   else waiting ??= setTimeout(writeAddress, 200);
 }
 
-// On a phone the results follow the box that is in use, which stays where it is on the screen.
+// On a phone the results follow the box that is in use.
 const narrow = matchMedia("screen and (max-width: 720px)");
 
 function placeResults(control) {
-  const results = element("results");
-  if (!narrow.matches || !control) {
-    document.querySelector(".outcome").prepend(results);
-  } else if (control.nextElementSibling !== results) {
-    const top = control.getBoundingClientRect().top;
-    control.after(results);
-    scrollBy(0, control.getBoundingClientRect().top - top);
-  }
+  if (!narrow.matches || !control) document.querySelector(".outcome").prepend(element("results"));
+  else if (control.nextElementSibling !== element("results")) control.after(element("results"));
+}
+
+// A slider stays under the finger, and a box moves up as far as its results need.
+function respond({ target }) {
+  const control = target.closest(".control, .switch"), top = control.getBoundingClientRect().top;
+  placeResults(control);
+  update();
+  remember();
+  if (!narrow.matches) return;
+  scrollBy(0, control.getBoundingClientRect().top - top);
+  const { offsetTop, height } = visualViewport;
+  const hidden = element("results").getBoundingClientRect().bottom - offsetTop - height;
+  if (target.type === "text" && hidden > 0) scrollBy(0, Math.min(hidden, top - offsetTop));
 }
 
 function restore(hash) {
@@ -206,11 +213,7 @@ function restore(hash) {
   update();
 }
 
-element("controls").addEventListener("input", ({ target }) => {
-  placeResults(target.closest(".control, .switch"));
-  update();
-  remember();
-});
+element("controls").addEventListener("input", respond);
 for (const end of ["pointerup", "keyup"]) addEventListener(end, () => waiting && writeAddress());
 narrow.addEventListener("change", () => placeResults(null));
 element("controls").addEventListener("submit", (event) => event.preventDefault());
