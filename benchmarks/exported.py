@@ -12,9 +12,20 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
-from abstain import Budget, ClassGates, Costs, ExpectedCost, Segments, Target, Window
+from abstain import (
+    Budget,
+    ClassGates,
+    Costs,
+    ExpectedCost,
+    InfeasibleError,
+    InputError,
+    Segments,
+    Target,
+    Window,
+)
 from abstain.sklearn import AbstainingClassifier
 from benchmarks.timing import print_table
 
@@ -23,6 +34,7 @@ MODELS = (
     RandomForestClassifier(20, random_state=0),
     HistGradientBoostingClassifier(max_iter=20),
     KNeighborsClassifier(10),
+    GaussianNB(),
 )
 GOALS = (Costs(error=5, abstain=1), Budget(0.1), Target(error=0.1, confidence=0.9))
 
@@ -34,7 +46,7 @@ def session_of(model):
 
 
 def float32():
-    """How many new rows the converted estimator decides otherwise, at worst over the goals."""
+    """How many new rows the converted estimator decides otherwise, for each goal and method."""
     simulated = make_classification(54_000, 8, flip_y=0.1, random_state=0)
     tasks = {"simulated": (*simulated, 2000), "digits": (*load_digits(return_X_y=True), 400)}
 
@@ -44,9 +56,14 @@ def float32():
             differing = []
             for goal, method in product(GOALS, ("auto", "exact")):
                 fitted = AbstainingClassifier(frozen, goal, method=method)
-                fitted.fit(X[size : 2 * size], y[size : 2 * size])
                 narrow = new.astype(np.float32)
-                [found] = session_of(skl2onnx.to_onnx(fitted, narrow[:1])).run(None, {"X": narrow})
+                try:
+                    fitted.fit(X[size : 2 * size], y[size : 2 * size])
+                    session = session_of(skl2onnx.to_onnx(fitted, narrow[:1]))
+                except (InfeasibleError, InputError) as error:
+                    differing.append(type(error).__name__)
+                    continue
+                [found] = session.run(None, {"X": narrow})
                 differing.append(int((found != fitted.decide(new).fill(-1)).sum()))
             yield name, type(model).__name__, len(new), differing
 

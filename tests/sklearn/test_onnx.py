@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from skl2onnx import to_onnx
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -77,3 +79,13 @@ def test_a_frame_of_numbers():
     session = session_of(to_onnx(model.fit(FRAME, Y), FRAME.to_numpy()[:1]))
     [positions] = session.run(None, {"X": FRAME.to_numpy()})
     assert positions.tolist() == model.decide(FRAME).fill(-1).tolist()
+
+
+def test_a_threshold_that_float32_cannot_keep_is_refused():
+    rows = np.tile(X3, 20)  # naive Bayes counts each copy as fresh evidence
+    model = AbstainingClassifier(GaussianNB(), Budget(0.5), cv=2).fit(rows, Y3)
+    with pytest.raises(InputError, match=r"threshold 0\.999999.* float32"):
+        to_onnx(model, rows[:1].astype(np.float32))
+    assert_agrees(model, rows, model.rule_)
+    model.set_params(estimator=CalibratedClassifierCV(GaussianNB(), cv=2)).fit(rows, Y3)
+    assert_agrees(model, rows.astype(np.float32), model.rule_)

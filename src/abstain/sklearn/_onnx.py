@@ -14,9 +14,12 @@ from abstain._backends.onnx.graph import DOUBLE, OUTPUT, OnnxOps, Tensor
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, shown
 from abstain._rows.base import Cases
+from abstain._rules.rule import Rule
 from abstain.sklearn._models import Model, final_step, is_frozen
 
 _LEAST_OPSET = 13
+_BLURRED = 1e-6
+"""This near to 0 or 1, a probability in float32 has too few digits left to decide by."""
 
 
 def outputs(scope: Any, inputs: Any) -> list[Any]:
@@ -32,7 +35,9 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     [model], prefix = fitted._models, f"{operator.onnx_name}_"
     ops = OnnxOps(prefix=f"{prefix}rule_")
     table = _add_model(model, operator.inputs, container, f"{prefix}model_")
-    scores = _scores(model, ops.apply("Cast", Tensor(ops, table), to=DOUBLE))
+    if table.type.tensor_type.elem_type != DOUBLE and model.response == "predict_proba":
+        _refuse_blurred(fitted.rule_)
+    scores = _scores(model, ops.apply("Cast", Tensor(ops, table.name), to=DOUBLE))
     costs = {name: _cost_column(ops, operator, name) for name in fitted.rule_._reads.columns}
     action = fitted.rule_._act(ops, Cases(scores, costs))
     if fitted._guesses() and fitted._guess is not None:
@@ -46,8 +51,8 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     container.add_node("Identity", decision.name, operator.outputs[0].onnx_name, name=prefix)
 
 
-def _add_model(model: Model, inputs: Any, container: Any, prefix: str) -> str:
-    """Add the classifier's own graph, and give the name of its table of scores."""
+def _add_model(model: Model, inputs: Any, container: Any, prefix: str) -> Any:
+    """Add the classifier's own graph, and give its output of scores."""
     estimator = model.estimator
     while is_frozen(estimator):
         estimator = estimator.estimator
@@ -66,7 +71,18 @@ def _add_model(model: Model, inputs: Any, container: Any, prefix: str) -> str:
     container.initializers.extend(graph.initializer)
     for opset in converted.opset_import:
         container.node_domain_version_pair_sets.add((opset.domain, opset.version))
-    return str(graph.output[1].name)
+    return graph.output[1]
+
+
+def _refuse_blurred(rule: Rule) -> None:
+    for threshold in rule._thresholds.values():
+        if 0 < threshold < _BLURRED or 1 - _BLURRED < threshold <= 1:
+            raise InputError(
+                f"The rule has the threshold {threshold!r}, and this graph's probabilities are "
+                "float32, which would put many rows on its wrong side. Fit again with the model "
+                "inside CalibratedClassifierCV. A linear or naive Bayes model can instead be "
+                "converted with rows of float64."
+            )
 
 
 def _scores(model: Model, table: Tensor) -> list[Any]:
