@@ -140,9 +140,21 @@ def _range(new: Side, old: Side, costs: Costs | None) -> tuple[Floats, Floats]:
         return _extremes(before - after for before, after in zip(theirs, ours, strict=True))
     our_least, our_most = _extremes(ours)
     their_least, their_most = _extremes(theirs)
-    alike = judging.answers_alike(old.rule._judging, new.rows.cases, old.rows.cases)
-    alike &= (new.kinds == old.kinds) & (new.rows.label_columns == old.rows.label_columns)
+    alike = _are_alike(new, old)
     return np.where(alike, 0, their_least - our_most), np.where(alike, 0, their_most - our_least)
+
+
+def _are_alike(new: Side, old: Side) -> Bools:
+    """The rows on which two rules are known to give one list, or both to abstain."""
+    ours, theirs = (side.rule._judging.answers(side.rows.cases) for side in (new, old))
+    is_one_task = new.rule.labels == old.rule.labels
+    is_one_task &= new.rows.label_columns == old.rows.label_columns
+    if ours is None or theirs is None or not is_one_task:
+        return np.zeros(len(new.rows), dtype=bool)
+    both_abstain = (new.kinds == 0) & (old.kinds == 0)
+    both_answer = (new.kinds > 0) & (old.kinds > 0)
+    alike: Bools = both_abstain | (both_answer & (ours == theirs).all(axis=1))
+    return alike
 
 
 def _extremes(values: Iterator[Floats]) -> tuple[Floats, Floats]:

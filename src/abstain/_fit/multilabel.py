@@ -95,7 +95,8 @@ class MultilabelKind(Kind):
         missed, added = label_prices(costs) if costs else (None, None)
         learning, fitting = _split(problem)
         rule = Multilabel(math.inf, labels=names, false_negative=missed, false_positive=added)
-        rule = rule._with(verdicts=rows.classes, calibration=_calibration(learning))
+        learnt: dict[str, Any] = {"verdicts": rows.classes, "calibration": _calibration(learning)}
+        rule = rule._with(**learnt)
         items = replace(problem, rows=rule._model_rows(fitting, 0))
         try:
             gate = _gate(items, rule._judging.prices(costs), is_priced=costs is not None)
@@ -104,7 +105,8 @@ class MultilabelKind(Kind):
                 error.rows_needed = math.ceil(error.rows_needed / (1 - LEARNING_SHARE))
                 error.args = (f"{error} Label a quarter more rows than that, to calibrate on.",)
             raise
-        rule = rule._with_threshold(gate.threshold)._with(record=gate._record, shares=())
+        rule = replace(rule, threshold=gate.threshold)
+        rule = rule._with(record=gate._record, shares=(), **learnt)
         notes += _if_rare_labels_missed(rule, rows, goal)
         return rule
 
@@ -240,7 +242,8 @@ def _if_rare_labels_missed(rule: Multilabel, rows: MemoryRows, goal: Goal) -> It
     share = float(np.average(has_any, weights=weight))
     if share > min(RARE, *goal._limits.values()) or np.count_nonzero(weight * has_any) < TOO_FEW:
         return
-    is_passed = (rule._actions(rows.cases) == 0) & ~rule._lists(rows.cases).any(axis=1)
+    is_empty = ~rule._judging.answers(rows.cases).any(axis=1)
+    is_passed = is_empty & (rule._actions(rows.cases) == 0)
     missed = float(np.average(is_passed, weights=weight * has_any))
     if missed > 0.5:
         yield Note(

@@ -32,7 +32,7 @@ class MultilabelEvidence(Evidence):
         if self.is_partial:
             return
         is_reviewed = self.evaluation._rule._actions(rows.cases) == ABSTAIN
-        listed = self.rule._lists(rows.cases) & ~is_reviewed[:, None]
+        listed = self.rule._judging.answers(rows.cases) & ~is_reviewed[:, None]
         weight = rows.full_weight()
         applies = weight @ rows.truth
         reviewed = (weight * is_reviewed) @ rows.truth

@@ -108,9 +108,9 @@ class Judging:
         """
         return cases.columns
 
-    def answers_alike(self, other: Judging, cases: Cases, theirs: Cases) -> Bools:
-        """The rows to which both would give one answer, for a kind whose actions do not tell."""
-        return np.zeros(len(cases), dtype=bool)
+    def answers(self, cases: Cases) -> Bools | None:
+        """Rows x labels: what each row would be answered, for a kind whose actions do not tell."""
+        return None
 
     def stages(self, rows: MemoryRows, decide: Callable[[Cases], Ints]) -> tuple[StageResult, ...]:
         """What each stage does, for a rule whose actions do not tell the stage."""

@@ -73,11 +73,8 @@ class ByLabels(ByVerdict):
         added = np.sum(listed & ~applies, axis=1, dtype=np.float64)
         return {**cases.columns, _MISSED: missed, _ADDED: added}
 
-    def answers_alike(self, other: Judging, cases: Cases, theirs: Cases) -> Bools:
-        if not isinstance(other, ByLabels) or other.labels != self.labels:
-            return super().answers_alike(other, cases, theirs)
-        alike: Bools = np.all(self.lists(cases) == other.lists(theirs), axis=1)
-        return alike
+    def answers(self, cases: Cases) -> Bools:
+        return self.lists(cases)
 
     def prices(self, costs: Costs | None) -> Prices:
         if costs is None:
@@ -215,13 +212,10 @@ class Multilabel(Gated, Listing):
         rows, indices = self._lists(cases).nonzero()
         return rows, indices
 
-    def _with_threshold(self, threshold: float) -> Self:
-        moved = replace(self, threshold=threshold)
-        return moved._with(verdicts=self._verdicts, calibration=self._calibration)
-
     def _models(self) -> list[ModelScore]:
-        band = (self.threshold, math.inf)
-        return [ModelScore(self._risk_name, 0, True, band, self._with_threshold(math.inf))]
+        ungated = replace(self, threshold=math.inf)
+        ungated = ungated._with(verdicts=self._verdicts, calibration=self._calibration)
+        return [ModelScore(self._risk_name, 0, True, (self.threshold, math.inf), ungated)]
 
     def _model_rows(self, rows: Rows, model: int) -> MemoryRows:
         """The risk against whether every label is right, with the columns that price an error."""
