@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
+from html import escape
 
 
 def percent(share: float | None) -> str:
@@ -43,14 +45,21 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def html_table(rows: Sequence[Sequence[str]]) -> str:
     """The same for a notebook. The first row is the header, and every cell stays text."""
-    from html import escape
-
     lines = []
     for at, (name, *cells) in enumerate(rows):
         tag = "td" if at else "th"
         others = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
         lines.append(f"<tr><th>{escape(name)}</th>{others}</tr>")
     return f"<table>{''.join(lines)}</table>"
+
+
+def wrapped(text: str, width: int = 100) -> str:
+    """A paragraph for a terminal. A flag is not broken at its hyphens."""
+    return textwrap.fill(text, width, break_on_hyphens=False)
+
+
+def html_paragraphs(texts: Iterable[str]) -> str:
+    return "".join(f"<p>{escape(text)}</p>" for text in texts)
 
 
 def counted(count: float, noun: str) -> str:

@@ -73,3 +73,9 @@ def test_a_gate_given_the_true_answers_asks_for_a_comparison(run, rows):
     fit = f"fit rows.csv --kind gate --score sure {GOAL}"
     for line in (fit, "evaluate rule.json rows.csv"):
         assert "'truth == prediction'" in run(f"{line} --label truth", status=2).stderr
+
+
+def test_classes_may_be_listed_on_lines(run, rows):
+    fitting = f"fit rows.csv --kind multiclass --label truth --score a --score b --score c {GOAL}"
+    rule = json.loads(run(f"{fitting} --classes 'a\nb, c\n' -o -").stdout)
+    assert rule["labels"] == ["a", "b", "c"]

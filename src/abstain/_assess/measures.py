@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, cast
@@ -25,7 +24,16 @@ from abstain._rules.deciding.queue import overflow_remark
 from abstain._rules.deciding.reading import unseen_note
 from abstain._rules.interface import Policy
 from abstain._rules.judging.base import StageResult, stage_table
-from abstain._text import amount, counted, html_table, percent, printable, table
+from abstain._text import (
+    amount,
+    counted,
+    html_paragraphs,
+    html_table,
+    percent,
+    printable,
+    table,
+    wrapped,
+)
 from abstain._types import Array, Floats
 
 _COMPARED = ("saving", "disagreements", "labelled_disagreements")
@@ -185,18 +193,14 @@ class Evaluation:
         return {"segment": names, **joined}
 
     def __str__(self) -> str:
-        notes = (textwrap.fill(note, 100, break_on_hyphens=False) for note in self._footnotes())
-        return "\n\n".join([*map(table, self._tables()), *notes])
+        return "\n\n".join([*map(table, self._tables()), *map(wrapped, self._footnotes())])
 
     def __repr__(self) -> str:
         values = (f"{name}={getattr(self, name)!r}" for name in ("cost", "abstention", "error"))
         return f"Evaluation(rows={self.rows}, {', '.join(values)})"
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        notes = (f"<p>{escape(note)}</p>" for note in self._footnotes())
-        return "".join([*map(html_table, self._tables()), *notes])
+        return "".join(map(html_table, self._tables())) + html_paragraphs(self._footnotes())
 
     @property
     def _is_exact(self) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ import numpy as np
 from abstain._atomic import check_writable, is_address
 from abstain._backends.ops import ABSTAIN
 from abstain._cli.help import Sectioned
-from abstain._cli.options import SHARE, by_option
+from abstain._cli.options import SHARE, by_option, echo_json
 from abstain._cli.outputs import is_printed, refuse_printing_into
 from abstain._cli.reading import reading_options, require_columns
 from abstain._cli.replacing import refuse_replacing
@@ -138,7 +137,7 @@ def command(
         summary |= {"blank_rows": rows.source.blank_rows, "neutralised": neutralised}
     _warn_of(summary, rows.name)
     if as_json:
-        click.echo(json.dumps(summary, indent=2))
+        echo_json(summary)
     else:
         click.echo(_described(rule, queue, summary, output), err=output is None)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from dataclasses import replace
 from typing import Any, cast
 
@@ -25,7 +24,7 @@ from abstain._io.frames import open_data
 from abstain._progress import in_turn, progress
 from abstain._rows.inputs import spread
 from abstain._rules.rule import Rule
-from abstain._text import amount, percent, printable, table
+from abstain._text import amount, percent, printable, table, wrapped
 from abstain.curves import Comparison, compare
 from abstain.curves._scored import read
 from abstain.curves._surface import surface_on
@@ -93,7 +92,7 @@ def command(
     )
     if comparison.binned:
         caution += " Thresholds were tried between fine bins of the scores."
-    click.echo("\n\n".join([*parts, textwrap.fill(caution, 88)]))
+    click.echo("\n\n".join([*parts, wrapped(caution, 88)]))
 
 
 def _fitted(problem: Problem, notes: list[Note]) -> Evaluation | None:

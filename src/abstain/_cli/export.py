@@ -9,7 +9,7 @@ import click
 from abstain._backends.dialects import DIALECTS
 from abstain._cli.help import Sectioned
 from abstain._cli.options import by_option
-from abstain._cli.outputs import refuse_overwriting, write_binary, write_output
+from abstain._cli.outputs import refuse_overwriting, write_output
 from abstain._errors import InputError, warn
 from abstain._kinds import load
 
@@ -67,7 +67,7 @@ def command(
             model = load(rule_file).to_onnx(score, by=by)
         except ImportError as error:
             raise InputError(str(error)) from error
-        write_binary(output, model.SerializeToString())
+        write_output(output, model.SerializeToString())
         return
     written = partial(load(rule_file).to_sql, score, dialect=dialect, value=value, by=by)
     sql = written(compact=compact)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from abstain._cli.options import Command
+from abstain._cli.options import Command, names_in
 from abstain._errors import InputError
 from abstain._fit.options import flag_of
 from abstain._io.several import as_labels
@@ -36,8 +36,6 @@ def kind_options(command: Command) -> Command:
 
 def options_for(kind: str, labels: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that were given, as the options of a fit. Those of another kind are refused."""
-    import csv
-
     given = {name: v for name, v in flags.items() if v is not None and v is not False and v != ()}
     for name in given:
         if name in _OWN and kind not in _taking(name):
@@ -50,9 +48,7 @@ def options_for(kind: str, labels: Sequence[str], flags: Mapping[str, Any]) -> d
             advice = f"To compare two columns, write --label '{labels[0]} == {labels[1]}'."
         raise InputError(f"Give one --label for --kind {kind}. {advice}")
     if "classes" in given:
-        given["classes"] = as_labels(
-            next(csv.reader([given["classes"]], skipinitialspace=True), [])
-        )
+        given["classes"] = as_labels(names_in(given["classes"]))
     return given
 
 

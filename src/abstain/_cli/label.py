@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
 import click
@@ -31,7 +30,7 @@ from abstain._labelling.sheets.reading import SUFFIXES
 from abstain._labelling.sheets.writing import refuse_own_columns, write_sheet
 from abstain._labelling.state import State
 from abstain._progress import progress
-from abstain._text import counted, printable
+from abstain._text import counted, printable, wrapped
 
 _LIMITS = ("error", "overall_error", "ppv", "npv")
 _ROUNDS, _WIDTH = 10, 88
@@ -125,7 +124,7 @@ def command(
         to_do = {"sheet": sheet, "to_label": len(rows) if sheet else len(pending)}
         echo_json(progress_made | to_do | {"rule": rule and rule.to_dict()})
         return
-    parts = [fill(outlook, _WIDTH)]
+    parts = [wrapped(outlook, _WIDTH)]
     if sheet:
         parts.append(f"Wrote {counted(len(rows), 'row')} to {printable(sheet)}.\n{_how(state)}")
     elif pending:
@@ -182,7 +181,7 @@ def _how(state: State) -> str:
         if state.kind == "gate"
         else f"{positive} for a positive row, {negative} for a negative one"
     )
-    return fill(
+    return wrapped(
         f"In the column {LABEL}, write {meanings}, or {NO_LABEL} if nobody can tell, which counts "
         "as an error. Then run this command again.",
         _WIDTH,

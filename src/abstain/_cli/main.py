@@ -27,7 +27,7 @@ COMMANDS = {
     "monitor": "Check a deployed rule's log, and ring an alarm if it has drifted.",
     "evaluate": "Measure a rule on labelled rows.",
     "report": "Write an HTML page that explains a rule.",
-    "export": "Write a rule as an SQL expression.",
+    "export": "Write a rule as an SQL expression or an ONNX model.",
     "compare": "Say which of several models to use at which costs.",
 }
 """Each is the `command` of the module with its name, imported only when it is run."""

@@ -10,7 +10,7 @@ import click
 
 from abstain._cli.advice import advised
 from abstain._cli.help import Sectioned
-from abstain._cli.judging import groups_option, log_options
+from abstain._cli.judging import rule_options
 from abstain._cli.options import SHARE, echo_json, json_option, limit_options
 from abstain._cli.outputs import is_printed, refuse_overwriting, write_output
 from abstain._cli.reading import log_reading_options, require_columns
@@ -27,14 +27,10 @@ ALARM = 4
 
 
 @click.command("monitor", cls=Sectioned)
-@click.argument("rule_file", metavar="RULE")
-@click.option("--label", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
-@click.option("--score", multiple=True, metavar="COLUMN", help="Default: as when fitted.")
+@rule_options
 @click.option(
     "--positive", "pos_label", metavar="LABEL", help="The positive label, if not the rule's."
 )
-@log_options
-@groups_option
 @limit_options("error", "overall_error", "ppv", "npv", "fnr", "fpr")
 @click.option("--tolerance", type=SHARE, help="How far a share may move from the plan.")
 @click.option("--confidence", type=SHARE, default="95%", help="The level of the alarms (95%).")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import csv
 import functools
+import io
 import json
 from collections.abc import Callable, Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +31,7 @@ class _Share(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         try:
             number = Decimal(text.removesuffix("%"))
             share = float(number / 100 if text.endswith("%") else number)
-        except (ArithmeticError, InvalidOperation, ValueError):
+        except (ArithmeticError, ValueError):
             self.fail(f"{shown(text)} is not a share. Write it as 0.05 or 5%.", param, ctx)
         if not 0 <= share <= 1:
             hint = f" Write {text}% or {share / 100:g}." if share <= 100 and "%" not in text else ""
@@ -115,7 +117,7 @@ def cost_options(command: Command) -> Command:
         prices = _present(prices | {"reviewer_error": reviewer_error})
         return command(costs=_costs(prices, cost_matrix), **given)
 
-    return _decorated(
+    return decorated(
         with_costs,
         *(
             click.option(flag, f"cost_{name}", metavar="COST", help=text)
@@ -135,14 +137,13 @@ def goal_options(command: Command) -> Command:
     """Add the cost, budget and target flags. The command receives `goal`, or `None`."""
 
     @functools.wraps(command)
-    def with_goal(costs: Costs | None, **given: Any) -> Any:
-        limits = _present({name: given.pop(f"limit_{name}") for name in _LIMITS})
+    def with_goal(costs: Costs | None, limits: dict[str, Any], **given: Any) -> Any:
         others = {name: given.pop(name) for name in ("budget", "max_spend", "minimize")}
         confidence = given.pop("confidence")
         return command(goal=_goal(costs, limits, confidence, **others), **given)
 
     return cost_options(
-        _decorated(
+        decorated(
             with_goal,
             click.option("--budget", type=SHARE, help="Abstain on at most this share, e.g. 5%."),
             click.option(
@@ -151,12 +152,7 @@ def goal_options(command: Command) -> Command:
                 metavar="COST",
                 help="The most that a cascade may spend on a row, on average.",
             ),
-            *(
-                click.option(flag, f"limit_{name}", type=kind, help=text)
-                for name, (flag, text) in _LIMITS.items()
-                for kind in [click.FLOAT if name == "cost_per_answer" else SHARE]
-            ),
-            synonym_options,
+            limit_options(*_LIMITS),
             click.option(
                 "--minimize",
                 type=click.Choice(["abstention", "cost"]),
@@ -181,11 +177,7 @@ def limit_options(*names: str) -> Callable[[Command], Command]:
             limits = _present({name: given.pop(f"limit_{name}") for name in names})
             return command(limits=limits, **given)
 
-        flags = (
-            click.option(_LIMITS[name][0], f"limit_{name}", type=SHARE, help=_LIMITS[name][1])
-            for name in names
-        )
-        return _decorated(with_limits, *flags, synonym_options)
+        return decorated(with_limits, *map(_limit_option, names), *map(_synonym_option, SYNONYMS))
 
     return add
 
@@ -197,20 +189,29 @@ def row_options(command: Command) -> Command:
     """
 
     @functools.wraps(command)
-    def with_common(positive: Any, weight: Any, prevalence: Any, **given: Any) -> Any:
-        common = {"pos_label": positive, "sample_weight": weight, "prevalence": prevalence}
+    def with_common(**given: Any) -> Any:
+        common = {name: given.pop(name) for name in ("pos_label", "sample_weight", "prevalence")}
         return command(common=_present(common), **given)
 
-    return _decorated(
+    return decorated(
         with_common,
         click.option(
             "--positive",
+            "pos_label",
             metavar="LABEL",
             help="The positive label. Needed unless labels are true/false, 0/1 or -1/+1.",
         ),
-        click.option("--weight", metavar="COLUMN", help="How much each row counts."),
+        click.option(
+            "--weight", "sample_weight", metavar="COLUMN", help="How much each row counts."
+        ),
         click.option("--prevalence", type=SHARE, help="Reweight to this share of positives."),
     )
+
+
+def names_in(text: str) -> list[str]:
+    """A flag's list of names, which commas or line breaks separate."""
+    rows = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+    return [name for row in rows for name in row]
 
 
 def echo_json(value: Any) -> None:
@@ -218,15 +219,17 @@ def echo_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
-def _decorated(command: Command, *options: Callable[[Command], Command]) -> Command:
+def decorated(command: Command, *options: Callable[[Command], Command]) -> Command:
+    """Add the options as a stack of decorators in this order would."""
     for option in reversed(options):
         command = option(command)
     return command
 
 
-def synonym_options(command: Command) -> Command:
-    """Add hidden flags such as --min-recall, which answer with the limit to write."""
-    return _decorated(command, *map(_synonym_option, SYNONYMS))
+def _limit_option(name: str) -> Callable[[Command], Command]:
+    flag, text = _LIMITS[name]
+    kind = click.FLOAT if name == "cost_per_answer" else SHARE
+    return click.option(flag, f"limit_{name}", type=kind, help=text)
 
 
 def _synonym_option(name: str) -> Callable[[Command], Command]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from abstain._atomic import check_writable, replacing, write_text
+from abstain._atomic import check_writable, replacing
 from abstain._errors import InputError
 
 if TYPE_CHECKING:
@@ -34,32 +34,25 @@ def is_printed(output: str | None) -> bool:
     return output in (None, "-", "/dev/stdout", "/dev/fd/1")
 
 
-def write_output(output: str, text: str) -> None:
-    """Write the text whole or not at all, as UTF-8 whatever the terminal's encoding."""
-    if is_printed(output):
-        click.echo(text.encode(), nl=False)
-    else:
-        refuse_other_kind(output, text.encode())
-        write_text(output, text)
-
-
-def write_binary(output: str, content: bytes) -> None:
-    """Like `write_output`, for what is not text."""
+def write_output(output: str, content: str | bytes) -> None:
+    """Write it whole or not at all. Text is UTF-8, whatever the terminal's encoding."""
+    if isinstance(content, str):
+        content = content.encode()
     if is_printed(output):
         click.echo(content, nl=False)
         return
-    refuse_other_kind(output, content)
+    _refuse_other_kind(output, content)
     with replacing(output) as scratch, open(scratch, "wb") as file:
         file.write(content)
 
 
 def save_rule(output: str, rule: Rule) -> None:
     """Write a rule, in place of nothing but another."""
-    refuse_other_kind(output, json.dumps(rule.to_dict()).encode())
+    _refuse_other_kind(output, json.dumps(rule.to_dict()).encode())
     rule.save(output)
 
 
-def refuse_other_kind(output: str, content: bytes) -> None:
+def _refuse_other_kind(output: str, content: bytes) -> None:
     """Refuse to replace a file unless it is an earlier output of the content's kind."""
     check_writable(output)
     if not has_content(output):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from abstain._cli.options import Command, decorated
 from abstain._errors import InputError, confirming
 from abstain._text import printable
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from abstain._io.files import File
     from abstain._io.table import Table
 
-_Command = Callable[..., Any]
 _LAYOUT = (
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, or a table in JSON."),
     click.option("--separator", metavar="CHAR", help="Between fields: a character, tab or space."),
@@ -65,7 +65,7 @@ _LOG = (
 _SHOWN_COLUMNS = 40
 
 
-def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
+def reading_options(command: Command, *, labelled: bool = True) -> Command:
     """Add FILE and the reading flags to a command, which receives them as one `file: File`."""
 
     @functools.wraps(command)
@@ -82,14 +82,11 @@ def reading_options(command: _Command, *, labelled: bool = True) -> _Command:
         with confirming(given.pop("confirm")):
             return command(*args, file=File(file, **options), **given)
 
-    decorated: _Command = with_file
     flags = [*_LAYOUT, _CONFIRM, *([_DROP] if labelled else [])]
-    for add in reversed((click.argument("file"), *flags)):
-        decorated = add(decorated)
-    return decorated
+    return decorated(with_file, click.argument("file"), *flags)
 
 
-def log_reading_options(command: _Command, *, labelled: bool = True) -> _Command:
+def log_reading_options(command: Command, *, labelled: bool = True) -> Command:
     """`reading_options` and the flags of a `Log`. The command also receives `data`, to open."""
 
     @functools.wraps(command)
@@ -103,10 +100,7 @@ def log_reading_options(command: _Command, *, labelled: bool = True) -> _Command
         is_log = any(value is not None for value in named.values())
         return command(*args, file=file, data=Log(file, **named) if is_log else file, **given)
 
-    decorated: _Command = with_log
-    for add in reversed(_LOG):
-        decorated = add(decorated)
-    return reading_options(decorated, labelled=labelled)
+    return reading_options(decorated(with_log, *_LOG), labelled=labelled)
 
 
 def require_columns(table: Table, command: str, **given: object) -> None:
@@ -122,9 +116,9 @@ def require_columns(table: Table, command: str, **given: object) -> None:
         lines.append(f"  and {len(samples) - len(shown):,} more")
     words = ["abstain", *command.split(), *table.command_words()]
     for name, values in _suggested(samples, given, command).items():
-        words += [word for value in values for word in (_flag(name), value)]
+        words += [word for value in values for word in (f"--{name}", value)]
     raise InputError(
-        f"Say which column to use with {' and '.join(map(_flag, absent))}. "
+        f"Say which column to use with --{' and --'.join(absent)}. "
         f"The columns of {table.name}, with examples:\n\n" + "\n".join(lines) + "\n\n"
         f"For example, if these are the right ones:\n\n  {printable(shlex.join(words))} ..."
     )
@@ -162,7 +156,3 @@ def _suggested(
         if positive and command in ("fit", "compare"):  # a saved rule knows its own
             chosen["positive"] = [positive]
     return chosen
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import csv
 from typing import Any
 
 import click
 
 from abstain._cli.help import Sectioned
 from abstain._cli.judging import arguments, judging_options
+from abstain._cli.options import names_in
 from abstain._cli.outputs import is_printed, refuse_overwriting, write_output
 from abstain._io.files import File
 from abstain._io.frames import open_data
@@ -52,7 +52,7 @@ def command(
 
     refuse_overwriting(output, rule_file, file.path)
     rule = load(rule_file)
-    names = None if class_names is None else next(csv.reader([class_names], skipinitialspace=True))
+    names = None if class_names is None else names_in(class_names)
     with progress("Writing the report"), open_data(data) as table:
         title = title or f"Decision rule on {file_name(table.name)}"
         given = arguments(rule, table, f"report {rule_file}", options)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from abstain._errors import InfeasibleError, Note
 from abstain._fit.baselines import compared
 from abstain._fit.problem import Problem
 from abstain._rules.rule import Rule
-from abstain._text import table
+from abstain._text import table, wrapped
 from abstain._validation.cross_validate import better_method, cross_validate_problem, is_quick
 from abstain._validation.result import CrossValidation
 
@@ -76,7 +75,7 @@ class FitSummary:
         else:
             parts += self.evaluation._sides()
         if self.advice:
-            parts.append(textwrap.fill(self.advice, 88, break_on_hyphens=False))
+            parts.append(wrapped(self.advice, 88))
         return "\n\n".join(parts)
 
     def _comparison(self) -> list[list[str]]:

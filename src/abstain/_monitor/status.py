@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from html import escape
@@ -11,7 +9,7 @@ from typing import Any
 
 from abstain._monitor.account import Account
 from abstain._monitor.timeline import plain
-from abstain._text import html_table, table
+from abstain._text import html_paragraphs, html_table, table, wrapped
 from abstain._types import Array
 
 
@@ -78,7 +76,7 @@ class Status:
         return self._account.whole.table()
 
     def __str__(self) -> str:
-        parts = [*map(_wrapped, self._opening())]
+        parts = [*map(wrapped, self._opening())]
         if self._account.command:
             parts.append(f"  {self._account.command}")
         rows = self._account.table()
@@ -86,18 +84,20 @@ class Status:
             parts.append(table(rows))
         if self.stages:
             parts.append(table(self._account.stage_table()))
-        return "\n\n".join([*parts, *map(_wrapped, self._account.footnotes())])
+        return "\n\n".join([*parts, *map(wrapped, self._account.footnotes())])
 
     def __repr__(self) -> str:
         found = f"alarms={self.alarms!r}, active={self.active!r}"
         return f"Status(rows={self.rows}, labelled={self.labelled}, {found})"
 
     def _repr_html_(self) -> str:
-        opening = _paragraphs(self._opening())
+        opening = html_paragraphs(self._opening())
         if self._account.command:
             opening += f"<pre>{escape(self._account.command)}</pre>"
         tables = filter(None, [self._account.table(), self._account.stage_table()])
-        return opening + "".join(map(html_table, tables)) + _paragraphs(self._account.footnotes())
+        return (
+            opening + "".join(map(html_table, tables)) + html_paragraphs(self._account.footnotes())
+        )
 
     def _opening(self) -> list[str]:
         return [self._account.heading(), *self._account.news()]
@@ -114,11 +114,3 @@ class Status:
         for _, name, time in sorted(rung):
             first.setdefault(name, time)
         return first
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 100, break_on_hyphens=False)
-
-
-def _paragraphs(texts: Iterable[str]) -> str:
-    return "".join(f"<p>{escape(text)}</p>" for text in texts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from textwrap import fill
+from html import escape
 from typing import Any
 
 from abstain._assess.figures import MEASURES, show
@@ -25,7 +25,7 @@ from abstain._goals.limits import (
 from abstain._rules.policy import Constant
 from abstain._rules.saving.fields import bound_to_json
 from abstain._rules.saving.goal_format import goal_to_dict
-from abstain._text import counted, html_table, percent, printable, table
+from abstain._text import counted, percent, printable, table, wrapped
 from abstain._validation.folds import Folds
 
 
@@ -122,18 +122,14 @@ class CrossValidation(HeldOut):
 
     def __str__(self) -> str:
         tables = map(table, self._tables())
-        notes = (fill(note, 100, break_on_hyphens=False) for note in self._footnotes())
+        notes = map(wrapped, self._footnotes())
         return "\n\n".join([self._heading(), *tables, "\n".join(notes)])
 
     def __repr__(self) -> str:
         return super().__repr__().replace("Evaluation(", f"CrossValidation(cv={self.cv}, ", 1)
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        heading = f"<p><strong>{escape(self._heading())}</strong></p>"
-        notes = (f"<p>{escape(note)}</p>" for note in self._footnotes())
-        return "".join([heading, *map(html_table, self._tables()), *notes])
+        return f"<p><strong>{escape(self._heading())}</strong></p>{super()._repr_html_()}"
 
     @cached_property
     def _savings(self) -> dict[str, tuple[float, Interval] | None]:
