@@ -113,6 +113,15 @@ def test_a_page_names_its_files_without_their_folders(tmp_path):
     assert "secret" not in Path(page).read_text("utf-8")
 
 
+def test_a_rule_file_does_not_tell_how_a_tiny_segment_fared():
+    def saved(is_right):
+        data = OLD | {"site": np.arange(1500) > 0, "right": np.r_[is_right, OLD["right_a"][1:]]}
+        rule = abstain.fit_gate("right", "sure_a", CERTIFIED, by="site", data=data)
+        return rule.notes, rule.rules[False].to_dict()
+
+    assert saved(True) == saved(False)
+
+
 def lists(goal, **options):
     return abstain.fit_shortlist("y", ["p0", "p1"], goal, classes=[0, 1], data=OLD, **options)
 

@@ -135,7 +135,8 @@ def _candidates(full: Scored, steps: Floats, most: int) -> Ints:
     coarse = replace(full, tally=full.tally.merged(even[:-1]))
     hull = block_starts(coarse.tally)
     some = hull[:: math.ceil(len(hull) / min(4 * most, MOST_CUTS))]
-    return even[np.union1d(coarse.spread(most), some)]
+    cuts: Ints = even[np.union1d(coarse.spread(most), some)]
+    return cuts
 
 
 def _spaced(candidates: Ints, wanted: Sequence[int], is_cell: Callable[[int, int], bool]) -> Ints:

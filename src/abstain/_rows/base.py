@@ -214,9 +214,13 @@ class Rows(ABC):
     def fine_tally(self, pricing: Pricing) -> Tally:
         """A group for each distinct score, or in place, fine bins."""
 
-    @abstractmethod
     def row_counts(self, fine: Tally) -> Floats:
-        """At least how many rows of each class are in each group of the latest `fine_tally`."""
+        """At least how many rows of each class are in each group of the latest `fine_tally`.
+
+        A subclass restates this for rows with weights of their own.
+        """
+        counts: Floats = fine.sums[:2] / np.c_[self.class_weight,]
+        return counts.round()
 
     @abstractmethod
     def expected_tally(self, fine: Tally, prices: Prices) -> Tally:

@@ -261,7 +261,7 @@ class MemoryRows(Rows):
 
     def row_counts(self, fine: Tally) -> Floats:
         if self.weight is None:
-            return (fine.sums[:2] / np.c_[self.class_weight,]).round()
+            return super().row_counts(fine)
         rows = self.with_weight()
         group = fine.low.searchsorted(rows.scores[0], side="right") - 1
         return np.array([np.bincount(group, rows.truth == side, len(fine)) for side in (0, 1)])

@@ -31,6 +31,7 @@ from abstain._text import counted
 
 METHODS = ("exact", "smooth", "expected_cost")
 _SURELY_MEANT = 30
+_EXPLAINED_FROM = 10  # rows
 _WATCHED_FROM = 300
 """The error rates of a smaller segment would tell the monitor little, and give labels away."""
 
@@ -137,6 +138,9 @@ class SegmentedProblem(Problem):
         failed = {key: why for key, why in fitted.items() if isinstance(why, InfeasibleError)}
         if failed and (len(failed) == len(fitted) or budget_of(goal) < 1):
             raise _infeasible(failed, parts, len(fitted))
+        for key in failed:
+            if parts[key].label_count() < _EXPLAINED_FROM:  # the reason would tell their labels
+                failed[key] = InfeasibleError("Its labelled rows are too few to meet the goal.")
         rules = {key: rule for key, rule in fitted.items() if isinstance(rule, Rule)}
         shut = _abstaining(form, rows) if failed else default
         rules |= {key: shut._with(notes=(f"It abstains. {why}",)) for key, why in failed.items()}

@@ -62,17 +62,21 @@ class Controls:
         if split is None:
             rows = self.rule._model_rows(evidence.rows, evidence.view.model)
             return {None: (rows, evidence.cells())}
-        rest = split.pop(None, np.zeros(0, np.intp))
-        found = {key: self._cells_of(key, index) for key, index in split.items()}
-        others = self._cells_of(None, rest)
-        small = [key for key, own in found.items() if own and not own[1].is_enough]
-        spare = sorted(split.keys() - small, key=lambda key: (-len(split[key]), repr(key)))
-        while small or (spare and others and not others[1].is_enough):
-            rest = np.concatenate([rest, *(split[key] for key in small or spare[-1:])])
-            for key in small or [spare.pop()]:
-                del found[key]
-            small, others = [], self._cells_of(None, rest)
-        return {key: own for key, own in (found | {None: others}).items() if own}
+        rest = [split.pop(None, np.zeros(0, np.intp))]
+        found = {}
+        for key, index in split.items():
+            own = self._cells_of(key, index)
+            if own and own[1].is_enough:
+                found[key] = own
+            else:
+                rest.append(index)
+        others = self._cells_of(None, np.concatenate(rest))
+        while found and others and not others[1].is_enough:
+            smallest = min(found, key=lambda key: len(split[key]))
+            del found[smallest]
+            rest.append(split[smallest])
+            others = self._cells_of(None, np.concatenate(rest))
+        return found | ({None: others} if others else {})
 
     def _cells_of(self, key: Any, index: Ints) -> tuple[Rows, Cells] | None:
         if not len(index):

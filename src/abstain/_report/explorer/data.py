@@ -109,7 +109,8 @@ def _at_mean_amounts(groups: Floats, whole: Floats) -> Floats:
     """Groups with their own weights, as if each row had the mean of each cost."""
     pairs = whole.reshape(-1, 2)
     means = np.divide(pairs, pairs[0], out=np.zeros_like(pairs), where=pairs[0] > 0)
-    return (groups[:, None, :2] * means).reshape(groups.shape)
+    sums: Floats = groups[:, None, :2] * means
+    return sums.reshape(groups.shape)
 
 
 def _unscored(evidence: Evidence, saved: Floats, parts: Sequence[Part]) -> Floats:

@@ -107,8 +107,9 @@ def saved_groups(evidence: Evidence, expressions: Sequence[str]) -> Floats:
         return np.concatenate(sums).T[[0, 2, 1]]
     # For a gate, negative means a wrong answer, and a review costs the same whichever it would be.
     wrong, columns = rule._judging.wrong, []
-    for table, text in zip(sums, (1, *expressions), strict=True):
-        [every] = outcomes_of([Constant(rule, ABSTAIN)], rows, Costs(error=0, abstain=text))
+    prices: list[float | str] = [1, *expressions]
+    for table, price in zip(sums, prices, strict=True):
+        [every] = outcomes_of([Constant(rule, ABSTAIN)], rows, Costs(error=0, abstain=price))
         reviewed, on_wrong = table[:, -1].sum(), table[:, :-1][wrong].sum()
         on_right = max(every.sums[2].sum() - reviewed - on_wrong, 0)
         columns += [[0, reviewed, on_wrong], [0, 0, on_right]]

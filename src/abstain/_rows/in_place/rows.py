@@ -104,10 +104,10 @@ class EngineRows(Rows):
 
     def row_counts(self, fine: Tally) -> Floats:
         if not self.has_weights:
-            return (fine.sums[:2] / np.c_[self.class_weight,]).round()
+            return super().row_counts(fine)
         assert self._latest is not None
         is_present = fine.sums[:2] > 0  # a bin does not count its rows by class
-        return is_present * np.where(is_present.all(axis=0), 1.0, self._latest.rows)
+        return np.where(is_present & ~is_present.all(axis=0), self._latest.rows, 1.0 * is_present)
 
     def expected_tally(self, fine: Tally, prices: Prices) -> Tally:
         count = len(self) if self.has_weights else None
