@@ -26,6 +26,7 @@ validation:
 nav:
   - Start:
       - Tutorial: index.md
+      - Which call do I need?: which.md
       - Glossary: glossary.md
   - Examples:
       - Fraud triage: guides/fraud.md
