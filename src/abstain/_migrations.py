@@ -81,8 +81,8 @@ def upgraded_state(class_name: str, state: Any) -> Any:
     state = dict(state)
     if class_name == "Certificate":
         state.setdefault("by", {})
-    if "estimators" in state:  # before 0.3.0, an estimator of several models had one method
-        state.setdefault("method", "exact")
+    if "on_abstain" in state:  # before 0.3.0, some estimators lacked these parameters
+        state = {"method": "exact", "pos_label": None, "confirm": None} | state
     if not isinstance(state.get("_record", {}), dict):
         state["_record"] = vars(state["_record"]) | {"sealed": False}
     if isinstance(state.get("_summary"), tuple):

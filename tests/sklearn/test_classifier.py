@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Target
-from abstain.sklearn import AbstainingClassifier
+from abstain.sklearn import AbstainingClassifier, CascadeClassifier
 from tests.sklearn.common import COSTS, EVEN, NAMES, X3, Y3, Spy, X, Y, numbered, spied
 
 LOGISTIC = LogisticRegression()
@@ -238,10 +238,18 @@ def test_the_certificate_holds_in_simulation(copies):
     assert missed <= 0.16 * runs
 
 
-def test_copies_are_not_certified_without_their_groups():
-    model = AbstainingClassifier(LOGISTIC, CERTIFIED, cv=2)
+@pytest.mark.parametrize(
+    "model",
+    [
+        AbstainingClassifier(LOGISTIC, CERTIFIED, cv=2),
+        CascadeClassifier([("only", LOGISTIC)], CERTIFIED, stage_costs=[0], cv=2),
+    ],
+)
+def test_copies_are_not_certified_without_their_groups(model):
+    rows = X.repeat(10, axis=0), Y.repeat(10)
     with pytest.raises(InputError, match="look like copies"):
-        model.fit(X.repeat(10, axis=0), Y.repeat(10))
+        model.fit(*rows)
+    assert model.set_params(confirm="copies").fit(*rows).rule_.certificate
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

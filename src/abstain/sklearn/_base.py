@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 from abstain._assess.evaluate import evaluate
 from abstain._assess.measures import Evaluation
 from abstain._errors import (
-    Confirm,
     InfeasibleError,
     InputError,
     Note,
@@ -67,7 +66,6 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
     """A subclass names its models, says how they score a row, and fits its kind of rule."""
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
-    confirm: Confirm = None  # for a pickle from before there was this parameter
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
@@ -257,6 +255,16 @@ class Abstainer(Pickled, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, ABC
         return self._judged(X, y)
 
     # Shared machinery.
+
+    def _options(self, data: Data, rows: Ints) -> dict[str, Any]:
+        """What every fit needs of some rows, beside their labels and scores."""
+        return {
+            "method": self.method,
+            "random_state": self.random_state,
+            "data": {name: column[rows] for name, column in data.columns.items()} or None,
+            "sample_weight": None if data.weight is None else data.weight[rows],
+            "groups": None if data.groups is None else data.groups[rows],
+        }
 
     def _solved(self, problem: Problem) -> Rule:
         """The problem's rule. A model that ranks backwards is poor, unless it came trained."""

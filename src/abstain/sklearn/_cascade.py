@@ -13,7 +13,7 @@ from sklearn.utils import check_consistent_length, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from abstain._backends.ops import ABSTAIN
-from abstain._errors import InputError, shown, unknown, warn, warned
+from abstain._errors import Confirm, InputError, shown, unknown, warn
 from abstain._fit.cascade import CascadeKind
 from abstain._fit.ensemble.fit import EnsembleKind
 from abstain._fit.entry import load_problem
@@ -58,8 +58,6 @@ class CascadeClassifier(Several):
         classes_: The labels, sorted.
     """
 
-    pos_label: Any = None  # for a pickle from before there was this parameter
-
     def __init__(
         self,
         estimators: Sequence[tuple[str, Any]],
@@ -74,6 +72,7 @@ class CascadeClassifier(Several):
         on_abstain: str = "none",
         n_jobs: int | None = None,
         random_state: int = 0,
+        confirm: Confirm = None,
     ) -> None:
         self.estimators = estimators
         self.goal = goal
@@ -86,6 +85,7 @@ class CascadeClassifier(Several):
         self.on_abstain = on_abstain
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.confirm = confirm
 
     def scores(self, X: Any) -> Floats:
         """Rows x stages: each classifier's confidence, and NaN where it was not asked.
@@ -130,14 +130,13 @@ class CascadeClassifier(Several):
         return _ask_all(models, X, _tells_apart(self.goal, models[0].classes))
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        with warned(refusing=False) as notes:
-            return self._problem(self.goal, data, classes, rows, scores).solve(notes), None
+        return self._solved(self._problem(self.goal, data, classes, rows, scores)), None
 
     def _problem(
         self, goal: Goal, data: Data, classes: Array, rows: Ints, scores: Floats
     ) -> Problem:
         columns = dict(zip(self._named(), scores[:, 1].T, strict=True))
-        options = {"method": self.method, "random_state": self.random_state, **data.options(rows)}
+        options = self._options(data, rows)
         options["stage_costs"] = self.stage_costs
         if _tells_apart(goal, classes):
             options.update(combine="cascade", pos_label=classes[1])

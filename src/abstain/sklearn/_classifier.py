@@ -122,7 +122,7 @@ class AbstainingClassifier(Abstainer):
         return model.of_positive(X) if len(model.classes) == 2 else model.probabilities(X)
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        options = {"method": self.method, "random_state": self.random_state, **data.options(rows)}
+        options = self._options(data, rows)
         kind: type[Kind] = WindowKind
         if len(classes) > 2:
             kind = ClassesKind

@@ -44,14 +44,6 @@ class Data:
     def index(self) -> Ints:
         return np.arange(len(self))
 
-    def options(self, rows: Ints) -> dict[str, Any]:
-        """What a fitting function needs of some rows, beside their labels and scores."""
-        return {
-            "data": {name: column[rows] for name, column in self.columns.items()} or None,
-            "sample_weight": None if self.weight is None else self.weight[rows],
-            "groups": None if self.groups is None else self.groups[rows],
-        }
-
     def params_for(self, model: int, rows: Ints) -> dict[str, Any]:
         """A model's keywords, of which those with an entry for each row are cut down to `rows`."""
         return {

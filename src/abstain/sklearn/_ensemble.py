@@ -85,10 +85,8 @@ class EnsembleClassifier(Several):
         return np.column_stack([model.of_positive(X) for model in models])
 
     def _fit_rules(self, data: Data, classes: Array, rows: Ints, scores: Floats) -> Rules:
-        options = data.options(rows)
+        options = self._options(data, rows)
         options.update(
-            method=self.method,
-            random_state=self.random_state,
             combine=self.combine,
             weighting=self.weighting,
             abstain_factor=self.abstain_factor,
