@@ -13,7 +13,7 @@ import numpy as np
 from abstain._assess.evaluate import measure
 from abstain._errors import InfeasibleError, InputError
 from abstain._goals.limits import SIDED, Budget, Goal, Target, refuse_limits, seeks_total_cost
-from abstain._guarantee.evidence import counts_of, evidence_of
+from abstain._guarantee.evidence import counts_of, passes
 from abstain._guarantee.grouped import counts_by_group, group_count
 from abstain._guarantee.issuing import refuse_random
 from abstain._guarantee.sequence import LEARNING_SHARE, Counts, flipped, safety
@@ -137,7 +137,7 @@ def last_certified(
         )
     for rule in candidates[start:]:
         refuse_random(rule)
-        if not len(trial.held_out) or not _passes(rule, trial):
+        if not len(trial.held_out) or not passes(rule, trial.held_out, trial.ceilings, trial.risk):
             break
         sound.append(rule)
     if not sound:
@@ -163,9 +163,3 @@ def _counts(rules: Sequence[Rule], rows: MemoryRows, trial: Trial) -> Counts:
     if rows.groups is not None:
         return counts_by_group(rules, rows, trial.ceilings)
     return counts_of(measure(rules, rows, None), trial.ceilings)
-
-
-def _passes(rule: Rule, trial: Trial) -> bool:
-    [evaluation] = measure([rule], trial.held_out, None)
-    evidence = evidence_of(rule, trial.held_out, evaluation, trial.ceilings)
-    return all(evidence[name].passes(most, trial.risk) for name, most in trial.ceilings.items())

@@ -23,7 +23,7 @@ HIGH_STAKES: Stakes = {0.03: 0.02, 0.1: 0.03, 0.3: 0.1, 0.6: 0.15, 0.8: 0.2, 0.9
 """For the rates of groups, which are seldom near 1. The low ones serve thousands of groups."""
 
 
-def passing_prefixes(loss: Floats, rate: float, risk: float, stakes: Stakes = EVEN_STAKES) -> Bools:
+def passing_prefixes(loss: Floats, rate: float, risk: float, stakes: Stakes) -> Bools:
     """For none of the losses, then the first, the first two and so on: whether they pass."""
     wealth = np.full(len(loss), -np.inf)
     gain = (rate - loss) / max(1 - rate, 1e-9)
@@ -32,7 +32,7 @@ def passing_prefixes(loss: Floats, rate: float, risk: float, stakes: Stakes = EV
     return np.append(False, wealth >= -math.log(risk))
 
 
-def upper_mean(loss: Floats, risk: float, stakes: Stakes = EVEN_STAKES) -> float:
+def upper_mean(loss: Floats, risk: float, stakes: Stakes) -> float:
     """The least rate for which all the losses pass. A higher one passes too."""
     failing, passing = 0.0, 1.0
     while passing - failing > 1e-7:

@@ -12,14 +12,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abstain._assess.evaluate import measure
 from abstain._assess.figures import cells_of
 from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError
 from abstain._goals.limits import FLOORS
-from abstain._guarantee.betting import HIGH_STAKES, passing_prefixes, upper_mean
-from abstain._guarantee.binomial import p_value, upper_bound
-from abstain._guarantee.sequence import Counts, Rate
+from abstain._guarantee.betting import (
+    EVEN_STAKES,
+    HIGH_STAKES,
+    Stakes,
+    passing_prefixes,
+    upper_mean,
+)
+from abstain._guarantee.binomial import upper_bound
+from abstain._guarantee.sequence import Ceilings, Counts, Rate
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.interface import Policy
@@ -50,39 +57,24 @@ class Binomial(Evidence):
     def upper_limit(self, risk: float) -> float:
         return float(upper_bound(np.array(self.bad), np.array(self.trials), risk))
 
-    def passes(self, ceiling: float, risk: float) -> bool:
-        return bool(p_value(np.array(self.bad), np.array(self.trials), ceiling) <= risk)
-
 
 @dataclass(frozen=True)
 class BoundedLosses(Evidence):
-    """Independent losses from 0 to 1, whose mean is tested by betting."""
+    """Independent losses from 0 to 1, whose mean is tested by betting.
 
-    losses: Floats
-
-    def upper_limit(self, risk: float) -> float:
-        return upper_mean(self.losses, risk)
-
-    def passes(self, ceiling: float, risk: float) -> bool:
-        return bool(passing_prefixes(self.losses, ceiling, risk)[-1])
-
-
-@dataclass(frozen=True)
-class OwnRates(Evidence):
-    """The rate of each independent group that has a trial, whose mean is tested by betting.
-
-    A group's own rate is from 0 to 1 whatever its size. The `pooled` rate of the rows could not be
+    A group's loss is its own rate, whatever its size. The `pooled` rate of its rows could not be
     tested, since one unseen, huge group might decide it, but the rows must meet the limit too.
     """
 
-    rates: Floats
-    pooled: float
+    losses: Floats
+    stakes: Stakes
+    pooled: float = 0.0
 
     def upper_limit(self, risk: float) -> float:
-        return max(self.pooled, upper_mean(self.rates, risk, HIGH_STAKES))
+        return max(self.pooled, upper_mean(self.losses, risk, self.stakes))
 
     def passes(self, ceiling: float, risk: float) -> bool:
-        is_rejected = passing_prefixes(self.rates, ceiling, risk, HIGH_STAKES)[-1]
+        is_rejected = passing_prefixes(self.losses, ceiling, risk, self.stakes)[-1]
         return bool(is_rejected) and self.pooled <= ceiling
 
 
@@ -97,12 +89,19 @@ class Product(Evidence):
         return self.first.upper_limit(risk / 2) * self.second.upper_limit(risk / 2)
 
 
+def passes(rule: Policy, rows: Rows, ceilings: Ceilings, risk: float) -> bool:
+    """Whether a rule passes the test of every limit."""
+    evidence = evidence_of(rule, rows, ceilings)
+    return all(evidence[name].passes(ceiling, risk) for name, ceiling in ceilings.items())
+
+
 def evidence_of(
-    rule: Policy, rows: Rows, evaluation: Evaluation, names: Collection[str]
+    rule: Policy, rows: Rows, names: Collection[str], evaluation: Evaluation | None = None
 ) -> dict[str, Evidence]:
-    """The evidence on each measure named, given the rule's evaluation on these rows."""
+    """The rule's `evaluation` on these rows, if it is at hand, spares a pass over them."""
     if isinstance(rows, MemoryRows) and rows.groups is not None:
         return {**own_rates(rule, rows, names)}
+    evaluation = evaluation or measure([rule], rows, None)[0]
     rates = counts_of([evaluation], {*names, "abstention", "error"}).rates
     found: dict[str, Evidence] = {
         name: Binomial(rate.trials[0], rate.bad[0]) for name, rate in rates.items()
@@ -110,7 +109,7 @@ def evidence_of(
     if isinstance(rows, MemoryRows):
         for name, losses in _graded_losses(rule, rows).items():
             if name in found:
-                found[name] = BoundedLosses(found[name].trials, losses)
+                found[name] = BoundedLosses(found[name].trials, losses, EVEN_STAKES)
     if "overall_error" in names and evaluation._figures.labelled.chosen:
         # A log shows the share answered on every row, and the error on the audited answers.
         abstained, every, _ = rates["abstention"]
@@ -119,7 +118,7 @@ def evidence_of(
     return {name: found[name] for name in names}
 
 
-def own_rates(rule: Policy, rows: MemoryRows, names: Iterable[str]) -> dict[str, OwnRates]:
+def own_rates(rule: Policy, rows: MemoryRows, names: Iterable[str]) -> dict[str, BoundedLosses]:
     """The groups' rates of bad events under a rule, for each measure named."""
     groups, judging = rows.groups, rule._judging
     assert groups is not None
@@ -138,7 +137,8 @@ def own_rates(rule: Policy, rows: MemoryRows, names: Iterable[str]) -> dict[str,
         trials = bad + good
         tried = trials > 0
         pooled = float(bad.sum() / trials.sum()) if tried.any() else 0.0
-        found[name] = OwnRates(int(tried.sum()), bad[tried] / trials[tried], pooled)
+        rates = bad[tried] / trials[tried]
+        found[name] = BoundedLosses(len(rates), rates, HIGH_STAKES, pooled)
     return found
 
 

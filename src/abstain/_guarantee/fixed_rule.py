@@ -152,7 +152,7 @@ def _bounds(
         names = allowed_by_audit(evaluation, names, named=False)
     return {
         name: flipped(name, evidence.upper_limit(risk))
-        for name, evidence in evidence_of(rule, rows, evaluation, names).items()
+        for name, evidence in evidence_of(rule, rows, names, evaluation).items()
         if evidence.trials
     }
 

@@ -1,7 +1,7 @@
 """Certificates for rows that come in groups, such as the fields of documents.
 
-The groups are independent, and the rows of one need not be. `OwnRates` is their test, and this
-module orders the candidates for it.
+The groups are independent, and the rows of one need not be. `evidence.own_rates` tests them,
+and this module orders the candidates.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from abstain._assess.figures import MEASURES, show, span
 from abstain._backends.ops import ABSTAIN
 from abstain._goals.limits import Target
 from abstain._guarantee.evidence import own_rates
-from abstain._guarantee.sequence import Ceilings, Counts, Rate
+from abstain._guarantee.sequence import Counts, Rate
 from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.interface import Policy
@@ -39,8 +39,8 @@ def counts_by_group(rules: Sequence[Policy], rows: MemoryRows, names: Collection
     rates = {}
     for name in names:
         own = [each[name] for each in found]
-        trials = np.array([len(each.rates) for each in own], dtype=np.float64)
-        bad = np.array([each.rates.sum() for each in own])
+        trials = np.array([each.trials for each in own], dtype=np.float64)
+        bad = np.array([each.losses.sum() for each in own])
         pooled = np.array([each.pooled for each in own])
         rates[name] = Rate(np.maximum(bad, pooled * trials), trials, np.zeros(len(own), dtype=bool))
     answered = np.array([np.mean(rule._actions(rows.cases) != ABSTAIN) for rule in rules])
@@ -66,12 +66,6 @@ def sound_candidates(
     early = list(takewhile(lambda at: passes_at(at, early_risk), range(first, second)))
     late_risk = risk if len(early) == second - first else KEPT * risk
     return [*early, *takewhile(lambda at: passes_at(at, late_risk), range(second, len(safe)))]
-
-
-def passes(rule: Policy, rows: MemoryRows, ceilings: Ceilings, risk: float) -> bool:
-    """Whether a rule passes the test of every limit on these groups."""
-    found = own_rates(rule, rows, ceilings)
-    return all(found[name].passes(ceiling, risk) for name, ceiling in ceilings.items())
 
 
 def estimate_text(rule: Policy, rows: MemoryRows, goal: Target) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from abstain._goals.limits import Target, seeks_total_cost
 from abstain._goals.prices import Prices
-from abstain._guarantee.betting import passing_prefixes
+from abstain._guarantee.betting import EVEN_STAKES, passing_prefixes
 from abstain._guarantee.binomial import most_bad, p_value
 from abstain._guarantee.sequence import LEARNING_SHARE, Counts, Rate
 from abstain._guarantee.shortfall import blaming_tie, shortfall
@@ -104,7 +104,7 @@ def _sound_sizes(trial: Trial, loss: Floats) -> Ints:
         return np.arange(0)
     if trial.rows.graded:  # most answers lose a little, so the shortest walks seldom pass
         start = max(round(START * rows), firsts[0])
-        ok = passing_prefixes(loss, rate, trial.risk)
+        ok = passing_prefixes(loss, rate, trial.risk, EVEN_STAKES)
     else:
         start = min(firsts, key=lambda size: abs(size - START * rows))
         ok = passing(errors)

@@ -14,6 +14,7 @@ from abstain._errors import InfeasibleError, Note, shown
 from abstain._goals.limits import LOWER, UPPER, Budget, has_extras, seeks_total_cost
 from abstain._guarantee import grouped, paths
 from abstain._guarantee.binomial import fewest_trials, most_bad
+from abstain._guarantee.evidence import passes
 from abstain._guarantee.paths import CutCounts, Windows
 from abstain._guarantee.ranked import Ranked
 from abstain._guarantee.sequence import LEARNING_SHARE, Ceilings, fixed_sequence_test, safety, slack
@@ -351,7 +352,7 @@ class _GroupedFitting(_Fitting):
                 for name, ceiling in ceilings.items()
                 if not expected.rates[name].exempt[steps[at]]
             }
-            return grouped.passes(windows[at], held_out, tested, risk)
+            return passes(windows[at], held_out, tested, risk)
 
         if isinstance(self.goal, Budget):
             return steps[[*takewhile(partial(passes_at, risk=risk), range(len(steps)))]]
