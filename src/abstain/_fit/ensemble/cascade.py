@@ -14,26 +14,20 @@ from abstain._fit.problem import Problem
 from abstain._fit.window.from_cuts import guessing, window_at
 from abstain._goals.costs import Cost
 from abstain._goals.limits import (
-    LOWER,
-    SIDED,
-    UPPER,
     Budget,
     Goal,
     Target,
     costs_of,
-    seeks_least_abstention,
 )
 from abstain._goals.prices import as_linear, prices_for
 from abstain._guarantee.any_rule import certified
-from abstain._guarantee.sequence import flipped
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.judging.base import TwoClasses
 from abstain._rules.kinds.ensemble import Ensemble
 from abstain._rules.saving.record import Record
-from abstain._solve.families.linear import best_of
+from abstain._solve.families.linear import best_of, side_limits
 from abstain._solve.families.stage_curves import chance_given
-from abstain._solve.families.window_stages import CELLS, NEGATIVE, POSITIVE, Plan, WindowStages
-from abstain._solve.tally import TOLERANCE
+from abstain._solve.families.window_stages import NEGATIVE, POSITIVE, Plan, WindowStages
 from abstain._text import counted
 from abstain._types import Floats, Ints
 
@@ -91,7 +85,7 @@ class Windows:
         family, baseline = self._family(goal, method), 0.0
         if isinstance(goal, Target) and goal.improvement is not None:
             baseline = best_of(self._family(goal, "exact"), Budget(0)).ratio
-        plan = best_of(replace(family, rates=[*_rates(goal)]), goal, baseline).choice
+        plan = best_of(replace(family, rates=[*side_limits(goal)]), goal, baseline).choice
         rule = self._cascade(family, plan, goal)
         name = "cascade" if method == "exact" else method
         return rule._with(method=name, notes=(*self._notes(rule, goal),))
@@ -173,24 +167,3 @@ class Windows:
 def _ranks(score: Floats) -> Ints:
     ranks = np.unique(score, return_inverse=True)[1]
     return np.where(np.isnan(score), -1, ranks)
-
-
-def _rates(goal: Goal) -> Iterator[Floats]:
-    """A target's limits on the two sides. Those of one side alone leave the other empty."""
-    if not isinstance(goal, Target):
-        return
-    missed, false_alarms = CELLS[POSITIVE, NEGATIVE], CELLS[NEGATIVE, POSITIVE]
-    called, truly = CELLS.sum(axis=0), CELLS.sum(axis=1)
-    rates = {
-        "npv": (missed, called[NEGATIVE]),
-        "fnr": (missed, truly[POSITIVE]),
-        "ppv": (false_alarms, called[POSITIVE]),
-        "fpr": (false_alarms, truly[NEGATIVE]),
-    }
-    for name, limit in goal._limits.items():
-        if name in SIDED:
-            wrong, among = rates[name]
-            yield wrong - flipped(name, limit) * (1 + TOLERANCE) * among
-    for names, other_side in ((LOWER, POSITIVE), (UPPER, NEGATIVE)):
-        if seeks_least_abstention(goal) and set(goal._limits) <= set(names):
-            yield called[other_side]

@@ -40,7 +40,7 @@ from abstain._solve.sample import Sample
 from abstain._solve.tally import TOLERANCE, Cuts, Tally
 from abstain._solve.window.exact import solve
 from abstain._solve.window.per_answer import Answers
-from abstain._solve.window.target import over_budget
+from abstain._solve.window.target import out_of_reach, over_budget
 from abstain._solve.window.total_cost import least_total_cost, window_cost
 from abstain._types import Floats, Ints
 
@@ -202,7 +202,7 @@ class Models:
         }
         if self.goal.improvement is not None:
             best |= linear.reached(self.goal, best.pop("cost_per_answer"), self._baseline)
-        return linear.out_of_reach(self.goal, best)
+        return out_of_reach(self.goal, best)
 
     def _tally(self, sample: Sample) -> Tally:
         tally = smoothed(sample) if self.problem.method == "smooth" else sample.tally()

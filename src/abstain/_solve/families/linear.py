@@ -7,15 +7,25 @@ as in `per_answer`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from abstain._errors import InfeasibleError
-from abstain._goals.limits import Goal, Target, budget_of, seeks_total_cost, spend_limit_of
+from abstain._goals.limits import (
+    FLOORS,
+    LOWER,
+    UPPER,
+    Goal,
+    Target,
+    budget_of,
+    seeks_least_abstention,
+    seeks_total_cost,
+    spend_limit_of,
+)
 from abstain._solve.tally import TOLERANCE, Tally, above, below
-from abstain._solve.window.target import over_budget
+from abstain._solve.window.target import out_of_reach, over_budget
 from abstain._text import amount
 from abstain._types import Floats, Ints
 
@@ -79,7 +89,7 @@ def window_totals(tally: Tally, i: Ints | int, j: Ints | int) -> Floats:
 
 
 def best_of(family: Family[Choice], goal: Goal, baseline: float | None = None) -> Found[Choice]:
-    """The best for a goal, leaving any limits on PPV, NPV, FNR and FPR to the family.
+    """The best for a goal, leaving its `side_limits` to the family.
 
     `baseline` is the cost that an improvement is measured from; by default that of the family's
     best rule that never abstains.
@@ -111,28 +121,37 @@ def limits_of(target: Target, baseline: float) -> list[Floats]:
     return limits if overall is None else [*limits, _per_row(WRONG, overall)]
 
 
+def side_limits(goal: Goal) -> Iterator[Floats]:
+    """A target's limits on PPV, NPV, FNR and FPR, each on the weights of classes x actions.
+
+    Limits on one side alone leave the other empty.
+    """
+    if not isinstance(goal, Target):
+        return
+    cells = np.eye(6).reshape(2, 3, 2, 3)
+    missed, false_alarms = cells[1, 0], cells[0, 1]
+    called, truly = cells.sum(axis=0), cells.sum(axis=1)
+    rates = {
+        "npv": (missed, called[0]),
+        "fnr": (missed, truly[1]),
+        "ppv": (false_alarms, called[1]),
+        "fpr": (false_alarms, truly[0]),
+    }
+    for name, limit in goal._limits.items():
+        if name in rates:
+            wrong, among = rates[name]
+            most = 1 - limit if name in FLOORS else limit
+            yield wrong - most * (1 + TOLERANCE) * among
+    for names, other_side in ((LOWER, 1), (UPPER, 0)):
+        if seeks_least_abstention(goal) and set(goal._limits) <= set(names):
+            yield called[other_side]
+
+
 def reached(target: Target, ratio: float, baseline: float) -> dict[str, float]:
     """What a cost per answered row amounts to for each of a target's limits on it."""
     values = dict.fromkeys(("error", "cost_per_answer"), ratio)
     values["improvement"] = 1 - ratio / baseline if baseline else 1.0
     return {name: values[name] for name in target._limits if name in values and ratio < np.inf}
-
-
-def out_of_reach(target: Target, best: dict[str, float]) -> InfeasibleError:
-    """The error for a target that no rule meets, given the best values that are known."""
-    asked, found = (
-        ", ".join(
-            f"{name} {x:.6g}" if name == "cost_per_answer" else f"{name} {100 * x:.6g}%"
-            for name, x in values.items()
-        )
-        for values in (target._limits, best)
-    )
-    within_reach = f": the best within reach is {found}" if best else ""
-    return InfeasibleError(
-        f"No rule that answers any row meets the target ({asked})"
-        f"{within_reach}. Loosen the target or use a stronger model.",
-        best=best,
-    )
 
 
 def within(budget: float) -> Floats:

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from abstain._goals.limits import FLOORS, LOWER, SIDED, UPPER, Goal, Target, seeks_least_abstention
-from abstain._solve.families.linear import ANSWERED, ROWS, TOTALS, Found
+from abstain._goals.limits import Goal
+from abstain._solve.families.linear import ANSWERED, ROWS, TOTALS, Found, side_limits
 from abstain._solve.tally import Cuts, Tally, above, below
 from abstain._solve.window.pairs import least_pair
 from abstain._types import Floats
@@ -27,19 +27,14 @@ class Mixtures:
     """A `Family`, within the goal's limits on PPV, NPV, FNR and FPR."""
 
     def __init__(self, tallies: Sequence[Tally], goal: Goal) -> None:
-        limits = goal._limits if isinstance(goal, Target) else {}
-        self.rates = {name: limit for name, limit in limits.items() if name in SIDED}
-        one_sided = seeks_least_abstention(goal)
-        self.rule_out = one_sided and set(limits) <= set(LOWER)
-        self.rule_in = one_sided and set(limits) <= set(UPPER)
+        self.rates = [*side_limits(goal)]
         weight = tallies[0].weight
         self.total, self.lightest = float(weight.sum()), min(t.weight.min() for t in tallies)
         self.sides = [self._sides(tally) for tally in tallies]
         size = len(tallies[0])
         self.pool: dict[tuple[int, Cuts], Floats] = {}
         self._add(0, (0, size))
-        if not self.rule_in:
-            self._add(0, (size, size))
+        self._add(0, (size, size))
 
     def least(
         self, keys: Sequence[Floats], limits: Sequence[Floats], answering: bool = False
@@ -107,24 +102,13 @@ class Mixtures:
         sides = np.zeros((3, TOTALS + len(self.rates), len(tally)))
         sides[:2, 1], sides[2, 0] = tally.weight, tally.weight
         sides[:2, 2], sides[2, 3], sides[:2, 5] = tally.costs[:2], tally.costs[2], tally.sums[1::-1]
-        for row, (name, limit) in enumerate(self.rates.items(), TOTALS):
-            action = int(name in UPPER)
-            wrong = tally.sums[1 - action]
-            sides[action, row] = wrong
-            if name in FLOORS:
-                sides[action, row] -= (1 - limit) * tally.weight
-            else:
-                sides[:, row] -= limit * wrong
+        for row, limit in enumerate(self.rates, TOTALS):
+            sides[:, row] = limit.T @ tally.sums[:2]
         return sides
 
     def _cheapest(self, model: int, prices: Floats) -> Cuts:
         negative, positive, abstain = prices @ self.sides[model]
-        a, b = below(negative - abstain), above(positive - abstain)
-        if self.rule_out:
-            b[:-1] = np.inf
-        if self.rule_in:
-            a[1:] = np.inf
-        return least_pair(a, b)
+        return least_pair(below(negative - abstain), above(positive - abstain))
 
     def _add(self, model: int, cuts: Cuts, prices: Floats | None = None, worth: float = 0) -> None:
         (i, j), (negative, positive, abstain) = cuts, self.sides[model]

@@ -31,7 +31,7 @@ Plan = tuple[int, ...]
 
 NEGATIVE, POSITIVE, ABSTAINING = range(3)
 TOTALS = linear.TOTALS + 6
-CELLS = np.eye(TOTALS)[linear.TOTALS :].reshape(2, 3, TOTALS)
+_CELLS = np.eye(TOTALS)[linear.TOTALS :].reshape(2, 3, TOTALS)
 """Classes x actions: each picks out the weight of that outcome, which follows `linear`'s totals."""
 
 ALL_PAIRS_UP_TO = 3000
@@ -54,7 +54,7 @@ class WindowStages:
             and as a positive, the cost of each action, and the price of abstaining.
         views: Each is stages x rows: the chance that a row which stops there is positive. The
             first view is minimised, and the limits hold in all of them.
-        rates: Limits on the `CELLS`, which hold beside those that `least` is given.
+        rates: A goal's `side_limits`, which hold beside those that `least` is given.
         seen: The totals of the plans tried so far, which another goal can start from.
     """
 
@@ -72,7 +72,7 @@ class WindowStages:
             limits = [*limits, linear.answers_some(self.amounts[0, 0])]
         views = np.eye(len(self.views))
         aims = [np.kron(views[0], _padded(key)) for key in keys]
-        every = [*map(_padded, limits), *self.rates]
+        every = [*map(_padded, limits), *(np.tensordot(rate, _CELLS) for rate in self.rates)]
         bounds = [np.kron(view, limit) for limit in every for view in views]
 
         starts = self._relaxed(aims[0], bounds)
@@ -267,7 +267,7 @@ def _charges(action: int) -> Floats:
     answers = action != ABSTAINING
     cost = _padded(linear.ANSWER_COST if answers else linear.REVIEW_COST)
     amounts = np.zeros((7, TOTALS))
-    amounts[:2] = CELLS[:, action] + _padded(linear.ANSWERED if answers else linear.ABSTAINED)
+    amounts[:2] = _CELLS[:, action] + _padded(linear.ANSWERED if answers else linear.ABSTAINED)
     amounts[2 + action] = cost
     amounts[6] = cost + _padded(linear.SPENT)
     if answers:

@@ -7,6 +7,7 @@ through a[i] + b[j] <= 0 (see `per_answer`); forbidden cuts make their half infi
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -104,20 +105,25 @@ def meeting(conditions: Conditions) -> Cuts | None:
 
 
 def unreachable(conditions: Conditions) -> InfeasibleError:
-    """The error that tells the best value of each limit, taken alone."""
-    best: dict[str, float | None] = {}
-    lines = []
-    for name, limit in conditions.target._limits.items():
+    """`out_of_reach` for the windows on a tally."""
+    best = {}
+    for name in conditions.target._limits:
         value = float(conditions.shortfalls(name).min())
         if name == "improvement":
             value = value / conditions.baseline if conditions.baseline else 0.0
-        best[name] = value = 1 - value if name in _FLOORS else value
-        asked, reached = (
-            f"{x:.6g}" if name == "cost_per_answer" else f"{100 * x:.6g}%" for x in (limit, value)
-        )
-        bound = "at least" if name in _FLOORS else "at most"
-        lines.append(f"{name} must be {bound} {asked}, and the best that any reaches is {reached}")
-    jointly = " (each taken alone)" if len(lines) > 1 else ""
+        best[name] = 1 - value if name in _FLOORS else value
+    return out_of_reach(conditions.target, best)
+
+
+def out_of_reach(target: Target, best: Mapping[str, float]) -> InfeasibleError:
+    """The error that tells the best value of each limit, taken alone, where that is known."""
+    lines = []
+    for name, limit in target._limits.items():
+        line = f"{name} must be at {'least' if name in _FLOORS else 'most'} {_shown(name, limit)}"
+        if name in best:
+            line += f", and the best that any reaches is {_shown(name, best[name])}"
+        lines.append(line)
+    jointly = " (each taken alone)" if len(best) > 1 else ""
     return InfeasibleError(
         f"No rule that answers any row meets the target: {'; '.join(lines)}{jointly}. "
         "Loosen the target or use a stronger model.",
@@ -133,6 +139,10 @@ def over_budget(target: Target, needed: float) -> InfeasibleError:
         "limits or use a stronger model.",
         best={"max_abstention": needed},
     )
+
+
+def _shown(name: str, value: float) -> str:
+    return f"{value:.6g}" if name == "cost_per_answer" else f"{100 * value:.6g}%"
 
 
 def _divide(part: Floats, whole: Floats, answered: Floats) -> Floats:
