@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -17,7 +16,7 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place, name_of
 from abstain._io.columns import Coded
-from abstain._io.frames import opened
+from abstain._io.frames import column_in, opened
 from abstain._io.table import Table
 from abstain._progress import progress
 from abstain._rows.base import Rows
@@ -250,14 +249,12 @@ def given_for(
     then passes the open rows to `knowing_classes`.
     """
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
-    labels = label_inputs(checked_rule(rule), y_true, data) if labelled else {}
+    labels = label_inputs(rule, y_true, data) if labelled else {}
     if queue and queue.capacity is not None and categories.get("row_id") is None:
         categories["row_id"] = getattr(data, "row_id", None)  # that of a `Log`
     by, own = categories.get("by"), rule._reads.by
     if own and by is not None and data is not None and not (isinstance(by, str) and by == own):
-        with opened(data) as table, suppress(InputError):
-            # Beside the rule's own column, `by` only splits the results.
-            categories["segment"] = table and table.resolve(own)
+        categories["segment"] = column_in(data, own)  # beside it, `by` only splits the results
     if "groups" in categories:
         categories["groups"] = groups_for(rule, categories["groups"], data)
         if categories["groups"] is None and rule._record.is_grouped:
@@ -278,11 +275,7 @@ def given_for(
 
 def groups_for(rule: Rule, groups: Any, data: Any) -> Any:
     """The user's groups, or else the column of them that the rule remembers, if the data has it."""
-    column = rule._record.group_column
-    if groups is None and column is not None:
-        with opened(data) as table, suppress(InputError):
-            return table and table.resolve(column)
-    return groups
+    return column_in(data, rule._record.group_column) if groups is None else groups
 
 
 def label_inputs(rule: Rule, y_true: Any, data: Any) -> dict[str, Any]:

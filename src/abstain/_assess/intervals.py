@@ -6,6 +6,8 @@ allow for one more row, which the sample may have missed (Fay and Feuer 1997; Fa
 
 from __future__ import annotations
 
+import numpy as np
+
 from abstain._types import Floats
 
 Interval = tuple[float, float]
@@ -20,6 +22,13 @@ def rate_interval(hits: Floats, others: Floats, confidence: float) -> Interval |
         return None
     tail = (1 - confidence) / 2
     return _lowest(hits, others, tail), 1 - _lowest(others, hits, tail)
+
+
+def count_interval(hits: float, trials: float, confidence: float, usual: float = 1.0) -> Interval:
+    """`rate_interval` for rows that all have the `usual` weight. Without any, it is 0 to 1."""
+    parts = hits, max(trials - hits, 0)
+    taken, others = (np.array([part, part * usual, usual]) for part in parts)
+    return rate_interval(taken, others, confidence) or (0.0, 1.0)
 
 
 def cost_interval(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -95,6 +95,14 @@ class RecordsTable(FrameTable):
 def is_records(data: Any) -> bool:
     """Whether `data` is a list of dicts."""
     return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
+
+
+def column_in(data: Any, name: str | None) -> str | None:
+    """The data's own name for a column that a rule remembers, if the data has it."""
+    if data is not None and name is not None:
+        with open_data(data) as table, suppress(InputError):
+            return table.resolve(name)
+    return None
 
 
 @contextmanager

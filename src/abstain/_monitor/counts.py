@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abstain._assess.figures import cells_of
 from abstain._backends.ops import ABSTAIN
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.judging.base import Judging
@@ -61,7 +62,7 @@ def counts_of(
     log, done, by = rows.log, found["done"], rows.cases.categories.get("by")
     chosen = (log.drawn > 0) & labelled
     known, abstained = chosen & ~log.pending, done == ABSTAIN
-    wrong = np.column_stack([judging.wrong, np.zeros(len(judging.wrong), dtype=bool)])
+    wrong = cells_of(judging)["error"][0]
     at = known.nonzero()[0]
     some = rows.take(at) if len(at) < len(rows) else rows
     harm = np.zeros(len(rows))

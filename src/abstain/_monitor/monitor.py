@@ -11,8 +11,7 @@ from abstain._errors import Confirm, InputError, confirmable, shown
 from abstain._goals import checks
 from abstain._goals.limits import Target
 from abstain._guarantee.sequence import flipped
-from abstain._io.frames import opened
-from abstain._io.table import Table
+from abstain._io.frames import column_in, opened
 from abstain._monitor.account import Account
 from abstain._monitor.counts import counts_of
 from abstain._monitor.periods import periods_of, refuse_sorted
@@ -96,7 +95,8 @@ def monitor(
         if table is not None:
             time = table.time if time is None else time
             row_id = table.row_id if row_id is None else row_id
-        labelled = y_true is not None or _has_labels(rule, table)
+        own_labels = [column_in(table, name) for name in rule.label_columns]
+        labelled = y_true is not None or (bool(own_labels) and all(own_labels))
         ceilings = _ceilings(rule, limits, labelled)
         given = given_for(
             rule,
@@ -179,10 +179,3 @@ def _ceilings(rule: Rule, limits: Target | None, labelled: bool) -> dict[str, fl
     if ceilings or limits is not None:
         return {name: ceiling for name, ceiling in ceilings.items() if ceiling < 1}
     return None
-
-
-def _has_labels(rule: Rule, table: Table | None) -> bool:
-    try:
-        return bool(table and rule.label_columns and [*map(table.resolve, rule.label_columns)])
-    except InputError:
-        return False

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain._assess.intervals import Interval, rate_interval
+from abstain._assess.intervals import count_interval
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InputError, listed
 from abstain._goals.limits import FLOORS
@@ -150,7 +150,7 @@ class Plan:
             if planner.method != "smooth":
                 hidden = _HIDDEN_ERRORS * thresholds
             bad = min(rate * rows + hidden, rows)
-            highest = _interval(bad, rows, 1 - risk / len(rates))[1]
+            highest = count_interval(bad, rows, 1 - risk / len(rates))[1]
             ceiling = max(highest, _LEAST_MARGIN * rate)
             if ceiling < 1:
                 watch = self._watch(name, None, ceiling, by_group(events, counts, pooled=True))
@@ -172,7 +172,7 @@ class Plan:
             subject, is_taken = self.rule._action_names()[action], counts.wanted == action
             noise = design_effect(share_events(counts, is_taken), counts)
             rows = max(planner._record.rows, 1) / noise
-            low, high = _interval(share * rows, rows, self.confidence)
+            low, high = count_interval(share * rows, rows, self.confidence)
             room = min(_POINTS, share / 4) if self.tolerance is None else self.tolerance
             room += max(share - low, high - share)
             rise = watch(subject, is_taken, share, room)
@@ -192,8 +192,3 @@ class Plan:
         occurs = [record.shares[action] > 0 for action in commonest]
         commonest = commonest[rule._judging.worth_showing(occurs)]
         return {action: record.shares[action] for action in (*sorted(commonest.tolist()), ABSTAIN)}
-
-
-def _interval(hits: float, rows: float, confidence: float) -> Interval:
-    taken, others = (np.array([part, part, 1]) for part in (hits, rows - hits))
-    return rate_interval(taken, others, confidence) or (0.0, 1.0)

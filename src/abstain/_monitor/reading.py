@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from abstain._assess.figures import MEASURES
-from abstain._assess.intervals import Interval, rate_interval
+from abstain._assess.intervals import Interval, count_interval
 from abstain._monitor.alarms import Watch
 from abstain._monitor.events import Tallies
 from abstain._monitor.timeline import plain
@@ -106,15 +106,10 @@ class Reading:
         if sums.chosen <= sums.pending or sums.likely <= 0:
             return Figure(None, None, *span)
         usual = float(sums.variance / sums.bad if sums.bad else sums.weight / sums.chosen)
-
-        def interval(bad: Any, trials: Any) -> Interval:
-            parts = bad, max(trials - bad, 0)
-            wrong, right = (np.array([part, part * usual, usual]) for part in parts)
-            return rate_interval(wrong, right, self.confidence) or (0.0, 1.0)
-
         value = min(float(sums.bad * sums.weight / (sums.weight - sums.awaited) / sums.likely), 1.0)
-        low = interval(sums.bad, sums.trials)[0]
-        high = interval(sums.bad + sums.awaited, sums.trials - sums.unsure)[1]
+        low = count_interval(float(sums.bad), float(sums.trials), self.confidence, usual)[0]
+        most, fewest = float(sums.bad + sums.awaited), float(sums.trials - sums.unsure)
+        high = count_interval(most, fewest, self.confidence, usual)[1]
         if watch.is_floor:
             return Figure(1 - value, (1 - high, 1 - low), *span)
         return Figure(value, (low, high), *span)
