@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -60,6 +62,13 @@ def wrapped(text: str, width: int = 100) -> str:
 
 def html_paragraphs(texts: Iterable[str]) -> str:
     return "".join(f"<p>{escape(text)}</p>" for text in texts)
+
+
+def csv_line(cells: Iterable[object], separator: str = ",") -> str:
+    """A row of CSV, without its line end."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def counted(count: float, noun: str) -> str:

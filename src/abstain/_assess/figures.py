@@ -82,7 +82,7 @@ class Figures:
         if self.value(name) is None:
             return None
         if self.labelled.grouped:
-            return self._noisier(self.design_effect(name, confidence)).interval(name, confidence)
+            return self.noisier(self.design_effect(name, confidence)).interval(name, confidence)
         if name == "mean_length":  # one more row might have a class more than the mean
             one_more = float(self.outcomes.unseen_weight.max())
             low, high = cost_interval(self._totals(name), confidence, one_more) or (1.0, 1.0)
@@ -99,7 +99,7 @@ class Figures:
         grouped = self.labelled.grouped
         if grouped:
             effect = grouped.design_effect(grouped.on_rate(cells, name), confidence)
-            return self._noisier(effect).rate_interval(cells, confidence, name)
+            return self.noisier(effect).rate_interval(cells, confidence, name)
         if self.labelled.pending is not None:
             effect = cells[0].astype(float) - cells[1]
             return self._whatever_comes(
@@ -164,7 +164,7 @@ class Figures:
         chosen = self.labelled.chosen
         return chosen is not None and chosen.is_uniform(_OF_ANSWERS.get(name, slice(None)))
 
-    def _noisier(self, factor: float) -> Figures:
+    def noisier(self, factor: float) -> Figures:
         return Figures(self.labelled.noisier(factor), self.judging, self.costs)
 
     def _is_known(self, name: str) -> bool:

@@ -16,7 +16,7 @@ from operator import add
 import numpy as np
 
 from abstain._assess.evaluate import measure
-from abstain._assess.figures import AMOUNTS, MEASURES, Figures
+from abstain._assess.figures import AMOUNTS, MEASURES
 from abstain._assess.influence import Influences, Part, student
 from abstain._assess.intervals import Interval
 from abstain._assess.measures import Evaluation
@@ -56,11 +56,8 @@ class HeldOut(Evaluation):
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
         """An approximate two-sided interval for each measure, by name."""
-        labelled, judging = self._figures.labelled, self._figures.judging
         return {
-            name: Figures(
-                labelled.noisier(self._design_effect(name)), judging, self._costs
-            ).interval(name, self.confidence)
+            name: self._figures.noisier(self._design_effect(name)).interval(name, self.confidence)
             for name in MEASURES
         }
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from dataclasses import fields
 from typing import Any
 
@@ -12,6 +10,7 @@ from abstain._fit.options import flag_of
 from abstain._fit.problem import Kind
 from abstain._kinds import KINDS
 from abstain._rules.rule import Rule
+from abstain._text import csv_line
 
 _ASKED_FOR = ("bagged", "randomized", "expected_cost")
 """The methods that a fit never chooses by itself."""
@@ -68,9 +67,7 @@ def words_for(flag: str, value: Any) -> list[str]:
 def _own_flags(kind: type[Kind], rule: Rule) -> dict[str, Any]:
     """The kind's own options. A rule's file holds most of them under the same name."""
     saved = rule.to_dict()
-    classes = io.StringIO()
-    csv.writer(classes, lineterminator="").writerow(rule.labels)
-    saved["classes"] = classes.getvalue()
+    saved["classes"] = csv_line(rule.labels)
     saved["stage_costs"] = getattr(rule, "stage_costs", None)
     saved["per_class"] = len(set(saved.get("thresholds") or ())) > 1
     return {

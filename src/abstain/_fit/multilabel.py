@@ -14,22 +14,21 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
+from abstain._fit.classes.reading import refuse_strays
 from abstain._fit.entry import fit_rule
 from abstain._fit.gate import best_gate, window_prices
 from abstain._fit.options import FitOptions, shows_options
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.remarks import RARE, SURE, TOO_FEW
+from abstain._fit.signals.learning import split_for_learning
 from abstain._goals.expression import Linear
 from abstain._goals.limits import SIDED, Goal, Target, costs_of, ignores_costs, refuse_limits
 from abstain._goals.prices import Prices
 from abstain._guarantee.sequence import LEARNING_SHARE
-from abstain._guarantee.walk import can_walk
-from abstain._io.columns import position
 from abstain._rows.given import Given, binary
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rules.deciding.reading import check_order
-from abstain._rules.kinds.class_gates import ROUNDING
 from abstain._rules.kinds.gate import Gate
 from abstain._rules.kinds.multilabel import Multilabel, label_prices, log_odds_of
 from abstain._rules.saving.record import rounded
@@ -89,11 +88,11 @@ class MultilabelKind(Kind):
     def learn(self, problem: Problem, notes: list[Note]) -> Multilabel:
         rows, goal = problem.loaded, problem.goal
         names = self._names(rows)
-        _refuse_strays(rows)
+        refuse_strays(rows, "A multilabel rule")
         notes += _if_mismatched(rows.with_weight(), names)
         costs = None if ignores_costs(goal) else costs_of(goal)
         missed, added = label_prices(costs) if costs else (None, None)
-        learning, fitting = _split(problem)
+        learning, fitting = split_for_learning(problem)
         rule = Multilabel(math.inf, labels=names, false_negative=missed, false_positive=added)
         learnt: dict[str, Any] = {"verdicts": rows.classes, "calibration": _calibration(learning)}
         rule = rule._with(**learnt)
@@ -155,16 +154,6 @@ def fit_multilabel(
     return cast(Multilabel, rule)
 
 
-def _split(problem: Problem) -> tuple[MemoryRows, MemoryRows]:
-    """The rows that calibrate, and those for the gate. No row that calibrated may test it."""
-    trial = problem.trial
-    if not trial:
-        return problem.loaded, problem.loaded
-    if can_walk(trial):
-        return trial.learning, trial.held_out
-    return trial.learning, trial.with_learning_spent()
-
-
 def _gate(items: Problem, prices: Prices, is_priced: bool) -> Gate:
     """The gate on the items' risk. A risk that is an expected cost is its own smooth estimate."""
     rows = items.loaded
@@ -191,18 +180,6 @@ def _calibration(rows: MemoryRows) -> tuple[tuple[float, float], ...]:
         steeper, offset = regression.fit().beta.tolist()
         lines.append((rounded(1 + steeper, 6), rounded(offset, 6)))
     return tuple(lines)
-
-
-def _refuse_strays(rows: MemoryRows) -> None:
-    for index, score in enumerate(rows.scores):
-        strays = ((score < -ROUNDING) | (score > 1 + ROUNDING)).nonzero()[0]
-        if len(strays):
-            name = rows.score_columns[index] if rows.score_columns else f"y_proba[:, {index}]"
-            raise InputError(
-                f"A multilabel rule needs probabilities, but {shown(name)} is {score[strays[0]]:g} "
-                f"at {position(int(strays[0]))}. Divide percentages by 100, and turn a logit x "
-                "into 1 / (1 + exp(-x))."
-            )
 
 
 def _if_mismatched(rows: MemoryRows, names: tuple[Any, ...]) -> Iterator[Note]:

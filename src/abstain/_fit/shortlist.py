@@ -17,6 +17,7 @@ from abstain._fit.classes.reading import (
     if_logits,
     if_out_of_order,
     if_unknown,
+    refuse_strays,
     top_columns,
     with_unknown,
 )
@@ -31,14 +32,13 @@ from abstain._guarantee.binomial import fewest_trials, most_bad, trials_needed
 from abstain._guarantee.grouped import without_lone_groups
 from abstain._guarantee.issuing import issue, refuse_biased, refuse_weights
 from abstain._guarantee.trial import Trial
-from abstain._io.columns import position
 from abstain._rows.given import Given
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.inputs import several
 from abstain._rules.deciding.reading import check_order
 from abstain._rules.interface import Policy
 from abstain._rules.judging.by_list import place_of, refuse_costs_by_class
-from abstain._rules.kinds.class_gates import ROUNDING, in_parts
+from abstain._rules.kinds.class_gates import in_parts
 from abstain._rules.kinds.gate import gate_prices
 from abstain._rules.kinds.shortlist import Shortlist
 from abstain._rules.policy import Constant
@@ -133,7 +133,7 @@ class ShortlistKind(Kind):
 
     def _cheapest(self, rows: MemoryRows, costs: Costs, seed: int) -> Shortlist:
         size = len(rows.scores)
-        _refuse_strays(rows.scores)
+        refuse_strays(rows, "A short list with costs")
         some, most = rows.with_weight(), max(_MOST_SCORES // size, _FEWEST_ROWS)
         if len(some) > most:
             some = some.take(np.random.default_rng(seed).choice(len(some), most, replace=False))
@@ -240,18 +240,6 @@ def _best_length(problem: Problem, rule: Policy) -> Constant:
     held, lacking = rule._judging.prices(costs_of(goal)).matrix[[0, -1]]
     action = int((held + (lacking - held) * np.append(missed, 0)).argmin())
     return Constant(rule, action if action < size else ABSTAIN)
-
-
-def _refuse_strays(scores: Sequence[Floats]) -> None:
-    """Scores must be from 0 to 1. They need not add up to 1, which recalibration sees to."""
-    for score in scores:
-        strays = ((score < -ROUNDING) | (score > 1 + ROUNDING)).nonzero()[0]
-        if len(strays):
-            raise InputError(
-                f"A short list with costs needs probabilities, but {position(int(strays[0]))} has "
-                f"{score[strays[0]]:g}. If the scores are logits, turn them into probabilities "
-                "with a softmax."
-            )
 
 
 def _exits(rows: MemoryRows) -> Floats:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from abstain._backends.formulas import bracketed
 from abstain._errors import InputError
 from abstain._goals.expression import Field, quoted
 from abstain._io.columns import Coded
+from abstain._text import csv_line
 
 
 def joined_name(columns: Sequence[str]) -> str:
@@ -53,9 +53,7 @@ def joined(columns: Sequence[Coded]) -> Coded:
 
 def joined_label(parts: Sequence[Any]) -> str:
     """A part that holds a slash is quoted, so that no two combinations are written alike."""
-    text = io.StringIO()
-    csv.writer(text, delimiter="/").writerow(map(str, parts))
-    return text.getvalue().removesuffix("\r\n")
+    return csv_line(map(str, parts), "/")
 
 
 class JoinedPlaces:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from abstain._solve.special import expit, logit
 from abstain._solve.tally import Tally
 from abstain._types import Floats
 
@@ -33,12 +34,12 @@ class Axis:
         value: Floats = low + position * (high - low)
         if self.scale == "linear":
             return value
-        return np.exp(value) if self.scale == "log" else 1 / (1 + np.exp(-value))
+        return np.exp(value) if self.scale == "log" else expit(value)
 
     def _stretched(self, score: Floats) -> Floats:
         if self.scale == "linear":
             return score
-        return np.log(score) if self.scale == "log" else np.log(score) - np.log1p(-score)
+        return np.log(score) if self.scale == "log" else logit(score)
 
 
 @dataclass(frozen=True)

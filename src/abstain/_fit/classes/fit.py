@@ -96,8 +96,7 @@ class ClassesKind(Kind):
 
     def rarer_per_rule(self, problem: Problem) -> float:
         rows = problem.loaded.with_weight()
-        top = np.concatenate([part.argmax(axis=0) for part in in_parts(rows.scores)])
-        wrong = int(np.count_nonzero(top != rows.truth))
+        wrong = int(np.count_nonzero(top_columns(rows) != rows.truth))
         gates = len(rows.scores) if self.per_class else 1
         return min(wrong, len(rows) - wrong) / gates
 

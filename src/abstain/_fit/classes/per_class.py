@@ -20,13 +20,14 @@ from abstain._rules.kinds.gate import Gate, constant_gate
 from abstain._rules.saving.record import Record
 from abstain._solve.curve.expected_tally import expected_under, smoothed
 from abstain._solve.families.knapsack import Knapsack
-from abstain._solve.families.linear import Found, best_of, out_of_reach, window_totals
+from abstain._solve.families.linear import Found, best_of, window_totals
 from abstain._solve.families.listed import Listed
 from abstain._solve.narrowing.in_memory import tally_for
 from abstain._solve.sample import Sample
 from abstain._solve.segments.curves import Curves
 from abstain._solve.tally import TOLERANCE, Tally, above
 from abstain._solve.window.exact import solve
+from abstain._solve.window.target import out_of_reach
 from abstain._types import Bools, Floats, Ints
 
 

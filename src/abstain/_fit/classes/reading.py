@@ -183,6 +183,19 @@ def check_probabilities(part: Floats, start: int, user: str) -> None:
         )
 
 
+def refuse_strays(rows: MemoryRows, user: str) -> None:
+    """Scores must be from 0 to 1, though they need not add up to 1."""
+    for index, score in enumerate(rows.scores):
+        strays = ((score < -ROUNDING) | (score > 1 + ROUNDING)).nonzero()[0]
+        if len(strays):
+            name = rows.score_columns[index] if rows.score_columns else f"y_proba[:, {index}]"
+            raise InputError(
+                f"{user} needs probabilities, but {shown(name)} is {score[strays[0]]:g} at "
+                f"{position(int(strays[0]))}. Divide percentages by 100, and turn logits into "
+                "probabilities with a softmax, or for separate labels with 1 / (1 + exp(-x))."
+            )
+
+
 def if_logits(rows: MemoryRows, remedy: str) -> Iterator[Note]:
     """A note if a row's highest score need not tell how sure the model is.
 

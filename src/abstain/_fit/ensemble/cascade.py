@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note
-from abstain._fit.ensemble.combiners import if_any_reversed
+from abstain._fit.ensemble.combiners import bare, if_any_reversed
 from abstain._fit.problem import Problem
 from abstain._fit.window.from_cuts import guessing, window_at
 from abstain._goals.costs import Cost
@@ -24,7 +24,6 @@ from abstain._guarantee.any_rule import certified
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.judging.base import TwoClasses
 from abstain._rules.kinds.ensemble import Ensemble
-from abstain._rules.saving.record import Record
 from abstain._solve.families.linear import best_of, side_limits
 from abstain._solve.families.stage_curves import chance_given
 from abstain._solve.families.window_stages import NEGATIVE, POSITIVE, Plan, WindowStages
@@ -141,7 +140,7 @@ class Windows:
             window = window_at(tally, (negative, len(tally) - positive), rows.classes, lower)
             windows.append(guessing(window, tally, goal))
         rule = Ensemble(
-            [window._with((), record=Record()) for window in windows],
+            bare(windows),
             range(len(windows)),
             combine="cascade",
             stage_costs=self.stage_costs,

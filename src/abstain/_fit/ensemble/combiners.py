@@ -98,7 +98,7 @@ class Models:
         windows = [self._window(self.tallies[m], at) for m, at in zip(models, cuts, strict=True)]
         shares = np.array(chances) @ [window._record.shares for window in windows]
         seed, size = self.problem.random_state, len(self.tallies)
-        return Mixture(_bare(windows), chances, models, seed, size)._with(
+        return Mixture(bare(windows), chances, models, seed, size)._with(
             shares=tuple(shares.round(12).tolist()),
             digits=max(window._record.digits for window in windows),
         )
@@ -221,7 +221,7 @@ class Models:
         weights: Sequence[float] = (),
     ) -> Ensemble:
         size = len(self.tallies)
-        rule = Ensemble(_bare(windows), models, combine=combine, weights=weights, model_count=size)
+        rule = Ensemble(bare(windows), models, combine=combine, weights=weights, model_count=size)
         return rule._with(digits=max(window._record.digits for window in windows))
 
 
@@ -268,5 +268,5 @@ def _repriced(prices: Prices, factor: float, surcharge: float) -> Prices:
     return Prices(tuple((*row[:-1], row[-1] * factor + Linear(surcharge)) for row in prices.cells))
 
 
-def _bare(windows: Sequence[Window]) -> tuple[Window, ...]:
+def bare(windows: Sequence[Window]) -> tuple[Window, ...]:
     return tuple(window._with((), record=Record()) for window in windows)

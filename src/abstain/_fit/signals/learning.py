@@ -11,9 +11,11 @@ import numpy as np
 
 from abstain._backends.formulas import remembered_name
 from abstain._errors import InputError
+from abstain._fit.problem import Problem
 from abstain._fit.signals.score import Feature, Score, Weight
 from abstain._goals.expression import Formula
 from abstain._goals.parsing import MAX_LENGTH
+from abstain._guarantee.walk import can_walk
 from abstain._rows.base import Cases
 from abstain._rows.in_memory import MemoryRows
 from abstain._solve.logistic import Logistic, as_row_counts, log_loss
@@ -41,6 +43,22 @@ class Examples(NamedTuple):
     size: Floats
     hits: Floats
     fold: Ints
+
+
+def split_for_learning(
+    problem: Problem, is_segmented: bool = False
+) -> tuple[MemoryRows, MemoryRows]:
+    """The rows that learn a score, and those that the rule is fitted to.
+
+    No row that learnt the score may test it. Such rows can still choose the candidates, unless
+    the test takes every row or each segment has a trial of its own.
+    """
+    trial = problem.trial
+    if not trial:
+        return problem.loaded, problem.loaded
+    if is_segmented or can_walk(trial):
+        return trial.learning, trial.held_out
+    return trial.learning, trial.with_learning_spent()
 
 
 def learn_score(signals: Sequence[Formula], rows: MemoryRows, random_state: int) -> Score:

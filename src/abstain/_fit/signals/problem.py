@@ -11,12 +11,11 @@ from abstain._backends.formulas import remembered_name
 from abstain._errors import InputError, Note, listed
 from abstain._fit.problem import Problem
 from abstain._fit.segments.problem import SegmentedProblem
-from abstain._fit.signals.learning import learn_score
+from abstain._fit.signals.learning import learn_score, split_for_learning
 from abstain._fit.unscored import UnscoredProblem, check_unscored
 from abstain._goals.expression import Formula
 from abstain._goals.limits import Target
 from abstain._guarantee.any_rule import certified
-from abstain._guarantee.walk import can_walk
 from abstain._rows.in_memory import MemoryRows
 from abstain._rules.rule import Rule
 from abstain._types import LARGEST
@@ -40,7 +39,7 @@ class SignalsProblem(Problem):
         rows, kind = self.loaded, self.kind
         if kind.name == "gate":
             _refuse_class_probabilities(rows)
-        learning, fitting = self._split()
+        learning, fitting = split_for_learning(self, self.is_segmented)
         score = learn_score(self.signals, learning, self.random_state)
         if score.is_falling is not None:
             direction: dict[str, Any] = {"lower_is_positive": score.is_falling}
@@ -49,19 +48,6 @@ class SignalsProblem(Problem):
         plain = Problem(scored, self.goal, kind, self.method, self.random_state, self.is_auto)
         rule = self._wrapped(plain).solve(notes)
         return rule._with(notes=(*score.in_words(rule.labels), *rule.notes), rows=len(rows))
-
-    def _split(self) -> tuple[MemoryRows, MemoryRows]:
-        """The rows that learn the score, and those that the rule is fitted to.
-
-        No row that learnt the score may test it. Such rows can still choose the candidates, unless
-        the test takes every row or each segment has a trial of its own.
-        """
-        trial = self.trial
-        if not trial:
-            return self.loaded, self.loaded
-        if self.is_segmented or can_walk(trial):
-            return trial.learning, trial.held_out
-        return trial.learning, trial.with_learning_spent()
 
     def _wrapped(self, plain: Problem) -> Problem:
         if np.isnan(plain.loaded.scores[0]).any():

@@ -11,7 +11,7 @@ from abstain._atomic import in_scratch
 from abstain._errors import listed, refuse
 from abstain._io.files.table import FileTable
 from abstain._io.files.values.cells import text_of
-from abstain._io.files.workspace import exact_path, identifier
+from abstain._io.files.workspace import exact_paths, identifier
 from abstain._io.files.writers.cells import Column, columns_of, new_column
 from abstain._io.files.writers.copying import Extended, slabs
 from abstain._io.files.writers.kinds import type_of, typed_columns
@@ -145,6 +145,5 @@ def _footers(table: FileTable, column: str, function: str, rest: str = "") -> se
     """The distinct values in a column of what the files say of themselves, if they are Parquet."""
     if not table.parquet_paths:
         return set()
-    paths = ", ".join(map(exact_path, table.parquet_paths))
-    query = f"SELECT DISTINCT {column} FROM {function}([{paths}]) {rest}"
+    query = f"SELECT DISTINCT {column} FROM {function}({exact_paths(table.parquet_paths)}) {rest}"
     return {value for (value,) in table.connection.sql(query).fetchall()}

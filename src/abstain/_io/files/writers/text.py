@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import gzip
 import io
 import json
@@ -30,6 +29,7 @@ from abstain._io.files.writers.copying import Counter, Extended, slabs
 from abstain._io.files.writers.formulas import guarded, guarded_sql
 from abstain._io.files.writers.kinds import typed_columns
 from abstain._io.files.writers.parquet import source_of
+from abstain._text import csv_line
 
 _LINES = "FORMAT csv, COMPRESSION none, HEADER false"
 _UNQUOTED = f"{_LINES}, QUOTE '', ESCAPE ''"
@@ -54,7 +54,7 @@ def write_csv(
     fields = extended.in_order(old, [*map(field, added)])
     names = extended.names()
     headings = names if raw else [*map(guarded, names)]
-    header = _record(headings, separator) + "\n"
+    header = csv_line(headings, separator) + "\n"
     neutralised = sum(a != b for a, b in zip(names, headings, strict=True))
     _refuse_unwritable(extended)
 
@@ -64,7 +64,7 @@ def write_csv(
             texts = [*map(text_of, row)]
             cells = [text if raw or text.startswith("'") else guarded(text) for text in texts]
             neutralised += sum(a != b for a, b in zip(texts, cells, strict=True))
-            yield _record(cells, separator)
+            yield csv_line(cells, separator)
 
     how, parts = f"{_LINES}, DELIMITER {literal(separator)}", slabs(fields)
     if path and _is_direct(path, parts, is_packed) and extended.rows and not table.source.encoding:
@@ -80,13 +80,6 @@ def write_csv(
         lines = (separator.join(row) + "\n" for row in zip(*records, strict=True))
         _send(chain([header], lines), path, is_packed, table.source.encoding or "utf-8")
     return counter.value + neutralised
-
-
-def _record(cells: Sequence[str], separator: str) -> str:
-    """A row of CSV, without its line end."""
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator).writerow(cells)
-    return line.getvalue().removesuffix("\r\n")
 
 
 def write_jsonl(extended: Extended, path: str | None, *, is_packed: bool) -> None:
