@@ -186,7 +186,6 @@ def is_interruption(error: BaseException) -> bool:
 
 
 def raise_if_interrupted(error: BaseException) -> None:
-    """Raise `KeyboardInterrupt` if that is what `error` stands for."""
     if is_interruption(error):
         raise KeyboardInterrupt from None
 

@@ -25,7 +25,6 @@ class Result(Protocol):
 
 
 def segment_name(key: Any) -> str:
-    """What a table calls a segment."""
     return "(no value)" if key is None else printable(str(key))
 
 

@@ -73,7 +73,6 @@ class Figures:
         return self.rate(self.cells[name], name)
 
     def rate(self, cells: Cells, name: str = "") -> float | None:
-        """The share of some cells."""
         hits, others = (float(side[0]) for side in self._sides(cells, name))
         return hits / (hits + others) if hits + others else None
 
@@ -95,7 +94,6 @@ class Figures:
         return self.rate_interval(self.cells[name], confidence, name)
 
     def rate_interval(self, cells: Cells, confidence: float, name: str = "") -> Interval | None:
-        """The interval for the share of some cells."""
         grouped = self.labelled.grouped
         if grouped:
             effect = grouped.design_effect(grouped.on_rate(cells, name), confidence)
@@ -210,7 +208,6 @@ class Figures:
 
 
 def cells_of(judging: Judging) -> dict[str, Cells]:
-    """The cells behind each rate."""
     wrong = np.column_stack([judging.wrong, np.zeros(len(judging.wrong), dtype=bool)])
     truth, action = np.indices(wrong.shape)
     answered = action < action.max()

@@ -327,7 +327,6 @@ class Evaluation:
         ]
 
     def _measures(self) -> list[str]:
-        """The measures that are worth showing."""
         costs = self._costs
         priced = ["cost" if costs._prices_abstention else "cost_per_answer"] if costs else []
         wanted = {*priced, *self._rule._judging.shown}

@@ -90,7 +90,6 @@ def has_content(output: str) -> bool:
 
 
 def would_lose(output: str, why: str) -> InputError:
-    """The error for an output that is in the way."""
     return InputError(f"{output} {why}, so it is not replaced. Choose another -o, or delete it.")
 
 

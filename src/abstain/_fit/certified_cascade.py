@@ -137,7 +137,6 @@ class Certifying:
         return replace(self.blank, gates=[replace(gate) for gate in bare])
 
     def _with(self, gates: dict[int, Gate], tested: Gate) -> Cascade:
-        """The cascade of some gates, with the certificate of the one that was tested."""
         rule, rows = self._cascade(gates), self.trial.rows
         shares = rows.shares(rule._actions(rows.cases), len(rule.labels))
         return rule._with(

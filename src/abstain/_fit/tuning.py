@@ -110,7 +110,6 @@ class Tuning:
         return [*(line(*part) for part in parts), person, whole]
 
     def reversed(self) -> Iterator[Note]:
-        """A note for each score that looks reversed."""
         for stage, ranks in enumerate(self.ranks):
             weight, wrong = self.counted.amounts[[0, 1 + stage]]
             lower = self.blank.gates[stage].lower_is_positive

@@ -44,7 +44,6 @@ class CutCounts:
         return int(self.below.shape[1]) - 1
 
     def counts(self, windows: Windows, names: Iterable[str]) -> Counts:
-        """What each window does, for the measures named."""
         i, j = windows
         negatives, positives = self.below
         weight = (negatives + positives).round()
@@ -114,7 +113,6 @@ def target_path(
 
 
 def total_costs(tally: Tally, cuts: Ints, windows: Windows) -> Floats:
-    """What each window on some cuts of a tally costs."""
     i, j = cuts[windows[0]], cuts[windows[1]]
     review = below(tally.costs[2])
     return below(tally.costs[0])[i] + review[j] - review[i] + above(tally.costs[1])[j]

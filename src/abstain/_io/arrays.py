@@ -173,7 +173,6 @@ def ranking_advice(column: str, cells: Sequence[Any], are_in_order: bool = False
 
 
 def as_labels(values: Any, what: str) -> Coded:
-    """A column of labels of any type."""
     array = as_column(values, what)
     coded = _at_most_two(array) or _small_integers(array)
     if coded:

@@ -62,7 +62,6 @@ class Table(ABC):
         return comparison_name(formula) if is_label else name
 
     def meaning(self, name: str) -> Formula:
-        """What a name stands for here."""
         key = name, type(name)
         if key not in self._meanings:
             self._meanings[key] = meaning_of(name, self)
@@ -139,7 +138,6 @@ class Table(ABC):
         check_reachable(field, self.cells(field.column), self.name)
 
     def unknown(self, column: str) -> InputError:
-        """The error for a column that is not there."""
         own = self.columns
         if not own:
             return InputError(f"Unknown column {shown(column)}: {self.name} is empty.")

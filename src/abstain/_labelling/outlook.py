@@ -31,7 +31,6 @@ def described(state: State) -> str:
 
 
 def not_certified(state: State) -> InfeasibleError:
-    """The error for asking for a rule when no candidate has passed."""
     so_far = counted(state.used, "label")
     if len(state.wanted(1)):
         message = f"No rule is certified yet, after {so_far}. Go on with ask and tell."

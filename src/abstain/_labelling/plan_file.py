@@ -59,7 +59,6 @@ def plan_text(state: State) -> str:
 
 
 def plan_in(written: str) -> State:
-    """The state that `plan_text` wrote."""
     content = json.loads(written)
     state = record(_state)("", upgraded_file(content, PLAN_STEPS))
     if content["seal"] != _seal(content):

@@ -70,7 +70,6 @@ class State:
         return wanted(self.walks, self.classes, spare, count)
 
     def told(self, rows: Ints, classes: Ints) -> State:
-        """With the classes of these rows."""
         state = replace(self, classes=self.classes.copy())
         state.classes[rows] = classes
         if state.walks or (state.classes[self.pilot] == UNTOLD).any():

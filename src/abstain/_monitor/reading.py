@@ -66,7 +66,6 @@ class Reading:
         return round(float((self.watch.tallies.chosen - self.watch.tallies.pending).sum()))
 
     def breaks(self, value: float | None) -> bool:
-        """Whether a value is beyond the limit."""
         if value is None:
             return False
         return value < self.limit if self.watch.is_floor else value > self.limit

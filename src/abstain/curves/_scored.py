@@ -114,7 +114,6 @@ class Scored:
         }
 
     def rule(self, cuts: Cuts) -> Window:
-        """The window with these cuts."""
         window = window_at(self.plain, cuts, self.classes, self.lower_is_positive)
         return window._with(self.score_columns)
 
@@ -153,7 +152,6 @@ def read(given: Given, lower_is_positive: bool, notes: list[Note]) -> Scored:
 
 
 def tallied(rows: Rows, costs: Costs | None, lower_is_positive: bool) -> Scored:
-    """The tally of rows with one score."""
     tally = rows.fine_tally(partial(prices_of, costs)).positive_high(lower_is_positive)
     prices = prices_of(costs, rows.classes)
     floor = float(prices.matrix.min(axis=1) @ tally.sums[:2].sum(axis=1))

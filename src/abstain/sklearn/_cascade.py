@@ -249,7 +249,6 @@ def _tells_apart(goal: Goal, classes: Array) -> bool:
 
 
 def _parts(rule: Any) -> Sequence[Rule]:
-    """Each stage's own rule."""
     parts: Sequence[Rule] = rule.windows if rule._judging.sides else rule.gates
     return parts
 

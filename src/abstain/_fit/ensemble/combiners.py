@@ -50,8 +50,6 @@ _CHEAPEST = 1e-4  # the lowest price of abstaining that is tried, as a share of 
 
 
 class Recipe(NamedTuple):
-    """How the windows are combined."""
-
     combine: str
     weighting: str
     abstain_factor: float

@@ -14,7 +14,6 @@ ARRAY_BYTES = 1_000_000_000
 
 
 def too_long(place: str) -> InputError:
-    """The error for a row past `LINE_LENGTH`."""
     return InputError(
         f"The row at {place} is longer than the limit of {LINE_LENGTH:,} characters. "
         "Is a quote left open, or is this not a table?"
@@ -30,6 +29,5 @@ def long_document(name: str) -> InputError:
 
 
 def check_columns(count: int, name: str) -> None:
-    """Refuse a table that is wider than `COLUMNS`."""
     if count > COLUMNS:
         raise InputError(f"{name} has {count:,} columns; the limit is {COLUMNS:,}.")

@@ -78,7 +78,6 @@ class File:
             object.__setattr__(self, "missing", tuple(str(text) for text in texts))
 
     def _flags(self) -> list[str]:
-        """The command's flags for these options."""
         words = []
         for field in fields(self)[1:]:
             value, name = getattr(self, field.name), field.name.replace("_", "-")

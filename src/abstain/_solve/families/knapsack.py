@@ -54,7 +54,6 @@ class Knapsack:
     def _among(
         self, allowed: Sequence[Bools], keys: Sequence[Floats], limits: Sequence[Floats]
     ) -> Found[list[int]] | None:
-        """`least` among some of each list's options."""
         if not all(mask.any() for mask in allowed):
             return None
         lists = [options[:, mask] for options, mask in zip(self.lists, allowed, strict=True)]

@@ -61,7 +61,6 @@ class Conditions:
         return self.target._ratio_limit(self.baseline)
 
     def halves(self, slack: float = _SLACK) -> tuple[Floats, Floats]:
-        """a and b."""
         ratio = self.ratio()
         if ratio is None:
             a, b = np.zeros((2, len(self.sides.cost_below)))

@@ -49,7 +49,6 @@ def refuse_foreign(head: bytes, name: str) -> None:
 
 
 def foreign_archive(members: list[str], name: str) -> InputError:
-    """The error for a zip archive that holds no table."""
     if any(member.endswith("/data.pkl") for member in members):
         return InputError(
             f"{name} is a PyTorch file, and reading one could run code. Save the tensors with "

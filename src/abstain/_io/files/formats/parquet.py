@@ -83,7 +83,6 @@ class Parquet(Source):
         return self._run(f"SELECT {columns} FROM {function}({exact_paths(self.paths)})").fetchall()
 
     def damaged(self, error: Exception) -> InputError:
-        """The error for a file that DuckDB cannot decode."""
         return InputError(f"Cannot read {self.name} as Parquet: {str(error).splitlines()[0]}")
 
     @cached_property

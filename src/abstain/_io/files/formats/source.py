@@ -116,11 +116,9 @@ class Source(ABC):
         return {mark_shown(cell) for row in self.sample[:50] for cell in row[:200]} - {None}
 
     def at(self, line: int) -> str:
-        """A line, for a message."""
         return f"{self.unit} {line} of {self.name}"
 
     def lines(self) -> Iterator[int]:
-        """The line of each row."""
         return (line for line, _ in self.rows())
 
     def places(self) -> Iterator[str]:

@@ -102,7 +102,6 @@ def is_number(cell: Any) -> bool:
 
 
 def is_blank(cell: Any) -> bool:
-    """Whether a cell shows nothing."""
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 

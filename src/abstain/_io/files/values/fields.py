@@ -65,7 +65,6 @@ class FieldSql:
 
     @cached_property
     def text(self) -> str:
-        """SQL for the field as text."""
         steps = self._field.steps
         if not steps:
             return self._cell
