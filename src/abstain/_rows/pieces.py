@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,7 @@ class Pieces:
 
     def __init__(self, given: Given, table: FileTable, classes: Sequence[Any]) -> None:
         self._given, self._table, self._classes, self.place = given, table, classes, table.place
+        self._sql = table.connection.sql
         labels = {**given.categories, **predicted_input(given, table)}
         self._names = {key: table.resolve(name, True) for key, name in given.numbers.items()}
         self._names |= {key: table.resolve(name) for key, name in labels.items()}
@@ -58,9 +58,10 @@ class Pieces:
             )
         files = len(os.listdir(folder)) if self.rows else 0
         self._paths = [exact_path(os.path.join(folder, f"{at}.parquet")) for at in range(files)]
-        self._meanings = {
-            key: self._meaning(f"l{at}", key) for at, key in enumerate(labels) if files
-        }
+        self._columns = {key: f"l{at}" for at, key in enumerate(labels) if files}
+        self._id_column = self._columns.pop("row_id", None)
+        self._respelt = self._respelt_ids(self._id_column) if self._id_column else {}
+        self._labels = {key: self._numbered(key, column) for key, column in self._columns.items()}
 
     def __iter__(self) -> Iterator[Cases]:
         return (self._fetch(_source([path])) for path in self._paths)
@@ -69,54 +70,87 @@ class Pieces:
         """A few of the rows, given in order."""
         wanted = f"SELECT unnest('{rows.tolist()}'::BIGINT[])"
         query = f"FROM {_source(self._paths)} WHERE position IN ({wanted}) ORDER BY position"
-        self._table.connection.sql(f"CREATE OR REPLACE TEMPORARY TABLE taken AS {query}")
+        self._sql(f"CREATE OR REPLACE TEMPORARY TABLE taken AS {query}")
         return self._fetch("taken")
 
     def _fetch(self, source: str) -> Cases:
-        sql, keys = self._table.connection.sql, self._given.numbers
-        chosen = ", ".join(f"coalesce(n{at}, 'nan'::DOUBLE) AS m{at}" for at in range(len(keys)))
-        fetched = sql(f"SELECT position, {chosen} FROM {source}").fetchnumpy()
-        positions, *numbers = map(np.asarray, fetched.values())
+        keys = self._given.numbers
+        chosen = [f"coalesce(n{at}, 'nan'::DOUBLE) AS m{at}" for at in range(len(keys))]
+        for column in self._columns.values():
+            number = f"enum_code({column}::VARCHAR::texts_{column})::INTEGER"
+            chosen.append(f"coalesce({number}, -1) AS number_{column}")
+        query = f"SELECT position, {', '.join(chosen)} FROM {source}"
+        positions, *arrays = map(np.asarray, self._sql(query).fetchnumpy().values())
+        columns = dict(zip(keys, arrays, strict=False))
         labels = {}
-        for at, (key, meaning) in enumerate(self._meanings.items()):
-            raws = _listed(sql(f"SELECT l{at} AS raw FROM {source}"))
-            meant = list(map(meaning.get, raws, raws))
-            values = tuple(x for x in dict.fromkeys(meant) if x is not None and x == x)
-            code_of = dict(zip(values, count()))
-            codes = np.fromiter(map(code_of.get, meant, repeat(-1)), np.int32, len(meant))
-            name = self._names[key]
-            labels[key] = Coded(codes, values, self._table.labels_from_text(name), name=name)
+        for (key, every), numbers in zip(self._labels.items(), arrays[len(keys) :], strict=True):
+            labels[key] = every.take(numbers).compacted()
+        if self._id_column:
+            labels["row_id"] = self._ids(source)
         if self._by_parts:
             labels["by"] = joined([labels[key] for key in self._by_parts])
-        columns = dict(zip(keys, numbers, strict=True))
         inputs = Inputs(columns, labels, {**self._names}, lambda at: self.place(int(positions[at])))
         return cases_of(self._given, inputs, self._classes)
 
-    def _meaning(self, column: str, key: str) -> dict[Any, Any]:
-        """The label for each raw value of a column, which can depend on all the others.
+    def _numbered(self, key: str, column: str) -> Coded:
+        """The label for each member of an enumeration of a column's texts, and last for null."""
+        self._sql(
+            f"CREATE TEMPORARY TABLE cells_{column} AS SELECT min(raw) AS raw, text "
+            f"FROM {self._cells(column)} WHERE raw IS NOT NULL GROUP BY text"
+        )
+        self._sql(f"CREATE TYPE texts_{column} AS ENUM (SELECT text FROM cells_{column})")
+        raws = _listed(self._sql(f"SELECT raw FROM cells_{column} ORDER BY text::texts_{column}"))
+        meaning, codes = self._meaning(key, raws), []
+        found: dict[Any, int] = {}
+        for label in map(meaning.get, [*raws, None]):
+            codes.append(-1 if label is None else found.setdefault(label, len(found)))
+        return self._coded(key, np.array(codes, np.int32), tuple(found))
+
+    def _ids(self, source: str) -> Coded:
+        """Each id is taken to be new, since an audit finds repeats by their lots."""
+        ids = _listed(self._sql(f"SELECT {self._id_column} AS raw FROM {source}"))
+        if self._respelt:
+            ids = [*map(self._respelt.get, ids, ids)]
+        codes = np.arange(len(ids))
+        if None in ids:
+            codes[[each is None for each in ids]] = -1
+        return self._coded("row_id", codes, tuple(ids))
+
+    def _respelt_ids(self, column: str) -> dict[Any, Any]:
+        """The ids that stand for something else than their raw value.
 
         Only an id's `spelling` matters, and there may be millions. So plain ids stand for
         themselves, and the others are read beside two plain ones of each shape.
         """
-        cells = f"(SELECT {column} AS raw, {column}::VARCHAR AS text FROM {_source(self._paths)})"
 
         def ends_of(groups: str) -> list[Any]:
-            query = f"SELECT min(raw), max(raw) FROM {cells} GROUP BY {groups}"
-            found = {raw for pair in self._table.connection.sql(query).fetchall() for raw in pair}
-            return [raw for raw in found if raw is not None and raw == raw]
+            ends = f"unnest([min(raw), max(raw)]) AS raw FROM {self._cells(column)}"
+            return _listed(self._sql(f"SELECT {ends} GROUP BY {groups}"))
 
-        is_id = key == "row_id"
-        raws = ends_of(_shape_sql(self._table.file.missing or ()) if is_id else "raw")
-        if is_id and any(isinstance(raw, str) and narrow(raw) != raw for raw in raws):
-            raws = ends_of("raw")  # an id in full-width letters may be the twin of any plain one
+        raws = ends_of(_shape_sql(self._table.file.missing or ()))
+        if any(isinstance(raw, str) and narrow(raw) != raw for raw in raws):
+            raws = ends_of("text")  # an id in full-width letters may be the twin of any plain one
+        meaning = self._meaning("row_id", raws).items()
+        return {raw: each for raw, each in meaning if each is None or str(each) != str(raw)}
+
+    def _meaning(self, key: str, raws: list[Any]) -> dict[Any, Any]:
+        """The label for each raw value of a column, which can depend on all the others."""
+        raws = [raw for raw in dict.fromkeys(raws) if raw is not None]
         return dict(zip(raws, self._table.label_values(self._names[key], raws), strict=True))
+
+    def _coded(self, key: str, codes: Ints, values: tuple[Any, ...]) -> Coded:
+        name = self._names[key]
+        return Coded(codes, values, self._table.labels_from_text(name), name=name)
+
+    def _cells(self, column: str) -> str:
+        return f"(SELECT {column} AS raw, {column}::VARCHAR AS text FROM {_source(self._paths)})"
 
 
 def _listed(column: DuckDBPyRelation) -> list[Any]:
-    """The values of `raw`. Text comes quickest through numpy, which would alter other types."""
-    if column.types[0].id == "varchar":
+    """The values of `raw`, with `None` for NaN. numpy is quickest, but would alter other types."""
+    if column.types[0].id in ("varchar", "bigint", "integer"):
         return list(column.fetchnumpy()["raw"].tolist())
-    return [raw for (raw,) in column.fetchall()]
+    return [raw if raw == raw else None for (raw,) in column.fetchall()]
 
 
 def _source(paths: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -22,6 +23,9 @@ from abstain._rows.base import Cases, Decider
 from abstain._rows.labels import find
 from abstain._text import counted
 from abstain._types import Array, Floats, Ints
+
+_RESPELT = re.compile(r"[^\w-]")
+"""An id without such a character has its own spelling, but for letter case."""
 
 
 @dataclass(frozen=True)
@@ -160,15 +164,12 @@ def beyond(capacity: int, priority: Floats, groups: Ints) -> Ints:
 def lots_of(ids: Coded, seed: object) -> Floats:
     """For each row a number in [0, 1), which is the same for the ids 17, 17.0 and "17"."""
     present = np.bincount(ids.codes, minlength=len(ids.values)) > 0
-    # Letters and digits alone need no more than casefold, and there may be millions.
-    spelt = (
-        text.casefold() if text.isalnum() else spelling(one_spelling(text))
-        for text in map(str, compress(ids.values, present.tolist()))
-    )
-    start = f"{seed}:"
-    digests = b"".join(
-        [sha256((start + text).encode("utf-8", "surrogatepass")).digest() for text in spelt]
-    )
+    texts = [*map(str, compress(ids.values, present.tolist()))]
+    if _RESPELT.search("".join(texts)):
+        texts = [spelling(one_spelling(text)) if _RESPELT.search(text) else text for text in texts]
+    # There may be millions, so all but the hash is done to one long text.
+    lines = f"\n{seed}:".join(["", *texts]).casefold().encode("utf-8", "surrogatepass")
+    digests = b"".join([sha256(line).digest() for line in lines.split(b"\n")[1:]])
     lots = np.zeros(len(ids.values))
     lots[present] = (np.frombuffer(digests, ">u8")[::4] >> 16) / 2**48
     return lots[ids.codes]
