@@ -107,6 +107,19 @@ with open(sys.argv[3], "w") as file:
 """
 RULE = "import abstain, sys; abstain.Window(0.3, 0.7, labels=('ok', 'fraud')).save(sys.argv[1])"
 QUEUE = ["--capacity", "30", "--per", "day", "--audit", "1%", "--row-id", "id"]
+DAILY_JOBS = [  # a name, the input, the output's format, how many runs, and any flags
+    ("CSV to CSV, with a queue and an audit", "in.csv", "csv", 3, *QUEUE),
+    ("CSV to JSON lines", "in.csv", "jsonl", 3),
+    ("Parquet to Parquet", "in.parquet", "parquet", 3),
+    ("The same, saved by pandas", "pandas.parquet", "parquet", 3),
+]
+OTHER_JOBS = [
+    ("CSV to CSV", "in.csv", "csv", 3),
+    ("CSV to Parquet", "in.csv", "parquet", 3),
+    ("Parquet to CSV", "in.parquet", "csv", 3),
+    ("CSV to Parquet, a type changes in the last row", "late.csv", "parquet", 1),
+    ("CSV to CSV, a stray quote", "stray.csv", "csv", 1),
+]
 COSTS = ["--fn-cost", "5", "--fp-cost", "1", "--abstain-cost", "0.3"]
 
 
@@ -154,10 +167,12 @@ def daily(folder, days=3650):
 
 def applying(folder, source, target, *flags):
     words = [f"{folder}/rule.json", f"{folder}/{source}", "--score", "p", *flags]
-    return measure([*ABSTAIN, "apply", *words, "-o", f"{folder}/out.{target}"])
+    measured = measure([*ABSTAIN, "apply", *words, "-o", f"{folder}/out.{target}"])
+    os.remove(f"{folder}/out.{target}")
+    return measured
 
 
-def apply(folder, rows=2_000_000):
+def apply(folder, cases=DAILY_JOBS + OTHER_JOBS, rows=2_000_000):
     for kind in ("csv", "parquet"):
         script(MIXED, rows, f"{folder}/in.{kind}")
     script(BY_PANDAS, f"{folder}/in.parquet", f"{folder}/pandas.parquet")
@@ -173,6 +188,7 @@ def apply(folder, rows=2_000_000):
         runs = []
         for _ in range(repeats):
             theirs = measure([*copy, f"{folder}/seconds"])
+            os.remove(f"{folder}/copy.{target}")
             with open(f"{folder}/seconds") as file:
                 runs.append(
                     [float(file.read()), *theirs, *applying(folder, source, target, *flags)]
@@ -181,18 +197,6 @@ def apply(folder, rows=2_000_000):
         ratios = (f"{ratio:.2f}" for ratio in (cpu / whole, cpu / query, wall / their_wall))
         return [name, f"{whole:.2f}", f"{cpu:.2f}", *ratios, f"{peak:.0f}"]
 
-    cases = [
-        ("CSV to CSV", "in.csv", "csv", 5),
-        ("Parquet to Parquet", "in.parquet", "parquet", 5),
-        ("The same, saved by pandas", "pandas.parquet", "parquet", 5),
-        ("CSV to Parquet", "in.csv", "parquet", 5),
-        ("Parquet to CSV", "in.parquet", "csv", 5),
-        ("CSV to JSON lines", "in.csv", "jsonl", 2),
-        ("CSV to CSV, with a queue and an audit", "in.csv", "csv", 2, *QUEUE),
-        ("CSV to Parquet, a type changes in the last row", "late.csv", "parquet", 2),
-        ("CSV to CSV, a stray quote", "stray.csv", "csv", 2),
-        ("CSV to Parquet, a stray quote", "stray.csv", "parquet", 1),
-    ]
     header = [
         "`COPY`, CPU s",
         "`apply`, CPU s",

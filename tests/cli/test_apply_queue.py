@@ -103,7 +103,7 @@ def test_lots_of_any_ids(run, ids, path):
 def test_rows_that_take_several_pieces(run, path):
     """A day's queue spans the pieces, and the last id changes how an early one is read."""
     size = 60_000
-    assert size > 3 * PIECE / 17  # a score and two labels
+    assert size > 2 * PIECE / 10  # a score, a day and an id
     random = np.random.default_rng(0)
     ids = ["1e5", *map(str, range(size - 2)), "x"]
     days = [*random.choice(["Mon", "Tue"], size - 100), *["mon ", "Wed"] * 50]

@@ -24,7 +24,7 @@ from abstain._rows.predicted import predicted_input
 from abstain._types import Ints
 
 PIECE = 1 << 18
-"""How many numbers are in memory at a time. A label weighs as much as eight."""
+"""How many numbers are in memory at a time. An id weighs as much as eight."""
 
 
 class Pieces:
@@ -43,12 +43,12 @@ class Pieces:
             self._by_parts.append(f"by {field.name}")
             labels[f"by {field.name}"] = self._names[f"by {field.name}"] = field.name
             labels.pop("by", None)
-        size = max(PIECE // (len(given.numbers) + 8 * len(labels)), 1)
+        size = max(PIECE // (len(self._names) + 7 * ("row_id" in labels)), 1)
         bound_memory(table)
         with in_scratch(), table.explained():
             folder = table.workspace.scratch("pieces")
             names = ([self._names[key] for key in keys] for keys in (given.numbers, labels))
-            table.view(*names).frame.create_view("chosen")
+            table.view_once(*names).frame.create_view("chosen")
             self.rows = copy(
                 table,
                 "SELECT row_number() OVER () - 1 AS position, * FROM chosen",

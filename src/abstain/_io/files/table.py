@@ -338,6 +338,14 @@ class FileTable(QueryTable):
         stored = f"FROM read_parquet({exact_path(path)}, hive_partitioning = false)"
         return DuckView(self.connection.sql(stored), self.explain)
 
+    def view_once(self, numbers: Sequence[str], labels: Sequence[str]) -> View:
+        """`view`, for a single query, which parses delimited text as it goes."""
+        if not self.source.is_text:
+            return self.view(numbers, labels)
+        plan = self.plan(numbers, labels)
+        query = self.connection.sql(self._query(plan.numbers, plan.labels))
+        return plan.viewed(DuckView(query, self.explain), self)
+
     def _store(self, query: str) -> str:
         if query not in self._stored:
             path = self.workspace.scratch("columns.parquet")
