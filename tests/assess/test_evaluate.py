@@ -5,7 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain import Budget, Cascade, Costs, Gate, InputError, Window, evaluate, fit
+from abstain import (
+    Budget,
+    Cascade,
+    Costs,
+    Gate,
+    InputError,
+    Shortlist,
+    Window,
+    evaluate,
+    fit,
+    fit_multiclass,
+)
 from tests import brute
 
 
@@ -112,3 +123,21 @@ def test_the_metrics_are_flat_numbers():
     assert (metrics["rows"], metrics["abstention"], metrics["error"]) == (4, 0.5, 0.5)
     assert (metrics["error_low"], metrics["error_high"]) == result.intervals["error"]
     assert "ppv" not in metrics
+
+
+def test_rules_are_compared_on_rows_of_a_class_that_their_model_lacks():
+    data = {"y": ["a", "other", "b", "b"], "a": [0.9, 0.6, 0.2, 0.4], "b": [0.1, 0.4, 0.8, 0.6]}
+    costs = Costs(error=4, abstain=1)
+    with pytest.warns(UserWarning, match="none of the model's classes"):
+        careful, bold = (
+            fit_multiclass("y", scores, goal, data=data)
+            for scores, goal in ((["a", "b"], costs), (["b", "a"], Budget(0)))
+        )
+    assert evaluate(careful, data=data, against=bold).saving == pytest.approx((4 - 2) / 4)
+
+
+def test_short_lists_disagree_only_where_they_differ():
+    scores = [[0.9, 0.1, 0.0], [0.6, 0.4, 0.0], [0.1, 0.2, 0.7]]
+    long, short = (Shortlist([bound] * 3, labels=[*"abc"]) for bound in (0.3, 0.5))
+    result = evaluate(long, [*"abc"], scores, against=short)
+    assert (result.disagreements, result.saving) == (1, pytest.approx(1 / 3))

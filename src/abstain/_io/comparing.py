@@ -77,7 +77,7 @@ def verdicts(match: Call, read: Callable[[Field], Compared]) -> Floats:
     else:
         left, right = _sides(match, lambda field: read(field).labels)
     if may_be_respelt:
-        keys = _by_meaning, _by_meaning
+        keys: tuple[Key, Key] = _by_meaning, _by_meaning
         _refuse_respelt(match, left, right)
     else:
         keys = _keys(match, _literal_key(match, read, spelling))
@@ -189,7 +189,8 @@ def _through(function: str, match: Call) -> str:
 def _refuse_disjoint(match: Call, left: Coded, right: Coded, keys: tuple[Key, Key]) -> None:
     """A constant may rightly be absent, and one or two answers may rightly all be wrong."""
     known = _both(left, right)
-    if not known.any() or np.isin(*_numbered(left, right, keys)).any():
+    ours, theirs = _numbered(left, right, keys)
+    if not known.any() or np.isin(ours, theirs).any():
         return
     text = (
         f"The two sides of {_shown(match)} have no label in common, so they differ in every row: "

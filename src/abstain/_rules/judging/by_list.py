@@ -41,6 +41,7 @@ class ByList(Judging):
         longest: How many of the `classes` can be listed.
         extra_cost: The price of each class after the first.
         holds: For some rows and their true classes, whether each row's list holds its class.
+        lists: For some rows, rows x the classes that can be listed: whether each is.
     """
 
     measures = (*Judging.measures, "mean_length")
@@ -51,6 +52,7 @@ class ByList(Judging):
     longest: int
     extra_cost: float
     holds: Callable[[Cases, Ints], Bools] = field(compare=False)
+    lists: Callable[[Cases], Bools] | None = field(compare=False)
 
     @property
     def wrong(self) -> Bools:
@@ -59,6 +61,9 @@ class ByList(Judging):
     def class_of(self, truth: Ints, actions: Ints, cases: Cases | None = None) -> Ints:
         assert cases is not None
         return np.where(self.holds(cases, truth) | (actions == ABSTAIN), 0, 1)
+
+    def answers(self, cases: Cases) -> Bools | None:
+        return None if self.lists is None else self.lists(cases)
 
     def prices(self, costs: Costs | None) -> Prices:
         refuse_costs_by_class(costs)
@@ -71,7 +76,9 @@ class ByList(Judging):
 
     def of_constant(self, action: int) -> Judging:
         """For lists of one length, which hold the classes with the highest scores."""
-        return replace(self, holds=lambda cases, truth: place_of(cases, truth) <= action)
+        return replace(
+            self, holds=lambda cases, truth: place_of(cases, truth) <= action, lists=None
+        )
 
     @property
     def per_class(self) -> Judging:

@@ -47,20 +47,20 @@ _MOST_LISTED = 30
 
 @dataclass(frozen=True)
 class BeyondAnswers(Judging):
-    """Only the first of the `classes` can be `answers`. Any answer to the others is wrong."""
+    """Only the first `known` of the `classes` are answered. Any answer to the others is wrong."""
 
-    answers: int
+    known: int
 
     @property
     def wrong(self) -> Bools:
-        return ~np.eye(len(self.classes), self.answers, dtype=bool)
+        return ~np.eye(len(self.classes), self.known, dtype=bool)
 
     def prices(self, costs: Costs | None) -> Prices:
         if beyond_one_price(costs):
-            raise costs_lack(self.classes[self.answers :])
+            raise costs_lack(self.classes[self.known :])
         (error, review), _ = gate_prices(costs).cells
-        others = ((error,) * self.answers + (review,),) * (len(self.classes) - self.answers)
-        return Prices(prices_of(costs, self.classes[: self.answers]).cells + others)
+        others = ((error,) * self.known + (review,),) * (len(self.classes) - self.known)
+        return Prices(prices_of(costs, self.classes[: self.known]).cells + others)
 
 
 def costs_lack(classes: Sequence[Any]) -> InputError:

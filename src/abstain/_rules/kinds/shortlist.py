@@ -104,7 +104,7 @@ class Shortlist(Listing):
     @property
     def _judging(self) -> Judging:
         classes = (*self.labels, *self._others)
-        return ByList(classes, len(self.labels), self.extra_cost, self._holds)
+        return ByList(classes, len(self.labels), self.extra_cost, self._holds, self._lists)
 
     def _blocks(self, cases: Cases) -> Iterator[_Block]:
         start = 0
@@ -150,6 +150,9 @@ class Shortlist(Listing):
             own = np.where(held[block.rows], truth[block.rows], 0)
             held[block.rows] &= block.listed[own, np.arange(len(own))]
         return held
+
+    def _lists(self, cases: Cases) -> Bools:
+        return np.vstack([block.listed.T for block in self._blocks(cases)])
 
     def _entries(self, cases: Cases) -> tuple[Ints, Ints]:
         found = []
