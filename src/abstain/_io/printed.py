@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from typing import Any
+
+from abstain._errors import InputError, shown
 
 MOST_LEVELS = 100
 
@@ -40,7 +43,7 @@ def printed_value(text: str) -> Any:
     if not _START.match(text):
         return text
     try:
-        return json.loads(text, object_pairs_hook=_record)
+        return json.loads(text, object_pairs_hook=unrepeated)
     except (ValueError, RecursionError):
         pass
     eager = _EAGER.fullmatch(text.strip())
@@ -60,6 +63,15 @@ def unwrapped(text: str) -> str:
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     return str(value) if isinstance(value, int | float) else text
+
+
+def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object's members. `json` alone would keep the last of two with one key."""
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {shown(key)} appears twice.")
+    return members
 
 
 def _parsed(text: str) -> Any:
@@ -98,7 +110,7 @@ def _closed(opening: str, items: list[Any], signs: list[str]) -> Any:
         pairs = ["item", ":", "item", ","] * (len(items) // 2)
         if opening != "{" or signs not in (pairs, pairs[:-1]):
             raise ValueError
-        return _record([(str(k), v) for k, v in zip(items[::2], items[1::2], strict=True)])
+        return unrepeated([(str(k), v) for k, v in zip(items[::2], items[1::2], strict=True)])
     if "," in signs and "item" in signs[1::2]:
         raise ValueError  # [0,9 0,1] has decimal commas, or something else amiss
     if len(opening) > 1:
@@ -110,13 +122,6 @@ def _closed(opening: str, items: list[Any], signs: list[str]) -> Any:
     if opening == "(" and [*map(type, items)] == [int, list, list]:
         return {"type": 0, "size": items[0], "indices": items[1], "values": items[2]}
     return items
-
-
-def _record(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        raise ValueError
-    return record
 
 
 def _text(token: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from abstain._errors import InputError, shown, unknown, warn
 from abstain._goals import checks
+from abstain._io.printed import unrepeated
 from abstain._migrations import RULE_FILE_STEPS, upgraded_file
 from abstain._rules.rule import FORMAT, Rule
 from abstain._rules.saving.certificate import seal_of
@@ -89,7 +90,7 @@ def _parsed(content: bytes) -> Any:
         source = content.decode(json.detect_encoding(content))
         _check_nesting(source)
         return json.loads(
-            source, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=_unrepeated
+            source, parse_constant=_refuse, parse_float=_finite, object_pairs_hook=unrepeated
         )
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
@@ -115,12 +116,3 @@ def _refuse(constant: str) -> NoReturn:
 def _finite(digits: str) -> float:
     number = float(digits)
     return number if math.isfinite(number) else _refuse(shown(digits))
-
-
-def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    result: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in result:
-            raise InputError(f"the key {shown(key)} appears twice.")
-        result[key] = value
-    return result

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property, lru_cache
@@ -17,21 +16,14 @@ from abstain._io.files.formats.text import Text
 from abstain._io.files.options import File
 from abstain._io.files.values.cells import Numeral
 from abstain._io.files.workspace import Workspace, exact_paths, literal
+from abstain._io.printed import unrepeated
 
 COMMENT = re.compile(r"(?m)^[ \t]*(```|//).*")
 _BETWEEN = re.compile(r"(?:\s++|(?:```|//).*+)*+")
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {shown(key)} appears twice")
-    return members
-
-
 # Short numbers recur, and an object for each would take 30 times the size of their text.
-DECODER = json.JSONDecoder(parse_float=lru_cache(20_000)(Numeral), object_pairs_hook=_unique)
+DECODER = json.JSONDecoder(parse_float=lru_cache(20_000)(Numeral), object_pairs_hook=unrepeated)
 
 
 class JsonRows(Source):
@@ -157,7 +149,7 @@ def json_values(
 
 
 def _invalid(text: Text, line: int, near: str, problem: str) -> InputError:
-    near = near.strip().partition("\n")[0]
+    near, problem = near.strip().partition("\n")[0], problem.removesuffix(".")
     return InputError(
         f"Cannot read the JSON on line {line} of {text.name} ({problem}): {shown(near)}."
     )
