@@ -186,13 +186,15 @@ def weekly(run, days):
 
 def weeks(runs=70):
     rule, rows = planning_to_abstain(0.05), []
-    for daily in (300, 1000, 5000):
+    for daily in (100, 300, 1000):
         rung = [first_day_rung(rule, run, weekly(run, 70), daily) for run in range(runs)]
-        falling = [0.05] * 28 + [0.01] * 28
-        days = [first_day_rung(rule, run, falling, daily) - 27 for run in range(runs)]
-        false = sum(day is not None for day in rung)
-        rows.append([f"{daily:,}", f"{false} of {runs}", f"{np.median(days):.0f}", str(max(days))])
-    print_table(["Rows a day", "Weekly patterns that ring", "Days to see a fall", "At most"], rows)
+        rows.append([f"{daily:,}", f"{sum(day is not None for day in rung)} of {runs}"])
+        for healthy, share in ((28, 0.01), (28, 0.15), (0, 0.15)):
+            shares = [0.05] * healthy + [share] * 56
+            days = [first_day_rung(rule, run, shares, daily) + 1 - healthy for run in range(runs)]
+            rows[-1].append(f"{np.median(days):.0f}")
+    changes = "Days to see a fall", "A rise", "A rise from the start"
+    print_table(["Rows a day", "Weekly patterns that ring", *changes], rows)
 
 
 def documents_drawn(rng, fields, count):

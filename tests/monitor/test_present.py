@@ -158,6 +158,22 @@ def test_a_weekly_pattern_does_not_ring_and_a_lasting_fall_does(monkeypatch):
     assert monitoring.first_day_rung(rule, 0, monitoring.weekly(0, 30), 2000) is not None
 
 
+def test_a_log_without_a_weekly_pattern_rings_almost_as_soon_as_one_without_weeks(monkeypatch):
+    rule, falling = monitoring.planning_to_abstain(0.05), [0.05] * 28 + [0.01] * 14
+    assert monitoring.first_day_rung(rule, 0, [0.15] * 7, 2000) == 3
+    days = [monitoring.first_day_rung(rule, run, falling, 300) for run in range(10)]
+    monkeypatch.setattr(timeline.Timeline, "has_weeks", False)
+    plain = [monitoring.first_day_rung(rule, run, falling, 300) for run in range(10)]
+    assert np.mean(days) <= np.mean(plain) + 0.3
+
+
+def test_a_log_may_start_on_a_quiet_weekend_that_abstains_on_much():
+    day = np.arange(7).repeat([500, 500, *[5000] * 5])
+    drawn = np.random.default_rng(0).random(len(day))
+    score = np.where(drawn < np.where(day < 2, 0.3, 0.04), 5, np.where(drawn < 0.5, 1, 9))
+    assert not monitor(monitoring.planning_to_abstain(0.05), None, score, time=day).alarms
+
+
 def test_weeks_of_timestamps_and_missing_scores_on_the_same_day():
     rule, rng = monitoring.planning_to_abstain(0.05), np.random.default_rng(0)
     time = pd.date_range("2026-03-07", periods=24 * 21, freq="h").repeat(100)

@@ -22,7 +22,7 @@ import numpy as np
 from abstain._monitor.events import Events, Tallies
 from abstain._monitor.timeline import WEEK, Timeline
 from abstain._solve.tally import above, below, run_starts
-from abstain._types import Bools, Floats, added_up
+from abstain._types import Bools, Floats, Ints, added_up
 
 _SIZES = np.array([0.25, 0.5, 1, 2, 4])[:, None]
 _SHARE_SIZES = np.array([1 / 3, 1, 3])[:, None]
@@ -59,8 +59,8 @@ class Watch:
         subject: The answer or the action that it is about, if there are several such watches.
         is_floor: Whether the user's figure is one minus the rate.
         risk: The chance that it may ever ring falsely, and that an alarm may end falsely.
-        weekly: Whether the rate may follow a weekly pattern. Half of the risk then goes to whole
-            weeks, and half to single days, each against its own weekday.
+        weekly: Whether the rate may follow a weekly pattern. The evidence must then come from
+            whole weeks, or from single days, each against its own weekday.
         tolerance: For a share of independent rows, the move by which to size the bets.
         weighted: Whether there are label weights.
     """
@@ -119,10 +119,11 @@ class Watch:
         daily = self._bets(self._daily_ceilings())[1] if self.weekly else None
 
         def ringing(stakes: Floats) -> Floats:
-            if daily is None:
-                return capital(stakes) / -math.log(self.risk)
-            by_day = np.where(self.timeline.is_whole, daily(stakes), -np.inf)
-            return np.maximum(by_day, self._by_week(capital, stakes)) / -math.log(self.risk / 2)
+            evidence = capital(stakes)
+            if daily is not None:  # both are at most that capital, so steady rows keep its risk
+                by_day = np.where(self.timeline.is_whole, daily(stakes), -np.inf)
+                evidence = np.maximum(by_day.clip(max=evidence), self._by_week(capital, stakes))
+            return evidence / -math.log(self.risk)
 
         stakes = _stakes(self._clock, _LABELS_AHEAD if self.tolerance is None else _ROWS_AHEAD)
         progress = ringing(stakes)
@@ -174,9 +175,17 @@ class Watch:
         rate = (bad / trials).clip(0, 1)
         noise = 3 * np.sqrt(variance * (1 - rate)) + 3 * self._heaviest_weight()
         usual = rate + np.maximum(noise / trials, self.tolerance or 0.1 * rate)
-        unseen = min(WEEK * self.ceiling, self.ceiling + _MOST_SWING)
-        ceilings = np.where(earlier[2] > 0, usual, unseen)
+        usual[rate <= self.ceiling] = self.ceiling
+        ceilings = np.where(earlier[2] > 0, usual, self._unseen_ceilings(days - days[0]))
         return ceilings.clip(self.ceiling, max(self.ceiling, 1 - 1e-9))
+
+    def _unseen_ceilings(self, day: Ints) -> Floats:
+        """A new weekday may use what the earlier days have left of the first week's bad events."""
+        trials = added_up(day, self.tallies.trials)
+        whole_week = WEEK * self.ceiling * np.maximum.accumulate(trials)
+        left = (whole_week - below(added_up(day, self.tallies.bad))[:-1]) / trials.clip(1e-9)
+        left[:2] = left[WEEK:] = 1  # the first two days may be a quiet weekend
+        return left[day].clip(max=min(WEEK * self.ceiling, self.ceiling + _MOST_SWING))
 
     def _bets(self, ceiling: Floats | float) -> tuple[Floats, Capital]:
         """Bets x periods: the logarithm of what each multiplies a stake by; and their capital."""
