@@ -253,10 +253,10 @@ def test_columns_may_have_the_names_that_the_sql_gives_its_own_values(engine):
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite", POSTGRESQL])
-def test_the_usual_sql_can_define_a_generated_column(dialect, absent):
+def test_the_long_form_can_define_a_generated_column(dialect, absent):
     connection = engines.connect(dialect, absent)
     rule = ExpectedCost([0, 1], [0, 1], Costs(false_negative="n", false_positive=10, abstain=2))
-    sql = rule.to_sql("p", dialect=dialect)
+    sql = rule.to_sql("p", dialect=dialect, compact=False)
     column = f"INT GENERATED ALWAYS AS ({sql}) {'STORED' if dialect == 'postgresql' else ''}"
     with closing(connection):
         connection.execute(f"CREATE TEMP TABLE t (p FLOAT8, n FLOAT8, decision {column})")
@@ -305,8 +305,12 @@ def test_postgresql_keeps_ties_when_it_prints_floats_short(dialect, kind, absent
     values = np.random.default_rng(0).random(20).astype(kind[0]).tolist()
     windows = [Window(2 * x, 2 * x)._with(["(2*p)"]) for x in values]
     costs = [Costs(false_negative="p", false_positive=x, abstain=9) for x in values]
-    priced = [Segments({}, ExpectedCost([0], [0.5], c), column="p")._with(["p"]) for c in costs]
+    priced = [ExpectedCost([0], [0.5], c)._with(["p"]) for c in costs]
+    segmented = [Segments({}, rule, column="p")._with(["p"]) for rule in priced]
     with engines.connect(dialect, absent) as connection:
         connection.execute("SET extra_float_digits = 0")
         engine = dialect, engines.postgresql(connection)
-        assert_same(engine, windows + priced, {"p": values}, kind)
+        assert_same(engine, windows + priced + segmented, {"p": values}, kind)
+        long = [rule.to_sql(dialect=dialect, compact=False) for rule in priced]
+        expected = [rule.decide(data={"p": values}).to_list() for rule in priced]
+        assert engine[1](long, {"p": values}, kind) == expected

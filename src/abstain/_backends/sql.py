@@ -89,13 +89,10 @@ class SqlOps(Ops):
         return self._number(identifier(name, self.dialect))
 
     def cost(self, name: str) -> Sql:
-        """Like `column`, but a boolean counts as 1 or 0.
-
-        A generated column in PostgreSQL cannot test a type, so a float is there read by its digits.
-        """
+        """Like `column`, but a boolean counts as 1 or 0, which in PostgreSQL takes a subquery."""
         if self.dialect != "postgresql" or self.compact:
             return self.field(Field(name))
-        return self.without_nan(self._from_text(f"CAST({identifier(name, self.dialect)} AS TEXT)"))
+        return self.column(name)
 
     def text(self, value: Any) -> Sql:
         """A text, or a label of any type, as text."""

@@ -250,12 +250,13 @@ class Rule(RuleInterface, Pickled, ABC):
             by: For `Segments`, the column of categories, if it has another name.
             compact: Write an expected-cost rule in a far shorter form that a person can review.
                 It decides alike, but has a subquery or a lambda, which a generated column forbids.
-                It is the default only for segments in PostgreSQL, which stalls on the long form.
+                It is the default only in PostgreSQL, whose long form can be slow to compile, and
+                cannot read a boolean cost.
         """
         if value not in get_args(Value):
             raise unknown("value", value, get_args(Value))
         if compact is None:
-            compact = dialect == "postgresql" and "by" in self._reads.categories
+            compact = dialect == "postgresql"
         ops = SqlOps(dialect, self.labels, checks.flag("compact", compact))
         wanted = cast(Value, value)
         return str(self._express(ops, self._finder_for(wanted).exported(ops, columns, by), wanted))
