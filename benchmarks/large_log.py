@@ -15,7 +15,7 @@ import duckdb
 from benchmarks.timing import print_table
 
 ROWS = """
-SELECT id, s, label_weight, if(label_weight > 0, y, NULL) AS y FROM (
+SELECT id, hash(id, 2) AS key, s, label_weight, if(label_weight > 0, y, NULL) AS y FROM (
     SELECT range AS id, pow(hash(range) / 2 ** 64, 4) AS s,
         (hash(-range - 1) / 2 ** 64 < s)::INT AS y,
         CASE WHEN s BETWEEN 0.4 AND 0.46 THEN 1 WHEN hash(range, 1) % 100 = 0 THEN 100 ELSE 0 END
@@ -38,6 +38,9 @@ JOBS = {
     "Costs, with the labels joined by id": (
         "fit('y', 's', costs, data=Log('rows.parquet', 'labels.parquet', row_id='id'))"
     ),
+    "The same, with ids in no order": (
+        "fit('y', 's', costs, data=Log('rows.parquet', 'labels.parquet', row_id='key'))"
+    ),
 }
 
 
@@ -46,7 +49,7 @@ def main(rows):
         log = f"'{folder}/log.parquet'"
         duckdb.sql(f"COPY ({ROWS.format(rows=rows)}) TO {log}")
         duckdb.sql(f"COPY (SELECT * EXCLUDE (y) FROM {log}) TO '{folder}/rows.parquet'")
-        duckdb.sql(f"COPY (SELECT id, y FROM {log} WHERE y >= 0) TO '{folder}/labels.parquet'")
+        duckdb.sql(f"COPY (SELECT id, key, y FROM {log} WHERE y >= 0) TO '{folder}/labels.parquet'")
         results = {}
         for name, job in JOBS.items():
             command = [sys.executable, "-c", SCRIPT.format(job=job)]

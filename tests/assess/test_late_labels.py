@@ -76,6 +76,38 @@ def test_a_budget_holds_for_a_gate_and_for_segments(whole):
         assert 0.27 < rule.decide(data=log).abstained.mean() <= 0.3
 
 
+@pytest.mark.parametrize("kind", ["windows", "gates"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_limit_on_spend_holds_on_all_the_rows(kind, seed):
+    random = np.random.default_rng(seed)
+    rows = rows_of(random, 4000).assign(z=random.random(4000) < 0.95)
+    rows["weak"] = rows.s + random.normal(0, 2, 4000)
+    log = rows.assign(label_weight=20.0 * (random.random(4000) < 0.05))
+    log[["y", "z"]] = log[["y", "z"]].astype(float).where(log.label_weight > 0)
+    goal = Budget(max_spend=0.2)
+    if kind == "windows":
+        options = {"combine": "cascade", "stage_costs": [0.1, 1]}
+        rule = abstain.fit_ensemble("y", ["weak", "s"], goal, data=log, **options)
+    else:
+        stages = [abstain.Stage("y", "weak", 0.1), abstain.Stage("z", None, 1)]
+        rule = abstain.fit_cascade(stages, goal, data=log)
+    assert 0.15 < abstain.evaluate(rule, data=rows).spend <= 0.2 + 1e-9
+
+
+@pytest.mark.parametrize("late_class", [0, 1])
+@pytest.mark.parametrize("goal", [COSTS, Budget(0.3)])
+def test_cross_validated_savings_hold_whatever_is_pending(whole, goal, late_class):
+    late = (whole.y == late_class) & (whole.id % 5 > 0) & (whole.label_weight > 1)
+    options = {"cv": 2, "method": "exact", "confirm": "pending_labels"}
+    result = abstain.cross_validate("y", "s", goal, data=logged(whole, late), **options)
+    theirs, ours = (
+        np.mean([getattr(judged(r, whole[["s", "y"]]), result.measure) for _, r in side._parts])
+        for side in (result.baselines["threshold"], result)
+    )
+    low, high = result.saving_intervals["threshold"]
+    assert low <= theirs - ours <= high
+
+
 def test_unscored_rows_count_against_a_budget(whole):
     log = logged(whole).assign(s=whole.s.where((whole.label_weight != 1) | (whole.id % 8 > 0)))
     with pytest.raises(InputError, match="has no score"):

@@ -110,7 +110,8 @@ class HeldOut(Evaluation):
         )
         if len(self._parts) > 1:  # one rule has no spread, so spare the passes over all rows
             variance += _variance(other._by_rule(measure) - self._by_rule(measure))
-        reach = student(len(change), confidence) * math.sqrt(variance)
+        quantile = student(len(change), confidence)
+        reach = quantile * math.sqrt(variance)
         saving = theirs - mine
         # Either rule may have escaped an error that is dearer than any that set them apart.
         loss, gain = (
@@ -120,7 +121,36 @@ class HeldOut(Evaluation):
                 (other._escaped(self, measure), change.max()),
             )
         )
-        return saving, (saving - math.hypot(reach, loss), saving + math.hypot(reach, gain))
+        low, high = saving - math.hypot(reach, loss), saving + math.hypot(reach, gain)
+        if self.pending and measure != "mean_length":  # a length needs no label
+            arrived, least, most = self._settled_savings(other, measure)
+            below, above = (quantile * math.sqrt(each @ each) for each in (least, most))
+            low = min(low, arrived + float(least.sum()) - math.hypot(reach, loss, below))
+            high = max(high, arrived + float(most.sum()) + math.hypot(reach, gain, above))
+        return saving, (low, high)
+
+    def _settled_savings(self, other: HeldOut, measure: str) -> tuple[float, Floats, Floats]:
+        """The arrived labels' part of a saving, and the least and most that each unit may add."""
+        log = self._rows.log
+        assert log is not None
+        chosen = replace(self._rows, log=None, weight=log.weight * log.drawn)
+
+        def parts(side: HeldOut, assumed: int | None = None) -> Floats:
+            whole = replace(side._influences, rows=chosen, assumed=assumed, is_centred=False)
+            return side._figures.influence(measure, whole)
+
+        mine, theirs = (
+            np.array([parts(side, k) for k in range(len(side._rule._judging.wrong))])
+            for side in (self, other)
+        )
+        if chosen.truth.ndim == 1 and self._rule._judging.per_class is None:
+            saved = theirs - mine
+        else:  # one label can be right for one rule and wrong for the other
+            saved = np.array([theirs.min(0) - mine.max(0), theirs.max(0) - mine.min(0)])
+        least, most = (
+            self._influences.by_unit(end(saved, 0) * log.pending) for end in (np.min, np.max)
+        )
+        return float((parts(other) - parts(self)) @ ~log.pending), least, most
 
     def _escaped(self, other: HeldOut, measure: str) -> float:
         """What one more dear error would add to a measure, on a row that `other` treats unlike."""

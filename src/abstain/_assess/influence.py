@@ -47,12 +47,18 @@ class ByRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Influences:
-    """The rows behind some outcomes. `groups` numbers the independent units, unless rows are."""
+    """The rows behind some outcomes. `groups` numbers the independent units, unless rows are.
+
+    With a class that is `assumed`, every row is judged to be of it. Unless `is_centred`, an
+    influence is the row's whole part of the measure.
+    """
 
     rows: MemoryRows
     parts: Sequence[Part]
     costs: Costs | None
     groups: Ints | None
+    assumed: int | None = None
+    is_centred: bool = True
 
     @property
     def units(self) -> int:
@@ -105,13 +111,15 @@ class Influences:
                 part = chance if share is None else chance * share
                 weights = rows.full_weight() * part, rows.own_weight() * part
                 columns = judging.columns(rows.cases, classes)
+                if self.assumed is not None:
+                    truth, columns = np.full_like(truth, self.assumed), judging.columns(rows.cases)
                 amounts = (each.of_actions(truth, actions, columns) for each in prices)
                 entries.append((where, *weights, truth, actions, *amounts))
         return ByRow._make(np.concatenate(column) for column in zip(*entries, strict=True))
 
     def _on_ratio(self, top: Array, bottom: Bools, weight: Floats) -> Floats:
         total = float(weight @ bottom) or 1.0
-        ratio = float(weight @ top) / total
+        ratio = float(weight @ top) / total if self.is_centred else 0.0
         excess = top - ratio * bottom
         excess[np.abs(excess) <= 1e-12 * abs(ratio)] = 0  # rounding is no spread
         return added_up(self.by_row.row, weight * excess / total, len(self.rows))

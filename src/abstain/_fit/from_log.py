@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from abstain._assess.influence import Influences, Part
 from abstain._errors import InfeasibleError, Note
 from abstain._goals.costs import Costs
-from abstain._goals.limits import Goal, budget_of
+from abstain._goals.limits import Goal, budget_of, costs_of, spend_limit_of
 from abstain._goals.prices import prices_of
+from abstain._rows.base import Rows
 from abstain._rows.in_memory import MemoryRows
-from abstain._rows.logs import Chosen, Sampling, are_unlike
+from abstain._rows.logs import Chosen, are_unlike
 from abstain._rules.rule import Rule
 from abstain._solve.curve.expected_tally import effective_rows, positive_rate
-from abstain._text import percent
+from abstain._solve.tally import TOLERANCE
 from abstain._types import Floats
 
 LARGE_LOG = 10_000_000
@@ -23,6 +27,8 @@ LARGE_LOG = 10_000_000
 
 _MOST_CHANGES = 4
 _MOST_TRIES = 12
+
+Fit = Callable[[Goal, list[Note]], Rule]
 
 
 def expected_rows(log: MemoryRows) -> MemoryRows:
@@ -62,47 +68,65 @@ def if_unaudited(rows: MemoryRows) -> Iterator[Note]:
         )
 
 
-def within_budget(
-    fit: Callable[[Goal, list[Note]], Rule], goal: Goal, log: Sampling, notes: list[Note]
-) -> Rule:
-    """The rule for a goal, with its budget moved until it is just met on all the rows of a log.
+def within_limits(fit: Fit, goal: Goal, rows: Rows, notes: list[Note]) -> Rule:
+    """The rule for a goal, with its limits on abstention and spend just met on all of a log.
 
-    `fit` sees the labelled rows, from which a share is only an estimate. It must give a rule that
+    `fit` sees the labelled rows, from which those are only estimates. It must give a rule that
     knows its shares of all the rows.
     """
-    budget = budget_of(goal)
-    if isinstance(goal, Costs) or not budget or budget == 1 or log.is_whole:
+    log, budget, spend = rows.log, budget_of(goal), spend_limit_of(goal)
+    if log is None or log.is_whole or isinstance(goal, Costs):
         return fit(goal, notes)
-    weight = log.labelled_weight
-    close = max(0.005 * budget, 2 * float(weight.max() / weight.sum()))
-    asked, low, high = budget, 0.0, 1.0
-    best: tuple[Rule, list[Note]] | None = None
+    step = 2 * float(log.labelled_weight.max() / log.labelled_weight.sum())
+
+    def spent(rule: Rule) -> float:
+        """A review's price may depend on a label that is unknown, so take the dearest class."""
+        assert isinstance(rows, MemoryRows)
+        whole = Influences(rows, [Part(np.arange(len(rows)), rule)], costs_of(goal), None)
+        by_class = (replace(whole, assumed=k).by_row for k in range(len(rule._judging.wrong)))
+        return max(float(np.average(done.spend, weights=done.own_weight)) for done in by_class)
+
+    if budget and budget < 1:
+        fit = partial(_within, fit, "max_abstention", lambda rule: rule._record.shares[-1], step)
+    if spend:
+        fit = partial(_within, fit, "max_spend", spent, step * spend)
+    return fit(goal, notes)
+
+
+def _within(
+    fit: Fit, name: str, used: Callable[[Rule], float], step: float, goal: Any, notes: list[Note]
+) -> Rule:
+    """The rule for a goal whose limit is moved until what is `used` is within a step under it."""
+    limit = getattr(goal, name)
+    close = max(0.005 * limit, step)
+    asked, low, high = limit, 0.0, 4 * limit if name == "max_spend" else 1.0
+    best: tuple[Rule, list[Note], float] | None = None
     for attempt in range(_MOST_TRIES):
         own: list[Note] = []
         try:
-            rule = fit(replace(goal, max_abstention=asked), own)
+            rule = fit(replace(goal, **{name: asked}), own)
         except InfeasibleError:
             if not attempt:
                 raise
-            break
-        share = rule._record.shares[-1]
-        if share > budget + 1e-12:
+            low, asked = asked, (asked + high) / 2
+            continue
+        value = used(rule)
+        if value > limit * (1 + TOLERANCE):
             high = asked
         else:
-            is_settled = best is not None and share <= best[0]._record.shares[-1]
-            if is_settled:  # more room was of no use
+            if best is not None and value <= best[2]:  # more room was of no use
                 break
-            best, low = (rule, own), asked
-            if share >= budget - close or not share:
+            best, low = (rule, own, value), asked
+            if value >= limit - close or not value:
                 break
-        asked *= (budget - close / 2) / share
+        asked *= (limit - close / 2) / value
         if not low < asked < high or attempt > 3:
             asked = (low + high) / 2
     if best is None:
         raise InfeasibleError(
-            f"No rule was found that meets the goal and abstains on at most {percent(budget)} of "
-            f"the whole log. The closest abstains on {percent(share)}.",
-            best={"max_abstention": share},
+            f"No rule was found that meets the goal, with {name} at most {limit:g} on the whole "
+            f"log. The closest needs {value:g}.",
+            best={name: value},
         )
     notes += best[1]
     return best[0]

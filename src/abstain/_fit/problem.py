@@ -16,7 +16,7 @@ from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
-from abstain._fit.from_log import expected_rows, if_unaudited, within_budget
+from abstain._fit.from_log import expected_rows, if_unaudited, within_limits
 from abstain._fit.holding import holding
 from abstain._fit.rates import rates_found
 from abstain._fit.remarks import if_rare_class_missed
@@ -241,7 +241,7 @@ class Problem:
         if confidence_of(self.goal) is not None:
             rule = self._certified_rule(notes)
         elif rows.log:
-            rule = within_budget(self._on_all_rows, self.goal, rows.log, notes)
+            rule = within_limits(self._on_all_rows, self.goal, rows, notes)
         else:
             rule = self.bare_rule(notes)
         if not rule.shares and isinstance(rows, MemoryRows):

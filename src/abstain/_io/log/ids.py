@@ -19,7 +19,7 @@ from abstain._types import Ints
 PLAIN = "[A-Za-z0-9_-]*"
 """An id whose spelling is its lower case."""
 
-_AT_A_TIME = 4_000_000
+_AT_A_TIME = 8_000_000
 """How many ids are held at once in the search for a repeated one."""
 
 
@@ -47,14 +47,26 @@ class Ids:
 
     def key(self, column: str) -> str:
         """SQL for the key of an id of the rows. Integers are compared as they are."""
-        return column if self._type.endswith(("INT", "INTEGER")) else self._spelt(column)
+        return column if _is_integer(self._type) else self._spelt(column)
 
     @cached_property
     def has_repeats(self) -> bool:
+        """Whether two ids have one hash. Sorting those is quicker than grouping the ids."""
         keys = f"(SELECT {self.key('l0')} AS key FROM ({self._of_rows}))"
-        parts = self._one(f"SELECT count(*) FROM {keys}")[0] // _AT_A_TIME + 1
-        query = f"SELECT count(key) > count(DISTINCT key) FROM {keys} WHERE hash(key) % {parts} ="
-        return any(self._one(f"{query} {part}")[0] for part in range(parts))
+        rises = "key > lag(key) OVER ()" if _is_integer(self._type) else "false"
+        rows, risen = self._one(
+            f"SELECT count(*), count_if(up) FROM (SELECT {rises} AS up FROM {keys})"
+        )
+        if risen == rows - 1:
+            return False
+        parts = rows // _AT_A_TIME + 1
+        query = f"SELECT hash(key) AS h FROM {keys} WHERE key IS NOT NULL AND h % {parts} ="
+        for part in range(parts):
+            hashes = self._connection.execute(f"{query} {part}").fetchnumpy()["h"]
+            hashes.sort()
+            if (hashes[1:] == hashes[:-1]).any():
+                return True
+        return False
 
     def firsts(self) -> Ints:
         """For each row, the first row that has its id."""
@@ -95,7 +107,9 @@ class Ids:
     @property
     def _label_keys(self) -> str:
         key = self._spelt("l0")
-        if self.key("l0") == "l0":  # a cast alone would round 1.5, and take 007 for 7
+        if _is_integer(self._type) and _is_integer(self._connection.sql(self._of_labels).types[0]):
+            key = f"TRY_CAST(l0 AS {self._type})"
+        elif _is_integer(self._type):  # a cast alone would round 1.5, and take 007 for 7
             is_whole = f"regexp_full_match({key}, '0|-?[1-9]\\d*')"
             key = f"if({is_whole}, TRY_CAST({key} AS {self._type}), NULL)"
         return _keyed(self._of_labels, key)
@@ -167,6 +181,10 @@ class Ids:
 
     def _one(self, query: str) -> Any:
         return self._connection.execute(query).fetchall()[0]
+
+
+def _is_integer(kind: object) -> bool:
+    return str(kind).endswith(("INT", "INTEGER"))
 
 
 def _spelt_id(text: str) -> str:

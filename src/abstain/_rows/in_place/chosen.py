@@ -11,6 +11,7 @@ import numpy as np
 
 from abstain._backends.choosing import folded
 from abstain._io.arrays import as_labels, as_numbers
+from abstain._io.engines.view import View
 from abstain._io.room import check_room
 from abstain._rows.base import Cases, Decider
 from abstain._rows.given import Given
@@ -24,8 +25,8 @@ from abstain._types import Floats, Ints
 class Unchosen:
     """The other rows, as a `Rest`. Each has a score and sound costs."""
 
-    def __init__(self, source: Queries, computed: dict[str, Any], rows: int) -> None:
-        self._source, self._computed, self.rows = source, computed, rows
+    def __init__(self, source: Queries, view: View, computed: dict[str, Any], rows: int) -> None:
+        self._source, self._view, self._computed, self.rows = source, view, computed, rows
 
     def some_cases(self, most: int) -> Cases:
         return self._source.first_cases(most)
@@ -34,7 +35,7 @@ class Unchosen:
         source, ops = self._source, self._source.ops
         keys = {f"action{at}": rule._act(ops, source.cases) for at, rule in enumerate(rules)}
         keys = {name: ops.lift(action) for name, action in keys.items()} | self._computed
-        found = source.view.groups(keys, [*keys])
+        found = self._view.groups(keys, [*keys])
         *actions, loaded, count = (as_numbers(column, "A count") for column in found)
         left = loaded == 0
         if count[left].sum() != self.rows:
@@ -56,7 +57,8 @@ def load_chosen(given: Given) -> MemoryRows:
         tests.append(fault > 0.0)
     wanted = folded(operator.or_, tests)
     computed = {"loaded": ops.case([(wanted, ops.whole(1))], ops.whole(0))}
-    loaded, count = (as_numbers(column, "A count") for column in view.groups(computed, ["loaded"]))
+    unjoined = source.table.view([*source.names.values()], [])  # counting needs no labels
+    loaded, count = (as_numbers(each, "A count") for each in unjoined.groups(computed, ["loaded"]))
     named = {**source.labels.names, **source.categories}
     check_room(int(count[loaded > 0].sum()), len(source.slots) + len(named), source.table.name)
 
@@ -77,7 +79,7 @@ def load_chosen(given: Given) -> MemoryRows:
         return source.table.place(first[0]) if first else "one of its rows"
 
     inputs = Inputs(numbers, labels, {**source.names, **named}, place)
-    rest = Unchosen(source, computed, int(count[loaded == 0].sum()))
+    rest = Unchosen(source, unjoined, computed, int(count[loaded == 0].sum()))
     return rows_of(replace(given, rest=rest), inputs, source.table)
 
 
