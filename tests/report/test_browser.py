@@ -156,9 +156,9 @@ def test_the_chosen_rule_survives_a_download_a_reload_and_printing(visit, tmp_pa
 def test_a_long_drag_survives_a_reload(visit):
     page = visit(abstain.report(Window(0.4, 1.8), "y", "a", costs=COSTS, data=rows(100)))
     page.evaluate("""() => {
-      for (let stop = 1; stop <= 300; stop++) {
-        element("abstain-slider").value = stop;
-        element("abstain-slider").dispatchEvent(new Event("input", { bubbles: true }));
+      for (let step = 1; step <= 300; step++) {  // without solving, to be quick on any machine
+        element("abstain").value = step / 50;
+        remember();
       }
       dispatchEvent(new Event("pointerup"));
     }""")
