@@ -51,7 +51,7 @@ def fitted():
     return {
         "window": window(BY_ROW, prevalence=0.2, sample_weight="amount"),
         "window_certified": window(Target(npv=0.8, confidence=0.9)),
-        "window_grouped": window(Target(error=0.3, confidence=0.9), groups="batch"),
+        "window_grouped": window(Target(error=0.15, confidence=0.9), groups="batch"),
         "mixture": window(Budget(0.15), "c", method="randomized"),
         "expected_cost": window(Budget(0.2, costs=BY_ROW), method="expected_cost"),
         "gate": abstain.fit_gate("cheap_right", "cheap", ONE_PRICE, data=data),

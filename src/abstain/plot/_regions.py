@@ -19,7 +19,8 @@ from abstain._goals import checks
 from abstain._rows.base import Cases
 from abstain._rows.in_memory import MemoryRows
 from abstain._rows.opening import open_rows
-from abstain._rules.kinds.expected_cost import HUGE, ExpectedCost
+from abstain._rules.kinds.expected_cost import ExpectedCost
+from abstain._rules.kinds.member import HUGE
 from abstain._text import amount
 from abstain._types import Floats, Ints
 from abstain.curves._histogram import Axis, axis_for

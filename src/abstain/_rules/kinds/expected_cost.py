@@ -27,7 +27,7 @@ from abstain._goals.prices import expressions, prices_of
 from abstain._rows.base import Cases
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.interface import Value
-from abstain._rules.kinds.member import LookUp, Member
+from abstain._rules.kinds.member import HUGE, TINY, LookUp, Member, safe_cost
 from abstain._rules.kinds.window import checked_labels
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
@@ -35,7 +35,6 @@ from abstain._rules.saving.goal_format import goal_to_dict, read_goal
 from abstain._text import amount, printable
 from abstain._types import Array
 
-TINY, HUGE = 1e-100, 1e100
 LEAST_PROBABILITY = 1e-12
 MOST_POINTS = 200
 CHUNK = 1 << 14
@@ -153,7 +152,7 @@ class ExpectedCost(Member):
 
                 return _chosen(ops, value, reduce(or_, unknown), excess, surcharge)
 
-            safe = {key: _safe(ops, given[key]) for key in keys.values()}
+            safe = {key: safe_cost(ops, given[key]) for key in keys.values()}
             return ops.let("used", {"chance": chance, **safe}, with_chance)
 
         columns = {key: cases.columns[name] for name, key in keys.items()}
@@ -280,11 +279,6 @@ def _chosen(
         review = (excess(0, ABSTAIN) > surcharge) & (excess(1, ABSTAIN) > surcharge)
         branches.append((review, ops.answer(ABSTAIN)))
     return ops.case([*branches, (excess(0, 1) >= 0.0, ops.answer(1))], ops.answer(0))
-
-
-def _safe(ops: Ops, x: Any) -> Any:
-    """A cost column, with zero for a value that arithmetic is not safe on."""
-    return ops.case([((x >= TINY) & (x <= HUGE) | (x <= -TINY) & (x >= -HUGE), x)], 0.0)
 
 
 def _only_row(cases: Cases) -> Cases:

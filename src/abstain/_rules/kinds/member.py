@@ -14,6 +14,9 @@ from abstain._rules.rule import Rule
 from abstain._text import counted
 from abstain._types import LARGEST
 
+TINY, HUGE = 1e-100, 1e100
+"""No engine overflows or underflows on a product of a few factors of a size between these."""
+
 LookUp = Callable[[Sequence[Any]], Any]
 """Given a value for each segment's rule, an expression for the value of each row's own."""
 
@@ -77,3 +80,8 @@ class Bounded(Member, ABC):
         score = cases.scores[0]
         finite = ops.case([(score > LARGEST, LARGEST), (score < -LARGEST, -LARGEST)], score)
         return ops.case(self._branches(ops, finite, bounds), ops.answer(ABSTAIN))
+
+
+def safe_cost(ops: Ops, x: Any) -> Any:
+    """A cost column, with zero for a value that arithmetic is not safe on."""
+    return ops.case([((x >= TINY) & (x <= HUGE) | (x <= -TINY) & (x >= -HUGE), x)], 0.0)

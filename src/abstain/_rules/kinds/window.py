@@ -16,12 +16,9 @@ from abstain._goals.prices import cost_columns, prices_of
 from abstain._io.arrays import is_missing
 from abstain._rows.base import Cases
 from abstain._rules.interface import ModelScore, Value
-from abstain._rules.kinds.member import Bounded
+from abstain._rules.kinds.member import HUGE, TINY, Bounded, safe_cost
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
-
-_DEAREST = 1e100
-"""The priority of a row whose costs are unknown. No engine overflows on costs below it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,16 +100,17 @@ class Window(Bounded):
         assert self.goal is not None
         cells = prices_of(costs_of(self.goal), self.labels).cells
         at_negative, at_turn, at_positive = self._record.chances
-        inside = ops.case([(position < 0.0, 0.0)], position)
+        inside = ops.case([(position < TINY, 0.0), (position > HUGE, HUGE)], position)
+        columns = {name: safe_cost(ops, cases.columns[name]) for name in self._ranks_by}
         savings = []
         for guess, at_bound in enumerate((at_negative, at_positive)):
             on_negative, on_positive = (
-                (row[guess] + row[ABSTAIN] * -1.0).value(cases.columns) for row in cells
+                (row[guess] + row[ABSTAIN] * -1.0).value(columns) for row in cells
             )
             chance = inside * (at_turn - at_bound) + at_bound
             savings.append(chance * (on_positive - on_negative) + on_negative)
-        branches = [
-            (ops.missing(column) | (column > _DEAREST) | (column < -_DEAREST), _DEAREST)
+        branches = [  # a row of unknown cost comes first
+            (ops.missing(column) | (column > HUGE) | (column < -HUGE), HUGE)
             for column in (cases.columns[name] for name in self._ranks_by)
         ]
         low = int(self.lower_is_positive)
