@@ -26,7 +26,6 @@ ROWS = {"data": DATA, "pos_label": "malignant"}
 
 def overview() -> None:
     rule = abstain.fit("diagnosis", "risk", COSTS, **ROWS)
-    result = abstain.evaluate(rule, data=DATA)
     figure = Figure(figsize=(11, 3.7), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=(3, 2), gridspec_kw={"wspace": 0.06})
 
@@ -38,19 +37,21 @@ def overview() -> None:
         left.text((edges[k] + edges[k + 1]) / 2, 0.215, name, ha="center", va="top", weight="bold")
     for bars, height in zip(left.containers, (0.1, -0.07), strict=True):
         colour = bars[0].get_facecolor()
-        left.text(0.78, height, bars.get_label(), color=colour, ha="center", va="center")
+        left.text(0.8, height, bars.get_label(), color=colour, ha="center", va="center")
     left.set_title("Two thresholds, placed by what each outcome costs", loc="left")
 
-    curve = curves.trade_off("diagnosis", "risk", costs=COSTS, **ROWS)
-    plot.trade_off(curve, ax=right)
-    for name, point in [
-        ("Best single threshold", (0, curve.cost[0])),
-        ("This rule", (result.abstention, result.cost)),
-    ]:
+    budgets = [abstain.Budget(share, costs=COSTS) for share in np.arange(0, 0.42, 0.05)]
+    goals = [*budgets, COSTS]
+    results = [abstain.cross_validate("diagnosis", "risk", goal, **ROWS) for goal in goals]
+    points = [(result.abstention, result.cost) for result in results]
+    right.plot(*zip(*points, strict=True), ".-", color="#0072b2")
+    for name, point in [("One threshold", points[0]), ("This rule", points[-1])]:
         right.plot(*point, "o", color="black")
         right.annotate(name, point, (6, 8), textcoords="offset points")
-    right.set(ylim=(0, curve.cost[0] * 1.2), xlim=(-0.015, result.abstention * 1.3))
-    right.set_title("What that saves on 569 tumours", loc="left")
+    right.set(xlabel="Abstention", xlim=(-0.015, 0.58), ylabel="Cost per row", ylim=(0, 1.2))
+    right.xaxis.set_major_formatter("{x:.0%}")
+    right.spines[["top", "right"]].set_visible(False)
+    right.set_title("What that saves on held-out tumours", loc="left")
     figure.savefig(IMAGES / "overview.png", dpi=150)
 
 
