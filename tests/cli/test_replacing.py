@@ -84,12 +84,26 @@ def test_a_share_of_1_is_refused(run, rows, flag):
     run(f"{line} 1%")
 
 
-@pytest.mark.parametrize("size", [8, 300])
 @pytest.mark.parametrize("repaid", [(0, 1), (1, 2), ("no", "yes")])
-def test_a_column_of_regions_is_not_suggested_as_the_label(run, rows, repaid, size):
+def test_a_column_of_regions_is_not_suggested_as_the_label(run, rows, repaid):
     chance = 1 / (1 + np.exp(-rows["s"]))
     columns = {"region": 1 + rows["id"] % 2, "repaid": np.take(repaid, rows["y"])}
     columns |= {"prediction": (chance > 0.5) * 1, "predicted_probability": chance}
-    pd.DataFrame(columns)[:size].to_csv("loans.csv", index=False)
+    pd.DataFrame(columns).to_csv("loans.csv", index=False)
     message = run("fit loans.csv", status=2).stderr
-    assert "--label repaid" in message or (size == 8 and "--label COLUMN" in message)
+    assert "--label COLUMN" in message
+
+
+@pytest.mark.parametrize("feature", ["card_present", "jobs", "gold_member", "label_weight"])
+@pytest.mark.parametrize("label", [None, "actual"])
+def test_a_feature_that_the_score_follows_is_not_suggested_as_the_label(run, rows, feature, label):
+    columns = {"amount": 50 + rows["s"], feature: (rows["s"] > 1) * 1, "risk": rows["s"]}
+    pd.DataFrame(columns | ({label: 0} if label else {})).to_csv("day.csv", index=False)
+    assert f"--label {label or 'COLUMN'} " in run("fit day.csv", status=2).stderr
+
+
+def test_a_score_is_suggested_for_each_of_several_labels(run, rows):
+    columns = {"p_spam": rows["s"], "spam": rows["y"], "hate": rows["y"], "p_hate": rows["s"]}
+    pd.DataFrame(columns).to_csv("posts.csv", index=False)
+    message = run("fit posts.csv --kind multilabel --label hate --label spam", status=2).stderr
+    assert "--score p_hate --score p_spam ..." in message

@@ -135,7 +135,13 @@ def _suggested(
     samples: dict[str, list[Any]], given: dict[str, Any], command: str
 ) -> dict[str, list[str]]:
     """The values of each flag: the user's, or else a guess."""
-    from abstain._cli.suggesting import likely_label, likely_positive, likely_score, likely_scores
+    from abstain._cli.suggesting import (
+        likely_label,
+        likely_positive,
+        likely_score,
+        likely_scores,
+        score_of,
+    )
     from abstain._kinds import KINDS
 
     chosen = {name: [v] if isinstance(v, str) else [*(v or ())] for name, v in given.items()}
@@ -148,7 +154,9 @@ def _suggested(
         chosen[name] = chosen[name] or [likely_label(free()) if name == "label" else "COLUMN"]
     labels = samples.get(chosen["label"][0], []) if "label" in chosen else []
     kind = KINDS.get(command.partition("fit --kind ")[2])
-    if kind and kind.several_scores and not kind.several_labels:
+    if kind and kind.several_labels:
+        chosen["score"] = chosen["score"] or [score_of(each, free()) for each in chosen["label"]]
+    elif kind and kind.several_scores:
         chosen["score"] = chosen["score"] or likely_scores(free())
     elif "score" in chosen:
         chosen["score"] = chosen["score"] or [likely_score(free(), labels)]

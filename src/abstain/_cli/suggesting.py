@@ -6,9 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from math import sqrt
-from operator import itemgetter
-from statistics import correlation, fmean
+from statistics import fmean
 from typing import Any
 
 from abstain._io.columns import spelling
@@ -18,7 +16,11 @@ from abstain._io.nested import alone
 Samples = Mapping[str, Sequence[Any]]
 """The first cells of each column, row for row."""
 
-_TRUTH = re.compile(r"tru(e|th)|actual|outcome|target|obs|gold|^y$|^class$|diagnos|correct")
+_TRUTH = re.compile(
+    r"(truth|actual|outcome|diagnosis|correct|(?<![a-z])right)\d*$"
+    r"|(^|\.)(y\W?_?)?(y|true|actual|target|obs|observed|gold|class)([\W_]?(label|class|y))?s?$"
+)
+_LABEL = re.compile(r"labels?$")
 _PREDICTION = re.compile(r"pred|guess|y_?hat|decision|forecast|estimat|prob|score|confid|^out\.")
 _SCORE = re.compile(r"score|prob|risk|conf|pred|logit|(^|\.)p($|[\W\d_])")
 _NEGATIVE = re.compile(r"(?<![a-z])(false|no|not|neg\w*)(?![a-z])|(?<!\d)(0|-1)(\.0)?(?![\d.])")
@@ -29,46 +31,28 @@ _USUAL = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
 
 
 def likely_label(samples: Samples) -> str:
-    """The column that most looks like the truth, and is not named like a prediction."""
+    """The column that is named like the truth, or else the only one that is no model's output.
 
-    def merit(name: str) -> tuple[bool, ...]:
-        cells, lower = samples[name], name.lower()
-        classes = _classes(cells)
-        named = bool(_TRUTH.search(lower))
-        return (
-            named,
-            len(classes) == 2,
-            not _is_predicted(name, cells, scores),
-            "label" in lower,
-            max((_separation(cells, numbers) for numbers in scores.values()), default=0) > 3,
-            {*classes} in _USUAL or {*classes} == {"no", "yes"},
-            len(classes) < len(cells),
-        )
-
-    names = [
-        name
-        for name, cells in samples.items()
-        if not _PREDICTION.search(name.lower()) and not _is_continuous(cells)
-    ]
+    Its cells cannot tell a label from a feature, since a score goes with either.
+    """
+    others = {n: cells for n, cells in samples.items() if not _PREDICTION.search(n.lower())}
     scores = {
         name: _numbers(cells)
         for name, cells in islice(samples.items(), _MOST_COLUMNS)
         if _is_continuous(cells)
     }
-    merits = {name: merit(name) for name in names}
-    best = [name for name in names if merits[name] == max(merits.values())]
-    # Of columns that nothing tells apart, the first is no likelier than the others.
-    return best[0] if best and (len(best) == 1 or merits[best[0]][0]) else "COLUMN"
-
-
-def _separation(cells: Sequence[Any], scores: Sequence[float | None]) -> float:
-    """By how many standard errors the scores' ranks differ between a column's two values."""
-    pairs = [pair for pair in zip(scores, cells, strict=False) if pair[0] is not None]
-    ranked = [spelling(text_of(cell)) for _, cell in sorted(pairs, key=itemgetter(0))]
-    if len({*ranked}) != 2:
-        return 0.0
-    is_first = [float(label == ranked[0]) for label in ranked]
-    return abs(correlation(is_first, range(len(ranked)))) * sqrt(len(ranked))
+    names = [
+        name
+        for name, cells in others.items()
+        if not _is_continuous(cells) and not _is_predicted(name, cells, scores)
+    ]
+    for pattern in (_TRUTH, _LABEL):
+        named = [name for name in names if pattern.search(name.lower())]
+        if named:
+            return max(named, key=lambda name: len(_classes(samples[name])) == 2)
+    names = names or [name for name, cells in others.items() if not _is_continuous(cells)]
+    has_features = any(not 0 <= (x or 0) <= 1 for name in others for x in scores.get(name, ()))
+    return names[0] if len(names) == 1 and not has_features else "COLUMN"
 
 
 def _is_predicted(name: str, cells: Sequence[Any], scores: Samples) -> bool:
@@ -114,6 +98,13 @@ def likely_scores(samples: Samples) -> list[str]:
     patterns = Counter(_END.sub("*", name) for name in names if _END.search(name))
     best = [pattern for pattern, count in patterns.most_common(1) if count > 1]
     return best or names[:_MOST_COLUMNS] or ["COLUMN"]
+
+
+def score_of(label: str, samples: Samples) -> str:
+    """The likeliest score that is named after a label, as `p_hate` is after `hate`."""
+    stem = re.sub(r"[\W_](right|correct|label)$", "", label)
+    own = re.compile(rf"(?<![^\W_]){re.escape(stem)}(?![^\W_])")
+    return likely_score({name: cells for name, cells in samples.items() if own.search(name)}, [])
 
 
 def _with_its_class(name: str, samples: Samples) -> str:
