@@ -32,8 +32,9 @@ def chosen_method(problem: Problem, segments: int) -> str:
     strictest = _strictest_rate(problem.goal)
     if "smooth" not in problem.kind.methods or not strictest:  # a curve's chances are never 0
         return "exact"
-    if confidence_of(problem.goal) and segments == 1:  # a certificate has its own way of fitting
-        return "exact"
+    is_sampled = problem.rows.log is not None and not problem.rows.log.is_whole
+    if confidence_of(problem.goal) and segments == 1 and not is_sampled:
+        return "exact"  # a certificate has its own way of fitting
     problem.kind.count_rows(problem)
     if problem.rows.total > MOST_ROWS * segments or problem.rows.label_count() < FEWEST_ROWS:
         return "exact"

@@ -61,6 +61,9 @@ def certified(
     if isinstance(goal, Budget):
         budgets = goal.max_abstention * _STEPS**0.5
         rules = fitted(trial.learning, (Budget(share, costs=goal.costs) for share in budgets))
+        if not can_tie:  # a rule that cannot abstain needs no test, so it learns from every row
+            never = fitted(trial.rows, [Budget(0, costs=goal.costs)])
+            rules = never + [rule for rule in rules if rule != rules[0]]
     elif has_sides:
         rules = fitted(trial.learning, (_tightened(trial, goal, step) for step in _STEPS))
         rules = rules or by_coverage(trial.learning, 6)

@@ -26,6 +26,8 @@ from abstain._rules.saving.certificate import CLAIMS, Certificate
 from abstain._types import Ints
 
 _SPENT = "spent"
+_AMPLE = 200
+"""Half of the rows can test a budget that allows so many abstentions. The rest learn its place."""
 
 
 class Trial:
@@ -72,7 +74,9 @@ class Trial:
         if self.has_spent_rows:
             return np.flatnonzero(self.rows.cases.categories[_SPENT].codes)
         units = group_count(self.rows) or len(self.rows)
-        size = max(round(LEARNING_SHARE * units), 1)
+        is_ample = isinstance(self.goal, Budget) and self.goal.max_abstention * units >= _AMPLE
+        share = 0.5 if is_ample else LEARNING_SHARE
+        size = max(round(share * units), 1)
         generator = np.random.default_rng(self.random_state)
         drawn = generator.choice(units, size, replace=False, shuffle=False)
         if self.rows.groups is None:
@@ -84,7 +88,7 @@ class Trial:
         rows = self.rows.take(np.sort(self.learning_index))
         if rows.log and not rows.log.labelled_weight.any():
             raise InfeasibleError(
-                "No certificate, because the labels are too few: the fifth of the log that is "
+                "No certificate, because the labels are too few: the part of the log that is "
                 "drawn to choose the rule has none. Label more rows, or leave out confidence.",
                 reason="too_few_rows",
             )
