@@ -173,3 +173,41 @@ def test_the_interval_of_a_saving_holds():
         widths.append(high - low)
     assert held >= 93
     assert np.median(widths) < 0.5
+
+
+def test_a_saving_says_when_it_leaves_out_the_queue(whole):
+    log = RULE.assign(whole[["s", "y", "day"]], "s", capacity=50, per="day")
+    with pytest.warns(UserWarning, match="the saving compares the rules as if"):
+        judged(RULE, log, against=Window(0, 0))
+    assert judged(RULE, log, against=Window(0, 0), capacity=50, per="day").saving is not None
+
+
+def test_the_days_of_a_log_do_not_share_one_capacity(whole):
+    with pytest.raises(InputError, match=r"Give per \(--per\)"):
+        judged(RULE, Log(logged(whole), time="day"), capacity=50)
+
+
+def test_a_log_without_its_labels_says_how_to_join_them(whole):
+    with pytest.raises(InputError, match="--labels, --row-id"):
+        judged(RULE, whole.drop(columns="y"))
+
+
+def test_a_warning_is_printed_once(run, whole):
+    logged(whole, whole.day > 18).to_csv("log.csv", index=False)
+    RULE.save("rule.json")
+    line = "report rule.json log.csv --label y --score s --against rule.json -o page.html"
+    assert run(line).stderr.count("The label is still missing") == 1
+
+
+def test_a_budget_that_is_certified_on_a_log_costs_little_more(whole):
+    costs = Costs(false_negative=5, false_positive=3, abstain=3)  # so a review never pays
+    log = logged(RULE.assign(whole[["id", "s", "y"]], "s", audit=0.01, row_id="id")[:3000])
+    rule = abstain.fit("y", "s", Budget(0.02, costs=costs, confidence=0.95), data=log)
+    plain = abstain.fit("y", "s", Budget(0, costs=costs), data=log)
+    assert (rule.lower, rule.upper) == (plain.lower, plain.upper)
+
+
+@pytest.mark.parametrize(("budget", "tested"), [(0.005, 16_000), (0.02, 10_000)])
+def test_an_ample_budget_leaves_more_rows_to_learn_from(whole, budget, tested):
+    rule = abstain.fit("y", "s", Budget(budget, confidence=0.95), data=whole[["s", "y"]])
+    assert rule.certificate.rows == tested

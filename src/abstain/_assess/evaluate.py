@@ -17,6 +17,7 @@ from abstain._goals.limits import checked_costs, costs_of
 from abstain._io.arrays import Place, name_of
 from abstain._io.columns import Coded
 from abstain._io.frames import column_in, opened
+from abstain._io.log import Log
 from abstain._io.table import Table
 from abstain._progress import progress
 from abstain._rows.base import Rows
@@ -35,6 +36,10 @@ from abstain._rules.rule import Rule
 _T = TypeVar("_T")
 
 UNGROUPED = "The rule is for rows in groups, and these rows have none. Give groups (--groups)."
+_UNQUEUED = (
+    "The log's queue was full at times, but the saving compares the rules as if every abstention "
+    "had been reviewed. To put both through a queue, give capacity and per (--capacity, --per)."
+)
 
 
 @progress("Evaluating")
@@ -129,6 +134,8 @@ def evaluate(
                 columns = _columns_for(checked_rule(against), rule, y_true, y_score, table)
                 other = replace(described(against, *columns, by), in_memory=True, repeated=True)
                 old = _judged(against, other, queue, pos_label, side)
+                if result.overflow and capacity is None:
+                    warn(_UNQUEUED)
                 result._compare(saving_of(side(rule, rows), old, costs, confidence))
             return result
 
@@ -250,8 +257,14 @@ def given_for(
     """
     costs = checked_costs(costs) or costs_of(checked_rule(rule).goal)
     labels = label_inputs(rule, y_true, data) if labelled else {}
-    if queue and queue.capacity is not None and categories.get("row_id") is None:
-        categories["row_id"] = getattr(data, "row_id", None)  # that of a `Log`
+    if queue and queue.capacity is not None:
+        if categories.get("row_id") is None:
+            categories["row_id"] = getattr(data, "row_id", None)  # that of a `Log`
+        if categories.get("per") is None and isinstance(data, Log | Table) and data.time:
+            raise InputError(
+                "The whole log would share one capacity. Give per (--per), the column of days or "
+                "shifts for each of which it holds."
+            )
     by, own = categories.get("by"), rule._reads.by
     if own and by is not None and data is not None and not (isinstance(by, str) and by == own):
         categories["segment"] = column_in(data, own)  # beside it, `by` only splits the results

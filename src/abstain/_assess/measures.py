@@ -275,6 +275,8 @@ class Evaluation:
             f"The saving is the other rule's {unit} per row, less this one's. They disagree on "
             f"{counted(saving.disagreements, 'row')}, of which {saving.labelled:,} have a label."
         )
+        if saving.value is None:
+            text += " Some ways of disagreeing have no label, so only an interval can be given."
         if not (self._costs and self._costs._prices_abstention):
             text += " Abstention has no price, so it counts as free."
         return text

@@ -15,6 +15,7 @@ from typing import Any
 
 import click
 
+from abstain._assess.evaluate import groups_for
 from abstain._cli.refit import refit_words, words_for
 from abstain._errors import InfeasibleError, InputError
 from abstain._io.table import Table
@@ -48,7 +49,7 @@ def advised(
     rows += words_for("--label", columns["--label"] or rule.label_columns)
     rows += words_for("--score", columns["--score"] or rule.score_columns)
     rows += words_for("--label-weight", options["label_weight"])
-    rows += words_for("--groups", options["groups"])
+    rows += words_for("--groups", groups_for(rule, options["groups"], log))
     rows += words_for("--confirm", click.get_current_context().params["confirm"])
 
     def saying(introduction: str, words: list[str]) -> Account:

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import warnings
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -51,7 +52,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings(action="default", category=UserWarning):
-            warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
+            warn_once = cache(partial(_say, "Warning"))
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             try:
                 return super().invoke(ctx)
             except InputError as error:

@@ -143,7 +143,10 @@ class Table(ABC):
             return InputError(f"Unknown column {shown(column)}: {self.name} is empty.")
         nested = (self.parts(each) for each in own[:100] if own.count(each) == 1)
         names = [*own, *(field.name for parts in nested for field in parts)]
-        return unknown("column", column, names, self.name)
+        error = unknown("column", column, names, self.name)
+        if "label_weight" in own and not self.row_id:
+            error.args = (f"{error} To join a file of labels, use a Log (--labels, --row-id).",)
+        return error
 
     def written(self, field: Field, labels: Coded) -> Coded:
         """A field's labels as each row spells them, where reading them merged the spellings."""
