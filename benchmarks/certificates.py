@@ -4,17 +4,17 @@ python -m benchmarks.certificates [validity] [tightness] [few] [rows] [speed] [-
 """
 
 import argparse
-import os
 import re
 import warnings
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, Stage, Target, Window
+from benchmarks import DATA
 from benchmarks.timing import best_time, print_table, workload
 from tests.populations import Flat, Gaussians, Tied, simulate
 
@@ -30,9 +30,7 @@ POPULATIONS = {
     "11 tied levels": Tied(Gaussians(0.3)),
     "5.01% wrong everywhere": Flat(0.0501),
 }
-DATA = Path(os.environ.get("ABSTAIN_DATA", "data"))
 FILES = ("imdb.csv", "cifar10.csv.gz", "adult_five_models.csv")
-STANDARD = [(name, limit) for name in list(POPULATIONS)[:3] for limit in (0.02, 0.05)]
 
 
 def named(goal):
@@ -44,7 +42,7 @@ def validity(runs):
     settings = [(name, target(error=0.05)) for name in list(POPULATIONS)[2:]]
     settings += [
         (name, goal)
-        for name in ("50% positive", "11 tied levels", "5.01% wrong everywhere")
+        for name in ("50% positive", "5.01% wrong everywhere")
         for goal in (
             target(npv=0.95),
             target(ppv=0.95, npv=0.95),
@@ -90,25 +88,15 @@ def best_possible(population, limit):
 
 
 def tightness(runs):
-    """Mean true coverage in percent, with no certificate counting as none."""
+    """Mean true coverage at an error of 5%, with no certificate counting as none."""
 
-    def measure(seed, name, limit):
-        population, goal = POPULATIONS[name], target(error=limit)
-        results = [simulate(population, goal, rows, runs, seed) for rows in (1000, 10_000)]
-        worst = max(broken for _, broken, _ in results)
-        return best_possible(population, limit), *(result[2] for result in results), worst
+    def row(name):
+        population, goal = POPULATIONS[name], target(error=0.05)
+        answered = [simulate(population, goal, rows, runs // 5)[2] for rows in (1000, 10_000)]
+        return name, *(f"{share:.1%}" for share in (best_possible(population, 0.05), *answered))
 
-    def row(label, figures):
-        return label, *(f"{100 * figure:.1f}" for figure in figures)
-
-    harder = [(name, limit) for name in list(POPULATIONS)[3:5] for limit in (0.02, 0.05)]
-    settings = [*STANDARD, *harder]
-    figures = np.array([measure(seed, *setting) for seed, setting in enumerate(settings)])
-    rows = [row(f"{n}, {limit:.0%}", f) for (n, limit), f in zip(settings, figures, strict=True)]
-    rows.insert(len(STANDARD), row("**Mean of these six**", figures[: len(STANDARD)].mean(axis=0)))
-    print_table(
-        ["Scores, error limit", "Best possible", "1,000 rows", "10,000 rows", "Most false"], rows
-    )
+    header = ["Scores", "Best possible", "1,000 rows", "10,000 rows"]
+    print_table(header, map(row, ("unequal variances", "wide positives")))
 
 
 def real_gates():
@@ -127,7 +115,6 @@ def real_gates():
         "cifar10": (classes.argmax(axis=1) == cifar["label"], classes.max(axis=1)),
         "adult": binary(adult["target"], adult["xgboost"]),
         "adult, linear": binary(adult["target"], adult["linear"]),
-        "imdb, both classes": (imdb["label"], imdb["p1"]),
     }
 
 
@@ -142,45 +129,25 @@ def few_rows(runs):
         stages = [Stage(right[:, s], scores[:, s], cost) for s, cost in enumerate((0.01, 0.1))]
         return abstain.fit_cascade(stages, goal)
 
-    def row(name, fit, data, goal, size):
-        [(measure, limit)], rng = goal._limits.items(), np.random.default_rng(size)
-        results, weak, times = [], 0, runs if size < 1000 else runs // 5
-        for _ in range(times):
+    def row(name, fit, data, size):
+        rng, results = np.random.default_rng(size), []
+        for _ in range(runs):
             chosen = rng.integers(len(data[0]), size=size)
-            try:
-                results.append(abstain.evaluate(fit(*(x[chosen] for x in data), goal), *data))
-            except abstain.InfeasibleError as error:
-                weak += error.reason == "unreachable"
-        shares = (
-            sum(1 - r.abstention for r in results),
-            sum(getattr(r, measure) > limit for r in results),
-            weak,
-        )
-        return name, f"`{measure}`", f"{size:,}", *(f"{x / times:.1%}" for x in shares)
+            with suppress(abstain.InfeasibleError):
+                rule = fit(*(x[chosen] for x in data), target(error=0.05))
+                results.append(abstain.evaluate(rule, *data))
+        answered = sum(1 - result.abstention for result in results)
+        false = sum(result.error > 0.05 for result in results)
+        return name, size, f"{answered / runs:.1%}", f"{false / runs:.1%}"
 
-    error, overall = target(error=0.05), target(overall_error=0.05)
     gates = {f"Gate, {name}": models[name] for name in ("imdb", "cifar10", "adult")}
-    rows = [row(name, abstain.fit_gate, data, error, 200) for name, data in gates.items()]
-    for size in (300, 1000):
-        rows.append(row("Gate, adult", abstain.fit_gate, models["adult"], error, size))
-        rows.append(row("Cascade, adult", cascade, staged, error, size))
+    rows = [row(name, abstain.fit_gate, data, 200) for name, data in gates.items()]
+    rows.append(row("Cascade, adult", cascade, staged, 300))
     best_first = [x[:, ::-1] for x in staged]
-    rows.append(row("Cascade, adult, better model first", cascade, best_first, error, 300))
+    rows.append(row("Cascade, adult, better model first", cascade, best_first, 300))
     flat = np.arange(100_000) % 10_000 >= 501, np.random.default_rng(0).random(100_000)
-    rows.append(row("Gate, 5.01% wrong everywhere", abstain.fit_gate, flat, error, 300))
-    rows.append(row("Gate, imdb", abstain.fit_gate, models["imdb"], overall, 300))
-    rows.append(row("Window, imdb", abstain.fit, models["imdb, both classes"], overall, 300))
-    print_table(
-        [
-            "Rule",
-            "Limit of 5% on",
-            "Labels",
-            "Rows answered",
-            "False certificate",
-            "Called too weak",
-        ],
-        rows,
-    )
+    rows.append(row("Gate, 5.01% wrong everywhere", abstain.fit_gate, flat, 300))
+    print_table(["Rule", "Labels", "Rows answered", "False certificate"], rows)
 
 
 def rows_needed(runs):

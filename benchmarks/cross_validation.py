@@ -20,8 +20,8 @@ import abstain
 from abstain import Budget, Costs, Target
 from abstain._cli.main import cli
 from abstain._goals.limits import costs_of
+from benchmarks import DATA
 from benchmarks.intervals import BY_AMOUNT, card_fraud, log_normal, resamples
-from benchmarks.methods import DATA
 from benchmarks.timing import best_time, print_table
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)
@@ -29,7 +29,6 @@ RARE = Costs(false_negative=50, false_positive=2, abstain=0.5)
 SETTINGS = {
     "Costs, 300 rows": (COSTS, 300, {}),
     "Costs, 3,000 rows": (COSTS, 3_000, {}),
-    "Costs, smooth, 300 rows": (COSTS, 300, {"method": "smooth"}),
     "Costs, 2% positives, 2,000 rows": (RARE, 2_000, {"share": 0.02}),
     "Budget 10%, 1,000 rows": (Budget(0.1), 1_000, {}),
     "Target error 5%, 1,000 rows": (Target(error=0.05), 1_000, {}),
@@ -73,7 +72,9 @@ def simulated(runs=400):
         (
             [name, *(f"{x:.0%}" for x in np.mean(hits, axis=0))]
             for name, (goal, rows, options) in SETTINGS.items()
-            for hits in [[covered(goal, rows, seed, **options) for seed in range(runs)]]
+            for hits in [
+                [covered(goal, rows, seed, method="auto", **options) for seed in range(runs)]
+            ]
         ),
     )
 

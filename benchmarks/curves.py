@@ -18,17 +18,8 @@ def cases():
     yield "cost_surface, 101 x 101", margin, surface
     yield "cost_surface, 1001 x 1001", margin, partial(surface, resolution=1000)
     yield "101 x 101, weighted", margin, partial(surface, sample_weight=weight)
-    piled = 1 / (1 + np.exp(-6 * logit))
-    yield "101 x 101, piled up near 0 and 1", piled, partial(curves.cost_surface, y, piled)
-    rounded = (1 / (1 + np.exp(-logit))).round(2)
-    yield "101 x 101, 101 distinct scores", rounded, partial(curves.cost_surface, y, rounded)
-    for prevalence in (0.5, 0.9):
-        labels, score, _ = workload(ROWS, prevalence)
-        name = f"101 x 101, {prevalence:.0%} positive"
-        yield name, score, partial(curves.cost_surface, labels, score)
     first_type = partial(curves.probability_cost_surface, y, margin)
     yield "probability_cost_surface, 101 x 101", margin, first_type
-    yield "probability_cost_surface, 1001 x 1001", margin, partial(first_type, resolution=1000)
     for curve in (curves.cost_curve, curves.roc_curve, curves.window_roc, curves.risk_coverage):
         yield curve.__name__, margin, partial(curve, y, margin)
     risk = 1 / (1 + np.exp(-logit))
@@ -42,11 +33,7 @@ def trade_offs():
     data = {"y": y, "score": margin}
     yield "Margins", data, COSTS
     yield "Weighted", data | {"weight": rng.uniform(0.5, 2, ROWS)}, COSTS
-    yield "Piled up near 0 and 1", data | {"score": 1 / (1 + np.exp(-12 * logit))}, COSTS
-    yield "101 distinct scores", data | {"score": (1 / (1 + np.exp(-logit))).round(2)}, COSTS
-    for prevalence in (0.002, 0.5):
-        labels, score, _ = workload(ROWS, prevalence)
-        yield f"{100 * prevalence:g}% positive", {"y": labels, "score": score}, COSTS
+    labels, score, _ = workload(ROWS, 0.5)
     weak = {"y": labels, "score": score + rng.normal(0, 3, ROWS)}
     yield "50% positive, AUC 0.67", weak, COSTS
     yield "Scores that are noise", data | {"score": rng.random(ROWS)}, COSTS

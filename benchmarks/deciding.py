@@ -1,4 +1,4 @@
-"""Requests and SQL: `python -m benchmarks.deciding [record] [request] [classes] [length]`.
+"""Requests and SQL: `python -m benchmarks.deciding [record] [request] [classes]`.
 
 `compiling` needs a server, so run it through `scripts/with_postgres.sh`.
 """
@@ -18,8 +18,6 @@ import pandas as pd
 import abstain
 from abstain import Budget, ClassGates, Costs
 from benchmarks.timing import best_time, print_table, workload
-
-DIALECTS = ("duckdb", "postgresql", "spark", "sqlite")
 
 
 def expected_cost_rule():
@@ -111,23 +109,13 @@ def classes():
             query = f"SELECT {rule.to_sql(names, dialect='duckdb')} FROM t"
             return f"{best_time(lambda: engine.sql(query).fetchall(), 1):.2f} s"
 
-    sizes = (30, 100, 300, 1000)
+    sizes = (100, 1000)
     rules = {
         "probability": ("probability", True),
-        "probability, per class": ("probability", False),
-        "margin, per class": ("margin", False),
         "entropy, per class": ("entropy", False),
     }
     rows = ([name, *(seconds(size, *rule) for size in sizes)] for name, rule in rules.items())
     print_table(["DuckDB on 20 rows", *(f"{size:,} classes" for size in sizes)], rows)
-
-
-def length():
-    rule, rows = expected_cost_rule(), []
-    for form, compact in (("Usual", False), ("Compact", True)):
-        texts = (rule.to_sql(dialect=dialect, compact=compact) for dialect in DIALECTS)
-        rows.append([form, *(f"{len(text.encode()) / 1000:.1f} KB" for text in texts)])
-    print_table(["Form", *DIALECTS], rows)
 
 
 def compiling():
@@ -136,25 +124,25 @@ def compiling():
 
     one, lines = expected_cost_rule(), []
     connection = psycopg.connect(os.environ["ABSTAIN_POSTGRES"], autocommit=True)
-    for count, rows in ((0, 20_000), (10, 20_000), (200, 20_000), (0, 500_000), (10, 500_000)):
+    for count in (10, 200):
         rules = {f"s{at}": replace(one, surcharge=at / 100) for at in range(count)}
-        rule = abstain.Segments(rules, one, column="g") if count else one
+        rule = abstain.Segments(rules, one, column="g")
         connection.execute(
             "DROP TABLE IF EXISTS pg_temp.t; CREATE TEMP TABLE t AS SELECT random() AS p, "
             f"100 * random() AS amount, 's' || n % {count + 1} AS g "
-            f"FROM generate_series(1, {rows}) AS n; ANALYZE t"
+            "FROM generate_series(1, 20000) AS n; ANALYZE t"
         )
-        lines.append([str(count or "None"), f"{rows:,}"])
+        lines.append([count])
         for jit in ("on", "off"):
             connection.execute(f"SET jit = {jit}")
             query = f"SELECT count({rule.to_sql('p', dialect='postgresql')}) FROM t"
             start = time.perf_counter()
             connection.execute(query)
             lines[-1].append(f"{time.perf_counter() - start:.2f} s")
-    print_table(["Segments", "Rows", "With JIT", "Without"], lines)
+    print_table(["Segments, on 20,000 rows", "With JIT", "Without"], lines)
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (record, request, classes, length, compiling)}
-    for chosen in sys.argv[1:] or ["record", "request", "classes", "length"]:
+    tables = {table.__name__: table for table in (record, request, classes, compiling)}
+    for chosen in sys.argv[1:] or ["record", "request", "classes"]:
         tables[chosen]()

@@ -1,6 +1,6 @@
 """What `method="auto"` delivers against the exact rule, on real scores.
 
-Run as `python -m benchmarks.default_method [costs|targets|fraud|segments|kinds] [SAMPLES]`. A file
+Run as `python -m benchmarks.default_method [costs|bagged|targets|segments|kinds] [SAMPLES]`. A file
 is the population: rules are fitted on rows drawn from it with replacement, and judged on all of it.
 """
 
@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import abstain
-from abstain import Budget, Costs, InfeasibleError, InputError, Stage, Target
-from benchmarks.methods import DATA
+from abstain import Costs, InfeasibleError, InputError, Stage, Target
+from benchmarks import DATA
 from benchmarks.timing import print_table
 
 # Each file's label, its positive value, its scores, and whether they call for a gate.
@@ -51,11 +51,11 @@ def draws(population, size, samples):
     return np.random.default_rng(size).integers(population, size=(samples, size))
 
 
-def judged(fit, y, score, goal, size, samples):
+def judged(fit, y, score, goal, size, samples, methods=METHODS):
     """For each method, the evaluations on the whole file of the rules fitted on samples of it."""
-    results = {method: [] for method in METHODS}
+    results = {method: [] for method in methods}
     for rows in draws(len(y), size, samples):
-        for method in METHODS:
+        for method in methods:
             try:
                 rule = fit(y[rows], score[rows], goal, method=method)
             except (InfeasibleError, InputError):  # a few rows may look reversed, or have one class
@@ -68,15 +68,23 @@ def mean(results, measure):
     return np.mean([getattr(result, measure) for result in results])
 
 
+def excess(fit, y, score, size, samples, methods=METHODS):
+    """For each method, the mean cost above that of the file's best rule."""
+    goal = COSTS if fit is abstain.fit else GATE_COSTS
+    best = abstain.evaluate(fit(y, score, goal, method="exact"), y, score).cost
+    results = judged(fit, y, score, goal, size, samples, methods)
+    return [mean(own, "cost") / best - 1 for own in results]
+
+
+def bagged(samples=40):
+    found = [excess(fit, y, score, 300, samples, ["bagged"]) for _, y, score, fit in columns()]
+    print_table(["Method", "300 rows"], [["`bagged`", f"{np.mean(found):.1%}"]])
+
+
 def costs(samples=40):
     sizes, table = (100, 300, 1_000, 5_000), {}
     for name, y, score, fit in columns():
-        goal = COSTS if fit is abstain.fit else GATE_COSTS
-        best = abstain.evaluate(fit(y, score, goal, method="exact"), y, score).cost
-        table[name] = [
-            [mean(own, "cost") / best - 1 for own in judged(fit, y, score, goal, size, samples)]
-            for size in sizes
-        ]
+        table[name] = [excess(fit, y, score, size, samples) for size in sizes]
     table["**mean**"] = np.mean([*table.values()], axis=0)
     print_table(
         ["Score", *(f"{size:,} rows" for size in sizes)],
@@ -109,21 +117,6 @@ def _against(results, limit, possible):
     return mean(results, "error") / limit, (1 - mean(results, "abstention")) / possible
 
 
-def fraud(samples=20):
-    """The cost per 1,000 payments of one half of each class, for rules fitted on the other."""
-    frame, lines = read("card_fraud_amounts.csv.gz"), []
-    goal = Costs(false_negative="Amount", false_positive=10, abstain=2)
-    for score in ("fraud_score", "second_model"):
-        total = dict.fromkeys(("exact", "smooth", "auto"), 0.0)
-        for seed in range(samples):
-            half = frame.groupby("actual").sample(frac=0.5, random_state=seed)
-            for method in total:
-                rule = abstain.fit("actual", score, goal, data=half, method=method)
-                total[method] += abstain.evaluate(rule, data=frame.drop(half.index)).cost
-        lines.append([score, *(f"{1000 * cost / samples:.1f}" for cost in total.values())])
-    print_table(["Score", *total], lines)
-
-
 def segments(samples=10):
     """The cost with segments that were dealt at random, above that of the default without any."""
     frame, lines = read("adult_five_models.csv"), []
@@ -146,19 +139,14 @@ def other_kinds():
     classes = [f"p{k}" for k in range(10)]
     images = partial(abstain.fit_multiclass, "label", classes, classes=[*range(10)])
     cifar, adult, answers = map(read, ("cifar10.csv.gz", FILES[0][0], "llm_answers.csv.gz"))
-    yield "Ten classes", cifar, partial(images, GATE_COSTS)
     yield "A gate for each class", cifar, partial(images, GATE_COSTS, per_class=True)
-    for combine in ("best", "sum", "conquer"):
+    for combine in ("best", "conquer"):
         fit = partial(abstain.fit_ensemble, "target", FILES[0][3], COSTS, combine=combine)
         yield f"Ensemble, `{combine}`", adult, fit
     models = [name.removesuffix("_right") for name in answers if name.endswith("_right")]
     prices = zip(models[1::2], (0.01, 0.1, 0.3), strict=True)
     stages = [Stage(f"{model}_right", f"{model}_logprob", price) for model, price in prices]
     yield "A cascade of three", answers, partial(abstain.fit_cascade, stages, GATE_COSTS)
-    gate = partial(abstain.fit_gate, f"{models[3]}_right", f"{models[3]}_logprob")
-    yield "A gate for each task", answers, partial(gate, GATE_COSTS, by="task")
-    window = partial(abstain.fit, "target", "xgboost")
-    yield "A window, `Budget(0.1)`", adult, partial(window, Budget(0.1, costs=COSTS))
 
 
 def kinds(samples=10):
@@ -176,6 +164,6 @@ def kinds(samples=10):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    parts = {part.__name__: part for part in (costs, targets, fraud, segments, kinds)}
+    parts = {part.__name__: part for part in (costs, bagged, targets, segments, kinds)}
     for name in sys.argv[1:2] or parts:
         parts[name](*map(int, sys.argv[2:]))

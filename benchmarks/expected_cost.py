@@ -11,12 +11,12 @@ from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.timing import print_table, workload
 
 COSTS = Costs(false_negative="amount", false_positive="0.1*amount + 5", abstain=4)
 FRAUD_COSTS = Costs(false_negative="Amount", false_positive=10, abstain=2)
-METHODS = ("exact", "smooth", "expected_cost")
+METHODS = ("exact", "auto", "expected_cost")
 SCORES = {"margins": lambda x: x, "overconfident probabilities": lambda x: expit(6 * x - 9)}
 
 
@@ -66,19 +66,16 @@ def frauds(frame, score, goal, splits=40):
 def main():
     warnings.simplefilter("ignore", UserWarning)
     print_table(
-        ["scores", "budget", "rows", *METHODS, "its worst run", "its abstention"],
+        ["scores", "budget", *METHODS, "its worst run", "its abstention"],
         (
-            [name, f"{budget:.0%}" if budget < 1 else "none", f"{rows:,}", *cells]
+            [name, f"{budget:.0%}" if budget < 1 else "none", *simulated(shape, budget, 2_000)]
             for name, shape in SCORES.items()
             for budget in (1, 0.05)
-            for rows in (2_000, 50_000)
-            for cells in [simulated(shape, budget, rows)]
         ),
     )
     frame = pd.read_csv(DATA / "scores" / "card_fraud_amounts.csv.gz")
     goals = {
         "full loss": FRAUD_COSTS,
-        "full loss, budget 0.1%": Budget(0.001, costs=FRAUD_COSTS),
         "part loss": Costs(
             false_negative="0.15*Amount + 10", false_positive="0.02*Amount + 3", abstain=1
         ),

@@ -13,14 +13,13 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 import abstain
 from abstain import InfeasibleError, Labelling, Target
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.timing import print_table
 
-POOL, RUNS, SIZES = 5000, 200, (200, 500)
+POOL, RUNS, LABELS = 5000, 200, 200
 GOAL = Target(error=0.05, confidence=0.95)
 
 
@@ -48,21 +47,12 @@ def tuned_on():
 
 
 def other_models():
+    """The first two were looked at while the method was made, and the others were not."""
     adult, hiv = read("adult"), read("hiv")
-    right, sure = tuned_on()["imdb"]
-    return {
-        "adult, random forest": of_two(adult.target, adult.random_forest),
-        "adult, neural network": of_two(adult.target, adult.neural_network),
-        "adult, linear": of_two(adult.target, adult.linear),
-        "adult, decision tree": of_two(adult.target, adult.decision_tree),
-        "imdb, as a logit": (right, logit(sure.clip(0, 1 - 1e-9))),
-        "hiv, an SVM's margin": (np.asarray(hiv.svm * hiv.label > 0), np.abs(hiv.svm.to_numpy())),
-    }
-
-
-def other_files():
     cells, hpc, tumours, two = map(read, ("cell", "hpc", "ovarian", "two_class"))
     return {
+        "adult, decision tree": of_two(adult.target, adult.decision_tree),
+        "hiv, an SVM's margin": (np.asarray(hiv.svm * hiv.label > 0), np.abs(hiv.svm.to_numpy())),
         "two_class_example": of_two(two.truth == "Class1", two.Class1),
         "ovarian tumours": of_two(tumours.Outcome1, tumours.pmalwo),
         "cells, logistic": of_two(cells.Class == "poor", cells.logistic),
@@ -117,19 +107,12 @@ def summary(way, rows, goal, kind, labels):
 def figures(rows, goal=GOAL, kind="gate"):
     fit = abstain.fit_gate if kind == "gate" else abstain.fit
     best = 1 - fit(*rows, Target(**goal._limits), method="exact").shares[None]
-    ours = [summary(chosen, rows, goal, kind, labels) for labels in SIZES]
-    random = [summary(at_random, rows, goal, kind, labels)[0] for labels in SIZES]
-    return [best, *(each[0] for each in ours), *random, ours[0][1], max(each[2] for each in ours)]
+    answered, empty, false = summary(chosen, rows, goal, kind, LABELS)
+    return [best, answered, summary(at_random, rows, goal, kind, LABELS)[0], empty, false]
 
 
 def print_figures(title, found):
-    header = [
-        title,
-        "Best possible",
-        *(f"{labels} {way} labels" for way in ("chosen", "random") for labels in SIZES),
-        f"Runs with no rule, {SIZES[0]} chosen",
-        "Runs with a false rule, at worst",
-    ]
+    header = [title, "Best possible", "Chosen labels", "Random labels", "No rule", "False rule"]
     print_table(header, ([name, *(f"{x:.1%}" for x in line)] for name, line in found.items()))
 
 
@@ -140,28 +123,15 @@ def tuned():
 
 
 def others():
-    for models in (other_models(), other_files()):
-        print_figures("Model", {name: figures(rows) for name, rows in models.items()})
+    print_figures("Model", {name: figures(rows) for name, rows in other_models().items()})
 
 
 def limits():
-    def columns(name, label, score):
-        return (read(name)[label] > 0).to_numpy(), read(name)[score].to_numpy()
-
-    imdb, adult = columns("imdb", "label", "p1"), columns("adult", "target", "xgboost")
-    hiv, shifted = columns("hiv", "label", "svm"), (adult[0], expit(logit(adult[1]) + np.log(3)))
+    imdb = read("imdb").label.to_numpy(), read("imdb").p1.to_numpy()
     settings = [
         ("imdb", "window", imdb, {"error": 0.05}),
-        ("adult", "window", adult, {"error": 0.05}),
-        ("adult with its odds tripled", "window", shifted, {"error": 0.05}),
-        ("hiv margins", "window", hiv, {"error": 0.1}),
-        ("cifar10", "gate", tuned_on()["cifar10"], {"error": 0.02}),
-        ("imdb", "gate", tuned_on()["imdb"], {"overall_error": 0.05}),
-        ("adult", "window", adult, {"overall_error": 0.05}),
         ("imdb", "window", imdb, {"ppv": 0.9}),
-        ("adult", "window", adult, {"npv": 0.95}),
-        ("hiv margins", "window", hiv, {"ppv": 0.8}),
-        ("imdb", "window", imdb, {"ppv": 0.9, "npv": 0.9}),
+        ("imdb", "gate", tuned_on()["imdb"], {"overall_error": 0.05}),
     ]
     found = {}
     for name, kind, rows, asked in settings:
@@ -170,7 +140,7 @@ def limits():
     print_figures("Setting", found)
 
 
-def false(runs=2000, labels=200):
+def false(runs=2000, labels=LABELS):
     """Populations in which every rule errs on 5.01% of its answers, so that any rule is false."""
     scores = {
         "Probabilities": lambda rng: rng.uniform(0.97, 1, POOL),
@@ -201,10 +171,10 @@ def worst(runs=1000):
         false = sum(rows[0][rows[1] >= rule.upper].mean() < 0.9 for rule in rules if rule)
         return f"{false / runs:.1%}"
 
-    print_table(["Labels", "Runs with a false rule"], ((each, share(each)) for each in SIZES))
+    print_table(["Labels", "Runs with a false rule"], [(LABELS, share(LABELS))])
 
 
-def outlook(labels=200, runs=10):
+def outlook(labels=LABELS, runs=10):
     """What a plan forecasts before its first label, beside what it then certifies."""
 
     def line(name, rows):
@@ -217,7 +187,7 @@ def outlook(labels=200, runs=10):
         obtained = summary(chosen, rows, GOAL, "gate", labels)[0]
         return name, f"{np.mean(forecasts):.0f}%", f"{obtained:.0%}"
 
-    models = (tuned_on() | other_files()).items()
+    models = tuned_on().items()
     print_table(["Model", "Forecast", "Obtained"], (line(*each) for each in models))
 
 

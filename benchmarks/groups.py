@@ -4,18 +4,17 @@ python -m benchmarks.groups [--runs N]
 """
 
 import argparse
-import os
 import warnings
-from pathlib import Path
 
 import numpy as np
 
 import abstain
 from abstain import Costs, Gate, Target
+from benchmarks import DATA
 from benchmarks.timing import print_table
 from tests import grouped
 
-DOCUMENTS = Path(os.environ.get("ABSTAIN_DATA", "data")) / "scores" / "document_fields.csv.gz"
+DOCUMENTS = DATA / "scores" / "document_fields.csv.gz"
 
 
 def fitted(sample, limit, groups):

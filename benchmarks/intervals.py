@@ -15,7 +15,7 @@ from abstain._assess.evaluate import measure
 from abstain._assess.held_out import saving_between
 from abstain._rows.given import Given, binary
 from abstain._rows.loading import load_rows
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.timing import print_table, workload
 
 BY_AMOUNT = Costs(false_negative="amount + 10", false_positive=10, abstain=1)

@@ -1,23 +1,22 @@
-"""Gates, many classes, ensembles and cascades: `python -m benchmarks.kinds [TABLE ...]`.
+"""Many classes, ensembles and cascades: `python -m benchmarks.kinds [TABLE ...]`.
 
 `speed`, `cascades` and `knapsack` are timings, and `certificates` is a simulation. The others judge
 rules on held-out rows. They and `cascades` need the real files, in the folder ABSTAIN_DATA.
 """
 
-import os
 import resource
 import sys
 import time
 from contextlib import suppress
 from functools import partial
 from itertools import starmap
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import abstain
 from abstain import Budget, Costs, Stage, Target
+from benchmarks import DATA
 from benchmarks.timing import best_time, print_table
 from tests.populations import fitter, population
 
@@ -25,7 +24,7 @@ SPLITS = 40
 
 
 def read(name):
-    return pd.read_csv(Path(os.environ.get("ABSTAIN_DATA", "data")) / name)
+    return pd.read_csv(DATA / name)
 
 
 def adult_stages():
@@ -94,15 +93,7 @@ def cascades(size=100_000):
     goals = {
         "`Costs`": costs,
         "`Budget(0.05)`": Budget(0.05),
-        "`Budget(0.05, costs=...)`": Budget(0.05, costs=costs),
-        "`Budget(max_spend=0.03)`": Budget(max_spend=0.03),
         "`Target(error=0.08)`": Target(error=0.08),
-        "`Target(overall_error=0.05)`": Target(overall_error=0.05),
-        "`Target(improvement=0.2)`": Target(improvement=0.2),
-        '`Target(error=0.08, minimize="cost")`': Target(error=0.08, minimize="cost", costs=costs),
-        "`Target(overall_error=0.1, max_abstention=0.3)`": Target(
-            overall_error=0.1, max_abstention=0.3
-        ),
     }
 
     def stages(skills, prices, shared):
@@ -167,22 +158,6 @@ def knapsack():
     print_table(["Rows", "Classes", "CPU", "Process's peak so far", "Result"], starmap(row, sizes))
 
 
-def gates():
-    frame = read("wild/top_label_confidence.csv")
-
-    def row(goal):
-        fit = partial(
-            abstain.fit_gate, "true_label == pred_label", "confidence", goal, method="exact"
-        )
-        results = [result for result in held_out(frame, fit) if result]
-        means = (np.mean([getattr(r, name) for r in results]) for name in ("abstention", "error"))
-        over = sum(result.error > 0.05 for result in results)
-        return [f"`{goal}`", len(results), *(f"{mean:.1%}" for mean in means), over]
-
-    goals = Budget(0), Budget(0.2), Target(error=0.05), Target(error=0.05, confidence=0.9)
-    print_table(["Goal", "Fits", "Abstention", "Error", "Error over 5%"], map(row, goals))
-
-
 def classes():
     costs = Costs(error=1, abstain=0.2)
     files = {
@@ -190,7 +165,6 @@ def classes():
         "hpc_cv.csv": ("obs", ["VF", "F", "M", "L"], ["VF", "F", "M", "L"]),
     }
     variants = [{"gate_on": "margin"}, {"gate_on": "entropy"}, {"per_class": True}]
-    variants += [{"method": "smooth"}]
 
     def row(name):
         frame, (label, columns, labels) = read(f"scores/{name}"), files[name]
@@ -200,8 +174,8 @@ def classes():
         others = (against(costs_on(frame, partial(fit, costs, **v)), shared) for v in variants)
         return [f"`{name}`", f"{never:.4f}", f"{shared.mean():.4f}", *others]
 
-    header = ["File", "No gate", "Default", "Margin", "Entropy", "Per class", "Smooth"]
-    print_table([*header, "Per class, smooth"], map(row, files))
+    header = ["File", "No gate", "One threshold", "Margin", "Entropy", "Per class"]
+    print_table(header, map(row, files))
 
 
 def ensembles():
@@ -211,15 +185,6 @@ def ensembles():
         Costs(false_negative=1, false_positive=1, abstain=0.3),
         Costs(false_negative=5, false_positive=1, abstain=0.5),
     ]
-    variants = [
-        {"combine": combine, **more}
-        for combine in ("sum", "majority")
-        for more in ({}, {"weighting": "others"})
-    ]
-    variants += [
-        {"combine": "conquer", **more} for more in ({}, {"abstain_factor": 0.9}, {"ramp": 5})
-    ]
-    variants += [{"combine": "best", "method": "smooth"}]
     everyone = list(frame.columns[1:])
     for models in (everyone, ["decision_tree", "linear", "neural_network"]):
         frame["mean"] = frame[models].mean(axis=1)
@@ -229,10 +194,8 @@ def ensembles():
         best = [costs_on(frame, partial(fit, combine="best")) for fit in fits]
         rows = [['`combine="best"`: cost per row', *(f"{costs.mean():.4f}" for costs in best)]]
         contenders = {
-            ", ".join(f"`{k}={v!r}`".replace("'", '"') for k, v in variant.items()): [
-                partial(fit, **variant) for fit in fits
-            ]
-            for variant in variants
+            f'`combine="{combine}"`': [partial(fit, combine=combine) for fit in fits]
+            for combine in ("sum", "majority", "conquer")
         }
         contenders["`fit` on the mean score"] = [
             partial(abstain.fit, "target", "mean", goal, method="exact") for goal in goals
@@ -272,43 +235,6 @@ def cascade():
     rows.append(["both, tuned together", f"{together.mean():.4f}", ""])
     print_table(["Rule", "Cost per row", "The cascade against it"], rows)
 
-    def on_the_rest(size, method, seed):
-        shuffled = frame.sample(frac=1, random_state=seed)
-        rule = abstain.fit_cascade(stages, costs, data=shuffled[:size], method=method)
-        return abstain.evaluate(rule, data=shuffled[size:]).cost
-
-    def row(size):
-        exact, smooth = (
-            np.array([on_the_rest(size, method, seed) for seed in range(SPLITS)])
-            for method in ("exact", "smooth")
-        )
-        return [f"{size:,}", f"{exact.mean():.4f}", against(smooth, exact)]
-
-    print_table(["Fitting rows", "Exact: cost per row", "Smooth"], map(row, (100, 300, 3000)))
-
-
-def spend():
-    frame, costs = adult_stages(), Costs(error=1, abstain=0.3)
-    stages = [Stage("linear_right", "linear", 0.001), Stage("xgboost_right", "xgboost", 5)]
-
-    def row(minimize):
-        fit = partial(
-            abstain.fit_cascade,
-            stages,
-            Target(error=0.05, costs=costs, minimize=minimize),
-            method="exact",
-        )
-        results = list(held_out(frame, fit))
-        spent, left, error = (
-            np.mean([getattr(r, name) for r in results])
-            for name in ("spend", "abstention", "error")
-        )
-        fitted = abstain.evaluate(fit(data=frame), data=frame).spend
-        return [minimize, f"{fitted:.3f}", f"{spent:.3f}", f"{left:.1%}", f"{error:.1%}"]
-
-    header = ["`minimize`", "Spend, fitting rows", "Spend, held out", "Abstention", "Error"]
-    print_table(header, map(row, ("abstention", "cost")))
-
 
 def certificates(runs=30):
     goals = {"error": Target(error=0.05, confidence=0.9), "abstention": Budget(0.2, confidence=0.9)}
@@ -330,7 +256,7 @@ def certificates(runs=30):
 
 
 if __name__ == "__main__":
-    every = speed, cascades, knapsack, gates, classes, ensembles, cascade, spend, certificates
+    every = speed, cascades, knapsack, classes, ensembles, cascade, certificates
     tables = {table.__name__: table for table in every}
     for chosen in sys.argv[1:] or ["speed"]:
         tables[chosen]()

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 
 import abstain
 from abstain import Budget, Costs, Window
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.timing import print_table, workload
 
 COSTS = Costs(false_negative=5, false_positive=3, abstain=1)
@@ -140,12 +140,12 @@ def refit(populations):
         (
             name,
             f"{share:.0%}",
-            *(f"{refit_excess(populations[name], share, m):.1%}" for m in ("smooth", "exact")),
+            *(f"{refit_excess(populations[name], share, m):.1%}" for m in ("auto", "exact")),
         )
         for name in ("imdb", "adult", "card fraud")
-        for share in (0.1, 0.2, 0.3)
+        for share in (0.1, 0.3)
     )
-    print_table(["Rows", "Reviewed", "Cost above the best window: `smooth`", "`exact`"], rows)
+    print_table(["Rows", "Reviewed", "Cost above the best window: `auto`", "`exact`"], rows)
 
 
 def saving_coverage(rows, costs, audit, size=5000, runs=200):

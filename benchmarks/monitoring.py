@@ -13,6 +13,7 @@ import pandas as pd
 
 import abstain
 from abstain import Budget, Costs, Target, Window
+from benchmarks import DATA
 from benchmarks.timing import best_time, print_table, workload
 
 RULE, LIMIT = Window(2, 8), Target(error=0.05)
@@ -128,7 +129,7 @@ def endings(runs=200):
 
 
 def scores_of(name):
-    return pd.read_csv(f"{os.environ['ABSTAIN_DATA']}/scores/{name}")
+    return pd.read_csv(DATA / "scores" / name)
 
 
 def healthy_and_failing(rng, y, score, goal, fitted, logged=20_000, **options):

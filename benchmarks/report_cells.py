@@ -4,7 +4,7 @@ import pandas as pd
 
 from abstain import Costs, evaluate, fit
 from abstain._solve.window.exact import solve
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.saving import evidence
 from benchmarks.timing import print_table
 

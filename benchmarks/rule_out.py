@@ -7,7 +7,7 @@ from contextlib import suppress
 import pandas as pd
 
 import abstain
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.timing import print_table
 
 LIMITS = {"npv": (0.98, 0.95, 0.9), "ppv": (0.9, 0.85), "fnr": (0.01, 0.005)}

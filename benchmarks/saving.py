@@ -7,8 +7,8 @@ from abstain import Budget, Costs, Window, evaluate, fit
 from abstain._assess.evaluate import given_for
 from abstain._report.evidence import Evidence
 from abstain._rows.opening import open_rows
+from benchmarks import DATA
 from benchmarks.intervals import BY_AMOUNT, card_fraud, resamples
-from benchmarks.methods import DATA
 from benchmarks.timing import print_table, workload
 
 RUNS = 300

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 import abstain
 from abstain import Budget, Costs, InfeasibleError, Target
-from benchmarks.methods import DATA
+from benchmarks import DATA
 from benchmarks.timing import best_time, print_table
 
 COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)
@@ -92,7 +92,7 @@ def cost():
         (
             [name, spread, *(f"{x:.1%}" for x in (*found.mean(axis=0), found[:, -1].max()))]
             for name, goal in (("Costs", COSTS), ("Budget of 10%", Budget(0.1, costs=COSTS)))
-            for spread in (0, 0.3, 1, 2)
+            for spread in (0, 2)
             for found in [excesses(spread, goal)]
         ),
     )
@@ -102,18 +102,17 @@ def real(splits=40):
     def read(name):
         return pd.read_csv(DATA / "scores" / name)
 
-    cifar, hpc = read("cifar10.csv.gz"), read("hpc_cv.csv")
+    hpc = read("hpc_cv.csv")
     adult, fraud = read("adult_five_models.csv"), read("card_fraud_amounts.csv.gz")
-    proba, top = cifar.iloc[:, 1:].to_numpy(), hpc[["VF", "F", "M", "L"]].max(axis=1)
+    top = hpc[["VF", "F", "M", "L"]].max(axis=1)
     gate = partial(abstain.fit_gate, goal=Costs(error=1, abstain=0.2), method="exact")
     window = partial(abstain.fit, goal=COSTS, method="exact")
     rare = partial(
         abstain.fit, goal=Costs(false_negative=100, false_positive=10, abstain=1), method="exact"
     )
-    answer, right = proba.argmax(axis=1), hpc["obs"] == hpc["pred"]
+    right = hpc["obs"] == hpc["pred"]
     amounts, other = pd.qcut(fraud["Amount"], 5, False), pd.qcut(adult["xgboost"], 5, False)
     settings = {
-        "cifar10, by answer": (gate, cifar["label"] == answer, proba.max(axis=1), answer),
         "hpc_cv, by answer": (gate, right, top, hpc["pred"]),
         "hpc_cv, by its ten random folds": (gate, right, top, hpc["Resample"]),
         "adult linear, by xgboost's quintile": (window, adult["target"], adult["linear"], other),
@@ -163,7 +162,7 @@ def certificates():
                 runs,
                 *(f"{x:.1%}" for x in false_certificates(segments, rows, runs)),
             ]
-            for segments, rows in ((1, 3_000), (5, 3_000), (20, 3_000), (20, 30_000))
+            for segments, rows in ((1, 3_000), (5, 3_000), (20, 3_000))
             for runs in [200 if segments < 20 else 100]
         ),
     )
@@ -199,8 +198,8 @@ def speed():
 
     abstain.fit("y", "score", COSTS, data=Population(2, 1, 0).draw(100), method="smooth")
     print_table(
-        ["Goal", "Rows", "CPU seconds", "Times `np.sort`", "Peak MB", "Proven gap per row"],
-        ([name, f"{n:,}", *measured(name, n)] for name in fits for n in (100_000, 1_000_000)),
+        ["A million rows", "CPU seconds", "Times `np.sort`", "Peak MB", "Proven gap per row"],
+        ([name, *measured(name, 1_000_000)] for name in fits),
     )
 
 

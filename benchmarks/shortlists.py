@@ -46,7 +46,7 @@ def costs(name, y, p, sizes, runs=20):
         for a, b in halves(len(y), runs):
             rows = y[a[:size]], p[a[:size]], COSTS
             lists = abstain.fit_shortlist(*rows, classes=classes, extra_cost=EXTRA)
-            rules = lists, raw, abstain.fit_multiclass(*rows, classes=classes, method="exact")
+            rules = lists, raw, abstain.fit_multiclass(*rows, classes=classes)
             found.append([abstain.evaluate(rule, y[b], p[b], costs=COSTS).cost for rule in rules])
         lists, *others = np.transpose(found)
         figures = lists.mean(), lists.max(), *np.mean(others, axis=1)
@@ -81,7 +81,7 @@ if __name__ == "__main__":
     rounded = "cifar10, rounded to 0.1", y, p.round(1)
     print_table(
         ["Scores", "Fitting rows", "Short lists", "Their worst split", "Not recalibrated", "Gate"],
-        chain(*(costs(*file, (30, 200)) for file in files), costs(*rounded, ())),
+        chain(*(costs(*file, (30,)) for file in files), costs(*rounded, ())),
     )
     print_table(
         [

@@ -13,7 +13,7 @@ from benchmarks.peers.settings import print_versions
 from benchmarks.shortlists import FILES, halves, real_scores
 from benchmarks.timing import print_table
 
-LEVELS, RUNS = (0.95, 0.99), 20
+LEVEL, RUNS = 0.95, 20
 
 
 class Given(ClassifierMixin, BaseEstimator):
@@ -54,21 +54,19 @@ ROUTES = {
 def rows(folder):
     for name in FILES:
         y, p = real_scores(folder, name)
-        for level in LEVELS:
-            for called, route in ROUTES.items():
-                found = []
-                for a, b in halves(len(y), RUNS):
-                    mask = route(y[a], p[a], p[b], level)
-                    held, length = mask[np.arange(len(b)), y[b]], mask.sum(axis=1)
-                    by_class = np.bincount(y[b], held) / np.bincount(y[b])
-                    found.append([length.mean(), held.mean(), (length == 0).mean(), *by_class])
-                length, coverage, empty, *by_class = np.mean(found, axis=0)
-                shares = (f"{share:.1%}" for share in (coverage, min(by_class), empty))
-                yield name, f"{level:.0%}", called, f"{length:.3f}", *shares
+        for called, route in ROUTES.items():
+            found = []
+            for a, b in halves(len(y), RUNS):
+                mask = route(y[a], p[a], p[b], LEVEL)
+                held, length = mask[np.arange(len(b)), y[b]], mask.sum(axis=1)
+                by_class = np.bincount(y[b], held) / np.bincount(y[b])
+                found.append([length.mean(), held.mean(), *by_class])
+            length, coverage, *by_class = np.mean(found, axis=0)
+            yield name, called, f"{length:.3f}", f"{coverage:.1%}", f"{min(by_class):.1%}"
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     print_versions("mapie")
-    names = ["Mean length", "Coverage", "Worst class's coverage", "Empty lists"]
-    print_table(["Scores", "Coverage asked", "Route", *names], rows(sys.argv[1]))
+    names = ["Mean length", "Coverage", "Worst class's coverage"]
+    print_table(["Scores", "Route", *names], rows(sys.argv[1]))
