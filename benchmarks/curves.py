@@ -28,7 +28,7 @@ def cases():
 
 def trade_offs():
     """Each case's name, its rows, and the costs for its second figure."""
-    y, margin, logit = workload(ROWS)
+    y, margin, _ = workload(ROWS)
     rng = np.random.default_rng(1)
     data = {"y": y, "score": margin}
     yield "Margins", data, COSTS

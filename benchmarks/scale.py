@@ -6,7 +6,6 @@ smaller. Each measurement is a process of its own, so that its peak memory can b
 
 import argparse
 import json
-import math
 import os
 import shutil
 import subprocess
@@ -202,28 +201,6 @@ def by_size(sizes):
         yield f"{rows:,}", *figures, f"{done.megabytes:.0f}"
 
 
-def estimate(rows, measured_rows, measured):
-    """Passes and megabytes for so many rows, from a run in which one pass left few undecided.
-
-    Near the optimum the cost is a parabola, so the undecided share falls as the square root of
-    the bins' width. Each pass brings two groups of 40 bytes for each bin, and a row has 9 bytes.
-    """
-    from abstain._rows.in_place import keys, store
-    from abstain._solve.narrowing import sweep
-
-    first = share = measured["most_rows"] / measured_rows
-    passes, groups = 2, 4 * keys.BINS  # the first pass, and its repetition at the end
-    while (left := share * rows) > store.HOLD_UP_TO:
-        bins = keys.bins_for(left)
-        passes, groups = passes + 1, groups + 2 * bins
-        before, share = share, first * math.sqrt(share * keys.BINS / bins)
-        if share > 0.75 * before:
-            break
-    left = share * rows
-    passes += 1 if left <= store.HOLD_UP_TO else math.ceil(3 * left / sweep.BLOCK)
-    return passes, (40 * groups + 9 * left) / 1e6
-
-
 def on_engines(sizes, flat):
     def line(name, rows, result, same=""):
         return (
@@ -244,8 +221,6 @@ def on_engines(sizes, flat):
         results = child(fit_on, engine, *list(sizes.values())[:2])[1]
         for rows, result, expected in zip(sizes, results, local, strict=False):
             yield line(engine, rows, result, "yes" if result["rule"] == expected["rule"] else "NO")
-        passes, megabytes = estimate(10**11, list(sizes)[1], results[1])
-        yield f"{engine}, ESTIMATE", f"{10**11:,}", passes, f"{megabytes:.0f}", "", ""
     done, [result] = child(fit_on, "flat", flat)
     yield line(f"Flat objective, in {done.megabytes:.0f} MB", next(iter(sizes)), result)
 
