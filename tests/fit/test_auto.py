@@ -33,7 +33,9 @@ def draw(size, seed=0, centre=-1):
         (2_000, -1, BY_ROW, "smooth"),
         (2_000, -1, Target(error=0.05), "smooth"),
         (20_000, -1, Target(error=0.05), "exact"),
-        (20_000, -7, COSTS, "smooth"),
+        (4_000, -5, COSTS, "smooth"),
+        (20_000, -7, COSTS, "exact"),
+        (20_000, -8, COSTS, "smooth"),
         (500_001, -11, COSTS, "exact"),
         (300, -1, Target(fnr=0), "exact"),
     ],
@@ -75,6 +77,13 @@ def test_it_costs_far_less_than_the_exact_rule_on_new_rows():
             rule = fit("y", "s", COSTS, data=draw(100, seed), method=method)
             excess[method] += evaluate(rule, data=new).cost - best
     assert excess["auto"] < 0.7 * excess["exact"]
+
+
+def test_it_aims_under_a_strict_limit_that_allows_few_errors():
+    rows, goal = draw(300, centre=-3), Target(error=0.02)
+    auto, smooth = (fit("y", "s", goal, data=rows, method=m) for m in ("auto", "smooth"))
+    assert auto.goal == goal
+    assert smooth.shares[None] < auto.shares[None] < smooth.shares[None] + 0.05
 
 
 def test_a_target_holds_on_the_rows_and_nearly_on_new_ones():

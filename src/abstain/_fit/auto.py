@@ -23,6 +23,9 @@ MOST_ROWS = 500_000
 ENOUGH = 300
 """From so many rows of the rarer class, the exact rule is about as good as the smooth one."""
 
+MANY_ROWS, ENOUGH_AMONG_MANY = 5_000, 100
+"""Among many rows a rare class lies in a thin tail of the scores, where a curve has most bias."""
+
 ENOUGH_WITH_COSTS_BY_ROW = 3_000
 """A few dear rows then carry most of the cost."""
 
@@ -43,7 +46,11 @@ def chosen_method(problem: Problem, segments: int) -> str:
         problem = replace(problem, rows=trial.learning)
     allowed_errors = strictest * problem.rows.label_count()
     scarce = min(problem.kind.rarer_per_rule(problem), allowed_errors)
-    enough = ENOUGH_WITH_COSTS_BY_ROW if cost_columns(costs_of(problem.goal)) else ENOUGH
+    enough, is_many = ENOUGH, problem.rows.label_count() >= MANY_ROWS * segments
+    if cost_columns(costs_of(problem.goal)):
+        enough = ENOUGH_WITH_COSTS_BY_ROW
+    elif strictest == 1 and is_many and not problem.kind.several_scores:
+        enough = ENOUGH_AMONG_MANY
     return "smooth" if scarce < enough * segments else "exact"
 
 

@@ -12,13 +12,21 @@ from dataclasses import replace
 from typing import TypeVar
 
 from abstain._errors import InfeasibleError
-from abstain._goals.limits import FLOORS, Target
+from abstain._goals.limits import FLOORS, Goal, Target
 
 R = TypeVar("R")
 _FIRST_STEP, _PRECISION = 1 / 16, 1 / 32
 """As shares of the limit."""
 
 _MOST_ROUNDS = 4
+_STRICT, _FEW_ERRORS, _AIM = 0.05, 10, 0.95
+
+
+def aimed(goal: Goal, rows: float) -> Goal:
+    """The goal to solve for first. New rows overshoot a strict limit that allows few errors."""
+    if isinstance(goal, Target) and goal.error and goal.error < min(_STRICT, _FEW_ERRORS / rows):
+        return replace(goal, error=_AIM * goal.error)
+    return goal
 
 
 def holding(

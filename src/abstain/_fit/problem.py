@@ -17,7 +17,7 @@ from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note
 from abstain._fit.form import Form
 from abstain._fit.from_log import expected_rows, if_unaudited, within_limits
-from abstain._fit.holding import holding
+from abstain._fit.holding import aimed, holding
 from abstain._fit.rates import rates_found
 from abstain._fit.remarks import if_rare_class_missed
 from abstain._goals.costs import Costs
@@ -163,7 +163,8 @@ class Problem:
         if self.method not in ("smooth", "bagged") or not self.has_plain_target:
             return self._learned(notes)
         try:
-            rule = self.held(self._learned(notes), self._toward)
+            aim = aimed(self.goal, self.rows.label_count()) if self.is_auto else self.goal
+            rule = self.held(replace(self, goal=aim)._learned(notes), self._toward)
         except InfeasibleError:
             if not self.is_auto:
                 raise

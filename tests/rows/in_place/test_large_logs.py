@@ -59,6 +59,15 @@ def test_labels_are_joined_and_a_period_is_cut_in_the_engine(lazy, log, loaded):
 
 
 @pytest.mark.parametrize("engine", ["parquet"])
+@pytest.mark.parametrize("order", [[*range(4000), 3999], [*range(3999, -1, -1), 77]])
+def test_a_repeated_row_is_found_in_any_order_of_ids(lazy, log, order, monkeypatch):
+    monkeypatch.setattr("abstain._io.log.ids._AT_A_TIME", 1000)
+    data = Log(lazy(log.drop_columns("y").take(order)), log.select(["id", "y"]), row_id="id")
+    with pytest.warns(UserWarning, match="Left out 1 row"):
+        assert abstain.evaluate(RULE, "y", "s", data=data).rows == 4000
+
+
+@pytest.mark.parametrize("engine", ["parquet"])
 def test_a_fault_in_a_row_that_was_not_chosen_has_its_place(lazy, log):
     row = 1000 + log["label_weight"].to_pylist()[1000:].index(0)
     score = pyarrow.array(log["s"].to_numpy(), mask=np.arange(4000) == row)
