@@ -140,9 +140,8 @@ def other_kinds():
     images = partial(abstain.fit_multiclass, "label", classes, classes=[*range(10)])
     cifar, adult, answers = map(read, ("cifar10.csv.gz", FILES[0][0], "llm_answers.csv.gz"))
     yield "A gate for each class", cifar, partial(images, GATE_COSTS, per_class=True)
-    for combine in ("best", "conquer"):
-        fit = partial(abstain.fit_ensemble, "target", FILES[0][3], COSTS, combine=combine)
-        yield f"Ensemble, `{combine}`", adult, fit
+    best = partial(abstain.fit_ensemble, "target", FILES[0][3], COSTS, combine="best")
+    yield "An ensemble, `best`", adult, best
     models = [name.removesuffix("_right") for name in answers if name.endswith("_right")]
     prices = zip(models[1::2], (0.01, 0.1, 0.3), strict=True)
     stages = [Stage(f"{model}_right", f"{model}_logprob", price) for model, price in prices]

@@ -1,4 +1,4 @@
-"""`fit` in memory against `np.sort` of the scores: time, memory, scaling and start-up."""
+"""`fit` in memory against `np.sort` of the scores: time, memory and start-up."""
 
 import subprocess
 import sys
@@ -36,7 +36,7 @@ def cases(rows):
         size = y.nbytes + score.nbytes + (0 if weights is None else weights.nbytes)
         yield (
             name,
-            partial(abstain.fit, y, score, goal, sample_weight=weights, method="exact"),
+            partial(abstain.fit, y, score, goal, sample_weight=weights),
             sorted_score,
             size,
         )
@@ -51,7 +51,7 @@ def peak_memory(work):
 
 
 def large():
-    for (name, fit, score, size), smaller in zip(cases(10**7), cases(10**6), strict=True):
+    for name, fit, score, size in cases(10**7):
         sort, cpu = best_time(partial(np.sort, score), 3), best_time(fit)
         wall = best_time(fit, clock=time.perf_counter)
         yield (
@@ -59,17 +59,13 @@ def large():
             f"{cpu * 1e3:.0f} / {wall * 1e3:.0f}",
             f"{cpu / sort:.2f}",
             f"{peak_memory(fit) / size:.2f}",
-            f"{cpu / best_time(smaller[1]):.1f}",
         )
 
 
 def small():
-    for name, fit, score, _ in cases(1000):
-        sort, cpu = (
-            best_time(lambda work=work: [work() for _ in range(200)]) / 200
-            for work in (partial(np.sort, score), fit)
-        )
-        yield name, f"{cpu * 1e6:.0f}", f"{cpu / sort:.0f}"
+    for name, fit, _, _ in cases(1000):
+        times = (best_time(partial(fit, method=method), 20) for method in ("auto", "exact"))
+        yield name, *(f"{cpu * 1e3:.1f}" for cpu in times)
 
 
 def start_up():
@@ -86,8 +82,7 @@ if __name__ == "__main__":
         "CPU / wall, ms",
         "CPU over the sort",
         "Extra memory over input",
-        "Over 1 million",
     ]
     print_table(["10 million rows", *columns], large())
-    print_table(["1,000 rows", "CPU, microseconds", "Over the sort"], small())
+    print_table(["1,000 rows", "CPU, ms", "With `exact`"], small())
     print_table(["Start-up", "Wall, ms"], start_up())

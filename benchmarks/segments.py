@@ -144,9 +144,8 @@ def false_certificates(segments, rows, runs, limit=0.1, confidence=0.9):
         population = Population(segments, 1, seed)
         goal = Target(error=limit, confidence=confidence)
         with suppress(InfeasibleError):
-            rule = abstain.fit(
-                "y", "score", goal, data=population.draw(rows), by="segment", method="exact"
-            )
+            options = {"by": "segment", "method": "exact", "confirm": "rare_class"}
+            rule = abstain.fit("y", "score", goal, data=population.draw(rows), **options)
             failed += population.errors(rule).max() > limit
             answered += population.shares @ (population.actions(rule) < 2) @ DENSITY
     return failed / runs, answered / runs

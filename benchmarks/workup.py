@@ -28,10 +28,10 @@ def gaussian(runs=20):
         return workups.true_cost(rule) / least - 1
 
     def row(size):
-        each = ([excess(size, m, seed) for seed in range(runs)] for m in ("smooth", "exact"))
+        each = ([excess(size, m, seed) for seed in range(runs)] for m in ("auto", "exact"))
         return [f"{size:,}", *(f"{np.mean(x):.2%} ({np.max(x):.1%})" for x in each)]
 
-    print_table(["Fitting rows", "`smooth`", "`exact`"], map(row, (300, 1000, 20_000)))
+    print_table(["Fitting rows", "`auto`", "`exact`"], map(row, (300, 1000, 20_000)))
 
 
 def optimum(runs=50):
