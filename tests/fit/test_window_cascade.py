@@ -154,6 +154,11 @@ def test_certified_rates_hold_on_new_rows():
     assert result.cost < 1.3 * workups.least_cost()
 
 
+def test_rows_that_cannot_show_a_limit_do_not_certify_it():
+    with pytest.raises(abstain.InfeasibleError, match="too few"):
+        fit(*patients(200, 0), Target(fnr=0.03, confidence=0.95))
+
+
 def test_a_certified_target_runs_the_stages_whatever_unit_their_prices_are_in():
     rule = fit(*patients(1000, 0), Target(error=0.1, confidence=0.9), [0, 11, 90])
     assert rule.shares[None] < 0.1

@@ -70,8 +70,8 @@ def test_the_figure_that_rang_is_past_its_limit(seed):
 @pytest.mark.parametrize("limits", [LIMIT, Target(fnr=0.05)], ids=repr)
 @pytest.mark.parametrize("rates", [(1, 1), (0.1, 0.5)])
 def test_an_alarm_that_is_still_true_ends_only_within_the_risk(limits, rates):
-    options = {"days": 30, "rates": rates, "limits": limits, "confidence": 0.8}
-    assert monitoring.false_endings(50, **options) <= binom.isf(0.001, 50, 0.2) / 50
+    options = {"days": 30, "rates": rates, "limits": limits}
+    assert monitoring.false_endings(50, **options) <= binom.isf(0.01, 50, 0.05) / 50
 
 
 def test_the_simulation_catches_endings_that_ignore_the_label_weights(monkeypatch):
