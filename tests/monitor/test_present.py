@@ -142,7 +142,7 @@ def rings_from_300_rows(runs):
 def test_the_margin_covers_the_noise_of_a_small_fit(monkeypatch):
     healthy, failing = rings_from_300_rows(30)
     assert (healthy <= binom.isf(0.001, 30, 0.05), failing) == (True, 30)
-    monkeypatch.setattr(plan, "_interval", lambda hits, rows, level: (hits / rows,) * 2)
+    monkeypatch.setattr(plan, "count_interval", lambda hits, rows, level: (hits / rows,) * 2)
     assert rings_from_300_rows(20)[0] > binom.isf(0.001, 20, 0.05)
 
 
