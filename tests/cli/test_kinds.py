@@ -79,3 +79,10 @@ def test_classes_may_be_listed_on_lines(run, rows):
     fitting = f"fit rows.csv --kind multiclass --label truth --score a --score b --score c {GOAL}"
     rule = json.loads(run(f"{fitting} --classes 'a\nb, c\n' -o -").stdout)
     assert rule["labels"] == ["a", "b", "c"]
+
+
+def test_an_ensemble_with_stage_costs_is_a_cascade(run, rows):
+    stages = "--score a --stage-cost 0 --score other --stage-cost 0.01"
+    assert (
+        "Stage 1 costs" in run(f"fit rows.csv --kind ensemble --label is_a {stages} {GOAL}").stdout
+    )

@@ -70,6 +70,24 @@ def test_a_fit_that_would_be_refused_is_not_advised(run):
     run(advice(run, WATCH))
 
 
+@pytest.mark.parametrize("tried_up_to", [0, 10_000])
+def test_the_advice_keeps_groups_and_drops_a_hopeless_confidence(run, monkeypatch, tried_up_to):
+    monkeypatch.setattr("abstain._cli.advice._MOST_ROWS_TO_TRY", tried_up_to)
+
+    def rows(seed):
+        return population(3000, seed).eval("shop = id // 2").eval("day = id // 200")
+
+    goal = abstain.Target(error=0.1, confidence=0.9)
+    rule = abstain.fit("y", "s", goal, data=rows(0), groups="shop")
+    rule.save("rule.json")
+    live = rows(1).assign(y=lambda live: live.y.mask(live.s.between(-4, -1), 1))
+    rule.assign(live, audit=0.5, row_id="id").to_csv("log.csv", index=False)
+    command = advice(run, WATCH)
+    assert re.match("fit log.csv .*--groups shop", command)
+    run(f"{command} --cv 0")
+    assert abstain.load("rule-2.json").goal == abstain.Target(error=0.1)
+
+
 def page_of(run, log, flags=""):
     RULE.save("rule.json")
     log.to_csv("log.csv", index=False)

@@ -18,13 +18,19 @@ import click
 from abstain._assess.evaluate import groups_for
 from abstain._cli.refit import refit_words, words_for
 from abstain._errors import InfeasibleError, InputError
+from abstain._goals.limits import Target
 from abstain._io.table import Table
 from abstain._monitor.account import Account
 from abstain._monitor.timeline import plain
+from abstain._rows.logs import logged_columns
 from abstain._rules.rule import Rule
 from abstain._text import printable
 
 _MOST_ROWS_TO_TRY = 200_000
+_UNCERTIFIED = (
+    "These labels cannot certify a new rule, but the audit of its own log can later, with "
+    "abstain.certify. This fits it without a certificate:"
+)
 
 
 def advised(
@@ -60,9 +66,14 @@ def advised(
     goal = refit_words(rule, options["pos_label"], account.whole.missing > 0)
     if account.errors_grew and goal:
         fitting = ["fit", *rows, *goal]
-        refusal = _refusal([*fitting, "--cv", "0"], account)
+        introduction, refusal = "This fits it:", _refusal([*fitting, "--cv", "0"], account)
+        is_sampled = "label_weight" in logged_columns(log, options["label_weight"])
+        if "--confidence" in goal and (refusal or (is_sampled and isinstance(rule.goal, Target))):
+            at = fitting.index("--confidence")
+            del fitting[at : at + 2]
+            introduction, refusal = _UNCERTIFIED, _refusal([*fitting, "--cv", "0"], account)
         if refusal is None:
-            return saying("This fits it:", [*fitting, "-o", _new_name(rule_file)])
+            return saying(introduction, [*fitting, "-o", _new_name(rule_file)])
         obstacle = f"The fit would be refused today. {refusal} "
     judging = ["evaluate", rule_file, *rows, *words_for("--positive", options["pos_label"])]
     for name in ("capacity", "per", "by"):

@@ -47,6 +47,8 @@ def options_for(kind: str, labels: Sequence[str], flags: Mapping[str, Any]) -> d
         if kind == "gate":
             advice = f"To compare two columns, write --label '{labels[0]} == {labels[1]}'."
         raise InputError(f"Give one --label for --kind {kind}. {advice}")
+    if kind == "ensemble" and "stage_costs" in given:
+        given.setdefault("combine", "cascade")  # no other way has stages
     if "classes" in given:
         given["classes"] = as_labels(names_in(given["classes"]))
     return given
