@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from abstain._backends.categories import looked_up
 from abstain._backends.ops import Ops
 from abstain._backends.sql import Sql, SqlOps, is_nan_in_duckdb
+
+_FEW_KEYS = 4
 
 
 class QueryOps(Ops):
@@ -52,6 +55,10 @@ class QueryOps(Ops):
     def short(self, value: Any) -> Any:
         """A 16-bit integer. Some engines round and others truncate, but all keep the order."""
 
+    def below(self, value: Any, size: int) -> Any:
+        """A whole number from 0 to under `size`, as a key to group by."""
+        return value
+
     @abstractmethod
     def among(self, name: str, labels: Sequence[Any]) -> Any:
         """Whether a column holds one of these labels, among which may be `None` and NaN."""
@@ -86,6 +93,10 @@ class DuckOps(SqlOps, QueryOps):
     def short(self, value: Any) -> Sql:
         return Sql(self, f"CAST({value} AS SMALLINT)")
 
+    def below(self, value: Any, size: int) -> Sql:
+        """The remainder tells DuckDB that it can count into an array."""
+        return Sql(self, f"CAST({value} AS UINTEGER) % CAST({size} AS UINTEGER)")
+
     def among(self, name: str, labels: Sequence[Any]) -> Sql:
         tests = [self._holds(name, label) for label in labels]
         return Sql(self, f"({' OR '.join(tests) or 'FALSE'})")
@@ -99,6 +110,25 @@ class DuckOps(SqlOps, QueryOps):
             self.lift(label) if isinstance(label, float) else SqlOps("duckdb", [label]).answer(0)
         )
         return f"{name} = {value}"
+
+
+@looked_up.register(DuckOps)
+def _(ops: DuckOps, key: Any, table: Mapping[Any, Any], otherwise: Any) -> Any:
+    """A `CASE` tries each key in turn, whereas a list and an enum take one step."""
+    by_case = looked_up.dispatch(SqlOps)
+    if len(table) < _FEW_KEYS or any(isinstance(value, Sql) for value in table.values()):
+        return by_case(ops, key, table, otherwise)
+    if all(type(each) is int and 0 <= each < 10_000 for each in table):
+        values = [table.get(at) for at in range(max(table) + 1)]
+        place = f"TRY_CAST({key} AS USMALLINT)"
+    elif all(isinstance(each, str) and each.isprintable() for each in table):
+        values = [*table.values()]
+        texts = ", ".join("'" + each.replace("'", "''") + "'" for each in table)
+        place = f"enum_code(TRY_CAST({key} AS ENUM({texts})))"
+    else:
+        return by_case(ops, key, table, otherwise)
+    listed = ", ".join("NULL" if value is None else str(ops.lift(value)) for value in values)
+    return Sql(ops, f"COALESCE(([{listed}])[{place} + 1::BIGINT], {ops.lift(otherwise)})")
 
 
 def labels_in_sql(action: str, labels: Sequence[Any], dialect: str) -> str:

@@ -38,7 +38,7 @@ def chosen_method(problem: Problem, segments: int) -> str:
     is_sampled = problem.rows.log is not None and not problem.rows.log.is_whole
     if confidence_of(problem.goal) and segments == 1 and not is_sampled:
         return "exact"  # a certificate has its own way of fitting
-    problem.kind.count_rows(problem)
+    problem.count_rows()
     if problem.rows.total > MOST_ROWS * segments or problem.rows.label_count() < FEWEST_ROWS:
         return "exact"
     trial = problem.trial
@@ -59,7 +59,7 @@ def on_rows(problem: Problem, rows: MemoryRows) -> Problem:
     problem = replace(problem, rows=rows)
     if not problem.is_auto:
         return problem
-    segments = 1 if problem.pooled is problem else len(rows.cases.categories["by"].values)
+    segments = 1 if problem.pooled is problem else rows.segment_count
     return replace(problem, method=chosen_method(problem, segments))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from abstain._errors import InputError, confirming, listed, shown, unknown, warned
 from abstain._fit.auto import chosen_method
+from abstain._fit.form import are_apart
 from abstain._fit.options import DEFAULTS, check_options
 from abstain._fit.problem import Kind, Problem
 from abstain._fit.unscored import UnscoredProblem, check_unscored
@@ -108,7 +109,8 @@ def open_problem(
             yield SignalsProblem(**vars(plain), signals=signals, is_segmented=by is not None)
             return
         in_place_from = math.inf if in_memory or unscored else chosen.in_place_from(goal, method)
-        given = replace(given, chosen_only=True)
+        apart = by is not None and are_apart(goal, method)
+        given = replace(given, chosen_only=True, apart=apart)
         with open_rows(given, in_place_from) as rows:
             problem = _with_method(Problem(rows, goal, chosen, method, seed, is_auto), given)
             if by is not None:
@@ -125,10 +127,7 @@ def _with_method(problem: Problem, given: Given) -> Problem:
     """Rows that are to be smoothed are few enough to load, and then give one rule anywhere."""
     if not problem.is_auto:
         return problem
-    segments = 1
-    if "by" in given.categories:
-        segments = max(len(problem.loaded.cases.categories["by"].values), 1)
-    method = chosen_method(problem, segments)
+    method = chosen_method(problem, max(problem.rows.segment_count, 1))
     if method == "smooth" and (problem.rows.in_place or len(problem.rows) < problem.rows.total):
         with open_rows(given, math.inf) as rows:
             return replace(problem, rows=rows, method=method)

@@ -7,6 +7,7 @@ of limit, every gate is simply tried.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,6 +32,7 @@ from abstain._goals.limits import (
     Goal,
     Target,
     budget_of,
+    confidence_of,
     costs_of,
     has_extras,
     ignores_costs,
@@ -122,15 +124,28 @@ class GateKind(Kind):
     def on_one_score(self, y_score: Any) -> Kind | None:
         return self if are_several(y_score) else None
 
+    def in_place_from(self, goal: Goal, method: str) -> float:
+        narrows = method == "exact" and not has_extras(goal)
+        return 0 if narrows and confidence_of(goal) is None else math.inf
+
+    def rarer_per_rule(self, problem: Problem) -> float:
+        if problem.rows.in_place:
+            return problem.rows.rarer_count()
+        return super().rarer_per_rule(problem)
+
     def form(self, problem: Problem) -> Form:
         return GateForm(problem.goal, problem.rows.classes, bool(self.lower_is_positive))
 
     def learn(self, problem: Problem, notes: list[Note]) -> Gate:
-        rows, goal = problem.loaded, problem.goal
-        sample = rows.sample(window_prices(prices_for_gate(goal), goal))
-        return best_gate(problem, sample, bool(self.lower_is_positive), notes)._with(
-            verdicts=rows.classes
-        )
+        rows, goal, form = problem.rows, problem.goal, self.form(problem)
+        lower = form.lower_is_positive
+        if rows.in_place:
+            tally = form.tally(rows)
+            notes += doubts_about(tally, goal, form.prices, rows, lower)
+            gate = _noted_gate(tally, form.solve(tally)[1], goal, lower)
+        else:
+            gate = best_gate(problem, problem.loaded.sample(form.prices), lower, notes)
+        return gate._with(verdicts=rows.classes)
 
     def certified(self, problem: Problem, trial: Trial) -> Rule:
         rows = trial.rows
@@ -222,6 +237,10 @@ def best_gate(
     else:
         expected = smoothed(sample, tally) if method == "smooth" else tally
         _, cut = solve_gate(expected.positive_high(lower_is_positive), goal)
+    return _noted_gate(tally, cut, goal, lower_is_positive)
+
+
+def _noted_gate(tally: Tally, cut: int, goal: Goal, lower_is_positive: bool) -> Gate:
     notes = _notes(tally.positive_high(lower_is_positive), cut, goal)
     return gate_at(tally, cut, lower_is_positive)._with(notes=tuple(notes))
 

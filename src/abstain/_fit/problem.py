@@ -93,9 +93,6 @@ class Kind(ABC):
         """From how many rows `learn` needs only what every `Rows` can tell."""
         return math.inf
 
-    def count_rows(self, problem: Problem) -> None:  # noqa: B027
-        """Make the first pass of an exact fit over rows in place, which also counts them."""
-
     def rarer_per_rule(self, problem: Problem) -> float:
         """The rows of the rarer class for each window or gate, by which `"auto"` chooses."""
         return problem.rows.rarer_count() / max(len(problem.loaded.scores), 1)
@@ -147,6 +144,11 @@ class Problem:
         if confidence_of(self.goal) is None:
             return None
         return Trial(self.loaded, self.goal, self.method, self.random_state)
+
+    def count_rows(self) -> None:
+        """Make the passes of an exact fit over rows in place, which also count them."""
+        if self.rows.in_place:
+            self.kind.form(self).tally(self.rows)
 
     def best_threshold(self) -> Rule:
         """The best rule of this kind that never abstains, at the same costs."""

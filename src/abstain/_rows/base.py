@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -176,6 +176,26 @@ class Rows(ABC):
         return bool((self.log.weight != 1).any()) if self.log else self.has_weights
 
     @property
+    def has_even_weights(self) -> bool:
+        """Whether all the rows are known to weigh the same."""
+        return not self.weighted
+
+    @property
+    def segment_count(self) -> int:
+        """How many values the category `by` has."""
+        return 0
+
+    def segments(self) -> Iterator[tuple[Any, Rows]]:
+        """The rows of each value of `by` that has any weight. In place, a tally must come first."""
+        return iter(())
+
+    def in_turn(
+        self, parts: Iterable[tuple[Any, Rows]], goals: Sequence[Goal], lower_is_positive: bool
+    ) -> Iterable[tuple[Any, Rows]]:
+        """Some of the `segments` in any order, each when it is ready to give an `exact_tally`."""
+        return parts
+
+    @property
     def lightest(self) -> float:
         """The weight of the lightest row that has any, or 0 if that is not known."""
         return 0.0 if self.weighted else 1.0
@@ -183,6 +203,10 @@ class Rows(ABC):
     @abstractmethod
     def label_count(self) -> int:
         """How many rows have a label and some weight. In place, a tally must come first."""
+
+    @abstractmethod
+    def class_counts(self) -> Floats:
+        """How many of those have each of two labels."""
 
     @abstractmethod
     def rarer_count(self) -> float:
@@ -229,6 +253,10 @@ class Rows(ABC):
     @abstractmethod
     def decided(self, rules: Sequence[Decider], prices: Sequence[Prices]) -> Iterator[Decided]:
         """Run the rules on all the rows, in one pass, ready to be summed at any of the prices."""
+
+    @abstractmethod
+    def shares_of(self, rule: Decider) -> Floats:
+        """The weighted share of all the rows that a rule gives each label, and then abstention."""
 
     @abstractmethod
     def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:

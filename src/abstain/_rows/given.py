@@ -46,6 +46,7 @@ class Given:
         watched: Whether these are a log that is only `condensed`. Any of its labels may be pending.
         in_memory: Whether the rows must be loaded, because no engine can run the rule.
         chosen_only: Whether it will do to load the rows of a log that were chosen for labelling.
+        apart: Whether each segment is fitted on its own, which takes only sums by segment.
         reads_queue: Whether to look for the column in which `assign` marked an overflow.
         overflow: That column, once it is found.
         rest: The `Rest` of a log that is not loaded.
@@ -74,6 +75,7 @@ class Given:
     watched: bool = False
     in_memory: bool = False
     chosen_only: bool = False
+    apart: bool = False
     reads_queue: bool = False
     overflow: str | None = None
     rest: Any = None
@@ -121,9 +123,8 @@ class Given:
     @property
     def needs_each_row(self) -> bool:
         """Whether sums by class and action would not be enough."""
-        return not self.watched and bool(
-            self.categories or self.graded or self.is_log or self.overflow
-        )
+        categories = self.categories.keys() - ({"by"} if self.apart else set())
+        return not self.watched and bool(categories or self.graded or self.is_log or self.overflow)
 
     @property
     def numbers(self) -> dict[str, Any]:

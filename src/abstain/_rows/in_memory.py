@@ -81,12 +81,24 @@ class MemoryRows(Rows):
         return self.weight is not None
 
     @property
+    def has_even_weights(self) -> bool:
+        return not np.ptp(self.own_weight())
+
+    @property
+    def segment_count(self) -> int:
+        by = self.cases.categories.get("by")
+        return len(by.values) if by else 0
+
+    @property
     def lightest(self) -> float:
         weight = self.full_weight()
         return float(weight[weight > 0].min())
 
     def label_count(self) -> int:
         return len(self) if self.weight is None else int(np.count_nonzero(self.weight))
+
+    def class_counts(self) -> Floats:
+        return np.bincount(self.with_weight().truth, minlength=2).astype(np.float64)
 
     def rarer_count(self) -> float:
         second = self.truth if self.quality is None else self.quality
@@ -171,7 +183,6 @@ class MemoryRows(Rows):
         return replace(self, weight=self.full_weight(), prevalence=None)
 
     def segments(self) -> Iterator[tuple[Any, MemoryRows]]:
-        """The rows of each value of `by` that has any weight."""
         by = self.cases.categories.get("by")
         if not by:
             return
@@ -231,7 +242,6 @@ class MemoryRows(Rows):
         return tuple(round(share, 12) for share in np.roll(weight / weight.sum(), -1).tolist())
 
     def shares_of(self, rule: Decider) -> Floats:
-        """`shares` for a rule, on all the rows of a log."""
         size = len(rule._answers) + 1
         own = self.log.weight if self.log else self._weight_if_any()
         weight = np.bincount(rule._actions(self.cases) + 1, own, size)

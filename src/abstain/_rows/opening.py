@@ -46,8 +46,11 @@ def open_rows(given: Given, in_place_from: float = 0) -> Iterator[Rows]:
 def _in_place(given: Given) -> Rows:
     from abstain._rows.in_place.chosen import load_chosen
     from abstain._rows.in_place.rows import EngineRows
+    from abstain._rows.in_place.segments import SegmentedRows
 
-    return load_chosen(given) if given.needs_each_row else EngineRows(given)
+    if given.needs_each_row:
+        return load_chosen(given)
+    return SegmentedRows(given) if given.apart else EngineRows(given)
 
 
 def _with_logged(given: Given) -> Given:

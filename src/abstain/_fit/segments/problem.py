@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from abstain._errors import InfeasibleError, InputError, Note, listed, shown
 from abstain._fit.auto import FEWEST_ROWS
-from abstain._fit.form import Form
+from abstain._fit.form import Form, are_apart
 from abstain._fit.problem import Problem
 from abstain._fit.rates import rates_found
 from abstain._fit.remarks import TOO_FEW
@@ -46,11 +46,11 @@ class SegmentedProblem(Problem):
     @classmethod
     def wrapping(cls, problem: Problem) -> SegmentedProblem:
         """The same problem for each segment, once its categories and method are found fit."""
-        rows, method = problem.loaded, problem.method
-        values = rows.cases.categories["by"].values
-        if len(values) > max(len(rows) / 2, _SURELY_MEANT):
+        problem.count_rows()
+        rows, method, count = problem.rows, problem.method, problem.rows.segment_count
+        if count > max(len(rows) / 2, _SURELY_MEANT):
             raise InputError(
-                f"by (--by) has {len(values):,} different values in {len(rows):,} rows, so it "
+                f"by (--by) has {count:,} different values in {len(rows):,} rows, so it "
                 "looks like an id or a measurement. Give a column of categories."
             )
         if method not in METHODS or (method == "expected_cost" and confidence_of(problem.goal)):
@@ -83,7 +83,7 @@ class SegmentedProblem(Problem):
         except InfeasibleError:
             pooled = None
         if trial or pooled is None:
-            pooled = _abstaining(self.kind.form(self), self.loaded)
+            pooled = _abstaining(self.kind.form(self), self.rows)
         return self._fitted(pooled, trial)
 
     def _within_certified_budget(self, trial: Trial) -> Segments:
@@ -99,13 +99,13 @@ class SegmentedProblem(Problem):
         notes = tuple(_on_gaps(rules, parts, trial))
         return rule._with(record=found._record)._with(notes=notes)
 
-    def _parts(self) -> dict[Any, MemoryRows]:
-        parts = dict(self.loaded.segments())
+    def _parts(self) -> dict[Any, Rows]:
+        parts = dict(self.rows.segments())
         if not parts.keys() - {None}:
             raise InputError("No row has a value of by (--by), so there are no segments.")
         return parts
 
-    def _too_small(self, parts: Mapping[Any, MemoryRows]) -> set[Any]:
+    def _too_small(self, parts: Mapping[Any, Rows]) -> set[Any]:
         """The segments whose own rule would be noise, and would give away their rows' labels."""
         if not self.is_auto or confidence_of(self.goal):  # they fail a test of their own anyway
             return set()
@@ -115,40 +115,38 @@ class SegmentedProblem(Problem):
     def _fitted(self, default: Rule, trial: Trial | None = None) -> Segments:
         every = self._parts()
         small = self._too_small(every)
-        parts = _pooling(self.loaded, small) if small else every
-        rows, goal = self.loaded.reweighted(), self.goal
-        form, keys = self.kind.form(self), [key for key in parts if key is not None]
-        together = Together(form, rows, parts, default)
+        parts = {key: own for key, own in every.items() if key is not None and key not in small}
+        rows, goal = self.rows, self.goal
         one_sided: list[Any] = []
-        if not keys:
+        notes: list[str] = []
+        if not parts:
             fitted: Fitted = {}
         elif trial:
-            each = replace(trial.goal, confidence=1 - trial.risk / len(keys))
+            each = replace(trial.goal, confidence=1 - trial.risk / len(parts))
             fitted = self._separately(parts, each, one_sided)
-        elif self.method == "expected_cost":
-            fitted = together.expected_cost()
-        elif self.method == "smooth" and isinstance(goal, Target):
-            fitted = self._on_curves(together)
-        elif self.method == "smooth":
-            fitted = together.smooth()
-        elif isinstance(goal, Budget) and goal.max_abstention:
-            fitted = together.exact()
-        else:
+        elif are_apart(goal, self.method):
             fitted = self._separately(parts, goal, one_sided)
+        else:
+            grouped = cast("dict[Any, MemoryRows]", every)
+            if small:
+                grouped = _pooling(self.loaded, small)
+            together = Together(self.kind.form(self), self.loaded.reweighted(), grouped, default)
+            fitted = self._together(together)
+            default, notes = together.default, together.notes
         failed = {key: why for key, why in fitted.items() if isinstance(why, InfeasibleError)}
         if failed and (len(failed) == len(fitted) or budget_of(goal) < 1):
             raise _infeasible(failed, parts, len(fitted))
         for key in failed:
             if parts[key].label_count() < _EXPLAINED_FROM:  # the reason would tell their labels
                 failed[key] = InfeasibleError("Its labelled rows are too few to meet the goal.")
-        rules = {key: rule for key, rule in fitted.items() if isinstance(rule, Rule)}
-        shut = _abstaining(form, rows) if failed else default
-        rules |= {key: shut._with(notes=(f"It abstains. {why}",)) for key, why in failed.items()}
-        rules = {key: self._remembered(rules[key], parts[key]) for key in fitted}
-        default = together.default._with(rows.score_columns)
+        shut = _abstaining(self.kind.form(self), rows) if failed else default
+        for key, why in failed.items():
+            fitted[key] = self._remembered(shut._with(notes=(f"It abstains. {why}",)), parts[key])
+        rules = cast("dict[Any, Rule]", fitted)
+        default = default._with(rows.score_columns)
         known = {key: default._with(notes=()) for key in every if key in small}  # not new ones
         rule = Segments(rules | known, default, column=rows.category_columns.get("by"))
-        notes = [*together.notes, *_on_failures(failed), *_on_gaps(rules, every, trial)]
+        notes += [*_on_failures(failed), *_on_gaps(rules, every, trial)]
         if one_sided:
             notes.append(
                 "Only one side of the target is certified, and the rule never gives the other "
@@ -157,24 +155,37 @@ class SegmentedProblem(Problem):
         if self.method == "exact" and not trial and not self.is_auto:
             notes += _on_small(parts)
         return rule._with(
-            shares=rows.shares(rule._actions(rows.cases), len(rule.labels)),
+            shares=_shares(rule, rows),
             notes=tuple(notes),
             certificate=trial and _joint(trial, rules),
         )
 
-    def _separately(
-        self, parts: Mapping[Any, MemoryRows], goal: Goal, one_sided: list[Any]
-    ) -> Fitted:
+    def _separately(self, parts: Mapping[Any, Rows], goal: Goal, one_sided: list[Any]) -> Fitted:
         """Each segment's own fit. Those certified on only one side are added to `one_sided`."""
-        fitted: Fitted = {}
-        for key, own in parts.items():
-            if key is not None and own.full_weight().any():  # in a log, it may have no label
-                notes: list[Note] = []
-                try:
-                    fitted[key] = replace(self.pooled, rows=own, goal=goal).bare_rule(notes)
-                except InfeasibleError as error:
-                    fitted[key] = error
-                one_sided += [key for note in notes if note.code == "one_side"]
+        form, fitted = self.kind.form(self), Fitted()
+        labelled = {key: own for key, own in parts.items() if own.label_count()}
+        for key, own in self.rows.in_turn(labelled.items(), form.goals, form.lower_is_positive):
+            notes: list[Note] = []
+            try:
+                rule = replace(self.pooled, rows=own, goal=goal).bare_rule(notes)
+                fitted[key] = self._remembered(rule, own)
+            except InfeasibleError as error:
+                fitted[key] = error.with_traceback(None)  # which would keep the tally
+            one_sided += [key for note in notes if note.code == "one_side"]
+        return {key: fitted[key] for key in labelled}
+
+    def _together(self, together: Together) -> Fitted:
+        if self.method == "expected_cost":
+            fitted = together.expected_cost()
+        elif self.method == "exact":
+            fitted = together.exact()
+        elif isinstance(self.goal, Target):
+            fitted = self._on_curves(together)
+        else:
+            fitted = together.smooth()
+        for key, rule in fitted.items():
+            if isinstance(rule, Rule):
+                fitted[key] = self._remembered(rule, together.parts[key])
         return fitted
 
     def _on_curves(self, together: Together) -> Fitted:
@@ -190,7 +201,7 @@ class SegmentedProblem(Problem):
                 fitted[key] = error
         return fitted
 
-    def _remembered(self, rule: Rule, own: MemoryRows) -> Rule:
+    def _remembered(self, rule: Rule, own: Rows) -> Rule:
         """A segment's rule, which can also be used alone."""
         return rule._with(
             own.score_columns,
@@ -199,10 +210,10 @@ class SegmentedProblem(Problem):
             label_columns=own.label_columns,
             predicted=own.predicted,
             rows=len(own),
-            weighted=bool(np.ptp(own.own_weight())),
+            weighted=not own.has_even_weights,
             graded=own.graded,
             rates=rates_found(rule, own, self.goal) if len(own) >= _WATCHED_FROM else (),
-            shares=own.shares(rule._actions(own.cases), len(rule.labels)),
+            shares=_shares(rule, own),
         )
 
 
@@ -219,8 +230,14 @@ def _best_on(form: Form, tally: Tally, goal: Goal) -> Rule:
     return form.rule_at(tally, replace(form, goal=goal).solve(tally))
 
 
-def _abstaining(form: Form, rows: MemoryRows) -> Rule:
-    return form.abstaining(rows.plain().sample(form.prices).tally())
+def _abstaining(form: Form, rows: Rows) -> Rule:
+    if isinstance(rows, MemoryRows):
+        return form.abstaining(rows.plain().sample(form.prices).tally())
+    return form.abstaining(form.tally(rows))
+
+
+def _shares(rule: Rule, rows: Rows) -> tuple[float, ...]:
+    return tuple(round(share, 12) for share in rows.shares_of(rule).tolist())
 
 
 def _joint(trial: Trial, rules: Mapping[Any, Rule]) -> Certificate:
@@ -232,7 +249,7 @@ def _joint(trial: Trial, rules: Mapping[Any, Rule]) -> Certificate:
 
 
 def _infeasible(
-    failed: Mapping[Any, InfeasibleError], parts: Mapping[Any, MemoryRows], segments: int
+    failed: Mapping[Any, InfeasibleError], parts: Mapping[Any, Rows], segments: int
 ) -> InfeasibleError:
     largest = max(failed, key=lambda key: len(parts[key]))
     where = "any segment" if len(failed) == segments else listed(failed)
@@ -253,7 +270,7 @@ def _on_failures(failed: Mapping[Any, InfeasibleError]) -> Iterator[str]:
 
 
 def _on_gaps(
-    rules: Mapping[Any, Rule], parts: Mapping[Any, MemoryRows], trial: Trial | None
+    rules: Mapping[Any, Rule], parts: Mapping[Any, Rows], trial: Trial | None
 ) -> Iterator[str]:
     fate = "abstains on them" if trial else "decides them by the pooled rule"
     if None in parts:
@@ -263,12 +280,8 @@ def _on_gaps(
         yield f"Some segments have too few labelled rows, and the rule {fate}: {listed(absent)}."
 
 
-def _on_small(parts: Mapping[Any, MemoryRows]) -> Iterator[str]:
-    small = [
-        key
-        for key, own in parts.items()
-        if key is not None and np.bincount(own.with_weight().truth, minlength=2).min() < TOO_FEW
-    ]
+def _on_small(parts: Mapping[Any, Rows]) -> Iterator[str]:
+    small = [key for key, own in parts.items() if own.class_counts().min() < TOO_FEW]
     if small:
         yield (
             f"Segments with under {TOO_FEW} rows of a class have bounds that are mostly noise: "

@@ -13,7 +13,7 @@ from typing import Any
 from abstain._fit.form import Form
 from abstain._fit.remarks import notes_on
 from abstain._goals.limits import Goal
-from abstain._goals.prices import Prices, prices_for
+from abstain._goals.prices import Prices, prices_for, single_goal
 from abstain._rules.kinds.mixture import Mixture
 from abstain._rules.kinds.window import Window
 from abstain._rules.rule import Rule
@@ -94,6 +94,10 @@ class WindowForm(Form):
     @property
     def prices(self) -> Prices:
         return prices_for(self.goal, self.classes)
+
+    @property
+    def goals(self) -> list[Goal]:
+        return [self.goal, single_goal(self.goal)]
 
     def solve(self, tally: Tally) -> Cuts:
         return solve(self.rising(tally), self.goal)

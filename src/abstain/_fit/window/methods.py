@@ -27,7 +27,7 @@ from abstain._fit.window.from_cuts import (
 )
 from abstain._goals import checks
 from abstain._goals.limits import Goal, budget_of, confidence_of, costs_of
-from abstain._goals.prices import cost_columns, prices_for, single_goal
+from abstain._goals.prices import cost_columns, prices_for
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.windows import certified_window
 from abstain._rows.given import Given, binary
@@ -70,16 +70,8 @@ class WindowKind(Kind):
             return ON_BINS_FROM
         return 0 if method == "exact" else math.inf
 
-    def count_rows(self, problem: Problem) -> None:
-        if problem.rows.in_place:  # they keep this tally for the fit
-            self._exact_tally(problem)
-
     def rarer_per_rule(self, problem: Problem) -> float:
         return problem.rows.rarer_count()
-
-    def _exact_tally(self, problem: Problem) -> Tally:
-        goal, lower = problem.goal, bool(self.lower_is_positive)
-        return problem.rows.exact_tally(partial(prices_for, goal), [goal, single_goal(goal)], lower)
 
     def form(self, problem: Problem) -> Form:
         return WindowForm(problem.goal, problem.rows.classes, bool(self.lower_is_positive))
@@ -100,7 +92,7 @@ class WindowKind(Kind):
             sample = trial.rows.sample(pricing(rows.classes))
             return certified_window(trial, sample, lower, notes, inspect=inspect)
         if method == "exact":
-            tally = self._exact_tally(problem)
+            tally = self.form(problem).tally(rows)
             inspect(tally)
             return best_window(tally, goal, rows.classes, lower, rows.weighted)
         tally = rows.fine_tally(pricing)

@@ -34,7 +34,7 @@ PARQUET_FROM = 2_000_000
 TEXT_FROM = 20_000_000
 """The rows from which a file is not loaded. Text is first parsed into a scratch file."""
 
-_ARRAY_BITS = 19  # a bin's 16, a few labels and null: DuckDB then counts into an array
+_ARRAY_BITS = 20  # a bin's 18, two labels and null: DuckDB then counts into an array
 _Read = TypeVar("_Read")
 _LARGE_FROM, _FEW_LABELS, _UNEXPECTED = 50_000, 32, -2
 

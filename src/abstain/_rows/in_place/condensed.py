@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from abstain._backends.categories import Category, Readings
 from abstain._backends.choosing import folded
 from abstain._errors import InputError
 from abstain._io.arrays import as_labels, as_numbers
@@ -31,7 +30,7 @@ def condensed(
     segments = (key for key in ("segment", "by") if key in rule._reads.categories)
     key = next((key for key in segments if key in slots), None)
     if key:
-        cases = replace(cases, categories={key: _category(source, key, slots[key])})
+        cases = replace(cases, categories={key: source.category(key)})
     kept = [key for key in ("label_weight", *given.graded) if key in source.slots]
     computed = {value: ops.lift(rule._express(ops, cases, value)) for value in values}
     computed["lacks"] = ops.lift(ops.case([(rule._lacks(ops, cases), ops.whole(1))], ops.whole(0)))
@@ -68,15 +67,3 @@ def condensed(
     groups = replace(given, scores={}, columns=(), costs=None, sample_weight=count)
     actions = {name: found[name].astype(np.intp) for name in values}
     return rows_of(groups, inputs, source.table), actions | {"lacks": found["lacks"] > 0}
-
-
-def _category(source: Queries, key: str, slot: str) -> Category:
-    """A column of categories. A query finds what each of the engine's texts stands for."""
-    name, table = source.categories[key], source.table
-    text = source.ops.exact_text(source.ops.bare(slot))
-    cells, texts, _ = source.view.groups({"text": text}, [slot, "text"], most=_MOST_GROUPS)
-    cells, texts = as_labels(cells, key), as_labels(texts, key)
-    labels = [*table.label_values(name, cells.values), None]
-    pairs = zip(texts.codes.tolist(), cells.codes.tolist(), strict=True)
-    meant = {texts.values[code]: labels[cell] for code, cell in pairs if code >= 0}
-    return Category(Readings(text), meant, table.labels_from_text(name))

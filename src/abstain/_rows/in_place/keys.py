@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ _EVEN_PILE, _ROOT_PILE = 0.01, 0.05
 """The share of the probe that one plain bin may hold. A threshold inside it can cost a pass."""
 
 
-def first_key(ops: QueryOps, probe: Floats) -> Any:
+def first_key(ops: QueryOps, probe: Floats, bins: int) -> Any:
     """Bins for all scores, shaped by a few of them; -1 for a missing score.
 
     A misleading probe, such as the top of a sorted file, crowds an end bin and so costs a pass.
@@ -35,10 +35,10 @@ def first_key(ops: QueryOps, probe: Floats) -> Any:
     score = ops.bare("n0")
     branches = [
         (ops.absent("n0"), -1.0),
-        ((score >= low) & (score <= high), _position(ops, score, low, high, BINS, is_bent) + 2.0),
+        ((score >= low) & (score <= high), _position(ops, score, low, high, bins, is_bent) + 2.0),
         (score < low, 0.0),
     ]
-    return ops.short(ops.case(branches, BINS + 4.0))
+    return ops.short(ops.case(branches, bins + 4.0))
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,17 @@ class PlainBins:
     def steps(self, score: Floats) -> Floats:
         """The same key of scores in memory."""
         return np.floor((np.sqrt(score) if self.root else score) * self.factor)
+
+    def coarser(self, ends: Floats, most: int) -> PlainBins | None:
+        """At most about so many bins between the `ends`, unless those lie beyond these bins."""
+        if ends[0] < 0 and not self.signed:
+            return None
+        with np.errstate(over="ignore"):
+            steps = self.steps(ends)
+        if np.abs(steps).max() >= 2 ** (16 - self.signed):
+            return None
+        halvings = max(math.ceil(math.log2((np.ptp(steps) + 1) / most)), 0)
+        return replace(self, factor=self.factor / 2**halvings)
 
     def lowest(self, step: Floats) -> Floats:
         """The first score with each key."""

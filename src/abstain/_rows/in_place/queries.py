@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from abstain._backends.categories import Category, Readings
 from abstain._errors import InputError, refuse
 from abstain._goals import checks
 from abstain._io.arrays import as_labels, as_numbers
+from abstain._io.columns import Coded
 from abstain._io.engines.view import Aggregate, View
 from abstain._io.table import QueryTable
 from abstain._rows import faults
@@ -89,6 +91,7 @@ class Queries:
         self.label_columns = tuple(labels.values())
         self._version = self.table.version()
         self.categories = {key: self.table.resolve(name) for key, name in given.categories.items()}
+        self.read_categories: Mapping[str, Category] = {}
         self.view: View = self.table.view(
             [*numbers.values()], [*labels.values(), *self.categories.values()]
         )
@@ -110,7 +113,24 @@ class Queries:
                 name: self.ops.column(self.slots[key])
                 for name, key in self.given.column_keys.items()
             },
+            self.read_categories,
         )
+
+    def category(self, key: str, most: int = MOST_GROUPS) -> Category:
+        """A column of categories. A query finds what up to `most` of its cells stand for."""
+        name, table = self.categories[key], self.table
+        slot = f"l{len(self.labels.slots) + [*self.categories].index(key)}"
+        column, cells = self.ops.bare(slot), None
+        if _are_short(as_labels(self.view.top([slot], 100)[0], key)):  # they need no text
+            cells = written = as_labels(self.view.groups({}, [slot], most=most)[0], key)
+        if cells is None or not _are_short(cells):
+            column = self.ops.exact_text(column)
+            found = self.view.groups({"text": column}, [slot, "text"], most=most)
+            cells, written = as_labels(found[0], key), as_labels(found[1], key)
+        labels = [*table.label_values(name, cells.values), None]
+        pairs = zip(written.codes.tolist(), cells.codes.tolist(), strict=True)
+        meant = {written.values[code]: labels[cell] for code, cell in pairs if code >= 0}
+        return Category(Readings(column), meant, table.labels_from_text(name))
 
     def first_cases(self, most: int) -> Cases:
         """Some rows from the start, in memory."""
@@ -273,6 +293,12 @@ class Queries:
             raise self.changed()
         numbers = (as_numbers(column, "A cell")[:1] for column in found[1])
         return self.table.place(found[0]), dict(zip(self.slots, numbers, strict=True))
+
+
+def _are_short(cells: Coded) -> bool:
+    """Whether there are values, and all are small whole numbers."""
+    values = cells.values
+    return bool(values) and all(type(value) is int and 0 <= value < 10_000 for value in values)
 
 
 def _fingerprint(columns: list[Any], keys: int) -> Counter[tuple[Any, ...]]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
 from abstain._errors import InputError
+from abstain._goals.expression import Linear
 from abstain._goals.limits import Goal
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases, Decided, Decider, Pricing, Rows
@@ -35,6 +36,7 @@ class EngineRows(Rows):
     """Rows that stay in their engine. Bins go to the same narrowing and solvers as in memory."""
 
     in_place: ClassVar[bool] = True
+    classes: tuple[Any, ...] = ()
 
     def __init__(self, given: Given) -> None:
         self._source = source = Queries(given)
@@ -42,6 +44,7 @@ class EngineRows(Rows):
         self.score_columns, self.label_columns = source.score_columns, source.label_columns
         self._solved: tuple[Prices, Sequence[Goal], CountedTally] | None = None
         self._latest: CountedTally | None = None
+        self._ran: tuple[Any, Decided] | None = None
 
     def __len__(self) -> int:
         return self._source.rows
@@ -57,9 +60,12 @@ class EngineRows(Rows):
     def label_count(self) -> int:
         return int(self._source.counted.count.sum())
 
-    def rarer_count(self) -> float:
+    def class_counts(self) -> Floats:
         counted = self._source.counted
-        return float(np.bincount(counted.truth, counted.count, 2).min())
+        return cast(Floats, np.bincount(counted.truth, counted.count, 2))
+
+    def rarer_count(self) -> float:
+        return float(self.class_counts().min())
 
     def score_ranges(self) -> list[tuple[float, float]]:
         return [self._range]
@@ -119,9 +125,17 @@ class EngineRows(Rows):
         if bins is not None and all(_cuts_between(rule, bins.tally) for rule in rules):
             yield decided_by_bin(self._source, rules, bins)
         else:
-            found = decided_by_query(self._source, rules, prices)
-            self._learn()
-            yield found
+            asked = [*rules], {each for each in prices if each.columns}
+            if self._ran is None or self._ran[0] != asked:
+                self._ran = asked, decided_by_query(self._source, rules, prices)
+                self._learn()
+            yield self._ran[1]
+
+    def shares_of(self, rule: Decider) -> Floats:
+        [found] = self.decided([rule], [])
+        free = Prices(((Linear(),) * (len(rule._answers) + 1),) * 2)
+        weight = found.sums(found.truth, found.actions[0], free).totals[0].sum(axis=0)
+        return cast(Floats, weight / weight.sum())
 
     def condensed(self, rule: Decider, values: Sequence[str]) -> tuple[Rows, dict[str, Array]]:
         return condensed(self._source, rule, values)
@@ -129,11 +143,13 @@ class EngineRows(Rows):
     def _first_bins(self, pricing: Pricing, loose: bool) -> tuple[Bins, CountedTally]:
         source, costs = self._source, self._source.given.costs
         either_order = costs._classes if costs and len(costs._classes) == 2 else (0, 1)
-        store = Bins(source, pricing(either_order), loose)
+        store = Bins(source, pricing(either_order))
+        groups = store.first_pass(loose)
         if source.missing == source.rows:
             raise InputError(f"No row of {source.table.name} has a score.")
         self._learn()
-        bins = store.start(pricing(self.classes))
+        store.prices = pricing(self.classes)
+        bins = store.counted(groups)
         self._range = float(bins.tally.low[0]), float(bins.tally.high[-1])
         return store, bins
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from operator import and_, or_
 from typing import Any
 
@@ -17,7 +18,7 @@ from abstain._rows.in_place import keys
 from abstain._rows.in_place.queries import Groups, Queries, Query
 from abstain._solve.narrowing.counted import CountedTally, grouped
 from abstain._solve.sample import Sample, priced
-from abstain._types import LARGEST, Floats
+from abstain._types import LARGEST, Floats, Ints
 
 HOLD_UP_TO = 2_500_000
 """Numbers that are few enough to bring, so that no further pass is needed to split their bins."""
@@ -28,30 +29,41 @@ _Regret = tuple[frozenset[Linear], Linear]
 
 
 class Bins:
-    """One score against two classes. Making it takes the first pass.
+    """One score against two classes.
 
     Args:
-        unordered: The prices, with the classes in either order, since those are not known yet.
-        loose: Whether a bin that is never opened may have edges that are not scores.
+        prices: Until the first pass has found the classes, they may have those in either order.
+        among: Gives the condition that the rows meet, if they are only some of the source's.
     """
 
-    def __init__(self, rows: Queries, unordered: Prices, loose: bool = False) -> None:
-        self.rows, self.ops = rows, rows.ops
+    def __init__(
+        self, rows: Queries, prices: Prices, among: Callable[[], Any] | None = None
+    ) -> None:
+        self.rows, self.ops, self.prices, self._among = rows, rows.ops, prices, among
         self._regrets = {
-            regret: f"cost{at}" for at, regret in enumerate(dict.fromkeys(_regrets(unordered)))
+            regret: f"cost{at}" for at, regret in enumerate(dict.fromkeys(_regrets(prices)))
         }
         self._held: tuple[CountedTally, Sample] | None = None
         self._passes = 0
-        probe = as_numbers(rows.view.top(["n0"], PROBE)[0], "A score")
-        first = self._plain(probe) if loose and rows.is_plain_file else None
-        first = first or rows.group_all(lambda: self._query(keys.first_key(self.ops, probe)))
-        self._first = first.with_weight
 
-    def start(self, prices: Prices) -> CountedTally:
-        """The bins of the first pass, at the prices for the classes that it found."""
-        self.prices = prices
-        scored = self._first.take(self._first.found["bin"] >= 0)
-        return self._counted(scored)
+    @property
+    def _probe(self) -> Floats:
+        """The first few scores."""
+        return as_numbers(self.rows.view.top(["n0"], PROBE)[0], "A score")
+
+    def first_pass(self, loose: bool) -> Groups:
+        """The rows that have a score and weight, by bin and class.
+
+        Args:
+            loose: Whether a bin that is never opened may have edges that are not scores.
+        """
+        rows, probe = self.rows, self._probe
+        first = self._plain(probe) if loose and rows.is_plain_file else None
+        if first is None:
+            key = keys.first_key(self.ops, probe, keys.BINS)
+            first = rows.group_all(lambda: self._query(key))
+        first = first.with_weight
+        return first.take(first.found["bin"] >= 0)
 
     def finish(self) -> None:
         """Make sure that all passes saw the same rows."""
@@ -64,7 +76,8 @@ class Bins:
             return self._from_rows(spans, max(keys.BINS // 4 // len(spans), 2))
         self._passes += 1
         query = self._query(keys.finer_key(self.ops, _ranges(spans), spans.rows.sum()))
-        return self._same(spans, self._counted(self.rows.regroup(query, self._where(spans))))
+        groups = self.rows.regroup(query, self._where(self._inside(spans)))
+        return self.same(spans, self.counted(groups))
 
     def exact(self, spans: CountedTally) -> CountedTally:
         return self._from_rows(spans, None)
@@ -79,9 +92,29 @@ class Bins:
         if np.isnan(step).any():
             self.rows.forget()
             return None
-        low, high = bins.lowest(step), np.nextafter(bins.lowest(step + 1), -np.inf)
-        found = {"bin": step - step.min(), ("min", "n0"): low, ("max", "n0"): high}
-        return Groups(groups.truth, groups.count, found)
+        return _with_edges(groups, bins, step)
+
+    def by_place(self, place: Any, places: int, bins: int, ends: Floats) -> tuple[Groups, Ints]:
+        """A later pass like the first, with each group's `place`. The scores lie within `ends`."""
+        rows, ops, probe = self.rows, self.ops, self._probe
+        plain = keys.plain_bins(probe) if rows.is_plain_file else None
+        plain = plain and plain.coarser(ends, bins)
+        if plain:
+            first, last = plain.steps(ends).tolist()
+            key = ops.bare(plain.key(ops))
+        else:
+            first, last = -1.0, bins + 4.0
+            key = keys.first_key(ops, probe, bins)
+        width = int(last - first + 1)
+        cell = ops.below(key - first + place * float(width), width * places)
+        query = Query({"bin": cell}, {}, []) if plain else self._query(cell)
+        if rows.has_weights:
+            query = replace(query, aggregates=[*query.aggregates, ("min", "weight")])
+        groups = rows.group_all(lambda: query)
+        found, step = np.divmod(groups.found["bin"], width)
+        if plain:
+            groups = _with_edges(groups, plain, step + first)
+        return groups, found.astype(np.intp)
 
     def _query(self, key: Any) -> Query:
         values, columns = {}, self.rows.cases.columns
@@ -92,19 +125,21 @@ class Bins:
         sums: list[Aggregate] = [("sum", name) for name in values]
         return Query({"bin": key}, values, [("min", "n0"), ("max", "n0"), *sums])
 
-    def _where(self, spans: CountedTally) -> Any:
-        score, inside = self.ops.bare("n0"), []
-        for low, high in _ranges(spans):
-            ends = (-np.inf if low == -LARGEST else low), (np.inf if high == LARGEST else high)
-            inside.append((score >= ends[0]) & (score <= ends[1]))
-        conditions = [folded(or_, inside)]
+    def _inside(self, spans: CountedTally) -> Any:
+        score = self.ops.bare("n0")
+        return folded(or_, [(score >= low) & (score <= high) for low, high in ends_of(spans)])
+
+    def _where(self, inside: Any) -> Any:
+        conditions = [inside]
+        if self._among:
+            conditions.append(self._among())
         if self.rows.has_weights:
             conditions.append(self.rows.weight > 0.0)
         if self.rows.missing:
             conditions.append(self.ops.column("n0") >= -np.inf)
         return self.rows.labels.among_labelled(folded(and_, conditions))
 
-    def _counted(self, groups: Groups) -> CountedTally:
+    def counted(self, groups: Groups) -> CountedTally:
         """Groups by bin and class as bins. Those whose scores overlap become one."""
         if not len(groups.count):
             raise self.rows.changed()
@@ -137,7 +172,7 @@ class Bins:
     def _from_rows(self, spans: CountedTally, bins: int | None) -> CountedTally:
         if not self._holds(spans):
             self._held = None
-            self._held = spans, self._fetch(spans).ordered()
+            self._held = spans, self.fetch(self._inside(spans))[0].ordered()
         assert self._held is not None
         ordered, parts = self._held[1], []
         for low, high in _ranges(spans):
@@ -145,27 +180,32 @@ class Bins:
             if part.start == part.stop:
                 raise self.rows.changed()
             parts.append(grouped(ordered.take(part), bins))
-        return self._same(spans, CountedTally.joined(parts))
+        return self.same(spans, CountedTally.joined(parts))
 
-    def _fetch(self, spans: CountedTally) -> Sample:
+    def fetch(self, inside: Any, place: Any = None) -> tuple[Sample, Ints]:
+        """The rows that meet a condition, and if a `place` is given, its value on each."""
         self._passes += 1
         rows = self.rows
         costs = {name: rows.slots[rows.given.cost_keys[name]] for name in self.prices.columns}
         weights = [rows.slots["sample_weight"]] if rows.has_weights else []
         names = ["n0", *weights, *costs.values()]
-        classes = {"positive": rows.labels.is_class(1)}
-        positive, *columns = rows.view.rows(["positive", *names], self._where(spans), classes)
+        computed = {"positive": rows.labels.is_class(1)}
+        if place is not None:
+            computed["place"] = place
+            names.append("place")
+        positive, *columns = rows.view.rows(["positive", *names], self._where(inside), computed)
         numbers = {name: as_numbers(c, "A cell") for name, c in zip(names, columns, strict=True)}
         score = numbers["n0"]
-        if max(-spans.tally.low[0], spans.tally.high[-1]) >= LARGEST:
+        if np.isinf(score).any():
             score = score.clip(-LARGEST, LARGEST)
         weight = rows.scaled(numbers[weights[0]]) if weights else None
         by_name = {name: numbers[slot] for name, slot in costs.items()}
-        return Sample(
+        sample = Sample(
             score, np.asarray(positive, bool), self.prices, weight, rows.class_weight, by_name
         )
+        return sample, numbers.get("place", np.empty(0)).astype(np.int32)
 
-    def _same(self, spans: CountedTally, finer: CountedTally) -> CountedTally:
+    def same(self, spans: CountedTally, finer: CountedTally) -> CountedTally:
         """`finer`, if it has the rows that an earlier pass found in the spans."""
         runs = [finer.within(*ends) for ends in _ranges(spans)]
         if all(run.start < run.stop for run in runs):
@@ -177,6 +217,20 @@ class Bins:
 
 def _ranges(spans: CountedTally) -> list[tuple[float, float]]:
     return list(zip(spans.tally.low.tolist(), spans.tally.high.tolist(), strict=True))
+
+
+def _with_edges(groups: Groups, bins: keys.PlainBins, step: Floats) -> Groups:
+    low, high = bins.lowest(step), np.nextafter(bins.lowest(step + 1), -np.inf)
+    found = {"bin": step - step.min(), ("min", "n0"): low, ("max", "n0"): high}
+    return Groups(groups.truth, groups.count, found)
+
+
+def ends_of(spans: CountedTally) -> list[tuple[float, float]]:
+    """The range of each span among the engine's scores, which may be infinite."""
+    ends = np.column_stack([spans.tally.low, spans.tally.high])
+    ends[ends[:, 0] == -LARGEST, 0] = -np.inf
+    ends[ends[:, 1] == LARGEST, 1] = np.inf
+    return [(low, high) for low, high in ends.tolist()]
 
 
 def _regrets(prices: Prices) -> Iterator[_Regret]:

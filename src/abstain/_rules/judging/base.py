@@ -97,9 +97,9 @@ class Judging:
     def spend(self, costs: Costs | None) -> Prices:
         """The part of `prices` that is paid for work rather than lost on errors."""
         plain = replace(costs, reviewer_error=0) if costs and costs.reviewer_error else costs
-        return Prices(
-            tuple((*(Linear() for _ in row[:-1]), row[-1]) for row in self.prices(plain).cells)
-        )
+        cells = self.prices(plain).cells
+        free = (Linear(),) * (len(cells[0]) - 1)
+        return Prices(tuple((*free, row[-1]) for row in cells))
 
     def columns(self, cases: Cases, truth: Ints | None = None) -> Mapping[str, Floats]:
         """The columns that `prices` and `spend` read.
