@@ -31,6 +31,15 @@ def beside_baselines(problem: Problem, rule: Policy, *others: Policy) -> list[Ev
     return [*results[: len(rules)], min(results[len(rules) :], key=_known_cost)]
 
 
+def baselines_of(problem: Problem, rule: Policy) -> tuple[Policy, Policy]:
+    """The same two baselines, without the figures."""
+    threshold, constants = problem.kind.baselines(problem, rule)
+    if len(constants) == 1:
+        return threshold, constants[0]
+    results = measure(constants, problem.rows, costs_of(problem.goal))
+    return threshold, min(results, key=_known_cost)._rule
+
+
 def _known_cost(result: Evaluation) -> float:
     """A log without an audit may not tell a rule's cost. Any that it does tell comes first."""
     return math.inf if result.cost is None else result.cost

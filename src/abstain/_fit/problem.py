@@ -237,8 +237,11 @@ class Problem:
             plain = rows.with_weight()
         return _with_shares(self.kind.learn(replace(self, rows=plain, method=method), notes), rows)
 
-    def solve(self, notes: list[Note] | None = None) -> Rule:
-        """The rule, remembering how it was fitted. It never warns, but adds to `notes`."""
+    def solve(self, notes: list[Note] | None = None, *, for_fold: bool = False) -> Rule:
+        """The rule, remembering how it was fitted. It never warns, but adds to `notes`.
+
+        A rule `for_fold` is never monitored, which spares running it on the rows.
+        """
         rows = self.rows
         notes = [] if notes is None else notes
         if confidence_of(self.goal) is not None:
@@ -247,7 +250,8 @@ class Problem:
             rule = within_limits(self._on_all_rows, self.goal, rows, notes)
         else:
             rule = self.bare_rule(notes)
-        if not rule.shares and isinstance(rows, MemoryRows):
+        needs_shares = not for_fold or bool(rule._judging.sides)
+        if needs_shares and not rule.shares and isinstance(rows, MemoryRows):
             rule = _with_shares(rule, rows)
         notes += if_rare_class_missed(rule, rows, self.goal)
         return rule._with(
@@ -261,7 +265,7 @@ class Problem:
             graded=rows.graded,
             prevalence=rows.prevalence,
             scales=scales_of(rows.score_ranges()),
-            rates=rates_found(rule, rows, self.goal),
+            rates=() if for_fold else rates_found(rule, rows, self.goal),
             group_column=rows.category_columns.get("groups"),
             digest=digest_of(rows),
         )

@@ -128,8 +128,7 @@ class ShortlistKind(Kind):
             notes += if_logits(rows, "turn them into probabilities with a softmax")
             rule = self._shortest(rows, cast(Target, goal), kept)
         notes += [*if_out_of_order(rows, top_columns(rows)), *kept]
-        shares = rows.shares(rule._actions(rows.cases), size)
-        return rule._with(shares=shares, notes=tuple(note.text for note in kept))
+        return rule._with(notes=tuple(note.text for note in kept))
 
     def _cheapest(self, rows: MemoryRows, costs: Costs, seed: int) -> Shortlist:
         size = len(rows.scores)

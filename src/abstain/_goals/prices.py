@@ -144,7 +144,9 @@ def _table(costs: Costs, classes: tuple[Any, ...]) -> Prices:
     return Prices(
         tuple(
             (
-                *(right[c] if answer == c else wrong[c] for answer in range(size)),
+                *[wrong[c]] * c,
+                right[c],
+                *[wrong[c]] * (size - c - 1),
                 review[c] + wrong[c] * costs.reviewer_error,
             )
             for c in range(size)

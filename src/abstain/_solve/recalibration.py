@@ -20,6 +20,8 @@ MOST_MIXED = 30
 """The most classes that get a matrix. More get only the power and the offsets."""
 
 _RIDGES, _FOLDS = (1000.0, 100.0, 10.0, 1.0), 3
+_PLENTY, _PLENTY_PER_NUMBER, _WITH_PLENTY = 20_000, 250, 10.0
+"""With so many rows, and so many for each number of the matrix, any ridge does, and this is it."""
 
 
 class Recalibration(NamedTuple):
@@ -52,6 +54,8 @@ def recalibration(scores: Floats, truth: Ints, weight: Floats) -> Recalibration:
 
 def _best_ridge(x: Floats, truth: Ints, weight: Floats, outputs: int) -> float:
     """Loosen the ridge for as long as that makes the held-out classes likelier."""
+    if weight.sum() >= max(_PLENTY, _PLENTY_PER_NUMBER * len(x) * outputs):
+        return _WITH_PLENTY
     fold = truth.argsort(kind="stable").argsort() % _FOLDS
     best, least = _RIDGES[0], math.inf
     for ridge in _RIDGES if len(truth) >= 10 * _FOLDS else ():

@@ -12,7 +12,7 @@ from abstain._assess.influence import Part
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
 from abstain._fit.auto import on_rows
-from abstain._fit.baselines import beside_baselines
+from abstain._fit.baselines import baselines_of
 from abstain._fit.cascade import are_stages, from_stages
 from abstain._fit.classes.reading import if_unknown
 from abstain._fit.entry import open_problem
@@ -117,9 +117,9 @@ def cross_validate_problem(
     parts = _fitted(problem, folds, notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
     for (where, rule), split in zip(parts, folds.splits, strict=True):
-        found = beside_baselines(on_rows(problem, folds.training(split)), rule)
+        found = baselines_of(on_rows(problem, folds.training(split)), rule)
         for own, baseline in zip(baselines.values(), found, strict=True):
-            own.append(Part(where, baseline._rule))
+            own.append(Part(where, baseline))
     if problem.pooled is not problem:
         with suppress(InfeasibleError):
             baselines = {"pooled": _fitted(problem.pooled, folds, []), **baselines}
@@ -190,7 +190,7 @@ def _fitted(problem: Problem, folds: Folds, notes: list[Note]) -> list[Part]:
     for fold, split in enumerate(in_turn("Fitting the folds", folds.splits)):
         own: list[Note] = []
         try:
-            rules[fold] = on_rows(problem, folds.training(split)).solve(own)
+            rules[fold] = on_rows(problem, folds.training(split)).solve(own, for_fold=True)
         except InfeasibleError as error:
             failures.append(error)
         # The first fold's doubts about the input stand for all, but not its counts.

@@ -35,7 +35,7 @@ class SignalsProblem(Problem):
     def pooled(self) -> Problem:
         return replace(self, is_segmented=False) if self.is_segmented else self
 
-    def solve(self, notes: list[Note] | None = None) -> Rule:
+    def solve(self, notes: list[Note] | None = None, *, for_fold: bool = False) -> Rule:
         rows, kind = self.loaded, self.kind
         if kind.name == "gate":
             _refuse_class_probabilities(rows)
@@ -46,7 +46,7 @@ class SignalsProblem(Problem):
             kind = replace(kind, **direction)
         scored = _with_score(fitting, score.formula)
         plain = Problem(scored, self.goal, kind, self.method, self.random_state, self.is_auto)
-        rule = self._wrapped(plain).solve(notes)
+        rule = self._wrapped(plain).solve(notes, for_fold=for_fold)
         return rule._with(notes=(*score.in_words(rule.labels), *rule.notes), rows=len(rows))
 
     def _wrapped(self, plain: Problem) -> Problem:

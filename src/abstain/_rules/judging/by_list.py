@@ -14,6 +14,7 @@ from abstain._goals.expression import Linear
 from abstain._goals.prices import Prices
 from abstain._rows.base import Cases
 from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.class_gates import in_parts
 from abstain._rules.kinds.gate import beyond_one_price, gate_prices
 from abstain._rules.saving.certificate import Certificate
 from abstain._types import Bools, Ints
@@ -21,13 +22,16 @@ from abstain._types import Bools, Ints
 
 def place_of(cases: Cases, truth: Ints) -> Ints:
     """Where each row's true class comes by its score, from 0. An unknown class comes after all."""
-    size, own = len(cases.scores), np.full(len(truth), np.nan)
-    for index, score in enumerate(cases.scores):
-        np.copyto(own, score, where=truth == index)
-    place = np.zeros(len(truth), np.intp)
-    for index, score in enumerate(cases.scores):
-        place += (score > own) | ((score == own) & (index < truth))
-    return np.where(np.isnan(own), size, place)
+    size, start = len(cases.scores), 0
+    place = np.empty(len(truth), np.intp)
+    for part in in_parts(cases.scores):
+        rows = slice(start, start + part.shape[1])
+        true = truth[rows]
+        own = part[np.where(true < size, true, 0), np.arange(len(true))]
+        is_ahead = (part > own) | ((part == own) & (np.arange(size)[:, None] < true))
+        place[rows] = np.where((true >= size) | np.isnan(own), size, is_ahead.sum(axis=0))
+        start = rows.stop
+    return place
 
 
 @dataclass(frozen=True)

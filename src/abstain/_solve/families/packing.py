@@ -94,7 +94,8 @@ def pack(lists: Sequence[Floats]) -> tuple[list[int], float]:
         return float(sum(values[at] for (values, _), at in zip(lists, choice, strict=True)) - bound)
 
     # Options beyond the first gap are never needed. Leaving them out spares every later pass.
-    nears = [(extra <= max(gap_of(best), 0) + noise).nonzero()[0] for extra in excess]
+    first_gap = max(gap_of(best), 0) + noise
+    nears = [(extra <= first_gap).nonzero()[0] for extra in excess]
     excess = [extra[near] for extra, near in zip(excess, nears, strict=True)]
     firsts = [int(near[extra.argmin()]) for extra, near in zip(excess, nears, strict=True)]
     options = [each[:, near] for each, near in zip(lists, nears, strict=True)]
@@ -122,10 +123,11 @@ def pack(lists: Sequence[Floats]) -> tuple[list[int], float]:
             proven = gap
             gap = gap_of(best) if gap_of(best) < _GROWTH**2 * gap else _GROWTH * gap
     for _ in range(2):  # the first pass narrows the second
-        sizes = [int((extra <= gap_of(best) + noise).sum()) for extra in excess]
+        gap = gap_of(best)
+        sizes = [int((extra <= gap + noise).sum()) for extra in excess]
         steps = sum(size for size in sizes if size > 1) or 1
         width = min(min(allowance / 4, MOST_KEPT) // steps, MOST_AT_ONCE // max(sizes))
-        best = improved(gap_of(best), _Effort(math.inf, max(int(width), 1)))
+        best = improved(gap, _Effort(math.inf, max(int(width), 1)))
     unproven = gap_of(best) - proven
     return best, unproven if unproven > noise * TOLERANCE / 1e-12 else 0.0
 
