@@ -62,6 +62,9 @@ class _Commands(click.Group):
             except InfeasibleError as error:
                 _say("Error", error)
                 ctx.exit(3)
+            except MemoryError:
+                _say("Error", "There is not enough memory for these rows. Use a sample of them.")
+                ctx.exit(2)
             except BrokenPipeError:
                 raise  # click ends quietly
             except OSError as error:

@@ -47,6 +47,7 @@ class Given:
         in_memory: Whether the rows must be loaded, because no engine can run the rule.
         chosen_only: Whether it will do to load the rows of a log that were chosen for labelling.
         apart: Whether each segment is fitted on its own, which takes only sums by segment.
+        work: The bytes for each loaded row that the fit takes beyond the usual.
         reads_queue: Whether to look for the column in which `assign` marked an overflow.
         overflow: That column, once it is found.
         rest: The `Rest` of a log that is not loaded.
@@ -76,6 +77,7 @@ class Given:
     in_memory: bool = False
     chosen_only: bool = False
     apart: bool = False
+    work: float = 0
     reads_queue: bool = False
     overflow: str | None = None
     rest: Any = None

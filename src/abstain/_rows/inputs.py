@@ -84,6 +84,7 @@ def gather(
     numbers: Mapping[str, Any],
     labels: Mapping[str, Any],
     narrow: Collection[str] = ("y_score",),
+    work: float = 0,
 ) -> Inputs:
     """Read the arguments, keyed by what messages call them. The `narrow` may stay float32."""
     if table is not None and _are_columns(labels.get("by"), table):
@@ -101,7 +102,7 @@ def gather(
         if "by" in named:
             table.read_as_segments(named["by"])
         if isinstance(table, QueryTable):
-            check_room(table.count_rows(), len(named), table.name)
+            check_room(table.count_rows(), len(named), table.name, work)
         number_names = dict.fromkeys(named[key] for key in numbers if key in named)
         label_names = dict.fromkeys(named[key] for key in labels if key in named)
         read, place = table.read([*number_names], [*label_names]), table.place

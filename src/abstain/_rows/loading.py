@@ -106,7 +106,7 @@ def _gathered(given: Given, table: Table | None) -> Inputs:
     labels = {key: column for key, column in given.labels.items() if key not in given.graded}
     labels |= {**given.categories, **predicted_input(given, table)}
     narrow = given.scores if given.finite_scores else ["y_score"]
-    return gather(table, given.numbers, labels, narrow)
+    return gather(table, given.numbers, labels, narrow, given.work)
 
 
 def _usable(given: Given, inputs: Inputs, table: Table | None) -> tuple[Inputs, bool]:

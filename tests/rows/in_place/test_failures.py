@@ -209,4 +209,21 @@ def test_rows_are_not_loaded_without_a_word(lazy, monkeypatch, traffic):
     assert abstain.fit("y", "s", COSTS, data=source, method="exact").method == "exact"
     monkeypatch.setattr(room, "memory_size", lambda: 1e9)
     with pytest.warns(UserWarning, match="needs all 1,000 rows"):
-        abstain.fit_gate("y", "s", Costs(error=1, abstain=0.3), data=source)
+        abstain.fit_gate("y", "s", Costs(error=1, abstain=0.3), data=source, method="bagged")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces this limit.")
+def test_a_cascade_refuses_what_ulimit_would_not_allow():
+    script = """
+import resource, duckdb
+from abstain import Costs, Stage, fit_cascade
+rows = duckdb.connect(config={"threads": 1}).sql(
+    "SELECT range % 2 AS y, range % 3 = 0 AS z, range AS s, -range AS t FROM range(60_000_000)"
+)
+resource.setrlimit(resource.RLIMIT_AS, (8 * 10**9, 8 * 10**9))
+fit_cascade([Stage("y", "s", 0.1), Stage("z", "t", 0.5)], Costs(error=5, abstain=2), data=rows)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert "InputError: This needs all 60,000,000 rows" in done.stderr
