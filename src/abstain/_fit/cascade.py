@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack, cast
 
@@ -26,6 +26,9 @@ from abstain._rules.judging.staged import checked_stage_costs
 from abstain._rules.kinds.cascade import Cascade, Line, Summary
 from abstain._rules.kinds.gate import beyond_one_price, constant_gate
 from abstain._rules.rule import Rule
+
+_BYTES_PER_STAGE = 24
+"""For each row: its rank, and its amounts in the tuning."""
 
 _FOR_TWO_CLASSES = (
     "Use error alone, or for two classes give the true labels and each stage's score to "
@@ -127,7 +130,8 @@ class CascadeKind(Kind):
         graded = [key for key, flag in zip(correct, self._each("graded"), strict=True) if flag]
         classes = verdicts(self.pos_label, len(graded) == stages)
         costs = self._blank(len(scores)).stage_costs
-        return Given(correct, scores, classes, graded=graded, stage_costs=costs, two_classes=False)
+        given = Given(correct, scores, classes, graded=graded, stage_costs=costs, two_classes=False)
+        return replace(given, work=_BYTES_PER_STAGE * stages)
 
     def effort(self, problem: Problem) -> float:
         return 2 * len(problem.loaded.scores) ** 2
