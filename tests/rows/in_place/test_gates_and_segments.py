@@ -10,7 +10,7 @@ import abstain
 from abstain import Budget, Costs, InfeasibleError, InputError, Target
 from abstain._fit import auto
 from abstain._rows import opening
-from abstain._rows.in_place import segments
+from abstain._rows.in_place import segments, store
 from tests.rows.in_place.test_same_rule import on_duckdb, table
 from tests.solve.test_narrowing_in_memory import BY_ROW, COSTS
 
@@ -72,12 +72,18 @@ def same(lazy, small_limits, monkeypatch):
     return check
 
 
-def test_a_gate_on_every_engine(same):
+@pytest.fixture
+def few_passes(same, monkeypatch):
+    """A pass is slow on a cluster, so all the undecided rows come at once."""
+    monkeypatch.setattr(store, "HOLD_UP_TO", 10**6)
+
+
+def test_a_gate_on_every_engine(same, few_passes):
     same(abstain.fit_gate, KEEPING, rows())
 
 
 @pytest.mark.parametrize(("goal", "by"), [(COSTS, "text"), (Target(error=0.05), "number")])
-def test_segments_on_every_engine(same, goal, by):
+def test_segments_on_every_engine(same, few_passes, goal, by):
     same(abstain.fit, goal, rows(), by=by)
 
 
