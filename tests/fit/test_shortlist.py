@@ -154,7 +154,9 @@ def test_recalibration_undoes_a_distorted_model(classes):
 def test_the_matrix_learns_what_a_temperature_cannot():
     y, p = population(2000)
     swapped = p[:, [0, 1, 3, 2]]
-    rule = fit_shortlist(y, swapped, COSTS, classes=range(4), extra_cost=0.05)
+    rule = fit_shortlist(
+        y, swapped, COSTS, classes=range(4), extra_cost=0.05, confirm="class_order"
+    )
     best = Shortlist(labels=range(4), error_cost=1, extra_cost=0.05, abstain_cost=0.2)
     assert (rule.decide(swapped).guess.mask == best.decide(p).guess.mask).mean() > 0.95
 
