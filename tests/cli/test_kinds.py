@@ -86,3 +86,10 @@ def test_an_ensemble_with_stage_costs_is_a_cascade(run, rows):
     assert (
         "Stage 1 costs" in run(f"fit rows.csv --kind ensemble --label is_a {stages} {GOAL}").stdout
     )
+
+
+def test_gates_by_segment_speak_as_a_gate_and_groups_get_no_advice_on_an_audit(run, rows):
+    rows.assign(id=rows.index, document=rows.index // 2).to_csv("rows.csv", index=False)
+    run(f"fit rows.csv {KINDS['gate']} --max-error 20% --by guess --groups document -o rule.json")
+    said = run("apply rule.json rows.csv --audit 10% --row-id id -o log.csv").output
+    assert ("keep the answer" in said, "Certifying" in said) == (True, False)

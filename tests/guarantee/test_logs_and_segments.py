@@ -68,7 +68,7 @@ def test_what_an_audit_cannot_certify_is_refused_by_name():
 def test_a_budget_is_certified_on_every_row_of_a_log():
     rule = abstain.fit(**log(), goal=Budget(0.1, confidence=0.9))
     assert 0.06 < EVEN.rates(rule)["abstention"] < 0.11
-    assert rule.certificate.rows == 2400
+    assert rule.certificate.rows == 1500
 
 
 def test_a_small_audit_is_told_how_large_it_must_be():

@@ -27,10 +27,7 @@ from abstain._rules.rule import Rule
 from abstain._text import printable
 
 _MOST_ROWS_TO_TRY = 200_000
-_UNCERTIFIED = (
-    "These labels cannot certify a new rule, but the audit of its own log can later, with "
-    "abstain.certify. This fits it without a certificate:"
-)
+_UNCERTIFIED = "These labels cannot certify a new rule. This fits it without a certificate:"
 
 
 def advised(

@@ -296,5 +296,6 @@ def _described(rule: Rule, queue: Queue, summary: dict[str, Any], output: str | 
             f"The audit drew {counted(summary['audited'], 'answered row')}. With the abstentions, "
             f"that makes {counted(summary['audited'] + summary['abstained'], 'row')} to label."
         )
-        lines += audit_advice(rule.goal, 1 - (confidence_of(rule.goal) or 0.95))
+        if not rule._record.is_grouped:  # an audit of rows cannot certify groups
+            lines += audit_advice(rule.goal, 1 - (confidence_of(rule.goal) or 0.95))
     return "\n".join(lines)

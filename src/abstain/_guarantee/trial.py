@@ -120,10 +120,12 @@ class Trial:
 
 def _refuse_what_would_void(rows: MemoryRows, goal: Budget | Target, method: str) -> None:
     if rows.log and isinstance(goal, Target):
+        later = "run the rule with one audit rate for all its answers, and certify on that new log"
+        if rows.groups is not None:
+            later = "and certify on some groups that are drawn at random and labelled in full"
         raise InputError(
             "A Target cannot be certified while fitting to a log (label_weight): its rows had "
-            "unequal chances of a label. Fit without confidence, run the rule with one audit rate "
-            "for all its answers, and pass that new log to certify."
+            f"unequal chances of a label. Fit without confidence, {later}."
         )
     is_plain_log = rows.log is not None and (rows.log.weight == 1).all()
     refuse_weights(None if is_plain_log else rows.weight, rows.prevalence)

@@ -69,6 +69,6 @@ def _refuse_another_rule(rows: MemoryRows, faulty: Bools, why: str) -> None:
         raise InputError(
             f"The log seems to have been written by another rule: "
             f"{rows.cases.place(int(faulty.argmax()))} {why}. Monitor each rule on the rows since "
-            "it went live. If the queue had a capacity, keep the overflow column, or give the same "
-            "capacity and per."
+            "it went live (--since). If the queue had a capacity, keep the overflow column, or "
+            "give the same capacity and per."
         )

@@ -117,6 +117,9 @@ class Segments(Rule):
     def _judging(self) -> Judging:
         return self.default._judging
 
+    def _action_names(self) -> list[str]:
+        return self.default._action_names()
+
     # Finding a row's rule. Its place is its index into `_all`.
 
     @cached_property
