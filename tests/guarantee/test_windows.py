@@ -215,7 +215,7 @@ def test_both_sides_failing_tells_of_both():
 
 def test_a_budget_on_few_rows_falls_back_on_the_best_threshold():
     rule = abstain.fit(Y[:100], SCORE[:100], budget(0.01))
-    assert rule == abstain.fit(Y[:100], SCORE[:100], Budget(0))
+    assert rule == abstain.fit(Y[:100], SCORE[:100], Budget(0), method="exact")
     assert "takes over 374 rows" in rule.notes[0]
     assert abstain.fit(Y, SCORE, budget(0)) == abstain.fit(Y, SCORE, Budget(0))
 
