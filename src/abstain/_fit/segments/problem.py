@@ -138,7 +138,8 @@ class SegmentedProblem(Problem):
             raise _infeasible(failed, parts, len(fitted))
         for key in failed:
             if parts[key].label_count() < _EXPLAINED_FROM:  # the reason would tell their labels
-                failed[key] = InfeasibleError("Its labelled rows are too few to meet the goal.")
+                message = "Its labelled rows are too few to meet the goal."
+                failed[key] = InfeasibleError(message, reason=failed[key].reason)
         shut = _abstaining(self.kind.form(self), rows) if failed else default
         for key, why in failed.items():
             fitted[key] = self._remembered(shut._with(notes=(f"It abstains. {why}",)), parts[key])
