@@ -183,7 +183,8 @@ class Watch:
         """A new weekday may use what the earlier days have left of the first week's bad events."""
         trials = added_up(day, self.tallies.trials)
         whole_week = WEEK * self.ceiling * np.maximum.accumulate(trials)
-        left = (whole_week - below(added_up(day, self.tallies.bad))[:-1]) / trials.clip(1e-9)
+        earlier = below(added_up(day, self.tallies.bad))[:-1]
+        left: Floats = (whole_week - earlier) / trials.clip(1e-9)
         left[:2] = left[WEEK:] = 1  # the first two days may be a quiet weekend
         return left[day].clip(max=min(WEEK * self.ceiling, self.ceiling + _MOST_SWING))
 

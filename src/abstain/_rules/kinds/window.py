@@ -88,14 +88,14 @@ class Window(Bounded):
         score = cases.scores[0]
         worth = self._worth(ops, score)
         if self._ranks_by:
-            worth = self._saving(ops, cases, worth)
+            worth = self._review_saving(ops, cases, worth)
         return ops.case([(ops.missing(score), math.inf)], worth)
 
     @property
     def _ranks_by(self) -> tuple[str, ...]:
         return cost_columns(costs_of(self.goal)) if self.goal and self._record.chances else ()
 
-    def _saving(self, ops: Ops, cases: Cases, position: Any) -> Any:
+    def _review_saving(self, ops: Ops, cases: Cases, position: Any) -> Any:
         """How much less a review is expected to cost than the guess, at the row's own costs."""
         assert self.goal is not None
         cells = prices_of(costs_of(self.goal), self.labels).cells
