@@ -133,7 +133,8 @@ def test_rules_are_compared_on_rows_of_a_class_that_their_model_lacks():
             fit_multiclass("y", scores, goal, data=data)
             for scores, goal in ((["a", "b"], costs), (["b", "a"], Budget(0)))
         )
-    assert evaluate(careful, data=data, against=bold).saving == pytest.approx((4 - 2) / 4)
+    with pytest.warns(UserWarning, match="was fitted on"):
+        assert evaluate(careful, data=data, against=bold).saving == pytest.approx((4 - 2) / 4)
 
 
 def test_short_lists_disagree_only_where_they_differ():

@@ -141,7 +141,7 @@ def test_a_full_queue_is_read_from_the_log(whole, tmp_path, audit):
 def test_the_saving_is_the_difference_in_cost(whole):
     rows = whole[["s", "y"]].assign(noisy=whole.s + np.sin(whole.id) * 2)
     old = abstain.fit("y", "noisy", COSTS, data=rows)
-    result = judged(RULE, rows, against=old)
+    result = judged(RULE, rows, against=old, confirm="fitting_rows")
     assert result.saving == pytest.approx(abstain.evaluate(old, data=rows).cost - result.cost)
     differ = RULE.decide("s", data=rows).fill(-1) != old.decide(data=rows).fill(-1)
     assert result.disagreements == result.labelled_disagreements == differ.sum()
@@ -155,7 +155,7 @@ def test_two_gates_read_their_own_labels(whole):
     rows = {"a": whole.s, "b": -whole.s, "a_right": whole.y, "b_right": 1 - whole.y}
     costs = Costs(error=4, abstain=1)
     new, old = (abstain.fit_gate(f"{name}_right", name, costs, data=rows) for name in "ba")
-    result = abstain.evaluate(new, data=rows, against=old)
+    result = abstain.evaluate(new, data=rows, against=old, confirm="fitting_rows")
     assert result.saving == pytest.approx(abstain.evaluate(old, data=rows).cost - result.cost)
 
 
@@ -211,3 +211,14 @@ def test_a_budget_that_is_certified_on_a_log_costs_little_more(whole):
 def test_an_ample_budget_leaves_more_rows_to_learn_from(whole, budget, tested):
     rule = abstain.fit("y", "s", Budget(budget, confidence=0.95), data=whole[["s", "y"]])
     assert rule.certificate.rows == tested
+
+
+@pytest.mark.parametrize("queue", [{}, {"capacity": 50, "per": "day"}])
+def test_rules_are_not_compared_on_the_fitting_rows_of_either(whole, queue):
+    early, late = logged(whole).query("day <= 4"), logged(whole).query("4 < day <= 8")
+    refit = abstain.fit("y", "s", COSTS, data=early)
+    for new, old in [(refit, RULE), (RULE, refit)]:
+        with pytest.raises(InputError, match=r"neither was fitted on.*fitting_rows"):
+            judged(new, early, against=old, **queue)
+    assert judged(refit, early, against=RULE, confirm="fitting_rows", **queue).saving is not None
+    assert judged(refit, late, against=RULE, **queue).saving is not None

@@ -188,7 +188,7 @@ def test_columns_that_are_named_in_another_order_are_matched():
 def test_two_rules_disagree_only_where_their_decisions_differ():
     y, p = items(400)
     new, old = fit_multilabel(y, p, COSTS), fit_multilabel(y, p, Budget(0.1))
-    result = abstain.evaluate(new, y, p, against=old)
+    result = abstain.evaluate(new, y, p, against=old, confirm="fitting_rows")
     pairs = zip(new.decide(p).to_list(), old.decide(p).to_list(), strict=True)
     assert result.disagreements == sum(ours != theirs for ours, theirs in pairs)
     theirs = abstain.evaluate(old, y, p, costs=COSTS).cost

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -205,7 +206,8 @@ def test_two_cascades_are_compared_at_their_own_spend():
     rows = frame(400)
     new, old = (fit("ill", NAMES, goal, data=rows) for goal in (COSTS, Budget(max_spend=0.02)))
     before, after = (abstain.evaluate(rule, data=rows, costs=COSTS).cost for rule in (old, new))
-    assert abstain.evaluate(new, data=rows, against=old).saving == pytest.approx(before - after)
+    result = abstain.evaluate(new, data=rows, against=old, confirm="fitting_rows")
+    assert result.saving == pytest.approx(before - after)
 
 
 def test_the_command_fits_and_evaluates(tmp_path):
@@ -229,3 +231,16 @@ def test_slips_are_refused_with_the_remedy():
     for goal in (COSTS, Target(fnr=0.1)):
         with pytest.raises(InputError, match='fit_ensemble with combine="cascade"'):
             abstain.fit_cascade([Stage(ill, scores[:, 0], 1)], goal)
+
+
+@pytest.mark.parametrize("kind", ["window", "cascade"])
+@pytest.mark.parametrize("goal", ["--fn-cost 9 --fp-cost 3", "--error-cost 5"])
+def test_the_first_refusal_of_a_work_up_names_the_kind_that_works(tmp_path, kind, goal):
+    frame(100).to_csv(tmp_path / "rows.csv", index=False)
+    stages = " ".join(f"--score {name} --stage-cost 0.1" for name in NAMES)
+    flags = f"--label ill {stages} {goal} --abstain-cost 1 --cv 0".split()
+    words = ["fit", str(tmp_path / "rows.csv"), *flags, "--kind"]
+    refusal = CliRunner().invoke(cli, [*words, kind]).output
+    [advised] = re.findall(r"--kind (\w+),", refusal)
+    assert "error alone" not in refusal
+    assert CliRunner().invoke(cli, [*words, advised]).exit_code == 0

@@ -88,6 +88,18 @@ def test_the_advice_keeps_groups_and_drops_a_hopeless_confidence(run, monkeypatc
     assert abstain.load("rule-2.json").goal == abstain.Target(error=0.1)
 
 
+def test_the_advice_keeps_to_the_room_in_a_full_queue(run):
+    costs = abstain.Costs(error=5, abstain=1)
+    rule = abstain.fit("y", "s", costs, data=population(3000))
+    rule.save("rule.json")
+    live = population(3000, 1).eval("day = id // 200")
+    live["y"] = live.y.mask(live.s.between(-4, -1), 1)
+    log = rule.assign(live, capacity=6, per="day", audit=0.5, row_id="id")
+    log.to_csv("log.csv", index=False)
+    run(f"{advice(run, WATCH)} --cv 0")
+    assert abstain.load("rule-2.json").goal == abstain.Budget(0.03, costs=costs)
+
+
 def page_of(run, log, flags=""):
     RULE.save("rule.json")
     log.to_csv("log.csv", index=False)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from abstain._assess.fitting_rows import refuse_fitting_rows
 from abstain._assess.measures import Evaluation
 from abstain._assess.outcomes import outcomes_of
 from abstain._assess.queued import replayed
@@ -39,6 +40,10 @@ UNGROUPED = "The rule is for rows in groups, and these rows have none. Give grou
 _UNQUEUED = (
     "The log's queue was full at times, but the saving compares the rules as if every abstention "
     "had been reviewed. To put both through a queue, give capacity and per (--capacity, --per)."
+)
+_FLATTERED = (
+    "They flatter it, so compare the two rules on rows that neither was fitted on, such as later "
+    "days (--since)."
 )
 
 
@@ -124,6 +129,8 @@ def evaluate(
         given = replace(given, chosen_only=True, in_memory=given.in_memory or against is not None)
 
         def side(rule: Rule, rows: Rows) -> Side:
+            if rule._record.rows:
+                refuse_fitting_rows(rule, rows, measure([rule], rows, costs)[0], _FLATTERED)
             policy, rows = (rule, rows) if capacity is None else replayed(rule, rows, queue)
             assert isinstance(rows, MemoryRows)
             return Side(policy, rows)

@@ -60,7 +60,7 @@ def advised(
         return replace(account, introduction=introduction, command=command)
 
     obstacle = ""
-    goal = refit_words(rule, options["pos_label"], account.whole.missing > 0)
+    goal = refit_words(rule, options["pos_label"], account.whole.missing > 0, account.whole.room)
     if account.errors_grew and goal:
         fitting = ["fit", *rows, *goal]
         introduction, refusal = "This fits it:", _refusal([*fitting, "--cv", "0"], account)

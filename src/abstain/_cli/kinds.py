@@ -40,6 +40,8 @@ def options_for(kind: str, labels: Sequence[str], flags: Mapping[str, Any]) -> d
     for name in given:
         if name in _OWN and kind not in _taking(name):
             others = " or ".join(_taking(name))
+            if name == "stage_costs":  # each stage of a cascade has labels of its own
+                others = "cascade" if len(labels) > 1 else "ensemble"
             raise InputError(f"{flag_of(name)} is for --kind {others}, not {kind}.")
     if len(labels) > 1 and not KINDS[kind].several_labels:
         several = " or ".join(name for name, each in KINDS.items() if each.several_labels)

@@ -16,8 +16,13 @@ _ASKED_FOR = ("bagged", "randomized", "expected_cost")
 """The methods that a fit never chooses by itself."""
 
 
-def refit_words(rule: Rule, pos_label: str | None, has_unscored: bool) -> list[str] | None:
-    """The flags for its kind and its goal; `None` if it has no goal that flags can state."""
+def refit_words(
+    rule: Rule, pos_label: str | None, has_unscored: bool, room: float | None = None
+) -> list[str] | None:
+    """The flags for its kind and its goal; `None` if it has no goal that flags can state.
+
+    Costs alone get a budget of `room`, the share of the rows that a full queue could take.
+    """
     saved = rule.to_dict()
     goal = saved["fitted"] and saved["fitted"]["goal"]
     stated = goal and (goal | goal.get("costs", {}))
@@ -50,6 +55,8 @@ def refit_words(rule: Rule, pos_label: str | None, has_unscored: bool) -> list[s
     if goal["kind"] == "target":  # `error` is the name of a limit and of a cost
         flags["--max-error"] = goal.get("error")
         flags["--error-cost"] = goal.get("costs", {}).get("error")
+    if room and goal["kind"] == "costs" and kind.name != "shortlist":  # which takes no budget
+        flags["--budget"] = f"{100 * room:.3g}%"
     return [word for flag, value in flags.items() for word in words_for(flag, value)]
 
 

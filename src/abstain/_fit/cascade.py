@@ -31,8 +31,9 @@ _BYTES_PER_STAGE = 24
 """For each row: its rank, and its amounts in the tuning."""
 
 _FOR_TWO_CLASSES = (
-    "Use error alone, or for two classes give the true labels and each stage's score to "
-    'fit_ensemble with combine="cascade" and stage_costs (--kind ensemble --combine cascade).'
+    "For two classes, give one column of true labels, and each stage's score and cost, to "
+    'fit_ensemble with combine="cascade" (--kind ensemble, one --label, and a --score and a '
+    "--stage-cost for each stage)."
 )
 
 
@@ -125,7 +126,7 @@ class CascadeKind(Kind):
                 "A cascade needs one or more stages, each with a column of right and wrong "
                 "(--label), a score (--score) and a cost (stage_costs, --stage-cost), but there "
                 f"are {len(correct)}, {len(scores)} and {stages} of these. Only the last of "
-                "several may lack a score."
+                f"several may lack a score. {_FOR_TWO_CLASSES}"
             )
         graded = [key for key, flag in zip(correct, self._each("graded"), strict=True) if flag]
         classes = verdicts(self.pos_label, len(graded) == stages)

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from abstain._assess.evaluate import measure
+from abstain._assess.fitting_rows import digest_of
 from abstain._assess.measures import Evaluation
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, Note
@@ -24,7 +25,6 @@ from abstain._goals.costs import Costs
 from abstain._goals.limits import FLOORS, Budget, Goal, Target, confidence_of, costs_of
 from abstain._guarantee.any_rule import certified
 from abstain._guarantee.copies import if_copies
-from abstain._guarantee.fitting_rows import digest_of
 from abstain._guarantee.grouped import estimate_text
 from abstain._guarantee.trial import Trial
 from abstain._rows.base import Rows

@@ -15,6 +15,7 @@ from abstain._assess.evaluate import (
     knowing_classes,
     measure,
 )
+from abstain._assess.fitting_rows import refuse_fitting_rows
 from abstain._assess.measures import Evaluation
 from abstain._errors import Confirm, InputError, confirmable, confirming, refuse, unknown, warn
 from abstain._goals import checks
@@ -22,7 +23,6 @@ from abstain._goals.synonyms import SYNONYMS
 from abstain._guarantee.audit import allowed_by_audit, audit_advice
 from abstain._guarantee.copies import if_copies
 from abstain._guarantee.evidence import evidence_of
-from abstain._guarantee.fitting_rows import refuse_fitting_rows
 from abstain._guarantee.grouped import group_count, without_lone_groups
 from abstain._guarantee.issuing import issue, refuse_biased, refuse_random, refuse_weights
 from abstain._guarantee.sequence import flipped
@@ -106,7 +106,11 @@ def certify(
             rows = _independent(rows)
         [evaluation] = measure([rule], rows, None)
         refuse_biased(rows.biased)  # which rows in place know only now
-        refuse_fitting_rows(rule, rows, evaluation)
+        advice = (
+            "A certificate from those is void. Certify on other rows, or fit with a goal that has "
+            "a confidence."
+        )
+        refuse_fitting_rows(rule, rows, evaluation, advice)
         _refuse_other_prevalence(rule, evaluation, names)
         if evaluation._figures.labelled.chosen:
             names = allowed_by_audit(evaluation, names, named=measures is not None)

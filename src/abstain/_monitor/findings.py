@@ -83,6 +83,16 @@ class Findings:
         return round(float(self.counts.rows.sum(where=self.counts.done != self.counts.wanted)))
 
     @property
+    def room(self) -> float | None:
+        """The share of the rows that were reviewed since the queue was first full, if it was."""
+        counts = self.counts
+        full = counts.period[counts.done != counts.wanted]
+        if not len(full):
+            return None
+        since = counts.period >= full.min()
+        return float(np.average(counts.done[since] == ABSTAIN, weights=counts.rows[since]))
+
+    @property
     def missing(self) -> int:
         return round(float(self.counts.rows.sum(where=self.counts.lacks > 0)))
 

@@ -23,7 +23,7 @@ def digest_of(rows: Rows) -> int | None:
     return zlib.crc32(_sorted_scores(rows).tobytes()) if isinstance(rows, MemoryRows) else None
 
 
-def refuse_fitting_rows(rule: Rule, rows: Rows, evaluation: Evaluation) -> None:
+def refuse_fitting_rows(rule: Rule, rows: Rows, evaluation: Evaluation, advice: str) -> None:
     """Refuse rows that match those of the fit, or warn if new rows might match them by chance."""
     record, counts = rule._record, evaluation.counts.sum(axis=0)
     if record.rows != evaluation.rows or not record.shares:
@@ -38,9 +38,8 @@ def refuse_fitting_rows(rule: Rule, rows: Rows, evaluation: Evaluation) -> None:
     if np.count_nonzero(counts) > 1:
         Note(
             "fitting_rows" if _is_no_coincidence(counts) else "perhaps_fitting_rows",
-            f"These look like the {record.rows:,} rows that the rule was fitted on: {evidence}. A "
-            "certificate from those is void. Certify on other rows, or fit with a goal that has a "
-            "confidence.",
+            f"These look like the {record.rows:,} rows that the rule was fitted on: {evidence}. "
+            f"{advice}",
         ).tell()
 
 
