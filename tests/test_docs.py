@@ -81,7 +81,8 @@ def test_the_life_of_a_rule_in_the_readme_runs_on_files_like_those_it_describes(
     section = (ROOT / "README.md").read_text(encoding="utf-8").partition("## The life of a rule")[2]
     lines = BLOCK.search(section)["code"].replace("\\\n", " ").splitlines()
     fraud, risk = Gaussians(0.05).draw(8000, np.random.default_rng(0))
-    rows = pd.DataFrame({"id": range(8000), "day": "2026-01-01", "risk": risk, "fraud": 1 * fraud})
+    days = ["2026-01-01", "2026-01-15"] * 4000
+    rows = pd.DataFrame({"id": range(8000), "day": days, "risk": risk, "fraud": 1 * fraud})
     rows[:5000].to_csv(tmp_path / "history.csv", index=False)
     rows[5000:].drop(columns="fraud").to_csv(tmp_path / "today.csv", index=False)
     for line in (line for line in lines if line.startswith("abstain ")):
