@@ -85,7 +85,7 @@ def by_amount(population, method, rows, runs):
     for sample, _ in resamples(population, rows, runs):
         result = abstain.cross_validate("y", "s", BY_AMOUNT, data=sample, method=method)
         rule = abstain.fit("y", "s", BY_AMOUNT, data=sample, method=method)
-        single = abstain.fit("y", "s", Budget(0, costs=BY_AMOUNT), data=sample)
+        single = abstain.fit("y", "s", Budget(0, costs=BY_AMOUNT), data=sample, method="exact")
         cost, theirs = (abstain.evaluate(each, data=population).cost for each in (rule, single))
         (low, high), (least, most) = result.intervals["cost"], result.saving_intervals["threshold"]
         found.append([low <= cost <= high, least <= theirs - cost <= most, (high - low) / cost])

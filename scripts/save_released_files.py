@@ -80,7 +80,7 @@ NESTED = {
 
 
 def save_text(path, table, encoding="utf-8", **dialect):
-    with open(path, "w", encoding=encoding, newline="") as file:
+    with open(path, "w", encoding=encoding, errors="surrogateescape", newline="") as file:
         csv.writer(file, **dialect).writerows([table, *zip(*table.values(), strict=True)])
 
 
@@ -200,7 +200,8 @@ def main() -> None:
         for source, names in sources.items():
             expected["flags"] |= flags_by(source, names)
             run(f"apply rule.json {source} {AUDIT} id_words {QUEUE} per_text -o log.csv")
-            shutil.copy("log.csv", folder / "logs" / f"{source}.csv")
+            shutil.move("log.csv", folder / "logs" / f"{source}.csv")
+            Path("log.jsonl").unlink()
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

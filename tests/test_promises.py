@@ -29,11 +29,8 @@ def test_the_public_interface_is_the_one_on_record():
     )
 
 
-def test_every_kind_of_rule_in_a_released_format_has_a_released_file():
-    files = [json.loads(path.read_text()) for path in SAVED]
-    latest = max(file["format"] for file in files)
-    to_come = {"multilabel"} if latest < 3 else set()
-    assert {file["kind"] for file in files} == rule_classes().keys() - to_come
+def test_every_kind_of_rule_has_a_released_file():
+    assert {json.loads(path.read_text())["kind"] for path in SAVED} == set(rule_classes())
 
 
 def holds(new, old):

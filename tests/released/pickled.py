@@ -52,7 +52,15 @@ def varieties():
     ]
     precise = {"classes": [0, 1, 2], "per_class": True, "data": data}
     binary = {"data": data, "pos_label": "fraud"}
+    routed = [Stage("cheap_right", "cheap", 0.1, routed=True), Stage("dear_right", None, 0.5)]
     return {
+        "gate_signals": abstain.fit_gate(
+            "cheap_right", ["cheap", "dear", "a > 0.5"], examples.ONE_PRICE, data=data
+        ),
+        "window_stacked": abstain.fit_ensemble(
+            "y", examples.MODELS, examples.COSTS, combine="stack", **binary
+        ),
+        "cascade_routed": abstain.fit_cascade(routed, Costs(error=2, abstain=1), data=data),
         "cascade_unscored": abstain.fit_cascade(stages, Budget(max_spend=0.03), data=data),
         "window_expression": abstain.fit("y", "a + 0.5*c", goals()["cheapest"], **binary),
         "class_gates_certified": abstain.fit_multiclass(

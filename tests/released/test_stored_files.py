@@ -53,7 +53,8 @@ def test_the_same_rows_are_audited_and_overflow(run, folder, source, column, fla
         run(f"apply {queue} {column} -o {log}", folder / "rule.json", folder / source)
         return flagged(log, "label_weight" if is_id else "overflow")
 
-    if SAME_TIMES.get(column) and (source, column) != SAME_TIMES["id_timestamp"]:
+    is_old_time = folder.parent.name == "0.2.0" and column in SAME_TIMES
+    if is_old_time and (source, column) != SAME_TIMES["id_timestamp"]:
         flags = drawn(*SAME_TIMES[column], "other.jsonl")
     assert drawn(source, column, "log.jsonl") == flags
 

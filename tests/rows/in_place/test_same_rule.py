@@ -50,11 +50,12 @@ def table(size=6000, shape="margins"):
     }
 
 
-def fitted(goal, data, **options):
+def fitted(goal, data, method="exact", **options):
     try:
-        rule = abstain.fit("y", "s", goal, data=data, method="exact", **options).to_dict()
+        rule = abstain.fit("y", "s", goal, data=data, method=method, **options).to_dict()
     except InfeasibleError as error:
         return str(error)
+    rule["fitted"].pop("digest", None)  # only loaded rows have one
     rule["fitted"]["shares"] = np.round(rule["fitted"]["shares"], 9).tolist()
     return rule
 
