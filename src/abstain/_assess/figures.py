@@ -73,7 +73,11 @@ class Figures:
         return self.rate(self.cells[name], name)
 
     def rate(self, cells: Cells, name: str = "") -> float | None:
-        hits, others = (float(side[0]) for side in self._sides(cells, name))
+        if name == "abstention" and self.labelled.chosen:
+            hits, others = (float(side[0]) for side in self._sides(cells, name))
+        else:  # the weights alone, since a fit measures many rules
+            outcomes = self.labelled if self.is_plain_sample(name) else self.outcomes
+            hits, others = (float(outcomes.sums[0][mask].sum()) for mask in cells)
         return hits / (hits + others) if hits + others else None
 
     def interval(self, name: str, confidence: float) -> Interval | None:

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -192,6 +193,7 @@ class Problem:
             threshold = replace(self, is_auto=False).best_threshold()
             baseline = measure([threshold], self.rows, costs)[0].cost_per_answer or 0.0
 
+        @cache  # a search meets the same rule again and again
         def missed(rule: Rule) -> list[str]:
             [result] = measure([rule], self.rows, costs)
             limits = target._limits.items()
