@@ -33,6 +33,7 @@ def test_the_demo_prints_the_fit_that_it_shows(run):
     result = json.loads(run(line.removeprefix("$ abstain "), "--json").stdout)
     assert 0.1 < result["evaluation"]["abstention"] < 0.6
     assert result["evaluation"]["cost"] < 0.8 * result["baselines"]["threshold"]["cost"]
+    assert result["baselines"]["threshold"]["cost"] == pytest.approx(523 / 569)  # the least
     assert "Answer 'benign' if risk <" in run("demo").stdout
 
 

@@ -229,19 +229,19 @@ def test_an_output_is_placed_by_where_it_really_lies(apply):
     assert read("ev", label="p")[0] == [0.5]
 
 
-def test_long_decimals_inside_a_struct_are_announced(apply):
+def test_long_decimals_inside_a_struct_are_refused(apply):
     wide = pa.struct({"d": pa.decimal256(50, 2)})
     parquet("in.parquet", p=[0.5], s=pa.array([{"d": Decimal(1)}], wide))
-    assert_states(apply("in.parquet").stderr, "round", "'s'")
+    assert_states(apply("in.parquet", status=2).stderr, "round", "'s'")
 
 
-def test_the_lost_indexes_of_several_frames_are_announced(apply):
+def test_losing_the_indexes_of_several_frames_is_refused(apply):
     index = {"kind": "range", "name": "case", "start": 5, "stop": 6, "step": 1}
     metadata = {"pandas": json.dumps({"index_columns": [index], "columns": []})}
     Path("ev").mkdir()
     for name in "ab":
         pq.write_table(pa.table({"p": [0.5]}, metadata=metadata), f"ev/{name}.parquet")
-    assert_states(apply("ev -o out.parquet").stderr, "reset_index", "'case'")
+    assert_states(apply("ev -o out.parquet", status=2).stderr, "reset_index", "'case'")
 
 
 @pytest.mark.parametrize("output", ["out.parquet.gz", "out.xlsx.gz"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from abstain._assess.evaluate import measure
@@ -25,7 +26,8 @@ class Compared(NamedTuple):
 
 def beside_baselines(problem: Problem, rule: Policy, *others: Policy) -> list[Evaluation]:
     """The `others`, then the two baselines for `rule`, evaluated in one pass over the rows."""
-    threshold, constants = problem.kind.baselines(problem, rule)
+    # A smoothed threshold is not the best on its own rows, and would flatter the rule.
+    threshold, constants = problem.kind.baselines(replace(problem, is_auto=False), rule)
     rules = [*others, threshold]
     results = measure([*rules, *constants], problem.rows, costs_of(problem.goal))
     return [*results[: len(rules)], min(results[len(rules) :], key=_known_cost)]

@@ -110,8 +110,14 @@ def between_passes(monkeypatch):
     """Have something happen after the first pass."""
 
     def arrange(event):
-        start = store.Bins.start
-        monkeypatch.setattr(store.Bins, "start", lambda *given: (event(), start(*given))[1])
+        first_pass = store.Bins.first_pass
+
+        def then_event(*given, **named):
+            groups = first_pass(*given, **named)
+            event()
+            return groups
+
+        monkeypatch.setattr(store.Bins, "first_pass", then_event)
 
     return arrange
 
