@@ -238,8 +238,8 @@ def test_a_budget_takes_costs_by_row():
     assert rule.lower < 0.2 < rule.upper
 
 
-def test_a_reversed_score_is_warned_of():
-    with pytest.warns(UserWarning, match="lower_is_positive"), pytest.raises(InfeasibleError):
+def test_a_reversed_score_is_refused():
+    with pytest.raises(InputError, match="lower_is_positive"):
         abstain.fit(Y, -SCORE, target(error=0.05))
 
 

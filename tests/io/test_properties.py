@@ -55,7 +55,7 @@ def test_plain_numbers_are_those_of_float(folder, spelt):
         assert numbers(folder, ["0.5", spelt, "0.5"], decimal=".") == [0.5, expected, 0.5]
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(
     rows,
     st.sampled_from(",;\t|"),

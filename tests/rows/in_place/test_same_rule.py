@@ -178,7 +178,8 @@ def kinds():
     return rules, columns
 
 
-def test_evaluate_takes_one_pass_for_every_kind(lazy, traffic, kinds):
+def test_evaluate_takes_one_pass_for_every_kind(lazy, traffic, kinds, monkeypatch):
+    monkeypatch.setattr("abstain._assess.evaluate.CHECKED_ROWS", 50)  # read to check the scale
     rules, columns = kinds
     source = lazy(columns)
     for at, rule in enumerate(rules):
