@@ -16,6 +16,7 @@ from abstain._rows.base import Cases
 from abstain._rules.deciding.queue import lots_of
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.interface import ModelScore, Value
+from abstain._rules.kinds.composite import Composite
 from abstain._rules.kinds.window import Window, models_of
 from abstain._rules.rule import Rule
 from abstain._rules.saving import fields as json_fields
@@ -24,7 +25,7 @@ from abstain._types import Array
 
 
 @dataclass(frozen=True)
-class Mixture(Rule):
+class Mixture(Composite):
     """Gives each row to one of several windows, by lot.
 
     The lot is drawn from a hash of the row's id, so a decision can be repeated. Limits on such a
@@ -75,15 +76,6 @@ class Mixture(Rule):
 
     def _parts(self) -> list[tuple[Window, float, int]]:
         return list(zip(self.windows, self.probabilities, self.models, strict=True))
-
-    def _act(self, ops: Ops, cases: Cases) -> Any:
-        return self._express(ops, cases, "decision")
-
-    def _guess(self, ops: Ops, cases: Cases) -> Any:
-        return self._express(ops, cases, "guess")
-
-    def _priority(self, ops: Ops, cases: Cases) -> Any:
-        return self._express(ops, cases, "priority")
 
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
         if len(self.windows) > 1:

@@ -30,6 +30,7 @@ from abstain._rows.base import Cases, Rows
 from abstain._rules.deciding.reading import Reads
 from abstain._rules.interface import ModelScore, Value
 from abstain._rules.judging.base import Judging
+from abstain._rules.kinds.composite import Composite
 from abstain._rules.kinds.expected_cost import ExpectedCost
 from abstain._rules.kinds.gate import Gate
 from abstain._rules.kinds.member import Member
@@ -45,7 +46,7 @@ _MOST_LISTED = 25
 
 
 @dataclass(frozen=True, repr=False)
-class Segments(Rule):
+class Segments(Composite):
     """Decides each row by the rule of its segment, such as its country.
 
     A category is matched whatever its type, so 7, 7.0 and "7.00" are one, as are a date and its
@@ -201,15 +202,6 @@ class Segments(Rule):
         for at, rows in zip(used, np.split(order, sizes[used].cumsum()), strict=False):
             found[rows] = self._rules_for(value)[at]._compute(numbers.take(rows), value)
         return found
-
-    def _act(self, ops: Ops, cases: Cases) -> Any:
-        return self._express(ops, cases, "decision")
-
-    def _guess(self, ops: Ops, cases: Cases) -> Any:
-        return self._express(ops, cases, "guess")
-
-    def _priority(self, ops: Ops, cases: Cases) -> Any:
-        return self._express(ops, cases, "priority")
 
     def _express(self, ops: Ops, cases: Cases, value: Value) -> Any:
         by = categories_of(cases)
