@@ -5,13 +5,12 @@ python -m benchmarks.large_fits [ROWS]
 Each job has its own process.
 """
 
-import subprocess
 import sys
 import tempfile
 
 import duckdb
 
-from benchmarks.timing import print_table
+from benchmarks.processes import print_jobs
 
 ROWS = """
 SELECT s, (hash(-range - 1) / 2 ** 64 < pow(s, 0.6 + k / 300))::INT AS y, k, 'c' || (k % 20) AS c
@@ -20,32 +19,19 @@ FROM (
     FROM range({rows})
 )
 """
-SCRIPT = """
-import resource, time, duckdb
-from abstain import Costs, Target, fit, fit_gate
-costs, data = Costs(false_negative=5, false_positive=3, abstain=1), "rows.parquet"
-start = time.process_time()
-{job}
-print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
-"""
 JOBS = {
-    "DuckDB's sum": "duckdb.read_parquet(data).sum('s, y, k').fetchall()",
-    "A gate": "fit_gate('y', 's', Costs(error=3, abstain=1), data=data)",
-    "20 segments, Costs": "fit('y', 's', costs, by='c', data=data)",
-    "20 segments, Target": "fit('y', 's', Target(error=0.1), by='c', data=data)",
-    "300 segments, Target": "fit('y', 's', Target(error=0.1), by='k', data=data)",
+    "DuckDB's sum": "duckdb.read_parquet('rows.parquet').sum('s, y, k').fetchall()",
+    "A gate": "fit_gate('y', 's', Costs(error=3, abstain=1), data='rows.parquet')",
+    "20 segments, Costs": "fit('y', 's', costs, by='c', data='rows.parquet')",
+    "20 segments, Target": "fit('y', 's', Target(error=0.1), by='c', data='rows.parquet')",
+    "300 segments, Target": "fit('y', 's', Target(error=0.1), by='k', data='rows.parquet')",
 }
 
 
 def main(rows):
     with tempfile.TemporaryDirectory() as folder:
         duckdb.sql(f"COPY ({ROWS.format(rows=rows)}) TO '{folder}/rows.parquet'")
-        results = []
-        for name, job in JOBS.items():
-            command = [sys.executable, "-c", SCRIPT.format(job=job)]
-            seconds, size = map(float, subprocess.check_output(command, cwd=folder).split()[-2:])
-            results.append([name, f"{seconds:.1f}", f"{size:.0f}"])
-    print_table(["Job", "CPU seconds", "MB"], results)
+        print_jobs(JOBS, folder)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,12 @@ About 3% of the rows were reviewed, and 1% of the others audited. Each job has i
 whose peak memory is at least that of this one, and so is an upper bound.
 """
 
-import subprocess
 import sys
 import tempfile
 
 import duckdb
 
-from benchmarks.timing import print_table
+from benchmarks.processes import print_jobs
 
 ROWS = """
 SELECT id, hash(id, 2) AS key, s, label_weight, if(label_weight > 0, y, NULL) AS y FROM (
@@ -22,14 +21,6 @@ SELECT id, hash(id, 2) AS key, s, label_weight, if(label_weight > 0, y, NULL) AS
             ::DOUBLE AS label_weight
     FROM range({rows})
 )
-"""
-SCRIPT = """
-import resource, time, duckdb, abstain
-from abstain import Budget, Costs, Log, fit
-costs = Costs(false_negative=5, false_positive=3, abstain=1)
-start = time.process_time()
-{job}
-print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
 """
 JOBS = {
     "DuckDB's sum": "duckdb.read_parquet('log.parquet').sum('s, y, label_weight').fetchall()",
@@ -50,18 +41,7 @@ def main(rows):
         duckdb.sql(f"COPY ({ROWS.format(rows=rows)}) TO {log}")
         duckdb.sql(f"COPY (SELECT * EXCLUDE (y) FROM {log}) TO '{folder}/rows.parquet'")
         duckdb.sql(f"COPY (SELECT id, key, y FROM {log} WHERE y >= 0) TO '{folder}/labels.parquet'")
-        results = {}
-        for name, job in JOBS.items():
-            command = [sys.executable, "-c", SCRIPT.format(job=job)]
-            results[name] = [*map(float, subprocess.check_output(command, cwd=folder).split()[-2:])]
-    unit = results["DuckDB's sum"][0]
-    print_table(
-        ["Job", "CPU seconds", "Times the sum", "MB"],
-        (
-            [name, f"{seconds:.1f}", f"{seconds / unit:.0f}", f"{size:.0f}"]
-            for name, (seconds, size) in results.items()
-        ),
-    )
+        print_jobs(JOBS, folder)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import pytest
 
 import abstain
 from abstain import Budget, Costs, File, InputError, Target
+from benchmarks.refusals import WINDOWS
 
 COSTS = Costs(error=4, abstain=1)
 CHURN = pd.DataFrame(
@@ -21,16 +22,6 @@ CHURN = pd.DataFrame(
     }
 )
 DECIDED = [0, 0, 0, None, None, 1, 1, 1]
-BINARY = {
-    "adult_five_models.csv": ("target", 1, "decision_tree linear random_forest xgboost"),
-    "asah.csv": ("outcome", "Poor", "s100b ndka wfns"),
-    "card_fraud_amounts.csv.gz": ("actual", 1, "fraud_score second_model"),
-    "cell_segmentation.csv": ("Class", "poor", "logistic naive_bayes"),
-    "hiv_coreceptor.csv": ("label", 1, "svm nn"),
-    "imdb.csv": ("label", 1, "p1"),
-    "ovarian_tumour_risk.csv": ("Outcome1", 1, "pmalwo"),
-    "two_class_example.csv": ("truth", "Class1", "Class1"),
-}
 
 
 @pytest.fixture(params=[(0, 1), ("NEGATIVE", "POSITIVE"), ("LABEL_0", "LABEL_1"), (False, True)])
@@ -88,9 +79,9 @@ def test_its_sql_agrees_on_the_thresholds_themselves(top_label):
     assert [row[0] for row in found] == expected
 
 
-@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("name", WINDOWS)
 def test_real_scores_draw_no_warning(name, real_data):
-    frame, (label, positive, scores) = pd.read_csv(real_data(f"scores/{name}")), BINARY[name]
+    frame, (label, positive, scores) = pd.read_csv(real_data(f"scores/{name}")), WINDOWS[name]
     for score in scores.split():
         with warnings.catch_warnings():
             warnings.simplefilter("error")
@@ -102,7 +93,7 @@ def test_real_scores_draw_no_warning(name, real_data):
 
 @pytest.mark.parametrize("name", ["adult_five_models.csv", "imdb.csv", "ovarian_tumour_risk.csv"])
 def test_real_scores_in_another_form_are_refused(name, real_data):
-    frame, (label, _, scores) = pd.read_csv(real_data(f"scores/{name}")), BINARY[name]
+    frame, (label, _, scores) = pd.read_csv(real_data(f"scores/{name}")), WINDOWS[name]
     y, p = frame[label], frame[scores.split()[-1]].clip(1e-9, 1 - 1e-9).to_numpy()
     top, logit = np.maximum(p, 1 - p), np.log(p / (1 - p))
     with pytest.raises(InputError, match="--predicted"):
