@@ -72,3 +72,10 @@ def test_a_capacity_holds_for_a_day_however_that_is_written():
     assert reviews("shift", ["2026-12-31 08:00", "2026-12-31 16:00", "2026-12-31T16:00"]) == 2
     with pytest.raises(InputError, match="holds times of day"):
         reviews("created", ["2026-12-31 08:00", "2026-12-31 09:01"])
+
+
+@pytest.mark.parametrize(
+    ("name", "queues"), [("OrderDate", 1), ("datetime", 2), ("day_shift", 2), ("updated_at", 2)]
+)
+def test_hours_share_a_queue_only_in_a_column_of_days(name, queues):
+    assert reviews(name, ["2026-12-31 08:00", "2026-12-31 16:00"]) == queues

@@ -113,7 +113,7 @@ def shifts_of(per: Coded) -> list[Any]:
 
     The key holds every reading of that value alone, so that a file can be read in pieces.
     """
-    is_daily = re.search("(?i)day|date", per.name or "") is not None
+    is_daily = (per.name or "").lower().endswith(("day", "date"))
     keys = []
     for value in per.values:
         moments = _moments(value) if isinstance(value, str | date) else {}
