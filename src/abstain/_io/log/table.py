@@ -265,7 +265,7 @@ def _by_id(
     if len(differing):
         conflict(*sorted([int(differing[0]), int(source[numbers[differing[0]]])]))
     if isinstance(column, Coded):
-        return replace(column, codes=np.append(column.codes, -1)[source])
+        return replace(column, codes=np.append(column.codes, [-1])[source])
     return np.append(column, np.nan)[source]
 
 
