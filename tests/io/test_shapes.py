@@ -177,6 +177,18 @@ def test_the_suggested_command_is_the_right_one(run, shape):
     assert abstain.Window(0.25, 0.75).decide(score, data="rows").to_list() == NRRP
 
 
+@pytest.mark.parametrize(("classes", "flag"), [("ny", "--predicted"), ("abc", "--kind gate")])
+def test_the_suggestion_for_the_confidence_in_a_prediction_runs(run, classes, flag):
+    rng = np.random.default_rng(0)
+    guess, confidence = rng.integers(len(classes), size=300), rng.uniform(0.5, 1, 300)
+    truth = (guess + (rng.random(300) > confidence)) % len(classes)
+    columns = {"actual": np.take([*classes], truth), "predicted": np.take([*classes], guess)}
+    write(pd.DataFrame(columns | {"confidence": confidence}).to_csv(index=False))
+    line = suggested(run("fit rows", status=2).stderr)
+    assert flag in line
+    run(f"{line} {COSTS} --cv 0")
+
+
 def test_the_vector_that_spark_wrote(run, real_data):
     path = real_data("wild/spark_vector.parquet")
     run(f"{suggested(run('fit', path, status=2).stderr)} {COSTS} -o rule.json")
@@ -261,11 +273,12 @@ def test_rows_without_a_score_are_set_aside_in_logs_and_graded_answers_too(run, 
     [
         ("False_probability,True_probability,y\n.9,.1,0\n.2,.8,1", "y --score True_probability"),
         ("True_probability,False_probability,y\n.9,.1,0\n.2,.8,1", "y --score True_probability"),
-        ("p_0,p_1,prediction,churn\n.9,.1,0,0\n.2,.8,1,1", "churn --score p_1"),
-        ("prediction_label,sick,risk\n0,0,.1\n1,1,.8", "sick --score risk"),
+        ("p_0,p_1,prediction,actual\n.9,.1,0,0\n.2,.8,1,1", "actual --score p_1"),
+        ("prediction_label,sick,risk\n0,0,.1\n1,1,.8", "COLUMN --score risk"),
         ("predicted_class,score\n0,.1\n1,.8", "COLUMN --score score"),
-        ("label,score,mood\nNEG,.9,0\nNEG,.6,1\nPOS,.7,0\nPOS,.99,1", "mood --score score"),
-        ("I_BAD,BAD,P_BAD1\n0,0,.1\n0,1,.4\n1,0,.6\n1,1,.9", "BAD --score P_BAD1"),
+        ("label,score,mood\nNEG,.9,0\nNEG,.6,1\nPOS,.7,0\nPOS,.99,1", "COLUMN --score score"),
+        ("I_BAD,BAD,P_BAD1\n0,0,.1\n0,1,.4\n1,0,.6\n1,1,.9", "COLUMN --score P_BAD1"),
+        ("female,risk\n0,.1\n1,.2\n0,.8", "COLUMN --score risk"),
         ("y,p_stay,p_go\n0,.9,.1\n1,.2,.8", "y --score p_go"),
         ("y,p_ok,p_bad\nok,.9,.1\nbad,.2,.8", "y --score p_ok --positive ok"),
     ],

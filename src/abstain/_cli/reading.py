@@ -140,6 +140,7 @@ def _suggested(
         likely_positive,
         likely_score,
         likely_scores,
+        reading_of,
         score_of,
     )
     from abstain._kinds import KINDS
@@ -163,4 +164,6 @@ def _suggested(
         positive = likely_positive(samples.get(chosen["score"][0], []), labels)
         if positive and command in ("fit", "compare"):  # a saved rule knows its own
             chosen["positive"] = [positive]
+        if command == "fit":
+            chosen |= reading_of(chosen["label"][0], chosen["score"][0], samples)
     return chosen

@@ -31,7 +31,7 @@ _USUAL = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
 
 
 def likely_label(samples: Samples) -> str:
-    """The column that is named like the truth, or else the only one that is no model's output.
+    """The column that is named like the truth, and does not look like a model's output.
 
     Its cells cannot tell a label from a feature, since a score goes with either.
     """
@@ -41,18 +41,26 @@ def likely_label(samples: Samples) -> str:
         for name, cells in islice(samples.items(), _MOST_COLUMNS)
         if _is_continuous(cells)
     }
-    names = [
-        name
-        for name, cells in others.items()
-        if not _is_continuous(cells) and not _is_predicted(name, cells, scores)
-    ]
-    for pattern in (_TRUTH, _LABEL):
+    discrete = [name for name, cells in others.items() if not _is_continuous(cells)]
+    imperfect = [name for name in discrete if not _is_predicted(name, samples[name], scores)]
+    for pattern, names in ((_TRUTH, imperfect), (_LABEL, imperfect), (_TRUTH, discrete)):
         named = [name for name in names if pattern.search(name.lower())]
         if named:
             return max(named, key=lambda name: len(_classes(samples[name])) == 2)
-    names = names or [name for name, cells in others.items() if not _is_continuous(cells)]
-    has_features = any(not 0 <= (x or 0) <= 1 for name in others for x in scores.get(name, ()))
-    return names[0] if len(names) == 1 and not has_features else "COLUMN"
+    return "COLUMN"
+
+
+def reading_of(label: str, score: str, samples: Samples) -> dict[str, list[str]]:
+    """The flags that a fit needs if the score is the confidence in a column of predictions."""
+    classes = _classes(samples.get(label, ())).keys()
+    for name, cells in samples.items():
+        if name == label or "pred" not in name.lower() or len(classes & _classes(cells).keys()) < 2:
+            continue
+        if len(classes) > 2 and (label + name).isidentifier():
+            return {"label": [f"{label} == {name}"], "kind": ["gate"]}
+        if all(x is None or 0.5 <= x <= 1 for x in _numbers(samples.get(score, ()))):
+            return {"predicted": [name]}
+    return {}
 
 
 def _is_predicted(name: str, cells: Sequence[Any], scores: Samples) -> bool:
