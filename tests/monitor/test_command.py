@@ -116,6 +116,15 @@ def test_the_page_names_its_inputs_its_segments_its_gaps_and_a_crossing(run):
     assert "crosses a limit without an alarm" in page
 
 
+def test_the_page_keeps_each_word_of_its_command_on_one_line(run):
+    RULE.save("rule.json")
+    days_of([2] * 5 + [40] * 5).to_csv("log.csv", index=False)
+    printed = run(f"{WATCH} {OWN} -o page.html", status=4).stdout
+    [command] = re.findall("<pre>(.*)</pre>", Path("page.html").read_text(encoding="utf-8"))
+    assert "<span>--since</span>" in command
+    assert re.sub("</?span>", "", command) in printed
+
+
 def test_the_page_draws_one_day_and_keeps_timestamps_short(run):
     assert page_of(run, days_of([2])).count('class="dot lone"') == 1
     log = days_of([0] * 2).assign(day=pd.date_range("2026-03-01 08:00:01", periods=200, freq="77s"))

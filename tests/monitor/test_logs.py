@@ -180,7 +180,24 @@ def test_a_rare_class_needs_a_larger_audit():
     score, truth = np.tile([1] * 99 + [5], 100), np.tile([0] * 99 + [1], 100)
     weight = np.where(score == 5, 1, 10 * (np.arange(10_000) % 10 == 0))
     status = monitor(Window(2, 8), truth, score, label_weight=weight, limits=Target(fnr=0.05))
-    assert "too few labels to judge FNR: 1,000. Even without an error it takes 5,900" in str(status)
+    assert "too few labels to judge FNR: 1,000. Even without an error it takes 5,841" in str(status)
+
+
+@pytest.mark.parametrize("every", [2, 50])
+def test_a_rare_answer_needs_the_same_share_audited_and_so_fewer_labels(every):
+    truth = np.tile([0] * 9 + [1], 100)
+    weight = every * (np.arange(1000) // 10 % every == 0)
+    status = monitor(Window(0.5, 0.5), truth, truth, label_weight=weight, limits=Target(fpr=0.05))
+    text = " ".join(str(status).split())
+    lack = "judge FPR: 2. Even without an error it takes 7, which is an audit of 7% of the answers"
+    assert (lack in text) == ("too few labels" in text) == (every == 50)
+
+
+def test_a_log_file_without_its_labels_says_how_to_join_them(run, deployed):
+    rule, log = deployed
+    rule.save("rule.json")
+    log[:100].drop(columns="y").to_csv("log.csv", index=False)
+    assert "--labels, --row-id" in run("evaluate rule.json log.csv", status=2).stderr
 
 
 def test_an_alarm_within_one_segment_is_in_the_table_and_the_plot():

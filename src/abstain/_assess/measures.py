@@ -272,11 +272,11 @@ class Evaluation:
     def _on_saving(self, saving: Saving) -> str:
         unit = "cost" if self._costs else "errors"
         text = (
-            f"The saving is the other rule's {unit} per row, less this one's. They disagree on "
+            f"The saving is the other rule's {unit} per row, less this one's. These can differ on "
             f"{counted(saving.disagreements, 'row')}, of which {saving.labelled:,} have a label."
         )
         if saving.value is None:
-            text += " Some ways of disagreeing have no label, so only an interval can be given."
+            text += " Some ways of differing have no label, so only an interval can be given."
         if not (self._costs and self._costs._prices_abstention):
             text += " Abstention has no price, so it counts as free."
         return text

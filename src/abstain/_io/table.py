@@ -143,8 +143,10 @@ class Table(ABC):
             return InputError(f"Unknown column {shown(column)}: {self.name} is empty.")
         nested = (self.parts(each) for each in own[:100] if own.count(each) == 1)
         names = [*own, *(field.name for parts in nested for field in parts)]
-        error = unknown("column", column, names, self.name)
-        if "label_weight" in own and not self.row_id:
+        return self._with_log_advice(unknown("column", column, names, self.name))
+
+    def _with_log_advice(self, error: InputError) -> InputError:
+        if "label_weight" in self.columns and not self.row_id:
             error.args = (f"{error} To join a file of labels, use a Log (--labels, --row-id).",)
         return error
 

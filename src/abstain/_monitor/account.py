@@ -164,13 +164,12 @@ class Account:
         return rows
 
     def too_few(self) -> Iterator[str]:
-        answered = self.whole.answered
         for own in self.whole.limits:
             watch = own.watch
+            exposed = watch.tallies.exposed.sum()
             fewest = fewest_trials(watch.ceiling, watch.risk) if watch.ceiling > 0 else 1
             if watch.name in ("fnr", "fpr"):  # the audit must cover so many rows of one class
-                trials, weight = watch.tallies.trials.sum(), watch.tallies.weight.sum()
-                fewest = math.ceil(fewest * max(weight / max(trials, 1), 1))
+                fewest = math.ceil(fewest * exposed / max(watch.tallies.trials.sum(), 1))
             if own.alarms or own.labels >= fewest:
                 continue
             text = f"There are too few labels to judge {own.subject}: {own.labels:,}"
@@ -178,8 +177,8 @@ class Account:
                 yield f"{text} groups have one. Even without an error it takes {fewest:,}."
                 continue
             share = "more than all"
-            if fewest <= answered:
-                share = f"an audit of {percent(fewest / answered)} of"
+            if fewest <= exposed:
+                share = f"an audit of {percent(fewest / exposed)} of"
             yield (
                 f"{text}. Even without an error it takes {fewest:,}, which is {share} the answers "
                 "so far."

@@ -67,10 +67,6 @@ class Findings:
         return round(float(self.counts.rows.sum()))
 
     @property
-    def answered(self) -> int:
-        return round(float(self.counts.rows.sum(where=self.counts.done != ABSTAIN)))
-
-    @property
     def pending(self) -> int:
         return round(float(self.counts.pending.sum()))
 

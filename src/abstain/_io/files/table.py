@@ -150,7 +150,7 @@ class FileTable(QueryTable):
 
     def unknown(self, column: str) -> InputError:
         names = dict.fromkeys([*self.columns, *self.samples()])
-        return unknown_column(self.source, column, [*names])
+        return self._with_log_advice(unknown_column(self.source, column, [*names]))
 
     def index(self, column: str) -> int:
         """The position of a whole column, by its name."""
