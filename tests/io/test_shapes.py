@@ -177,14 +177,17 @@ def test_the_suggested_command_is_the_right_one(run, shape):
     assert abstain.Window(0.25, 0.75).decide(score, data="rows").to_list() == NRRP
 
 
-@pytest.mark.parametrize(("classes", "flag"), [("ny", "--predicted"), ("abc", "--kind gate")])
-def test_the_suggestion_for_the_confidence_in_a_prediction_runs(run, classes, flag):
+@pytest.mark.parametrize(
+    ("classes", "kind", "flag"),
+    [("ny", "", "--predicted"), ("abc", "", "--kind gate"), ("abc", "--kind gate", "==")],
+)
+def test_the_suggestion_for_the_confidence_in_a_prediction_runs(run, classes, kind, flag):
     rng = np.random.default_rng(0)
     guess, confidence = rng.integers(len(classes), size=300), rng.uniform(0.5, 1, 300)
     truth = (guess + (rng.random(300) > confidence)) % len(classes)
     columns = {"actual": np.take([*classes], truth), "predicted": np.take([*classes], guess)}
     write(pd.DataFrame(columns | {"confidence": confidence}).to_csv(index=False))
-    line = suggested(run("fit rows", status=2).stderr)
+    line = suggested(run(f"fit rows {kind}", status=2).stderr)
     assert flag in line
     run(f"{line} {COSTS} --cv 0")
 

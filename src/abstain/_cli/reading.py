@@ -164,6 +164,9 @@ def _suggested(
         positive = likely_positive(samples.get(chosen["score"][0], []), labels)
         if positive and command in ("fit", "compare"):  # a saved rule knows its own
             chosen["positive"] = [positive]
-        if command == "fit":
-            chosen |= reading_of(chosen["label"][0], chosen["score"][0], samples)
+    if command == "fit":
+        chosen |= reading_of(chosen["label"][0], chosen["score"][0], samples)
+    elif command == "fit --kind gate":
+        reading = reading_of(chosen["label"][0], chosen["score"][0], samples)
+        chosen["label"] = reading.get("label", chosen["label"])
     return chosen
