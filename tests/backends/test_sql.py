@@ -223,7 +223,7 @@ def test_the_guess_and_the_priority_of_every_kind(engine):
         )
         decisions = rule._with(scales=()).decide(data=columns)
         assert guess == decisions.guess.to_list()
-        expected = decisions.priority.clip(max=1e300 if dialect == "mysql" else None)
+        expected = decisions.priority.clip(max=1e300 if dialect == "mysql" else np.inf)
         assert priority == pytest.approx(expected.tolist(), rel=1e-9, abs=1e-12)
 
 
