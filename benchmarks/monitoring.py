@@ -1,6 +1,6 @@
 """False alarms, delays, time and memory of `monitor`.
 
-python -m benchmarks.monitoring [alarms endings found shares weeks groups speed memory]
+python -m benchmarks.monitoring [alarms endings figures found shares weeks groups speed memory]
 """
 
 import os
@@ -92,6 +92,35 @@ def alarms(runs=1000):
         ],
         rows,
     )
+
+
+AUDITS = {  # the rows, then the rate of audit and the error of each answer, and a group's rows
+    "Error 5%, audit 10%": (1000, (0.1, 0.1), (0.05, 0.05), 1),
+    "Error 90%, audit 10%": (300, (0.1, 0.1), (0.9, 0.9), 1),
+    "Errors 3% and 30%, audits 2% and 100%": (1000, (0.02, 1), (0.03, 0.3), 1),
+    "Error 60%, audit 10%, groups of ten": (400, (0.1, 0.1), (0.6, 0.6), 10),
+}
+
+
+def figures_held(runs, rows, rates, errors, size):
+    """The share of one-day logs whose printed interval holds the true error."""
+    held, truth = 0, np.dot(errors, [0.9, 0.1])
+    groups = np.arange(rows) // size if size > 1 else None
+    for run in range(runs):
+        rng = np.random.default_rng(run)
+        answer = rng.binomial(1, 0.1, rows)
+        y = answer ^ (rng.random(rows) < np.take(errors, answer))
+        rate = np.take(rates, answer)
+        options = {"label_weight": (rng.random(rows) < rate) / rate, "time": np.ones(rows, int)}
+        status = abstain.monitor(RULE, y, 1 + 8 * answer, limits=LIMIT, groups=groups, **options)
+        low, high = status.to_dict()["watched"][0]["interval"]
+        held += low <= truth <= high
+    return held / runs
+
+
+def figures(runs=1000):
+    rows = ((name, f"{figures_held(runs, *own):.1%}") for name, own in AUDITS.items())
+    print_table(["One day's log", "The 95% interval held"], rows)
 
 
 def episodes(run, errors, rates=(1, 1), limits=LIMIT, confidence=0.95):
@@ -298,6 +327,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    for part in (alarms, endings, found, shares, weeks, groups, speed, memory):
+    for part in (alarms, endings, figures, found, shares, weeks, groups, speed, memory):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

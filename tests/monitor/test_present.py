@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
 import abstain
 from abstain import Budget, Costs, InputError, Target, monitor
@@ -51,6 +51,21 @@ def test_an_alarm_ends_and_says_what_rang_it():
 def test_the_present_figure_is_that_since_the_last_change():
     status = status_of(days_of([10] * 40 + [51, 51]))
     assert "still active. Now, from 2026-04-10 to 2026-04-11, the figure is 51% " in words(status)
+
+
+def test_an_audit_that_drew_many_rows_does_not_inflate_the_figure():
+    log = days_of([12]).assign(w=10 * (np.arange(100) < 16))
+    watched = status_of(log, label_weight="w").to_dict()["watched"][0]
+    exact = binomtest(12, 16).proportion_ci()
+    assert watched["recent"] == pytest.approx(12 / 16)
+    assert watched["interval"][0] == pytest.approx(exact.low)
+    assert watched["interval"][1] == pytest.approx(exact.high, abs=0.02)
+
+
+@pytest.mark.parametrize("setting", monitoring.AUDITS)
+def test_the_interval_of_an_audited_figure_holds(setting):
+    held = monitoring.figures_held(60, *monitoring.AUDITS[setting])
+    assert held >= binom.ppf(0.01, 60, 0.95) / 60
 
 
 def test_a_second_fault_rings_again():

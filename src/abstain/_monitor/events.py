@@ -25,6 +25,10 @@ class Tallies(NamedTuple):
         chosen: How many of those were chosen for labelling, of which some are `pending`.
         weight: The sum of the chosen rows' label weights.
         awaited: The same for the pending rows.
+        unchosen: The exposed rows that were not chosen.
+        surplus: How many of those the label weights stand for: the sum of each weight less 1.
+        heft: The same sum, with each term times its weight.
+        inferred: The part of `bad` that stands for unchosen rows, if the trials are known.
     """
 
     bad: Floats
@@ -37,6 +41,10 @@ class Tallies(NamedTuple):
     pending: Floats
     weight: Floats
     awaited: Floats
+    unchosen: Floats
+    surplus: Floats
+    heft: Floats
+    inferred: Floats
 
     def summed(self, index: Ints, size: int = 0) -> Tallies:
         return Tallies(*(added_up(index, each, size) for each in self))
@@ -69,7 +77,8 @@ def limit_events(name: str, counts: Counts, answer: int | None, with_guesses: bo
     Without `with_guesses`, a row that a full queue guessed counts as the abstention it was.
     """
     action = counts.done if with_guesses else counts.wanted
-    errors = counts.harm * counts.rows
+    errors, none = counts.harm * counts.rows, np.zeros(len(action))
+    label_weight = np.divide(counts.weight, counts.chosen, out=none + 1, where=counts.chosen > 0)
     if name in ("fnr", "fpr"):
         side = POSITIVE if name == "fnr" else NEGATIVE
         exposed, caught = action == 1 - side, action == side
@@ -80,21 +89,24 @@ def limit_events(name: str, counts: Counts, answer: int | None, with_guesses: bo
         unsure = counts.rows * is_open + counts.awaited * caught
         known = counts.rows.sum(where=(action == ABSTAIN) & ~is_open)
         likely = sure + counts.rows * is_open * counts.rows.sum(where=reviewed) / max(known, 1)
-        clock = counts.rows * ~exposed
+        inferred, clock = none, counts.rows * ~exposed
     else:
         exposed = action != ABSTAIN if answer is None else action == answer
         trials = likely = counts.rows * (exposed | (name == "overall_error"))
-        unsure, clock = np.zeros(len(trials)), counts.chosen * exposed
+        unsure, clock = none, counts.chosen * exposed
+        inferred = errors * (1 - 1 / label_weight)
     labelling = counts.rows, counts.chosen, counts.pending, counts.weight, counts.awaited
-    bad = errors * exposed
-    sums = Tallies(bad, bad * counts.harm, trials, unsure, likely, *(exposed * np.array(labelling)))
+    surplus = counts.weight - counts.chosen
+    audit = counts.rows - counts.chosen, surplus, surplus * label_weight, inferred
+    bad, of_exposed = errors * exposed, exposed * np.array([*labelling, *audit])
+    sums = Tallies(bad, bad * counts.harm, trials, unsure, likely, *of_exposed)
     return Events(counts.period, counts.rows, sums, clock)
 
 
 def share_events(counts: Counts, is_bad: Bools) -> Events:
     """The events of a share of all rows, which needs no label."""
     rows, bad, none = counts.rows, counts.rows * is_bad, np.zeros(len(is_bad))
-    sums = Tallies(bad, bad, rows, none, rows, rows, rows, none, rows, none)
+    sums = Tallies(bad, bad, rows, none, rows, rows, rows, none, rows, none, none, none, none, none)
     return Events(counts.period, rows, sums, rows)
 
 
@@ -116,6 +128,7 @@ def by_group(events: Events, counts: Counts, pooled: bool) -> Events:
     shrunk = Tallies(*(each / scale for each in own))
     sums = shrunk._replace(
         variance=shrunk.bad**2,
+        heft=shrunk.heft / scale,
         exposed=units * (own.exposed > 0),
         chosen=units * (own.chosen > 0),
         pending=own.pending / np.maximum(own.chosen, 1),

@@ -97,7 +97,8 @@ class Reading:
         """The figure over some periods.
 
         Its value takes the pending rows to be like the labelled ones, and its interval holds
-        whatever they turn out to be.
+        whatever they turn out to be. An audit draws more or fewer rows than its rate says, so the
+        weights are stretched to stand for just the rows that were not chosen.
         """
         watch = self.watch
         span = watch.timeline.starts[first], watch.timeline.ends[last]
@@ -105,10 +106,17 @@ class Reading:
         if sums.chosen <= sums.pending or sums.likely <= 0:
             return Figure(None, None, *span)
         usual = float(sums.variance / sums.bad if sums.bad else sums.weight / sums.chosen)
-        value = min(float(sums.bad * sums.weight / (sums.weight - sums.awaited) / sums.likely), 1.0)
-        low = count_interval(float(sums.bad), float(sums.trials), self.confidence, usual)[0]
-        most, fewest = float(sums.bad + sums.awaited), float(sums.trials - sums.unsure)
-        high = count_interval(most, fewest, self.confidence, usual)[1]
+        stretch, heaviest = 1.0, max(usual, float(sums.unchosen))
+        if sums.surplus > 0:
+            stretch = float(sums.unchosen / sums.surplus)
+            heaviest = float(sums.heft / sums.surplus) * stretch
+        bad = float(sums.bad + sums.inferred * (stretch - 1))
+        if sums.bad:
+            usual *= bad / float(sums.bad)
+        value = min(float(bad * sums.weight / (sums.weight - sums.awaited) / sums.likely), 1.0)
+        low = count_interval(bad, float(sums.trials), self.confidence, usual)[0]
+        most, fewest = bad + float(sums.awaited) * max(stretch, 1), float(sums.trials - sums.unsure)
+        high = count_interval(most, fewest, self.confidence, max(usual, heaviest))[1]
         if watch.is_floor:
             return Figure(1 - value, (1 - high, 1 - low), *span)
         return Figure(value, (low, high), *span)
