@@ -21,7 +21,7 @@ from abstain._io.table import QueryTable
 
 
 def dense(*values):
-    return {"type": 1, "size": None, "indices": None, "values": [*values]}
+    return {"indices": None, "size": None, "type": 1, "values": [*values]}  # in any order
 
 
 def sparse(size, indices, values):

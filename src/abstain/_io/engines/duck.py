@@ -163,7 +163,7 @@ def step_into(whole: Typed, step: Step) -> Typed | None:
         return Typed(f"struct_extract({sql}, {literal(step)})", inner[step]) if is_field else None
     if kind.id in ("list", "array"):
         return Typed(f"list_extract({sql}, {step + 1})", inner["child"])
-    if kind.id == "struct" and tuple(inner) == VECTOR and inner["values"].id == "list":
+    if kind.id == "struct" and set(inner) == set(VECTOR) and inner["values"].id == "list":
         form, size, indices, values = (f"struct_extract({sql}, '{name}')" for name in VECTOR)
         sparse = f"coalesce(list_extract({values}, list_position({indices}, {step})), 0)"
         return Typed(

@@ -233,7 +233,7 @@ class LazyTable(QueryTable):
             value = value.cast(nw.List(kind.inner))
         if kind in (nw.List, nw.Array):
             return Typed(_element(value, step), kind.inner)
-        if tuple(fields) == VECTOR and fields["values"] == nw.List:
+        if set(fields) == set(VECTOR) and fields["values"] == nw.List:
             form, size, indices, values = map(value.struct.field, VECTOR)
             places = range(step + 1)  # where sorted indices can hold this one
             sparse = [(_element(indices, at) == step, _element(values, at)) for at in places]
