@@ -28,6 +28,7 @@ COSTS = Costs(false_negative=5, false_positive=1, abstain=0.3)
 RARE = Costs(false_negative=50, false_positive=2, abstain=0.5)
 SETTINGS = {
     "Costs, 300 rows": (COSTS, 300, {}),
+    "Costs, 1,150 rows, just enough for the exact rule": (COSTS, 1_150, {}),
     "Costs, 3,000 rows": (COSTS, 3_000, {}),
     "Costs, 2% positives, 2,000 rows": (RARE, 2_000, {"share": 0.02}),
     "Budget 10%, 1,000 rows": (Budget(0.1), 1_000, {}),

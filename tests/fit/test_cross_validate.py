@@ -60,6 +60,12 @@ def test_intervals_hold_the_truth(options):
     assert (hits >= 0.85).all()
 
 
+def test_folds_too_small_for_the_chosen_method_still_use_it():
+    """Smooth folds would hide the noise of the exact rule that all these rows get."""
+    hits = np.mean([covered(COSTS, 1_150, seed, method="auto") for seed in range(40)], axis=0)
+    assert (hits >= 0.85).all()
+
+
 def test_folds_share_out_each_class_and_keep_groups_whole():
     y = (np.arange(103) < 10).astype(int)
     fold = deal(y, None, 5, 0)

@@ -21,9 +21,14 @@ def validated(goal=COSTS, data=DATA, **options):
 
 def by_hand(pairs, weight=None):
     weight, total, tested = np.ones(1_200) if weight is None else weight, 0.0, 0.0
+    method = abstain.fit(DATA["y"], DATA["score"], COSTS, sample_weight=weight).method
     for train, test in pairs:
         rule = abstain.fit(
-            DATA["y"][train], DATA["score"][train], COSTS, sample_weight=weight[train]
+            DATA["y"][train],
+            DATA["score"][train],
+            COSTS,
+            sample_weight=weight[train],
+            method=method,
         )
         own = abstain.evaluate(
             rule, DATA["y"][test], DATA["score"][test], sample_weight=weight[test]

@@ -12,7 +12,6 @@ from dataclasses import replace
 from abstain._fit.problem import Problem
 from abstain._goals.limits import FLOORS, Goal, Target, confidence_of, costs_of
 from abstain._goals.prices import cost_columns
-from abstain._rows.in_memory import MemoryRows
 
 FEWEST_ROWS = 50
 """Fewer rows say too little about the shape of a curve."""
@@ -52,15 +51,6 @@ def chosen_method(problem: Problem, segments: int) -> str:
     elif strictest == 1 and is_many and not problem.kind.several_scores:
         enough = ENOUGH_AMONG_MANY
     return "smooth" if scarce < enough * segments else "exact"
-
-
-def on_rows(problem: Problem, rows: MemoryRows) -> Problem:
-    """The same call on other rows, such as a fold's, whose own counts choose the method."""
-    problem = replace(problem, rows=rows)
-    if not problem.is_auto:
-        return problem
-    segments = 1 if problem.pooled is problem else rows.segment_count
-    return replace(problem, method=chosen_method(problem, segments))
 
 
 def _strictest_rate(goal: Goal) -> float:

@@ -11,7 +11,6 @@ from abstain._assess.held_out import HeldOut
 from abstain._assess.influence import Part
 from abstain._backends.ops import ABSTAIN
 from abstain._errors import InfeasibleError, InputError, Note, unknown, warned
-from abstain._fit.auto import on_rows
 from abstain._fit.baselines import baselines_of
 from abstain._fit.cascade import are_stages, from_stages
 from abstain._fit.classes.reading import if_unknown
@@ -117,7 +116,7 @@ def cross_validate_problem(
     parts = _fitted(problem, folds, notes)
     baselines: dict[str, list[Part]] = {"threshold": [], "constant": []}
     for (where, rule), split in zip(parts, folds.splits, strict=True):
-        found = baselines_of(on_rows(problem, folds.training(split)), rule)
+        found = baselines_of(replace(problem, rows=folds.training(split)), rule)
         for own, baseline in zip(baselines.values(), found, strict=True):
             own.append(Part(where, baseline))
     if problem.pooled is not problem:
@@ -184,13 +183,16 @@ def _keeps_limits(goal: Goal, rival: HeldOut, result: HeldOut) -> bool:
 
 
 def _fitted(problem: Problem, folds: Folds, notes: list[Note]) -> list[Part]:
-    """For each fold, the rule fitted on the others. Where there is none, the fold abstains."""
+    """For each fold, the rule fitted on the others. Where there is none, the fold abstains.
+
+    Every fold has the method that was chosen for all the rows, since that rule is the one to ship.
+    """
     rules: dict[int, Rule] = {}
     failures = []
     for fold, split in enumerate(in_turn("Fitting the folds", folds.splits)):
         own: list[Note] = []
         try:
-            rules[fold] = on_rows(problem, folds.training(split)).solve(own, for_fold=True)
+            rules[fold] = replace(problem, rows=folds.training(split)).solve(own, for_fold=True)
         except InfeasibleError as error:
             failures.append(error)
         # The first fold's doubts about the input stand for all, but not its counts.

@@ -36,7 +36,7 @@ class CrossValidation(HeldOut):
 
     Attributes:
         goal: What the rules were fitted for.
-        method: How they were fitted. For `"auto"`, it is what that takes on all the rows.
+        method: How they were fitted. `"auto"` chooses one method on all the rows, for every fold.
         cv: The number of folds.
         infeasible: The folds, counted from 0, for which no rule met the goal. Their rows count
             as abstentions.
