@@ -9,4 +9,5 @@ floors=$(grep -oE '"[a-z][a-z-]*(\[[a-z,]+\])?>=[0-9.]+"' pyproject.toml | tr -d
 .venv-lowest/bin/python -m pip install --quiet --editable ".[dev]" $floors
 # Old libraries warn about each other, which says nothing about this one.
 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2 --dist loadgroup \
-    -W ignore::DeprecationWarning -W ignore::FutureWarning -W ignore::ResourceWarning "$@"
+    -W ignore::DeprecationWarning -W ignore::FutureWarning -W ignore::ResourceWarning \
+    -W "ignore:Merging dataframes:UserWarning" "$@"

@@ -81,6 +81,8 @@ def test_sql_finds_the_segment_that_python_does(ask, sort):
     column = "g + CAST(0 AS FLOAT8)" if dialect == "postgresql" else "g + 0e0"
     if (dialect, sort) == ("duckdb", "zoned"):
         cells = [row[0] for row in run(f"SELECT timezone('UTC', g) FROM {table}")]
+    elif (dialect, sort) == ("spark", "collated"):  # 4.0.0 collects no row of such a column
+        cells = [row[0] for row in run(f"SELECT g COLLATE UTF8_BINARY FROM {table}")]
     else:
         cells = [row[0] for row in run(f"SELECT {column if is_printed else 'g'} FROM {table}")]
     if dialect == "postgresql":

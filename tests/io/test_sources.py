@@ -413,6 +413,6 @@ def test_a_relation_that_can_be_read_only_once_is_never_read_in_part(wrap):
 def test_an_old_polars_is_told_what_it_needs(monkeypatch):
     monkeypatch.setattr(pl, "__version__", "1.20.0")
     frame = pl.LazyFrame({"y": [0, 1], "p": [0.25, 0.75]})
-    with refused("Polars 1.25", "collect"):
+    with refused("Polars 1.30", "collect"):
         abstain.fit("y", "p", COSTS, data=frame)
     assert abstain.fit("y", "p", COSTS, data=frame.collect()) == Window(0.5, 0.5)

@@ -103,9 +103,10 @@ class CostScorer:
         """A weighted search with several scorers calls this on each, and fails without it."""
         return True
 
-    # TunedThresholdClassifierCV takes a scorer apart into these three, and never calls it.
+    # TunedThresholdClassifierCV takes a scorer apart into these parts, and never calls it.
 
     _sign = -1
+    _get_metadata_request = get_metadata_routing  # its name there before scikit-learn 1.9
 
     @property
     def _kwargs(self) -> dict[str, Any]:

@@ -194,9 +194,9 @@ class LazyTable(QueryTable):
         """The frame under plain names, since a user's may be alike or look like patterns."""
         if self.engine == "polars":
             version = nw.get_native_namespace(self.frame).__version__
-            if tuple(map(int, version.split(".")[:2])) < (1, 25):  # the streaming engine's first
+            if tuple(map(int, version.split(".")[:2])) < (1, 30):
                 raise InputError(
-                    f"A LazyFrame needs Polars 1.25 or later, and this is {version}. "
+                    f"A LazyFrame needs Polars 1.30 or later, and this is {version}. "
                     "Upgrade Polars, or pass frame.collect()."
                 )
             frame = self.frame.rename(dict(zip(self._names, self._aliases, strict=True)))
