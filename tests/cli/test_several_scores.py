@@ -70,3 +70,11 @@ def test_the_suggested_command_runs(run, rows):
     advice = run("fit run.json --kind shortlist", status=2).stderr.splitlines()[-1].strip()
     assert advice == "abstain fit --kind shortlist run.json --label gold --score 'out.probs.*' ..."
     run(advice.removeprefix("abstain").replace("...", "--max-overall-error 10%"))
+
+
+def test_chances_of_many_classes_get_a_command_for_many_classes(run, rows, tmp_path):
+    lines = [",".join(map(str, [row["gold"], *row["out"]["vector"]])) for row in rows]
+    (tmp_path / "rows.csv").write_text("\n".join(["gold,cat,dog,fox", *lines]))
+    advice = run("fit rows.csv", status=2).stderr.splitlines()[-1].strip()
+    assert advice.startswith("abstain fit --kind multiclass rows.csv --label gold --score cat ")
+    run(advice.removeprefix("abstain").replace("...", "--budget 10%"))

@@ -108,7 +108,11 @@ def require_columns(table: Table, command: str, **given: object) -> None:
     absent = [name for name, value in given.items() if value is None or value == ()]
     if not absent:
         return
+    from abstain._cli.suggesting import has_many_classes
+
     samples = table.samples()
+    if command == "fit" and "score" in absent and has_many_classes(samples):
+        command = "fit --kind multiclass"
     shown = list(samples.items())[:_SHOWN_COLUMNS]
     width = min(30, max(len(name) for name, _ in shown))
     lines = [f"  {printable(name):<{width}}  {_examples(cells)}" for name, cells in shown]

@@ -108,6 +108,13 @@ def likely_scores(samples: Samples) -> list[str]:
     return best or names[:_MOST_COLUMNS] or ["COLUMN"]
 
 
+def has_many_classes(samples: Samples) -> bool:
+    """Whether the columns of fractions are more than two, and add up to 1 in every row."""
+    columns = [_numbers(cells) for cells in samples.values() if _is_continuous(cells)]
+    totals = (sum(filter(None, row)) for row in zip(*columns, strict=False))
+    return len(columns) > 2 and all(abs(total - 1) < 0.02 for total in totals if total)
+
+
 def score_of(label: str, samples: Samples) -> str:
     """The likeliest score that is named after a label, as `p_hate` is after `hate`."""
     stem = re.sub(r"[\W_](right|correct|label)$", "", label)
