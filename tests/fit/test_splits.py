@@ -67,7 +67,7 @@ def test_testing_the_rows_again_does_not_narrow_the_intervals():
 def test_forward_validation_fits_only_on_earlier_periods():
     block = DATA["day"] // 5
     expected = by_hand((block < at, block == at) for at in range(1, 6))
-    dates = np.datetime64("2026-01-20") + DATA["day"]
+    dates = np.datetime64("2026-01-20") + DATA["day"].astype("timedelta64[D]")
     for cv in ("day", DATA["day"], dates, dates.astype(str)):
         result = validated(cv=cv)
         assert (result.cost, result.rows, result.cv) == (expected, 1_000, 5)

@@ -258,7 +258,7 @@ def status():
     """Ten days, on the last four of which the labels are reversed."""
     rule = abstain.fit(Y, SCORE, abstain.Target(error=0.05))
     day = np.arange(10).repeat(len(Y))
-    times = np.datetime64("2026-03-01") + day
+    times = np.datetime64("2026-03-01") + day.astype("timedelta64[D]")
     return abstain.monitor(rule, np.tile(Y, 10) ^ (day >= 6), np.tile(SCORE, 10), time=times)
 
 

@@ -271,7 +271,8 @@ def _ask(models: Sequence[Model], stage: int, X: Any, has_windows: bool) -> Floa
     except ValueError as error:
         if not stage or "NaN" not in str(error) or issparse(X):
             raise
-    gaps = np.vectorize(is_missing)(np.asarray(X, dtype=object))
+    with np.errstate(invalid="ignore"):  # which comparing a NaN can signal
+        gaps = np.vectorize(is_missing)(np.asarray(X, dtype=object))
     patterns, pattern = np.unique(gaps, axis=0, return_inverse=True)
     found = np.outer([ABSTAIN, np.nan], np.ones(len(gaps)))
     for at, has_gap in enumerate(patterns):
