@@ -8,9 +8,7 @@ Each job has its own process.
 import sys
 import tempfile
 
-import duckdb
-
-from benchmarks.processes import print_jobs
+from benchmarks.processes import print_jobs, write
 
 ROWS = """
 SELECT s, (hash(-range - 1) / 2 ** 64 < pow(s, 0.6 + k / 300))::INT AS y, k, 'c' || (k % 20) AS c
@@ -30,7 +28,7 @@ JOBS = {
 
 def main(rows):
     with tempfile.TemporaryDirectory() as folder:
-        duckdb.sql(f"COPY ({ROWS.format(rows=rows)}) TO '{folder}/rows.parquet'")
+        write(ROWS.format(rows=rows), f"{folder}/rows.parquet")
         print_jobs(JOBS, folder)
 
 

@@ -2,16 +2,13 @@
 
 python -m benchmarks.large_log [ROWS]
 
-About 3% of the rows were reviewed, and 1% of the others audited. Each job has its own process,
-whose peak memory is at least that of this one, and so is an upper bound.
+About 3% of the rows were reviewed, and 1% of the others audited. Each job has its own process.
 """
 
 import sys
 import tempfile
 
-import duckdb
-
-from benchmarks.processes import print_jobs
+from benchmarks.processes import print_jobs, write
 
 ROWS = """
 SELECT id, hash(id, 2) AS key, s, label_weight, if(label_weight > 0, y, NULL) AS y FROM (
@@ -37,10 +34,10 @@ JOBS = {
 
 def main(rows):
     with tempfile.TemporaryDirectory() as folder:
-        log = f"'{folder}/log.parquet'"
-        duckdb.sql(f"COPY ({ROWS.format(rows=rows)}) TO {log}")
-        duckdb.sql(f"COPY (SELECT * EXCLUDE (y) FROM {log}) TO '{folder}/rows.parquet'")
-        duckdb.sql(f"COPY (SELECT id, key, y FROM {log} WHERE y >= 0) TO '{folder}/labels.parquet'")
+        log = f"{folder}/log.parquet"
+        write(ROWS.format(rows=rows), log)
+        write(f"SELECT * EXCLUDE (y) FROM '{log}'", f"{folder}/rows.parquet")
+        write(f"SELECT id, key, y FROM '{log}' WHERE y >= 0", f"{folder}/labels.parquet")
         print_jobs(JOBS, folder)
 
 

@@ -15,6 +15,12 @@ print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 """
 
 
+def write(query, path):
+    """Save a query's rows from another process, since a job's peak memory starts at this one's."""
+    code = "import duckdb, sys; duckdb.sql(sys.argv[1]).write_parquet(sys.argv[2])"
+    subprocess.run([sys.executable, "-c", code, query, path], check=True)
+
+
 def print_jobs(jobs, folder):
     """Run each line of Python in the folder, and print its CPU time and peak memory."""
     results = []
