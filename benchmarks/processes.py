@@ -18,7 +18,7 @@ print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 def write(query, path):
     """Save a query's rows from another process, since a job's peak memory starts at this one's."""
     code = "import duckdb, sys; duckdb.sql(sys.argv[1]).write_parquet(sys.argv[2])"
-    subprocess.run([sys.executable, "-c", code, query, path], check=True)
+    subprocess.check_call([sys.executable, "-c", code, query, path], stdout=subprocess.DEVNULL)
 
 
 def print_jobs(jobs, folder):
