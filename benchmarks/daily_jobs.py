@@ -3,9 +3,10 @@
 import tempfile
 
 from benchmarks import deciding, files
+from benchmarks.processes import script
 
 if __name__ == "__main__":
     deciding.record()
     with tempfile.TemporaryDirectory() as folder:
-        files.script(files.RULE, f"{folder}/rule.json")
+        script(files.RULE, f"{folder}/rule.json")
         files.apply(folder, files.DAILY_JOBS)

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 
+from benchmarks.processes import script
 from benchmarks.timing import print_table
 
 ABSTAIN = [sys.executable, "-c", "from abstain._cli.main import main; main()"]
@@ -133,10 +134,6 @@ def measure(words):
         raise subprocess.CalledProcessError(process.returncode, words)
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     return usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak
-
-
-def script(code, *args):
-    return subprocess.check_output([sys.executable, "-c", code, *map(str, args)], text=True)
 
 
 def fit(folder, rows=10_000_000):

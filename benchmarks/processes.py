@@ -15,10 +15,13 @@ print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 """
 
 
+def script(code, *args):
+    return subprocess.check_output([sys.executable, "-c", code, *map(str, args)], text=True)
+
+
 def write(query, path):
     """Save a query's rows from another process, since a job's peak memory starts at this one's."""
-    code = "import duckdb, sys; duckdb.sql(sys.argv[1]).write_parquet(sys.argv[2])"
-    subprocess.check_call([sys.executable, "-c", code, query, path], stdout=subprocess.DEVNULL)
+    script("import duckdb, sys; duckdb.sql(sys.argv[1]).write_parquet(sys.argv[2])", query, path)
 
 
 def print_jobs(jobs, folder):
